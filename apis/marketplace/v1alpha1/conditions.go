@@ -1,0 +1,41 @@
+package v1alpha1
+
+// Condition types.
+const (
+	// ConditionReady is true for an Offering that has an entry, and for a
+	// ProviderMetadata that is served whole.
+	ConditionReady = "Ready"
+	// ConditionSchemasFound is true when every APIResourceSchema that an
+	// Offering's export names exists. Until then no binding to it completes.
+	ConditionSchemasFound = "SchemasFound"
+	// ConditionPathConfirmed is true when an Offering's entry gives its
+	// workspace's path. Otherwise it gives the logical cluster's name.
+	ConditionPathConfirmed = "PathConfirmed"
+)
+
+// Reasons of conditions on Offerings and ProviderMetadata.
+const (
+	ReasonListed                   = "Listed"
+	ReasonWithdrawn                = "Withdrawn"
+	ReasonAccepted                 = "Accepted"
+	ReasonFound                    = "Found"
+	ReasonConfirmed                = "Confirmed"
+	ReasonAPIExportNotFound        = "APIExportNotFound"
+	ReasonIdentityPending          = "IdentityPending"
+	ReasonProviderMetadataNotFound = "ProviderMetadataNotFound"
+	ReasonDuplicate                = "Duplicate"
+	ReasonTooLarge                 = "TooLarge"
+	ReasonSchemaNotFound           = "SchemaNotFound"
+	ReasonParentNotBound           = "ParentNotBound"
+	ReasonPathMismatch             = "PathMismatch"
+)
+
+// Reasons that Souk gives on an entry. Any other reason is kcp's, taken from
+// the APIBinding.
+const (
+	// ReasonClaimNotAccepted says that the workspace's binding to the
+	// marketplace lacks a permission claim. Offerings use it too.
+	ReasonClaimNotAccepted = "ClaimNotAccepted"
+	// ReasonUninstalling says that the entry's APIBinding is being deleted.
+	ReasonUninstalling = "Uninstalling"
+)

@@ -1,0 +1,100 @@
+# The identities of the core's binaries. The installer adds each one's token.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: souk-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {namespace: souk-system, name: marketplace-controller-manager}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {namespace: souk-system, name: marketplace-virtual-workspace}
+---
+# What it takes to fill a catalog.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: souk:catalog-reader
+rules:
+  - apiGroups: [apis.kcp.io]
+    resources: [apiexports/content]
+    resourceNames: [marketplace.platform-mesh.io, providers.marketplace.platform-mesh.io]
+    verbs: [get, list, watch]
+  - apiGroups: [apis.kcp.io]
+    resources: [apiexportendpointslices]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [souk-roots]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: souk:catalog-reader
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "souk:catalog-reader"}
+subjects:
+  - {kind: ServiceAccount, namespace: souk-system, name: marketplace-controller-manager}
+  - {kind: ServiceAccount, namespace: souk-system, name: marketplace-virtual-workspace}
+---
+# Creating through the tenant export is how access is reviewed.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: souk:access-reviewer
+rules:
+  - apiGroups: [apis.kcp.io]
+    resources: [apiexports/content]
+    resourceNames: [marketplace.platform-mesh.io]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: souk:access-reviewer
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "souk:access-reviewer"}
+subjects:
+  - {kind: ServiceAccount, namespace: souk-system, name: marketplace-virtual-workspace}
+---
+# The controller writes tenants' entries and providers' status.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: souk:marketplace-writer
+rules:
+  - apiGroups: [apis.kcp.io]
+    resources: [apiexports/content]
+    resourceNames: [marketplace.platform-mesh.io]
+    verbs: [create, update, delete]
+  - apiGroups: [apis.kcp.io]
+    resources: [apiexports/content]
+    resourceNames: [providers.marketplace.platform-mesh.io]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: souk:marketplace-writer
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "souk:marketplace-writer"}
+subjects:
+  - {kind: ServiceAccount, namespace: souk-system, name: marketplace-controller-manager}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {namespace: souk-system, name: leader-election}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {namespace: souk-system, name: leader-election}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: leader-election}
+subjects:
+  - {kind: ServiceAccount, namespace: souk-system, name: marketplace-controller-manager}

@@ -1,0 +1,42 @@
+# The core's exports. Where kcp lacks v1alpha2, the installer converts them.
+apiVersion: apis.kcp.io/v1alpha2
+kind: APIExport
+metadata:
+  name: marketplace.platform-mesh.io
+spec:
+  resources:
+    - group: marketplace.platform-mesh.io
+      name: marketplaceentries
+      schema: {{ schema "marketplaceentries" }}
+      storage: {crd: {}}
+  permissionClaims:
+    # What the workspace has installed.
+    - {group: apis.kcp.io, resource: apibindings, verbs: [get, list, watch]}
+    - {group: core.kcp.io, resource: logicalclusters, verbs: [get, list, watch]}
+    # The true paths of its children.
+    - {group: tenancy.kcp.io, resource: workspaces, identityHash: {{ quote .TenancyIdentity }}, verbs: [get, list, watch]}
+    # Whether a user whom the front-proxy vouches for may enter it.
+    - {group: authorization.k8s.io, resource: subjectaccessreviews, verbs: [create]}
+  maximalPermissionPolicy:
+    local: {}
+---
+apiVersion: apis.kcp.io/v1alpha2
+kind: APIExport
+metadata:
+  name: providers.marketplace.platform-mesh.io
+spec:
+  resources:
+    - group: marketplace.platform-mesh.io
+      name: offerings
+      schema: {{ schema "offerings" }}
+      storage: {crd: {}}
+    - group: marketplace.platform-mesh.io
+      name: providermetadatas
+      schema: {{ schema "providermetadatas" }}
+      storage: {crd: {}}
+  permissionClaims:
+    - {group: apis.kcp.io, resource: apiexports, verbs: [get, list, watch]}
+    - {group: apis.kcp.io, resource: apiresourceschemas, verbs: [get, list, watch]}
+    - {group: core.kcp.io, resource: logicalclusters, verbs: [get, list, watch]}
+  maximalPermissionPolicy:
+    local: {}

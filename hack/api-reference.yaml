@@ -1,0 +1,5 @@
+processor:
+  ignoreTypes: ["List$"]
+  ignoreFields: ["TypeMeta$"]
+render:
+  kubernetesVersion: "1.36"
