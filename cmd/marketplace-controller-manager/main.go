@@ -1,0 +1,20 @@
+// Command marketplace-controller-manager keeps providers' status and tenants' stored entries.
+package main
+
+import (
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/souk-project/souk/controllers/marketplace"
+	"github.com/souk-project/souk/internal/service"
+)
+
+func main() {
+	var opts marketplace.Options
+	service.Service{
+		Name:   "marketplace-controller-manager",
+		Short:  "Keeps the status of providers' objects, and the entries stored in tenants' workspaces.",
+		Elects: true,
+		Flags:  opts.AddFlags,
+		Setup:  func(mgr manager.Manager) error { return marketplace.Add(mgr, opts) },
+	}.Main()
+}

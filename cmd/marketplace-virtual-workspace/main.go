@@ -1,0 +1,19 @@
+// Command marketplace-virtual-workspace serves each workspace's marketplace entries.
+package main
+
+import (
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/souk-project/souk/internal/service"
+	"github.com/souk-project/souk/virtualworkspaces/marketplace"
+)
+
+func main() {
+	var opts marketplace.Options
+	service.Service{
+		Name:  "marketplace-virtual-workspace",
+		Short: "Serves each workspace's MarketplaceEntries, whole, from memory.",
+		Flags: opts.AddFlags,
+		Setup: func(mgr manager.Manager) error { return marketplace.Add(mgr, opts) },
+	}.Main()
+}

@@ -1,0 +1,104 @@
+// Package catalog holds the rule that turns providers' offers and tenants'
+// bindings into marketplace entries. It does no I/O.
+//
+// What it answers depends only on the latest facts it was told, never on their
+// order. A fact costs work only in the workspace that it concerns.
+package catalog
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+
+	"github.com/souk-project/souk/internal/paths"
+)
+
+// Catalog is safe for concurrent use. Neither it nor its callers may change an
+// object that has passed between them.
+type Catalog struct {
+	mu        sync.RWMutex
+	paths     *paths.Tree
+	providers map[logicalcluster.Name]*provider
+	tenants   map[logicalcluster.Name]*tenant
+	listings  map[exportKey]*Listing
+	// sorted returns the listings by name, and is replaced when one changes.
+	sorted      func() []*Listing
+	subscribers []func(Change)
+}
+
+type exportKey struct {
+	cluster logicalcluster.Name
+	name    string
+}
+
+// Change says which answers may differ after a fact.
+type Change struct {
+	// AllTenants is set if a listing came, went or changed.
+	AllTenants bool
+	// Tenants are workspaces whose bindings, membership or path changed.
+	Tenants []logicalcluster.Name
+	// Providers are workspaces whose Report may have changed.
+	Providers []logicalcluster.Name
+}
+
+// New returns an empty catalog.
+func New() *Catalog {
+	c := &Catalog{
+		paths:     paths.NewTree(),
+		providers: map[logicalcluster.Name]*provider{},
+		tenants:   map[logicalcluster.Name]*tenant{},
+		listings:  map[exportKey]*Listing{},
+	}
+	c.sorted = sync.OnceValue(c.sortListings)
+	return c
+}
+
+// Subscribe has notify called after every change. It must not block.
+func (c *Catalog) Subscribe(notify func(Change)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.subscribers = append(c.subscribers, notify)
+}
+
+// Len returns the number of listings.
+func (c *Catalog) Len() int {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return len(c.listings)
+}
+
+// update applies one fact, and then tells the subscribers.
+func (c *Catalog) update(apply func(*Change)) {
+	var change Change
+	c.mu.Lock()
+	apply(&change)
+	if change.AllTenants {
+		c.sorted = sync.OnceValue(c.sortListings)
+	}
+	subscribers := c.subscribers
+	c.mu.Unlock()
+
+	for _, notify := range subscribers {
+		notify(change)
+	}
+}
+
+func (c *Catalog) sortListings() []*Listing {
+	sorted := slices.SortedFunc(maps.Values(c.listings), func(a, b *Listing) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.key.cluster, b.key.cluster), cmp.Compare(a.key.name, b.key.name))
+	})
+	// Should two hashes ever collide, names must still be unique.
+	return slices.CompactFunc(sorted, func(a, b *Listing) bool { return a.Name == b.Name })
+}
+
+// put stores value under key, or removes the key if value is nil.
+func put[V any](m map[string]*V, key string, value *V) {
+	if value == nil {
+		delete(m, key)
+	} else {
+		m[key] = value
+	}
+}

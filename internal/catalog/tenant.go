@@ -1,0 +1,107 @@
+package catalog
+
+import (
+	"errors"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/kcpapi"
+)
+
+// tenant is what is known of one workspace through the tenant export.
+type tenant struct {
+	// membership is its Bound binding to that export. Without one, nothing else counts.
+	membership *kcpapi.Binding
+	bindings   map[string]*kcpapi.Binding
+}
+
+// SetTenant records a workspace's Bound binding to the tenant export; nil once it has none.
+func (c *Catalog) SetTenant(cluster logicalcluster.Name, membership *kcpapi.Binding) {
+	c.updateTenant(cluster, func(change *Change, t *tenant) {
+		t.membership = membership
+		c.moved(change, c.paths.SetWitness(cluster, membership != nil))
+	})
+}
+
+// SetBinding records an APIBinding; nil once it is gone.
+func (c *Catalog) SetBinding(cluster logicalcluster.Name, name string, binding *kcpapi.Binding) {
+	c.updateTenant(cluster, func(_ *Change, t *tenant) { put(t.bindings, name, binding) })
+}
+
+func (c *Catalog) updateTenant(cluster logicalcluster.Name, apply func(*Change, *tenant)) {
+	c.update(func(change *Change) {
+		t := c.tenants[cluster]
+		if t == nil {
+			t = &tenant{bindings: map[string]*kcpapi.Binding{}}
+			c.tenants[cluster] = t
+		}
+		apply(change, t)
+		change.Tenants = append(change.Tenants, cluster)
+		if t.membership == nil && len(t.bindings) == 0 {
+			delete(c.tenants, cluster)
+		}
+	})
+}
+
+// Tenants returns the workspaces that bind the tenant export, in no order.
+func (c *Catalog) Tenants() []logicalcluster.Name {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	var clusters []logicalcluster.Name
+	for cluster, t := range c.tenants {
+		if t.membership != nil {
+			clusters = append(clusters, cluster)
+		}
+	}
+	return clusters
+}
+
+// Membership returns a workspace's Bound binding to the tenant export, or nil.
+func (c *Catalog) Membership(cluster logicalcluster.Name) *kcpapi.Binding {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	if t := c.tenants[cluster]; t != nil {
+		return t.membership
+	}
+	return nil
+}
+
+// Entries returns what a workspace sees, by name.
+//
+// The error is ErrNotMember, ErrClaimPending or a *ClaimError. With a ClaimError
+// come entries that are all Blocked by it, for callers who cannot report an error.
+func (c *Catalog) Entries(cluster logicalcluster.Name) ([]Entry, error) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+
+	t := c.tenants[cluster]
+	if t == nil {
+		return nil, ErrNotMember
+	}
+	err := checkTenant(t.membership)
+	_, withheld := errors.AsType[*ClaimError](err)
+	if err != nil && !withheld {
+		return nil, err
+	}
+
+	byExport := make(map[string][]*kcpapi.Binding, len(t.bindings))
+	for _, binding := range t.bindings {
+		byExport[binding.ExportName] = append(byExport[binding.ExportName], binding)
+	}
+	listings := c.sorted()
+	entries := make([]Entry, 0, len(listings))
+	for _, listing := range listings {
+		binding := kcpapi.BindingFor(&listing.Spec.APIExport, byExport[listing.key.name])
+		switch {
+		case binding == nil && listing.Spec.Lifecycle == marketplace.LifecycleWithdrawn:
+		case withheld:
+			entries = append(entries, listing.unknown(err))
+		case binding == nil:
+			entries = append(entries, listing.Available())
+		default:
+			entries = append(entries, listing.boundBy(binding))
+		}
+	}
+	return entries, err
+}

@@ -1,0 +1,47 @@
+package catalog
+
+import (
+	"github.com/kcp-dev/logicalcluster/v3"
+)
+
+// SetRoots replaces the paths that the installer resolved.
+func (c *Catalog) SetRoots(roots map[logicalcluster.Name]logicalcluster.Path) {
+	c.update(func(change *Change) { c.moved(change, c.paths.SetRoots(roots)) })
+}
+
+// SetWorkspace records the cluster behind a Workspace object; empty once it is gone.
+func (c *Catalog) SetWorkspace(parent logicalcluster.Name, name string, child logicalcluster.Name) {
+	c.update(func(change *Change) { c.moved(change, c.paths.SetChild(parent, name, child)) })
+}
+
+// SetRouted records a path that kcp's routing confirmed; empty to forget it.
+func (c *Catalog) SetRouted(cluster logicalcluster.Name, path logicalcluster.Path) {
+	c.update(func(change *Change) { c.moved(change, c.paths.SetRouted(cluster, path)) })
+}
+
+// Resolve returns the cluster behind a confirmed path, or a cluster's name.
+func (c *Catalog) Resolve(path logicalcluster.Path) (logicalcluster.Name, bool) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.paths.Resolve(path)
+}
+
+// Advice says what would get an unconfirmed path confirmed.
+func (c *Catalog) Advice(path logicalcluster.Path) string {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.paths.Advice(path)
+}
+
+// moved follows up on clusters whose confirmed path may have changed.
+func (c *Catalog) moved(change *Change, clusters []logicalcluster.Name) {
+	for _, cluster := range clusters {
+		if p := c.providers[cluster]; p != nil {
+			c.relistAll(change, p)
+			change.Providers = append(change.Providers, cluster)
+		}
+		if c.tenants[cluster] != nil {
+			change.Tenants = append(change.Tenants, cluster)
+		}
+	}
+}

@@ -1,0 +1,235 @@
+// Package fleet follows the workspaces that bind one APIExport, on all shards.
+//
+// It keeps one watch and one event handler per kind and shard, so its cost is
+// linear in workspaces. The stock wiring of multicluster-runtime adds a handler
+// per workspace to the shard's shared informer, which makes it quadratic.
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/souk-project/souk/internal/kcpapi"
+)
+
+// unlistedGrace is how long a shard that has members outlives its place in the
+// slice. A slice that is made anew lists nothing at first, and following it
+// blindly would take every offering away from every tenant.
+const unlistedGrace = time.Minute
+
+// Options say what to follow. Callbacks must not block, nor call the fleet.
+type Options struct {
+	// Slice names an APIExportEndpointSlice in the workspace of the fleet's config.
+	Slice   string
+	Version kcpapi.Version
+	// Kinds are the kinds to watch, other than APIBindings. Events also come from
+	// workspaces that are not members; the receiver must disregard those objects.
+	Kinds []Kind
+	// OnBinding, if set, gets each APIBinding that the export can see; nil once it is gone.
+	OnBinding func(cluster logicalcluster.Name, name string, binding *kcpapi.Binding)
+	// OnMember gets a workspace's Bound binding to this very export; nil once it
+	// has none. It is called only after the shard's first objects were all delivered.
+	OnMember func(cluster logicalcluster.Name, membership *kcpapi.Binding)
+}
+
+// Fleet is a manager's runnable, and a multicluster.Provider.
+type Fleet struct {
+	config *rest.Config
+	opts   Options
+	// wake asks the main loop to look at the shards again.
+	wake   chan struct{}
+	synced chan struct{}
+
+	mu sync.RWMutex
+	// slice is nil while it does not exist.
+	slice   *apisv1alpha1.APIExportEndpointSlice
+	shards  []*shard // oldest first
+	members map[logicalcluster.Name]*shard
+}
+
+// New returns a fleet that does nothing until it is started.
+func New(config *rest.Config, opts Options) *Fleet {
+	return &Fleet{
+		config:  config,
+		opts:    opts,
+		wake:    make(chan struct{}, 1),
+		synced:  make(chan struct{}),
+		members: map[logicalcluster.Name]*shard{},
+	}
+}
+
+// NeedLeaderElection is false, so that a standby has warm caches.
+func (f *Fleet) NeedLeaderElection() bool { return false }
+
+// Synced is closed once every shard in the slice has delivered its objects.
+// It stays closed, as a shard that is down or new takes nothing from the others.
+func (f *Fleet) Synced() <-chan struct{} { return f.synced }
+
+// Ready says what Synced is waiting for.
+func (f *Fleet) Ready() error {
+	select {
+	case <-f.synced:
+		return nil
+	default:
+	}
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	if f.slice == nil {
+		return fmt.Errorf("APIExportEndpointSlice %s has not been read; `souk install` creates it", f.opts.Slice)
+	}
+	return fmt.Errorf("waiting for the shards %v", f.pending())
+}
+
+// Start runs the fleet until ctx ends.
+func (f *Fleet) Start(ctx context.Context) error {
+	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("export", f.opts.Slice))
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		slice := &apisv1alpha1.APIExportEndpointSlice{ObjectMeta: metav1.ObjectMeta{Name: f.opts.Slice}}
+		return kcpapi.Follow(ctx, f.config, slice, func(slice *apisv1alpha1.APIExportEndpointSlice, exists bool) {
+			if !exists {
+				log.FromContext(ctx).Error(nil, "The APIExportEndpointSlice was deleted. Known shards are still followed; run `souk install` to restore it")
+				slice = nil
+			}
+			f.mu.Lock()
+			f.slice = slice
+			f.mu.Unlock()
+			f.poke()
+		})
+	})
+	group.Go(func() error {
+		ticker := time.NewTicker(unlistedGrace / 4)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-f.wake:
+			case <-ticker.C:
+			}
+			for _, s := range f.align(ctx, group) {
+				f.retire(ctx, s)
+			}
+		}
+	})
+	return group.Wait()
+}
+
+func (f *Fleet) poke() {
+	select {
+	case f.wake <- struct{}{}:
+	default:
+	}
+}
+
+// align starts the shards that the slice lists, and returns those due to stop.
+func (f *Fleet) align(ctx context.Context, group *errgroup.Group) (due []*shard) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	defer f.observe()
+	if f.slice == nil {
+		return nil
+	}
+
+	urls := f.urls()
+	for _, url := range urls {
+		if f.shardAt(url) != nil {
+			continue
+		}
+		s, err := f.newShard(url)
+		if err != nil {
+			log.FromContext(ctx).Error(err, "Cannot follow a shard", "shard", url)
+			continue
+		}
+		f.shards = append(f.shards, s)
+		s.start(ctx, group)
+	}
+
+	complete := len(f.pending()) == 0
+	for _, s := range f.shards {
+		switch {
+		case slices.Contains(urls, s.url):
+			s.unlistedSince = time.Time{}
+		case !s.live || len(s.members) == 0:
+			due = append(due, s)
+		case s.unlistedSince.IsZero():
+			s.unlistedSince = time.Now()
+		case complete && time.Since(s.unlistedSince) > unlistedGrace:
+			due = append(due, s)
+		}
+	}
+	if complete {
+		select {
+		case <-f.synced:
+		default:
+			close(f.synced)
+		}
+	}
+	return due
+}
+
+func (f *Fleet) urls() []string {
+	var urls []string
+	for _, endpoint := range f.slice.Status.APIExportEndpoints {
+		urls = append(urls, endpoint.URL)
+	}
+	return urls
+}
+
+// pending returns the listed shards that have not yet delivered their objects.
+func (f *Fleet) pending() []string {
+	return slices.DeleteFunc(f.urls(), func(url string) bool {
+		s := f.shardAt(url)
+		return s != nil && s.synced
+	})
+}
+
+func (f *Fleet) shardAt(url string) *shard {
+	if i := slices.IndexFunc(f.shards, func(s *shard) bool { return s.url == url }); i >= 0 {
+		return f.shards[i]
+	}
+	return nil
+}
+
+// publish tells OnMember about a workspace. While a shard changes its URL, two
+// shards have the workspace, and the newer one counts. The caller holds f.mu.
+func (f *Fleet) publish(cluster logicalcluster.Name) {
+	for _, s := range slices.Backward(f.shards) {
+		if membership := s.members[cluster]; s.live && membership != nil {
+			f.members[cluster] = s
+			f.opts.OnMember(cluster, membership)
+			return
+		}
+	}
+	if f.members[cluster] != nil {
+		delete(f.members, cluster)
+		f.opts.OnMember(cluster, nil)
+	}
+}
+
+// retire stops a shard, and withdraws what only it had delivered.
+func (f *Fleet) retire(ctx context.Context, s *shard) {
+	log.FromContext(ctx).Info("Leaving a shard", "shard", s.url)
+	s.stop()
+
+	f.mu.Lock()
+	f.shards = slices.DeleteFunc(f.shards, func(other *shard) bool { return other == s })
+	for cluster := range s.members {
+		f.publish(cluster)
+	}
+	others := slices.Clone(f.shards)
+	f.observe()
+	f.mu.Unlock()
+
+	s.withdraw(others)
+}

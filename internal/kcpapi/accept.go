@@ -1,0 +1,106 @@
+package kcpapi
+
+import (
+	"context"
+	"slices"
+
+	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
+	apisv1alpha2 "github.com/kcp-dev/sdk/apis/apis/v1alpha2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+)
+
+// For returns the version in which to accept claims. Only v1alpha1 can select
+// by name, and only v1alpha2 by verb or label. If claims need both, v1alpha2
+// wins, as its limits are the ones that kcp enforces.
+func (v Version) For(claims []marketplace.PermissionClaim) Version {
+	byName := false
+	for _, claim := range claims {
+		if !slices.Contains(claim.Verbs, "*") || (claim.DefaultSelector != nil && !claim.DefaultSelector.MatchAll) {
+			return v
+		}
+		byName = byName || len(claim.ResourceSelector) > 0
+	}
+	if byName {
+		return V1alpha1
+	}
+	return v
+}
+
+// BindingTo returns an APIBinding to an export that accepts exactly its claims.
+// The path may be a logical cluster's name.
+func (v Version) BindingTo(name, path string, export *marketplace.APIExport) client.Object {
+	var binding client.Object
+	if v.For(export.Spec.PermissionClaims) == V1alpha2 {
+		binding = &apisv1alpha2.APIBinding{
+			ObjectMeta: metav1.ObjectMeta{Name: name},
+			Spec: apisv1alpha2.APIBindingSpec{Reference: apisv1alpha2.BindingReference{
+				Export: &apisv1alpha2.ExportBindingReference{Path: path, Name: export.Name},
+			}},
+		}
+	} else {
+		binding = &apisv1alpha1.APIBinding{
+			ObjectMeta: metav1.ObjectMeta{Name: name},
+			Spec: apisv1alpha1.APIBindingSpec{Reference: apisv1alpha1.BindingReference{
+				Export: &apisv1alpha1.ExportBindingReference{Path: path, Name: export.Name},
+			}},
+		}
+	}
+	accept(binding, export.Spec.PermissionClaims)
+	return binding
+}
+
+// AcceptIn makes an existing APIBinding accept claims.
+func (v Version) AcceptIn(ctx context.Context, c client.Client, name string, claims []marketplace.PermissionClaim) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		binding := v.For(claims).NewBinding()
+		if err := c.Get(ctx, client.ObjectKey{Name: name}, binding); err != nil {
+			return err
+		}
+		// A patch leaves alone the fields of kcp versions that the types here lack.
+		patch := client.MergeFromWithOptions(binding.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
+		accept(binding, claims)
+		return c.Patch(ctx, binding, patch)
+	})
+}
+
+// accept makes an APIBinding of either version accept claims, each exactly as
+// asked. It leaves the answers to other claims alone.
+func accept(binding client.Object, claims []marketplace.PermissionClaim) {
+	for _, claim := range claims {
+		switch b := binding.(type) {
+		case *apisv1alpha1.APIBinding:
+			b.Spec.PermissionClaims = append(slices.DeleteFunc(b.Spec.PermissionClaims, func(old apisv1alpha1.AcceptablePermissionClaim) bool {
+				return referenceV1alpha1(old.PermissionClaim) == claim.ClaimReference
+			}), acceptedV1alpha1(claim))
+		case *apisv1alpha2.APIBinding:
+			b.Spec.PermissionClaims = append(slices.DeleteFunc(b.Spec.PermissionClaims, func(old apisv1alpha2.AcceptablePermissionClaim) bool {
+				return referenceV1alpha2(old.PermissionClaim) == claim.ClaimReference
+			}), acceptedV1alpha2(claim))
+		}
+	}
+}
+
+func acceptedV1alpha1(claim marketplace.PermissionClaim) apisv1alpha1.AcceptablePermissionClaim {
+	out := apisv1alpha1.AcceptablePermissionClaim{State: apisv1alpha1.ClaimAccepted}
+	out.Group, out.Resource, out.IdentityHash = claim.Group, claim.Resource, claim.IdentityHash
+	out.All = claim.All
+	for _, selector := range claim.ResourceSelector {
+		out.ResourceSelector = append(out.ResourceSelector, apisv1alpha1.ResourceSelector(selector))
+	}
+	return out
+}
+
+func acceptedV1alpha2(claim marketplace.PermissionClaim) apisv1alpha2.AcceptablePermissionClaim {
+	out := apisv1alpha2.AcceptablePermissionClaim{State: apisv1alpha2.ClaimAccepted}
+	out.Group, out.Resource, out.IdentityHash = claim.Group, claim.Resource, claim.IdentityHash
+	out.Verbs = claim.Verbs
+	out.Selector.MatchAll = true
+	if selector := claim.DefaultSelector; selector != nil {
+		out.Selector = apisv1alpha2.PermissionClaimSelector(*selector)
+	}
+	return out
+}

@@ -1,0 +1,47 @@
+package kcpapi
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	kcpcorev1alpha1 "github.com/kcp-dev/sdk/apis/core/v1alpha1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// SplitHost takes a kubeconfig's server apart into kcp's URL and the
+// workspace, which is empty if the server names none.
+func SplitHost(host string) (base string, workspace logicalcluster.Path) {
+	base, path, _ := strings.Cut(strings.TrimRight(host, "/"), "/clusters/")
+	return base, logicalcluster.NewPath(path)
+}
+
+// InWorkspace returns a copy of cfg that points at another workspace.
+func InWorkspace(cfg *rest.Config, workspace logicalcluster.Path) *rest.Config {
+	cfg = rest.CopyConfig(cfg)
+	base, _ := SplitHost(cfg.Host)
+	cfg.Host = base + workspace.RequestPath()
+	return cfg
+}
+
+// NewClient returns an uncached client for the kinds in Scheme.
+func NewClient(cfg *rest.Config) (client.Client, error) {
+	return client.New(cfg, client.Options{Scheme: Scheme, Mapper: Mapper})
+}
+
+// Route asks kcp which logical cluster a path leads to. Unlike the kcp.io/path
+// annotation, the answer is not in the hands of that workspace's admin. It
+// takes the right to read the workspace's LogicalCluster.
+func Route(ctx context.Context, cfg *rest.Config, path logicalcluster.Path) (logicalcluster.Name, error) {
+	c, err := NewClient(InWorkspace(cfg, path))
+	if err != nil {
+		return "", err
+	}
+	var cluster kcpcorev1alpha1.LogicalCluster
+	if err := c.Get(ctx, client.ObjectKey{Name: kcpcorev1alpha1.LogicalClusterName}, &cluster); err != nil {
+		return "", fmt.Errorf("resolve workspace %s: %w", path, err)
+	}
+	return logicalcluster.From(&cluster), nil
+}

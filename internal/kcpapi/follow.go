@@ -1,0 +1,53 @@
+package kcpapi
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Follow watches the one object that has obj's kind, namespace and name, until
+// ctx ends. It calls handle with each version, and with exists false on deletion.
+func Follow[T client.Object](ctx context.Context, cfg *rest.Config, obj T, handle func(obj T, exists bool)) error {
+	opts := cache.Options{
+		Scheme:               Scheme,
+		Mapper:               Mapper,
+		DefaultFieldSelector: fields.OneTermEqualSelector("metadata.name", obj.GetName()),
+	}
+	if namespace := obj.GetNamespace(); namespace != "" {
+		opts.DefaultNamespaces = map[string]cache.Config{namespace: {}}
+	}
+	c, err := cache.New(cfg, opts)
+	if err != nil {
+		return fmt.Errorf("watch %s: %w", obj.GetName(), err)
+	}
+	informer, err := c.GetInformer(ctx, obj)
+	if err != nil {
+		return fmt.Errorf("watch %s: %w", obj.GetName(), err)
+	}
+	if _, err := informer.AddEventHandler(Handler(handle)); err != nil {
+		return fmt.Errorf("watch %s: %w", obj.GetName(), err)
+	}
+	return c.Start(ctx)
+}
+
+// Handler turns an informer's three sorts of event into calls of one function.
+func Handler[T client.Object](handle func(obj T, exists bool)) toolscache.ResourceEventHandler {
+	return toolscache.ResourceEventHandlerFuncs{
+		AddFunc:    func(obj any) { handle(obj.(T), true) },
+		UpdateFunc: func(_, obj any) { handle(obj.(T), true) },
+		DeleteFunc: func(obj any) {
+			if tombstone, ok := obj.(toolscache.DeletedFinalStateUnknown); ok {
+				obj = tombstone.Obj
+			}
+			if last, ok := obj.(T); ok {
+				handle(last, false)
+			}
+		},
+	}
+}

@@ -1,0 +1,29 @@
+package paths
+
+import (
+	"github.com/kcp-dev/logicalcluster/v3"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// SystemNamespace in the core workspace holds Souk's service accounts, leases and roots.
+const SystemNamespace = "souk-system"
+
+// RootsConfigMap returns the ConfigMap in which the installer records roots.
+// Its keys are logical clusters' names, and its values their paths.
+func RootsConfigMap(roots map[logicalcluster.Name]logicalcluster.Path) *corev1.ConfigMap {
+	data := map[string]string{}
+	for cluster, path := range roots {
+		data[cluster.String()] = path.String()
+	}
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: SystemNamespace, Name: "souk-roots"}, Data: data}
+}
+
+// RootsOf reads what RootsConfigMap wrote.
+func RootsOf(configMap *corev1.ConfigMap) map[logicalcluster.Name]logicalcluster.Path {
+	roots := map[logicalcluster.Name]logicalcluster.Path{}
+	for cluster, path := range configMap.Data {
+		roots[logicalcluster.Name(cluster)] = logicalcluster.NewPath(path)
+	}
+	return roots
+}

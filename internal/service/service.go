@@ -1,0 +1,120 @@
+// Package service gives Souk's long-running binaries what they all have: flags,
+// logs, probes, metrics, traces and a clean stop.
+package service
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/paths"
+	"github.com/souk-project/souk/internal/version"
+)
+
+// Service describes a binary.
+type Service struct {
+	Name  string
+	Short string
+	// Elects says that only one replica at a time may do the work.
+	Elects bool
+	// Flags adds the binary's own flags.
+	Flags func(*pflag.FlagSet)
+	// Setup adds the binary's work to a manager, whose config is the kubeconfig's.
+	Setup func(manager.Manager) error
+}
+
+type options struct {
+	kubeconfig     string
+	healthAddress  string
+	metricsAddress string
+	leaderElect    bool
+	logging        logging
+	tracing        tracing
+}
+
+// Main runs the service until SIGTERM or SIGINT, and exits.
+func (s Service) Main() {
+	var o options
+	cmd := &cobra.Command{
+		Use:          s.Name,
+		Short:        s.Short,
+		Version:      version.String(),
+		Args:         cobra.NoArgs,
+		SilenceUsage: true,
+		RunE:         func(cmd *cobra.Command, _ []string) error { return s.run(cmd.Context(), o) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "Kubeconfig that \"souk install\" wrote for this binary. Defaults to $KUBECONFIG.")
+	flags.StringVar(&o.healthAddress, "health-probe-bind-address", ":8090", "Address of /healthz and /readyz, or 0 for none.")
+	flags.StringVar(&o.metricsAddress, "metrics-bind-address", ":9090", "Address of /metrics, or 0 for none.")
+	if s.Elects {
+		flags.BoolVar(&o.leaderElect, "leader-elect", true, "Write only while holding a lease in kcp, so that replicas can stand by.")
+	}
+	o.logging.addFlags(flags)
+	o.tracing.addFlags(flags)
+	s.Flags(flags)
+
+	if cmd.ExecuteContext(signals.SetupSignalHandler()) != nil {
+		os.Exit(1)
+	}
+}
+
+func (s Service) run(ctx context.Context, o options) error {
+	if err := o.logging.install(); err != nil {
+		return err
+	}
+	config, err := loadConfig(o.kubeconfig)
+	if err != nil {
+		return err
+	}
+	config.UserAgent = s.Name + "/" + version.String()
+	flush, err := o.tracing.install(ctx, s.Name, config)
+	if err != nil {
+		return err
+	}
+	defer flush()
+
+	mgr, err := manager.New(config, manager.Options{
+		Scheme:                        kcpapi.Scheme,
+		HealthProbeBindAddress:        o.healthAddress,
+		Metrics:                       metricsserver.Options{BindAddress: o.metricsAddress},
+		LeaderElection:                o.leaderElect,
+		LeaderElectionID:              s.Name,
+		LeaderElectionNamespace:       paths.SystemNamespace,
+		LeaderElectionReleaseOnCancel: true,
+	})
+	if err != nil {
+		return err
+	}
+	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
+		return err
+	}
+	if err := s.Setup(mgr); err != nil {
+		return err
+	}
+	log.Log.Info("Starting", "version", version.String(), "kcp", config.Host)
+	return mgr.Start(ctx)
+}
+
+func loadConfig(path string) (*rest.Config, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = path
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
+	if err != nil {
+		return nil, fmt.Errorf("--kubeconfig: %w; pass the file that `souk install` wrote for this binary", err)
+	}
+	// The number of workers bounds the load; a rate limit would only add delay.
+	config.QPS = -1
+	return config, nil
+}

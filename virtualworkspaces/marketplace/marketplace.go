@@ -1,0 +1,58 @@
+// Package marketplace serves the catalog's entries at /services/marketplace.
+package marketplace
+
+import (
+	"github.com/spf13/pflag"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/souk-project/souk/config"
+	"github.com/souk-project/souk/internal/catalog"
+	"github.com/souk-project/souk/internal/feed"
+	"github.com/souk-project/souk/virtualworkspaces/server"
+)
+
+// Options configure the virtual workspace.
+type Options struct {
+	Feed   feed.Options
+	Server server.Options
+}
+
+// AddFlags binds the options to flags.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	o.Feed.AddFlags(flags)
+	o.Server.AddFlags(flags)
+}
+
+// Add runs the virtual workspace in a manager whose config points at the core workspace.
+func Add(mgr manager.Manager, opts Options) error {
+	schema, err := config.Schema("core", "marketplaceentries")
+	if err != nil {
+		return err
+	}
+	f, err := feed.Add(mgr, opts.Feed)
+	if err != nil {
+		return err
+	}
+	source := &source{catalog: f.Catalog}
+	srv, err := server.New(opts.Server, server.Config{
+		Name:       "marketplace",
+		Schema:     schema,
+		Fields:     []string{phaseField, lifecycleField},
+		Objects:    source.objects,
+		KCP:        mgr.GetConfig(),
+		Workspaces: f.Catalog,
+		Members:    f.Tenants,
+		Ready:      f.Ready,
+	})
+	if err != nil {
+		return err
+	}
+	f.Catalog.Subscribe(func(change catalog.Change) {
+		if change.AllTenants {
+			srv.InvalidateAll()
+		} else {
+			srv.Invalidate(change.Tenants...)
+		}
+	})
+	return mgr.Add(srv)
+}

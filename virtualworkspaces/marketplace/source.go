@@ -1,0 +1,107 @@
+package marketplace
+
+import (
+	"encoding/json"
+	"runtime"
+	"sync"
+	"weak"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	"k8s.io/apimachinery/pkg/fields"
+
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/catalog"
+	"github.com/souk-project/souk/virtualworkspaces/server"
+)
+
+// The fields that can be selected on, besides metadata.name.
+const (
+	phaseField     = "status.phase"
+	lifecycleField = "spec.lifecycle"
+)
+
+// source encodes the catalog's entries. A listing's spec, which may hold a
+// large icon, is encoded once and shared by every workspace's entry.
+type source struct {
+	catalog *catalog.Catalog
+	// encodings maps weak.Pointer[catalog.Listing] to *encoding, for as long as the listing lives.
+	encodings sync.Map
+}
+
+type encoding struct {
+	// spec lacks its opening brace, so that apiBindingName can go first.
+	spec      server.Fragment
+	available *server.Object
+}
+
+func (s *source) objects(cluster logicalcluster.Name) ([]*server.Object, error) {
+	entries, err := s.catalog.Entries(cluster)
+	if err != nil {
+		return nil, err
+	}
+	objects := make([]*server.Object, len(entries))
+	for i, entry := range entries {
+		shared, err := s.encoding(entry.Listing)
+		if err != nil {
+			return nil, err
+		}
+		if entry.Status.Phase == marketplace.PhaseAvailable {
+			objects[i] = shared.available
+		} else if objects[i], err = encode(entry, shared.spec); err != nil {
+			return nil, err
+		}
+	}
+	return objects, nil
+}
+
+func (s *source) encoding(listing *catalog.Listing) (*encoding, error) {
+	key := weak.Make(listing)
+	if known, ok := s.encodings.Load(key); ok {
+		return known.(*encoding), nil
+	}
+	spec, err := json.Marshal(listing.Spec)
+	if err != nil {
+		return nil, err
+	}
+	e := &encoding{spec: server.NewFragment(spec[1:])}
+	if e.available, err = encode(listing.Available(), e.spec); err != nil {
+		return nil, err
+	}
+	known, raced := s.encodings.LoadOrStore(key, e)
+	if !raced {
+		runtime.AddCleanup(listing, func(key weak.Pointer[catalog.Listing]) { s.encodings.Delete(key) }, key)
+	}
+	return known.(*encoding), nil
+}
+
+func encode(entry catalog.Entry, spec server.Fragment) (*server.Object, error) {
+	head := `"spec":{`
+	if entry.BindingName != "" {
+		name, err := json.Marshal(entry.BindingName)
+		if err != nil {
+			return nil, err
+		}
+		head += `"apiBindingName":` + string(name) + ","
+	}
+	status, err := json.Marshal(entry.Status)
+	if err != nil {
+		return nil, err
+	}
+	return server.NewObject(server.Content{
+		Meta: entry.Meta(),
+		Body: []server.Fragment{server.NewFragment([]byte(head)), spec, server.NewFragment(append([]byte(`,"status":`), status...))},
+		Cells: []any{
+			entry.Spec.DisplayName, entry.Spec.ProviderMetadata.Spec.DisplayName, entry.Spec.Lifecycle, entry.Status.Phase,
+			cell(entry.BindingName), cell(entry.Status.Message),
+		},
+		Fields: fields.Set{phaseField: string(entry.Status.Phase), lifecycleField: string(entry.Spec.Lifecycle)},
+	})
+}
+
+// cell is null for an absent field, as in kcp's table of the stored entries.
+func cell(text string) any {
+	if text == "" {
+		return nil
+	}
+	return text
+}

@@ -1,0 +1,144 @@
+package server
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/souk-project/souk/internal/kcpapi"
+)
+
+// tokenReviewer shows callers' tokens to kcp in the workspace they ask for, so
+// that a workspace's own identity providers count.
+type tokenReviewer struct {
+	// anonymous has none of this service's credentials.
+	anonymous *rest.Config
+	client    *rest.RESTClient
+	home      logicalcluster.Path
+	resource  *resource
+}
+
+func newTokenReviewer(config *rest.Config, resource *resource) (*tokenReviewer, error) {
+	r := &tokenReviewer{anonymous: rest.AnonymousClientConfig(config), resource: resource}
+	r.anonymous.Host, r.home = kcpapi.SplitHost(config.Host)
+	bare := rest.CopyConfig(r.anonymous)
+	bare.NegotiatedSerializer = scheme.Codecs.WithoutConversion()
+	bare.GroupVersion = &authorizationv1.SchemeGroupVersion
+	var err error
+	r.client, err = rest.UnversionedRESTClientFor(bare)
+	return r, err
+}
+
+// tokenCaller is a caller with a bearer token.
+type tokenCaller struct {
+	*tokenReviewer
+	token string
+	// as are the request's impersonation headers, which kcp gets to judge.
+	as http.Header
+	id string
+}
+
+func (r *tokenReviewer) caller(header http.Header) (caller, error) {
+	kind, token, _ := strings.Cut(strings.TrimSpace(header.Get("Authorization")), " ")
+	if token = strings.TrimSpace(token); !strings.EqualFold(kind, "Bearer") || token == "" {
+		return nil, errUnauthorized
+	}
+	as := impersonation(header)
+	sum := sha256.Sum256([]byte(token + "\n" + url.Values(as).Encode()))
+	return &tokenCaller{tokenReviewer: r, token: token, as: as, id: "token:" + string(sum[:])}, nil
+}
+
+func impersonation(header http.Header) http.Header {
+	as := http.Header{}
+	for key, values := range header {
+		if strings.HasPrefix(key, "Impersonate-") {
+			as[key] = values
+		}
+	}
+	return as
+}
+
+func (c *tokenCaller) key() string { return c.id }
+
+func (c *tokenCaller) credentials() *rest.Config {
+	config := rest.CopyConfig(c.anonymous)
+	config.BearerToken = c.token
+	return config
+}
+
+// authenticate checks the token in this service's own workspace, where a good
+// one is either let in or refused as somebody.
+func (c *tokenCaller) authenticate(ctx context.Context) error {
+	if err := c.whoAmI(ctx, c.home); !apierrors.IsForbidden(err) {
+		return c.explain(ctx, err)
+	}
+	return nil
+}
+
+func (c *tokenCaller) review(ctx context.Context, workspace logicalcluster.Path, want permission) error {
+	if want == (permission{}) {
+		err := c.whoAmI(ctx, workspace)
+		// Some kcp versions answer 404 for an unknown workspace before they look at the token.
+		if apierrors.IsNotFound(err) {
+			if err := c.authenticate(ctx); err != nil {
+				return err
+			}
+			return errNoEntry
+		}
+		return c.explain(ctx, err)
+	}
+
+	review := authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: c.resource.attributes(want)}}
+	review.SetGroupVersionKind(authorizationv1.SchemeGroupVersion.WithKind("SelfSubjectAccessReview"))
+	body, err := c.post(ctx, workspace, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", mustJSON(review))
+	if err == nil {
+		err = json.Unmarshal(body, &review)
+	}
+	if err == nil && !review.Status.Allowed {
+		return c.resource.denial(want)
+	}
+	return c.explain(ctx, err)
+}
+
+func (c *tokenCaller) whoAmI(ctx context.Context, workspace logicalcluster.Path) error {
+	_, err := c.post(ctx, workspace, "/apis/authentication.k8s.io/v1/selfsubjectreviews", []byte(`{"apiVersion":"authentication.k8s.io/v1","kind":"SelfSubjectReview"}`))
+	return err
+}
+
+func (c *tokenCaller) post(ctx context.Context, workspace logicalcluster.Path, path string, body []byte) ([]byte, error) {
+	accessReviews.Inc()
+	req := c.client.Post().AbsPath(workspace.RequestPath(), path).MaxRetries(0).Body(body).
+		SetHeader("Content-Type", "application/json").SetHeader("Authorization", "Bearer "+c.token)
+	for key, values := range c.as {
+		req.SetHeader(key, values...)
+	}
+	return req.DoRaw(ctx)
+}
+
+// explain turns kcp's answer into the caller's.
+func (c *tokenCaller) explain(ctx context.Context, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case apierrors.IsUnauthorized(err):
+		return errUnauthorized
+	case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
+		return errNoEntry
+	case len(c.as) > 0 && c.as.Get(transport.ImpersonateUserHeader) == "":
+		return apierrors.NewBadRequest("impersonation needs the Impersonate-User header")
+	default:
+		log.FromContext(ctx).Error(err, "Cannot review a token")
+		return kcpUnavailable()
+	}
+}

@@ -1,0 +1,149 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/felixge/httpsnoop"
+	"github.com/kcp-dev/logicalcluster/v3"
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/apiserver/pkg/server/healthz"
+)
+
+var requestInfos = &request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")} //nolint:staticcheck // The factory's own type.
+
+// call is a request to a workspace.
+type call struct {
+	workspace logicalcluster.Path
+	// req has the path within the workspace.
+	req  *http.Request
+	info *request.RequestInfo
+}
+
+func (s *Server) handler() http.Handler {
+	probes := http.NewServeMux()
+	healthz.InstallHandler(probes, healthz.PingHealthz)
+	healthz.InstallReadyzHandler(probes, healthz.NamedCheck("caches", s.readyz))
+	probes.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { writeError(w, errNoSuchPath) })
+
+	prefix := "/services/" + s.config.Name + "/clusters/"
+	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		w.Header().Set("Cache-Control", "no-cache, private")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		rest, ok := strings.CutPrefix(req.URL.Path, prefix)
+		if !ok {
+			probes.ServeHTTP(w, req)
+			return
+		}
+
+		ctx := propagation.TraceContext{}.Extract(req.Context(), propagation.HeaderCarrier(req.Header))
+		ctx, span := otel.Tracer("souk").Start(ctx, s.config.Name, trace.WithSpanKind(trace.SpanKindServer))
+		defer span.End()
+
+		c, err := parseCall(req.WithContext(ctx), rest)
+		outcome := httpsnoop.CaptureMetricsFn(w, func(w http.ResponseWriter) {
+			if err == nil {
+				err = s.serve(w, c)
+			}
+			if err != nil {
+				writeError(w, err)
+			}
+		})
+		span.SetAttributes(attribute.String("verb", c.verb()), attribute.Int("http.response.status_code", outcome.Code))
+		observeRequest(s.config.Name, c.verb(), outcome)
+	})
+}
+
+// parseCall takes apart what follows /clusters/ in a request's path.
+func parseCall(req *http.Request, rest string) (*call, error) {
+	workspace, path, _ := strings.Cut(rest, "/")
+	c := &call{workspace: logicalcluster.NewPath(workspace), req: req}
+	if !c.workspace.IsValid() {
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("%q is neither a workspace path, such as root:orgs:acme, nor a logical cluster's name", workspace))
+	}
+	url := *req.URL
+	url.Path, url.RawPath = "/"+strings.TrimSuffix(path, "/"), ""
+	req.URL = &url
+
+	var err error
+	if c.info, err = requestInfos.NewRequestInfo(req); err != nil {
+		return nil, apierrors.NewBadRequest(err.Error())
+	}
+	return c, nil
+}
+
+// verb names the call for metrics, from a fixed set.
+func (c *call) verb() string {
+	switch {
+	case c == nil || c.req.Method != http.MethodGet:
+		return "other"
+	case !c.info.IsResourceRequest:
+		return "discovery"
+	default:
+		return c.info.Verb
+	}
+}
+
+func (s *Server) serve(w http.ResponseWriter, c *call) error {
+	ctx, info := c.req.Context(), c.info
+	who, err := s.gate.identify(c.req)
+	if err != nil {
+		return err
+	}
+	if c.workspace == logicalcluster.Wildcard {
+		err = s.gate.authenticate(ctx, who)
+	} else if !info.IsResourceRequest || c.req.Method != http.MethodGet {
+		err = s.gate.enter(ctx, who, c.workspace)
+	}
+	switch {
+	case err != nil:
+		return err
+	case c.req.Method != http.MethodGet:
+		return errReadOnly
+	case !info.IsResourceRequest:
+		return s.discovery.serve(w, c.req)
+	case c.workspace == logicalcluster.Wildcard:
+		return errWildcard
+	}
+
+	q, queryErr := s.resource.parseQuery(c.req)
+	want := permission{verb: info.Verb, name: info.Name}
+	if queryErr == nil && q.Watch {
+		want.verb = "watch"
+	}
+	cluster, err := s.gate.admit(ctx, who, c.workspace, want)
+	switch {
+	case err != nil:
+		return err
+	case info.APIGroup != s.resource.Group || info.APIVersion != s.resource.Version || info.Resource != s.resource.Resource || info.Namespace != "" || info.Subresource != "":
+		return errNoSuchPath
+	case queryErr != nil:
+		return queryErr
+	}
+
+	switch want.verb {
+	case "get":
+		return s.get(w, c.req, cluster, info.Name, q)
+	case "list":
+		return s.list(w, c.req, cluster, q)
+	case "watch":
+		if info.Name != "" {
+			q.filter.fields = fields.AndSelectors(q.filter.fields, fields.OneTermEqualSelector(nameField, info.Name))
+		}
+		return s.watch(w, c.req, cluster, q, func(ctx context.Context) error {
+			_, err := s.gate.admit(ctx, who, cluster.Path(), want)
+			return err
+		})
+	default:
+		return errNoSuchPath
+	}
+}

@@ -1,0 +1,63 @@
+package server
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/yaml"
+)
+
+// responseTimeout is how long a client may take to read a get's or list's response.
+const responseTimeout = time.Minute
+
+var buffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 64<<10) }}
+
+// encodeTo runs encode with a pooled buffer in front of w.
+func (s *Server) encodeTo(w io.Writer, f format, encode func(encoder)) error {
+	buffer := buffers.Get().(*bufio.Writer)
+	defer buffers.Put(buffer)
+	defer buffer.Reset(nil)
+	buffer.Reset(w)
+	encode(encoder{buffer, s.resource, f})
+	return buffer.Flush()
+}
+
+// respond writes a response. One that has a key is compressed for clients that accept it.
+// A failed write is no error here, as nobody is left to tell.
+func (s *Server) respond(w http.ResponseWriter, req *http.Request, f format, key *gzipKey, encode func(encoder)) error {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(responseTimeout))
+	write := func(w io.Writer) error { return s.encodeTo(w, f, encode) }
+	w.Header().Set("Content-Type", runtime.ContentTypeJSON)
+	w.Header().Set("Vary", "Accept, Accept-Encoding")
+
+	var body []byte
+	var err error
+	switch {
+	case f.yaml:
+		var plain bytes.Buffer
+		if err := write(&plain); err != nil {
+			return err
+		}
+		if body, err = yaml.JSONToYAML(plain.Bytes()); err != nil {
+			return err
+		}
+		w.Header().Set("Content-Type", runtime.ContentTypeYAML)
+	case key != nil && acceptsGzip(req):
+		if body, err = s.gzipped.get(*key, write); err != nil {
+			return err
+		}
+		w.Header().Set("Content-Encoding", "gzip")
+	default:
+		_ = write(w)
+		return nil
+	}
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	_, _ = w.Write(body)
+	return nil
+}

@@ -1,0 +1,88 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/utils/ptr"
+)
+
+const (
+	// heartbeat is how often a watch checks access again and sends a bookmark.
+	heartbeat = accessTTL
+	// defaultWatchTimeout is stretched by up to as much again, to spread reconnects.
+	defaultWatchTimeout = 30 * time.Minute
+	maxWatchTimeout     = 24 * time.Hour
+)
+
+// watch streams events until the timeout, shutdown, or an error from recheck.
+func (s *Server) watch(w http.ResponseWriter, req *http.Request, cluster logicalcluster.Name, q *query, recheck func(context.Context) error) error {
+	h, _, err := s.store.read(cluster)
+	if err != nil {
+		return err
+	}
+	c, initial, err := openCursor(h, q)
+	if err != nil {
+		return err
+	}
+	openWatches.WithLabelValues(s.config.Name).Inc()
+	defer openWatches.WithLabelValues(s.config.Name).Dec()
+
+	w.Header().Set("Content-Type", runtime.ContentTypeJSON)
+	out := &stream{server: s, w: w, format: q.format}
+	out.send(initial)
+	if ptr.Deref(q.SendInitialEvents, false) && q.AllowWatchBookmarks {
+		out.bookmark(c.at, true)
+	}
+
+	timeout := wait.Jitter(defaultWatchTimeout, 1)
+	if seconds := ptr.Deref(q.TimeoutSeconds, 0); seconds > 0 {
+		timeout = time.Duration(min(seconds, int64(maxWatchTimeout.Seconds()))) * time.Second
+	}
+	ctx, cancel := context.WithTimeout(req.Context(), timeout)
+	defer cancel()
+	if err := s.follow(ctx, cluster, c, out, q.AllowWatchBookmarks, recheck); err != nil {
+		out.fail(err)
+	} else if q.AllowWatchBookmarks {
+		out.bookmark(c.at, false)
+	}
+	return nil
+}
+
+func (s *Server) follow(ctx context.Context, cluster logicalcluster.Name, c *cursor, out *stream, bookmarks bool, recheck func(context.Context) error) error {
+	ticker := time.NewTicker(heartbeat)
+	defer ticker.Stop()
+	for out.err == nil {
+		h, changed, err := s.store.read(cluster)
+		if err != nil {
+			return err
+		}
+		notices, err := c.advance(h)
+		if err != nil {
+			return err
+		}
+		if len(notices) > 0 {
+			out.send(notices)
+		}
+
+		select {
+		case <-changed:
+		case <-ticker.C:
+			if err := recheck(ctx); err != nil && ctx.Err() == nil {
+				return err
+			}
+			if bookmarks {
+				out.bookmark(c.at, false)
+			}
+		case <-ctx.Done():
+			return nil
+		case <-s.stopping:
+			return nil
+		}
+	}
+	return nil
+}
