@@ -1,0 +1,30 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+export CGO_ENABLED := 0
+
+.DEFAULT_GOAL := help
+.PHONY: help build run test test-unit generate verify lint
+
+help: ## Show this list.
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build every binary into bin/.
+	go build -ldflags '-X github.com/souk-project/souk/internal/version.version=$(VERSION)' -o bin/ ./cmd/...
+	@ln -sf souk bin/kubectl-souk && ln -sf souk bin/kubectl_complete-souk
+
+run: build ## Run kcp, Souk and the samples until Ctrl-C. ARGS go to "souk up".
+	@exec bin/souk up $(ARGS)
+
+test: ## Run all tests. SOUK_KCP chooses the kcp binary.
+	go test -count=1 -timeout=45m -p=1 $(TESTFLAGS) ./...
+
+test-unit: ## Run the tests that need no kcp.
+	go test $$(go list ./... | grep -v /test/e2e)
+
+generate: ## Regenerate code, schemas and the API reference from apis/.
+	hack/generate.sh
+
+verify: ## Check that generated files and go.mod are up to date.
+	hack/verify.sh
+
+lint: ## Run golangci-lint.
+	go tool -modfile=tools/lint.mod golangci-lint run

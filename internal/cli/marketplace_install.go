@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/tenant"
+)
+
+// change holds the flags of the commands that change a workspace.
+type change struct {
+	yes, dryRun bool
+	timeout     time.Duration
+}
+
+func addChangeFlags(cmd *cobra.Command) *change {
+	c := &change{}
+	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "Do not ask.")
+	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "Check and say what would happen, and change nothing.")
+	cmd.Flags().DurationVar(&c.timeout, "timeout", 2*time.Minute, "How long to wait for kcp to finish, or 0 for no limit.")
+	return c
+}
+
+// agreed reports whether to go ahead. A refusal is an error; a dry run is none.
+func (c *change) agreed(cmd *cobra.Command, question string) (bool, error) {
+	if c.dryRun {
+		say(cmd.OutOrStdout(), "This was a dry run; nothing was changed.")
+		return false, nil
+	}
+	if c.yes {
+		return true, nil
+	}
+	err := confirm(cmd, question)
+	return err == nil, err
+}
+
+func (m *market) newInstall() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "install NAME",
+		Short: "Bind an entry's API in this workspace",
+		Long: `Checks that you may bind the entry, shows the access that its provider claims, and asks.
+It then creates an APIBinding that accepts exactly those claims, and waits until the API is usable.
+
+For an entry that is installed, it offers to accept the claims that are still open.`,
+		Example:           "  souk marketplace install databases.example.com",
+		Args:              oneName,
+		ValidArgsFunction: m.completeNames(anyEntry),
+	}
+	flags := addChangeFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, entry, err := m.find(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		plan, err := c.PlanInstall(cmd.Context(), entry)
+		if err != nil {
+			return err
+		}
+		out, outcome := cmd.OutOrStdout(), "%s is already installed in %s, as APIBinding %s."
+		if plan.Creates() || len(plan.Claims) > 0 {
+			explainPlan(out, cmd.ErrOrStderr(), plan)
+			if ok, err := flags.agreed(cmd, "Install it in "+line(c.Workspace.String())+"?"); !ok {
+				return err
+			}
+			outcome = "Installed %s in %s, as APIBinding %s."
+		}
+		ctx, cancel := withTimeout(cmd.Context(), flags.timeout)
+		defer cancel()
+		if err := c.Install(ctx, plan); err != nil {
+			return err
+		}
+		say(out, outcome, entry.Name, c.Workspace, plan.BindingName)
+		return nil
+	}
+	return cmd
+}
+
+func explainPlan(out, warnings io.Writer, plan *tenant.Plan) {
+	spec := plan.Entry.Spec
+	say(out, "%s, by %s (APIExport %s in %s)", spec.DisplayName, spec.ProviderMetadata.Spec.DisplayName, spec.APIExport.Name, tenant.PathOf(plan.Entry))
+	if !plan.Creates() {
+		say(out, "It is bound by APIBinding %s, which has not accepted all of its claims.", plan.BindingName)
+	} else if len(spec.Kinds) > 0 {
+		say(out, "It adds these kinds, whose objects the provider can read and change:")
+		for _, kind := range spec.Kinds {
+			say(out, "  %s", describeKind(kind))
+		}
+	}
+	if len(plan.Claims) == 0 {
+		say(out, "The provider claims no access to other objects.")
+	} else {
+		say(out, "The provider claims this access to the workspace's other objects:")
+	}
+	for _, claim := range plan.Claims {
+		say(out, "  %s", describeClaim(claim))
+	}
+	if spec.Lifecycle == marketplace.LifecycleDeprecated {
+		say(warnings, "Warning: the provider has deprecated this offering.")
+	}
+}

@@ -1,0 +1,163 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/cli-runtime/pkg/printers"
+
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/tenant"
+)
+
+const titleWidth = 40
+
+// listing is a run of list or search.
+type listing struct {
+	*market
+	output        output
+	selector      string
+	onlyInstalled bool
+	noHeaders     bool
+}
+
+func (m *market) newList() *cobra.Command {
+	return m.newListing(&cobra.Command{
+		Use:     "list",
+		Aliases: []string{"ls"},
+		Short:   "List what this workspace can install, and has installed",
+		Args:    cobra.NoArgs,
+	})
+}
+
+func (m *market) newSearch() *cobra.Command {
+	return m.newListing(&cobra.Command{
+		Use:     "search WORD...",
+		Short:   "List the entries that have every word in their names, text, tags or kinds",
+		Example: "  souk marketplace search sql database",
+		Args: func(_ *cobra.Command, words []string) error {
+			if strings.TrimSpace(strings.Join(words, "")) == "" {
+				return errors.New("give at least one WORD to search for")
+			}
+			return nil
+		},
+	})
+}
+
+func (m *market) newListing(cmd *cobra.Command) *cobra.Command {
+	l := &listing{market: m, output: addOutputFlags(cmd, "wide")}
+	cmd.RunE, cmd.ValidArgsFunction = l.run, cobra.NoFileCompletions
+	cmd.Flags().StringVarP(&l.selector, "selector", "l", "", "Label selector, such as "+marketplace.ProviderLabel+"=NAME.")
+	cmd.Flags().BoolVar(&l.onlyInstalled, "installed", false, "List only what is installed.")
+	cmd.Flags().BoolVar(&l.noHeaders, "no-headers", false, "Print no header line.")
+	return cmd
+}
+
+func (l *listing) run(cmd *cobra.Command, words []string) error {
+	printer, err := l.output.printer()
+	if err != nil {
+		return err
+	}
+	selector, err := labels.Parse(l.selector)
+	if err != nil {
+		return fmt.Errorf("--selector: %w", err)
+	}
+	c, err := l.connect(cmd.Context())
+	if err != nil {
+		return err
+	}
+	all, err := c.Entries(cmd.Context())
+	if err != nil {
+		return err
+	}
+	var leftovers []tenant.Installation
+	if len(words) == 0 && selector.Empty() {
+		// Someone who may only browse still gets the entries.
+		bindings, err := c.Bindings(cmd.Context())
+		if err != nil && !apierrors.IsForbidden(err) {
+			return err
+		}
+		leftovers = slices.DeleteFunc(tenant.Installations(all, bindings), func(in tenant.Installation) bool { return in.Listed != nil })
+	}
+	entries := slices.DeleteFunc(slices.Clone(all), func(entry marketplace.MarketplaceEntry) bool {
+		return !selector.Matches(labels.Set(entry.Labels)) || !tenant.Matches(&entry, words) || (l.onlyInstalled && !installed(&entry))
+	})
+
+	stdout, stderr := cmd.OutOrStdout(), cmd.ErrOrStderr()
+	switch {
+	case printer != nil:
+		err = l.printObjects(stdout, printer, entries)
+	case len(entries)+len(leftovers) > 0:
+		err = l.printTable(stdout, entries, leftovers)
+	default:
+		say(stderr, "No entries found in %s.", c.Workspace)
+	}
+	if len(all) == 0 && c.Stored {
+		say(stderr, "This read the entries stored in the workspace. If your platform stores none, pass --marketplace-url.")
+	}
+	for _, in := range leftovers {
+		if in.Dangling() {
+			say(stderr, "Warning: APIBinding %s binds the export %s, which is gone. `souk marketplace uninstall %s` removes it.", in.Name, in.ExportName, tenant.BindingPrefix+in.Name)
+		}
+	}
+	return err
+}
+
+func (l *listing) printObjects(w io.Writer, printer printers.ResourcePrinter, entries []marketplace.MarketplaceEntry) error {
+	list := &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "v1", "kind": "List"}}
+	for _, entry := range entries {
+		obj, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&entry)
+		if err != nil {
+			return err
+		}
+		list.Items = append(list.Items, unstructured.Unstructured{Object: obj})
+	}
+	return printer.PrintObj(list, w)
+}
+
+func (l *listing) printTable(w io.Writer, entries []marketplace.MarketplaceEntry, leftovers []tenant.Installation) error {
+	const narrow = 5
+	var rows [][]string
+	if !l.noHeaders {
+		rows = append(rows, []string{"NAME", "TITLE", "PROVIDER", "LIFECYCLE", "PHASE", "EXPORT", "WORKSPACE", "BINDING", "REASON"})
+	}
+	for _, e := range entries {
+		rows = append(rows, []string{
+			e.Name, clip(line(e.Spec.DisplayName), titleWidth), clip(line(e.Spec.ProviderMetadata.Spec.DisplayName), titleWidth),
+			string(e.Spec.Lifecycle), string(e.Status.Phase), e.Spec.APIExport.Name, tenant.PathOf(&e), e.Spec.APIBindingName, e.Status.Reason,
+		})
+	}
+	for _, in := range leftovers {
+		title, phase := "(no longer offered)", marketplace.PhaseInstalled
+		if in.Dangling() {
+			title = "(export is gone)"
+		}
+		if in.Reason != "" {
+			phase = marketplace.PhaseBlocked
+		} else if !in.Bound {
+			phase = marketplace.PhaseInstalling
+		}
+		rows = append(rows, []string{tenant.BindingPrefix + in.Name, title, "", "", string(phase), in.ExportName, in.ExportPath, in.Name, in.Reason})
+	}
+
+	table := printers.GetNewTabWriter(w)
+	for _, row := range rows {
+		if l.output.format() != "wide" {
+			row = row[:narrow]
+		}
+		for i, cell := range row {
+			row[i] = cmp.Or(line(cell), "<none>")
+		}
+		fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	return table.Flush()
+}

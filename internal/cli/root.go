@@ -1,0 +1,99 @@
+// Package cli is the souk command.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/souk-project/souk/internal/version"
+)
+
+// Main runs the command in os.Args, and returns its exit code.
+func Main() int {
+	log.SetLogger(logr.Discard())
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+
+	root := &cobra.Command{
+		Use:           "souk",
+		Short:         "The marketplace for kcp platforms",
+		Version:       version.String(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	switch name := filepath.Base(os.Args[0]); {
+	case strings.HasPrefix(name, "kubectl_complete-"):
+		// kubectl runs a binary of this name to complete a plugin's arguments.
+		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, os.Args[1:]...))
+	case strings.HasPrefix(name, "kubectl-"):
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl souk"}
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.AddCommand(newUp(), newInstall(), newMarketplace())
+
+	if err := root.ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "Error:", paragraphs(err.Error()))
+		return 1
+	}
+	return 0
+}
+
+// kubeconfig holds kubectl's flags for reaching a server.
+type kubeconfig struct {
+	*genericclioptions.ConfigFlags
+}
+
+func addKubeconfigFlags(cmd *cobra.Command) kubeconfig {
+	k := kubeconfig{genericclioptions.NewConfigFlags(true)}
+	// Every kind here is cluster-scoped, and nothing is cached.
+	k.Namespace, k.CacheDir = nil, nil
+	k.AddFlags(cmd.PersistentFlags())
+	_ = cmd.RegisterFlagCompletionFunc("context", func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		var names []cobra.Completion
+		if config, err := k.ToRawKubeConfigLoader().RawConfig(); err == nil {
+			for name := range config.Contexts {
+				names = append(names, name)
+			}
+		}
+		return names, cobra.ShellCompDirectiveNoFileComp
+	})
+	return k
+}
+
+func (k kubeconfig) load() (*rest.Config, error) {
+	config, err := k.ToRESTConfig()
+	if err != nil {
+		return nil, err
+	}
+	// Without a kubeconfig, kubectl's loader falls back to a plain HTTP address.
+	if config.Host == clientcmd.ClusterDefaults.Server {
+		return nil, fmt.Errorf("found no kubeconfig; pass --kubeconfig, or set %s (after `souk up`: source .souk/env)", clientcmd.RecommendedConfigPathEnvVar)
+	}
+	config.QPS = -1
+	config.UserAgent = "souk/" + version.String()
+	config.WarningHandler = rest.NewWarningWriter(os.Stderr, rest.WarningWriterOptions{Deduplicate: true})
+	return config, nil
+}
+
+// withTimeout applies a --timeout flag, whose zero means no limit.
+func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if timeout <= 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the --timeout of %s has passed", timeout))
+}

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/souk-project/souk/internal/localstack"
+)
+
+const tryThese = `
+Souk is ready. In another terminal:
+
+  source %[1]s
+  kubectl --context acme get marketplaceentries
+  %[2]s --context acme marketplace list
+  %[2]s --context acme marketplace install databases.example.com
+
+The contexts are admin, acme, acme-web, globex and provider.
+Logs are in %[3]s. Ctrl-C stops everything, and keeps the data.
+`
+
+func newUp() *cobra.Command {
+	var opts localstack.Options
+	cmd := &cobra.Command{
+		Use:   "up",
+		Short: "Run kcp, Souk and samples on this machine",
+		Long: `Runs a real kcp and Souk's binaries on loopback, with sample providers and tenants, until Ctrl-C.
+
+Once all is ready, DIR/env holds the kubeconfig, URLs and tokens, for a shell to source.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx := cmd.Context()
+			opts.Progress = progress(cmd)
+			stack, err := localstack.Start(ctx, opts)
+			if ctx.Err() != nil && err != nil {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			defer stack.Stop()
+			fmt.Fprintf(cmd.OutOrStdout(), tryThese, localstack.ShellQuote(stack.EnvPath()), localstack.ShellQuote(self()), stack.Path("logs"))
+			<-ctx.Done()
+			opts.Progress("Stopping")
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&opts.Dir, "dir", ".souk", "Directory for all state, which survives a restart.")
+	flags.StringVar(&opts.KCPBinary, "kcp-binary", "", "kcp to run. Defaults to $SOUK_KCP, then one beside souk or in PATH, then one built into your cache.")
+	flags.BoolVar(&opts.APIOnly, "api-only", false, "Leave out the UI module and its URLs.")
+	flags.StringSliceVar(&opts.Enable, "enable", nil, "Optional modules to start as well.")
+	flags.StringVar(&opts.RuntimeKubeconfig, "runtime-kubeconfig", "", "Kubeconfig of the cluster in which modules run workloads. The core runs none.")
+	_ = cmd.MarkFlagDirname("dir")
+	return cmd
+}
+
+// self returns how to run this binary from any directory.
+func self() string {
+	path, err := os.Executable()
+	if err != nil {
+		return os.Args[0]
+	}
+	if found, _ := exec.LookPath(filepath.Base(path)); found == path {
+		return filepath.Base(path)
+	}
+	return path
+}
+
+func progress(cmd *cobra.Command) func(format string, args ...any) {
+	return func(format string, args ...any) { say(cmd.ErrOrStderr(), format, args...) }
+}

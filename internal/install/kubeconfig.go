@@ -1,0 +1,87 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/paths"
+)
+
+// KubeconfigPath returns the file in dir that holds a binary's credentials.
+func KubeconfigPath(dir, binary string) string {
+	return filepath.Join(dir, binary+".kubeconfig")
+}
+
+func checkURL(flag, text string) error {
+	if u, err := url.Parse(text); text != "" && (err != nil || u.Scheme != "https" || u.Host == "") {
+		return fmt.Errorf("%s: %q is not of the form https://HOST[:PORT]", flag, text)
+	}
+	return nil
+}
+
+func writeKubeconfigs(ctx context.Context, home *Workspace, opts Options, binaries ...string) error {
+	admin := rest.CopyConfig(home.Config)
+	if err := rest.LoadTLSFiles(admin); err != nil {
+		return err
+	}
+	base, _ := kcpapi.SplitHost(cmp.Or(opts.KCPURL, admin.Host))
+	cluster := &clientcmdapi.Cluster{
+		Server: base + home.Path.RequestPath(), CertificateAuthorityData: admin.CAData, InsecureSkipTLSVerify: admin.Insecure,
+	}
+	if opts.KCPURL == "" {
+		cluster.TLSServerName = admin.ServerName
+	}
+
+	for _, binary := range binaries {
+		path := KubeconfigPath(opts.KubeconfigDir, binary)
+		opts.Progress("Writing %s", path)
+		token, err := home.token(ctx, binary)
+		if err != nil {
+			return err
+		}
+		err = clientcmd.WriteToFile(clientcmdapi.Config{
+			Clusters:       map[string]*clientcmdapi.Cluster{"kcp": cluster},
+			AuthInfos:      map[string]*clientcmdapi.AuthInfo{binary: {Token: token}},
+			Contexts:       map[string]*clientcmdapi.Context{binary: {Cluster: "kcp", AuthInfo: binary}},
+			CurrentContext: binary,
+		}, path)
+		if err != nil {
+			return fmt.Errorf("--kubeconfig-dir: %w", err)
+		}
+	}
+	return nil
+}
+
+// token returns a service account's token. It lasts until its Secret is deleted.
+func (w *Workspace) token(ctx context.Context, account string) (token string, err error) {
+	key := client.ObjectKey{Namespace: paths.SystemNamespace, Name: account + "-token"}
+	err = kcpapi.Await(ctx, "the token of "+account, func(ctx context.Context) error {
+		secret := &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, Annotations: map[string]string{corev1.ServiceAccountNameKey: account}},
+			Type:       corev1.SecretTypeServiceAccountToken,
+		}
+		if err := w.createIfMissing(ctx, secret); err != nil {
+			return kcpapi.GiveUp(err)
+		}
+		if err := w.Get(ctx, key, secret); err != nil {
+			return err
+		}
+		if token = string(secret.Data[corev1.ServiceAccountTokenKey]); token == "" {
+			return errors.New("kcp has not filled in its Secret")
+		}
+		return nil
+	})
+	return token, err
+}

@@ -1,0 +1,92 @@
+package install
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"text/template"
+
+	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
+	apisv1alpha2 "github.com/kcp-dev/sdk/apis/apis/v1alpha2"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/souk-project/souk/config"
+	"github.com/souk-project/souk/internal/kcpapi"
+)
+
+// Decode reads the objects in a YAML stream.
+func Decode(data []byte) ([]*unstructured.Unstructured, error) {
+	var objects []*unstructured.Unstructured
+	for decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(data)); ; {
+		obj := &unstructured.Unstructured{}
+		if err := decoder.Decode(&obj.Object); errors.Is(err, io.EOF) {
+			return objects, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if len(obj.Object) > 0 {
+			objects = append(objects, obj)
+		}
+	}
+}
+
+// render fills in one of a module's manifests. A template can call quote, and
+// schema, which gives the current name of a resource's APIResourceSchema.
+func render(module, file string, values any) ([]*unstructured.Unstructured, error) {
+	tmpl, err := template.New(file).Funcs(template.FuncMap{
+		"quote": func(v any) (string, error) {
+			quoted, err := json.Marshal(fmt.Sprint(v))
+			return string(quoted), err
+		},
+		"schema": func(resource string) (string, error) {
+			schema, err := config.Schema(module, resource)
+			if err != nil {
+				return "", err
+			}
+			return schema.Name, nil
+		},
+	}).ParseFS(config.Files, "kcp/"+module+"/"+file)
+	if err != nil {
+		return nil, err
+	}
+	var text bytes.Buffer
+	if err := tmpl.Execute(&text, values); err != nil {
+		return nil, err
+	}
+	return Decode(text.Bytes())
+}
+
+// forServer returns obj in a form that the server knows. On a server without
+// v1alpha2, an export's claims lose their verbs, and so grant every verb.
+func forServer(version kcpapi.Version, obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	if version == kcpapi.V1alpha2 || obj.GroupVersionKind() != apisv1alpha2.SchemeGroupVersion.WithKind("APIExport") {
+		return obj, nil
+	}
+	var export apisv1alpha2.APIExport
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &export); err != nil {
+		return nil, err
+	}
+	var schemas, claims []any
+	for _, resource := range export.Spec.Resources {
+		schemas = append(schemas, resource.Schema)
+	}
+	for _, claim := range export.Spec.PermissionClaims {
+		converted := map[string]any{"group": claim.Group, "resource": claim.Resource, "all": true}
+		if claim.IdentityHash != "" {
+			converted["identityHash"] = claim.IdentityHash
+		}
+		claims = append(claims, converted)
+	}
+
+	old := obj.DeepCopy()
+	old.SetAPIVersion(apisv1alpha1.SchemeGroupVersion.String())
+	unstructured.RemoveNestedField(old.Object, "spec", "resources")
+	return old, errors.Join(
+		unstructured.SetNestedSlice(old.Object, schemas, "spec", "latestResourceSchemas"),
+		unstructured.SetNestedSlice(old.Object, claims, "spec", "permissionClaims"),
+	)
+}

@@ -1,0 +1,56 @@
+package localstack
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+const envFile = "env"
+
+// EnvPath is the file that exists while the stack is ready.
+func (s *Stack) EnvPath() string { return s.Path(envFile) }
+
+// Env returns the variables of the env file, as KEY=value. Scripts rely on these keys.
+func (s *Stack) Env() []string {
+	env := []string{
+		"KUBECONFIG=" + s.Path(kubeconfigFile),
+		"KCP_URL=" + s.KCPURL(),
+		"CA_FILE=" + s.Path(caFile),
+		"ADMIN_TOKEN=" + s.state.Tokens[Admin],
+		"ACME_TOKEN=" + s.state.Tokens[AcmeAdmin],
+		"GLOBEX_TOKEN=" + s.state.Tokens[GlobexAdmin],
+		"PROVIDER_TOKEN=" + s.state.Tokens[ProviderAdmin],
+		"MARKETPLACE_URL=" + s.MarketplaceURL(),
+		"LOOKUP_URL=https://" + s.address(portLookup),
+	}
+	if s.opts.APIOnly {
+		return env
+	}
+	return append(env,
+		"CONTENT_URL=https://"+s.address(portContent)+"/services/contentconfigurations",
+		"VALIDATOR_URL=http://"+s.address(portValidator),
+		"PORTAL_URL=http://"+s.address(portPortal),
+		"TERMINAL_URL=http://"+s.address(portTerminal),
+	)
+}
+
+func (s *Stack) writeEnv(context.Context) error {
+	var text strings.Builder
+	for _, variable := range s.Env() {
+		key, value, _ := strings.Cut(variable, "=")
+		fmt.Fprintf(&text, "export %s=%s\n", key, ShellQuote(value))
+	}
+	return writeFile(s.EnvPath(), []byte(text.String()))
+}
+
+var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// ShellQuote makes text one word to a POSIX shell. It adds quotes only where it must.
+func ShellQuote(text string) string {
+	if shellSafe.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

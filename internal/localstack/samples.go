@@ -1,0 +1,126 @@
+package localstack
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	tenancyv1alpha1 "github.com/kcp-dev/sdk/apis/tenancy/v1alpha1"
+	"golang.org/x/sync/errgroup"
+	rbacv1 "k8s.io/api/rbac/v1"
+	rbacapply "k8s.io/client-go/applyconfigurations/rbac/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/config"
+	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/kcpapi"
+)
+
+// The workspace types that the core brings.
+var (
+	TenantType   = tenancyv1alpha1.WorkspaceTypeReference{Path: install.DefaultPlatform, Name: "tenant"}
+	ProviderType = tenancyv1alpha1.WorkspaceTypeReference{Path: install.DefaultPlatform, Name: "provider"}
+)
+
+var (
+	sampleProviders = []string{"certificates", "databases", "queues"}
+	// sampleEntries is how many of them are published from the start.
+	sampleEntries = 2
+
+	sampleTenants = []struct {
+		path  logicalcluster.Path
+		admin string
+	}{{Acme, AcmeAdmin}, {Globex, GlobexAdmin}, {AcmeWeb, AcmeAdmin}}
+)
+
+func (s *Stack) loadSamples(ctx context.Context) error {
+	if s.state.SamplesLoaded {
+		return nil
+	}
+	s.opts.Progress("Loading the samples")
+	root, err := install.Root(s.Config(Admin, Root))
+	if err != nil {
+		return err
+	}
+	group, groupCtx := errgroup.WithContext(ctx)
+	for _, name := range sampleProviders {
+		group.Go(func() error { return loadProvider(groupCtx, root, name) })
+	}
+	group.Go(func() error {
+		for _, tenant := range sampleTenants {
+			if _, err := EnsureOwned(groupCtx, root, tenant.path, TenantType, tenant.admin); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+
+	for _, tenant := range sampleTenants {
+		if err := s.awaitEntries(ctx, tenant.admin, tenant.path); err != nil {
+			return err
+		}
+	}
+	s.state.SamplesLoaded = true
+	return s.saveState()
+}
+
+func loadProvider(ctx context.Context, root *install.Workspace, name string) error {
+	data, err := config.Files.ReadFile("samples/providers/" + name + ".yaml")
+	if err != nil {
+		return err
+	}
+	objects, err := install.Decode(data)
+	if err != nil {
+		return fmt.Errorf("sample %s: %w", name, err)
+	}
+	ws, err := EnsureOwned(ctx, root, install.ProvidersRoot.Join(name), ProviderType, ProviderAdmin)
+	if err != nil {
+		return err
+	}
+	return ws.ApplyAll(ctx, objects...)
+}
+
+// EnsureOwned makes sure that a workspace exists, and that a user is its admin.
+func EnsureOwned(ctx context.Context, root *install.Workspace, path logicalcluster.Path, kind tenancyv1alpha1.WorkspaceTypeReference, user string) (*install.Workspace, error) {
+	ws, err := root.Ensure(ctx, path, kind)
+	if err != nil {
+		return nil, err
+	}
+	binding := rbacapply.ClusterRoleBinding(user).
+		WithRoleRef(rbacapply.RoleRef().WithAPIGroup(rbacv1.GroupName).WithKind("ClusterRole").WithName("cluster-admin")).
+		WithSubjects(rbacapply.Subject().WithAPIGroup(rbacv1.GroupName).WithKind(rbacv1.UserKind).WithName(user))
+	if err := ws.Apply(ctx, binding, client.FieldOwner("souk-up"), client.ForceOwnership); err != nil {
+		return nil, fmt.Errorf("make %s admin of %s: %w", user, path, err)
+	}
+	return ws, nil
+}
+
+// awaitEntries waits until a tenant sees the samples, both stored and served.
+func (s *Stack) awaitEntries(ctx context.Context, user string, path logicalcluster.Path) error {
+	for _, base := range []string{s.KCPURL(), s.MarketplaceURL()} {
+		cfg := s.Config(user, path)
+		cfg.Host = base + path.RequestPath()
+		c, err := kcpapi.NewClient(cfg)
+		if err != nil {
+			return err
+		}
+		err = kcpapi.Await(ctx, "the entries at "+cfg.Host, func(ctx context.Context) error {
+			var entries marketplace.MarketplaceEntryList
+			if err := c.List(ctx, &entries); err != nil {
+				return err
+			}
+			if len(entries.Items) < sampleEntries {
+				return fmt.Errorf("there are %d of %d", len(entries.Items), sampleEntries)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

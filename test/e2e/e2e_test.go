@@ -1,0 +1,6 @@
+package e2e
+
+import (
+	_ "github.com/onsi/ginkgo/v2"
+	_ "github.com/onsi/gomega"
+)
