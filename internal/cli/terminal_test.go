@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestStrangersTextStaysText(t *testing.T) {
+	for in, want := range map[string]string{
+		"Größe 数据 🙂":                     "Größe 数据 🙂",
+		"100%s":                          "100%s",
+		"two\r\nlines\tand a tab":        "two lines and a tab",
+		"\x1b[2Jclear\a":                 `\x1b[2Jclear\a`,
+		"eight-bit \u009b2J":             `eight-bit \u009b2J`,
+		"\u202egnp.exe":                  `\u202egnp.exe`,
+		"broken \xff":                    "broken \ufffd",
+		"\x1b]8;;http://example.com\x07": `\x1b]8;;http://example.com\a`,
+	} {
+		var got strings.Builder
+		if say(&got, "%s", in); got.String() != want+"\n" {
+			t.Errorf("%q: got %q, want %q", in, got.String(), want)
+		}
+	}
+}
+
+func TestClipCountsCharacters(t *testing.T) {
+	for in, want := range map[string]string{"äöü": "äöü", "äöüß": "äö…"} {
+		if got := clip(in, 3); got != want {
+			t.Errorf("%q: got %q, want %q", in, got, want)
+		}
+	}
+}

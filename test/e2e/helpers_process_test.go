@@ -1,0 +1,129 @@
+package e2e_test
+
+import (
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gexec"
+
+	"github.com/souk-project/souk/internal/localstack"
+)
+
+// command returns a built binary, in an environment that has nothing of the developer's.
+func command(binary string, args ...string) *exec.Cmd {
+	cmd := exec.Command(filepath.Join(binDir, binary), args...) //nolint:noctx // start ends it with its spec.
+	cmd.Dir = GinkgoT().TempDir()
+	cmd.Env = []string{"HOME=" + cmd.Dir, "PATH=" + binDir + string(os.PathListSeparator) + os.Getenv("PATH"), "SOUK_KCP=" + kcpBinary}
+	return cmd
+}
+
+func start(cmd *exec.Cmd) *gexec.Session {
+	GinkgoHelper()
+	report("$ %s", cmd)
+	session := must(gexec.Start(cmd, GinkgoWriter, GinkgoWriter))
+	DeferCleanup(func() { session.Terminate().Wait() })
+	return session
+}
+
+type result struct {
+	Code     int
+	Out, Err string
+}
+
+func run(cmd *exec.Cmd) result {
+	GinkgoHelper()
+	session := start(cmd).Wait("5m")
+	return result{session.ExitCode(), string(session.Out.Contents()), string(session.Err.Contents())}
+}
+
+func printing(texts ...string) OmegaMatcher { return endWith(0, "Out", texts) }
+
+func failWith(texts ...string) OmegaMatcher { return endWith(1, "Err", texts) }
+
+func endWith(code int, stream string, texts []string) OmegaMatcher {
+	matchers := []OmegaMatcher{HaveField("Code", code)}
+	for _, text := range texts {
+		matchers = append(matchers, HaveField(stream, ContainSubstring(text)))
+	}
+	return SatisfyAll(matchers...)
+}
+
+// command returns souk or kubectl, as the workspace's user.
+func (w *workspace) command(binary string, args ...string) *exec.Cmd {
+	cmd := command(binary, args...)
+	cmd.Args = append(cmd.Args, "--server="+w.Config.Host, "--token="+w.Config.BearerToken)
+	cmd.Env = append(cmd.Env, w.platform.Env()...)
+	return cmd
+}
+
+func (w *workspace) marketplace(args ...string) result {
+	GinkgoHelper()
+	return run(w.command("souk", append([]string{"marketplace"}, args...)...))
+}
+
+func (w *workspace) kubectl(stdin string, args ...string) result {
+	GinkgoHelper()
+	cmd := w.command("kubectl", args...)
+	cmd.Stdin = strings.NewReader(stdin)
+	return run(cmd)
+}
+
+func listen() net.Listener {
+	GinkgoHelper()
+	return must(new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"))
+}
+
+func freePort() string {
+	listener := listen()
+	defer listener.Close()
+	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+}
+
+// replica is a further process of one of the shared stack's binaries.
+type replica struct {
+	*gexec.Session
+	url, metricsURL string
+}
+
+func startReplica(name string, args ...string) *replica {
+	GinkgoHelper()
+	health, metrics := "127.0.0.1:"+freePort(), "127.0.0.1:"+freePort()
+	r := &replica{metricsURL: "http://" + metrics + "/metrics"}
+	// Of two values for a flag, the last one counts.
+	own := []string{"--health-probe-bind-address=" + health, "--metrics-bind-address=" + metrics}
+	if name == virtualWorkspace {
+		port := freePort()
+		r.url, own = "https://127.0.0.1:"+port+"/services/marketplace", append(own, "--secure-port="+port)
+	}
+	r.Session = start(command(name, slices.Concat(stack.Process(name).Args, own, args)...))
+	Eventually(get(http.DefaultClient, "http://"+health+"/readyz")).Should(haveCode(http.StatusOK))
+	return r
+}
+
+// pause stops a binary of the shared stack for the rest of the spec.
+func pause(name string) *localstack.Process {
+	process := stack.Process(name)
+	process.Stop()
+	DeferCleanup(restart, name)
+	return process
+}
+
+// metric adds up the samples whose lines start with a prefix.
+func metric(url, prefix string) float64 {
+	GinkgoHelper()
+	sum := 0.0
+	for line := range strings.Lines(must(get(http.DefaultClient, url)()).Body) {
+		if fields := strings.Fields(line); strings.HasPrefix(line, prefix) {
+			sum += must(strconv.ParseFloat(fields[len(fields)-1], 64))
+		}
+	}
+	return sum
+}

@@ -1,0 +1,120 @@
+package e2e_test
+
+import (
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/config"
+	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/localstack"
+)
+
+var _ = Describe("souk install, on a kcp of its own", Ordered, func() {
+	var (
+		fresh                  *platform
+		core, provider, tenant *workspace
+		group, name            string
+	)
+	home, teams := logicalcluster.NewPath("root:ops:system"), logicalcluster.NewPath("root:teams")
+	installAs := func(user string, args ...string) result {
+		args = append([]string{"install", "--platform-workspace=" + home.String(), "--kubeconfig-dir=" + fresh.KubeconfigDir()}, args...)
+		return run(fresh.enter(localstack.Root, user).command("souk", args...))
+	}
+	BeforeAll(func() { fresh = adopt(localstack.StartKCP(ctx, stackOptions())) })
+
+	It("refuses bad flags and weak credentials", func() {
+		Expect(installAs(localstack.Admin, "--root=teams", "--kcp-url=kcp:6443")).To(failWith(`--root: "teams"`, "--kcp-url"))
+		Expect(installAs(localstack.AcmeAdmin)).To(failWith("credentials of kcp's admin"))
+	})
+
+	It("installs at the operator's paths, and keeps the kubeconfigs private", func() {
+		Expect(installAs(localstack.Admin, "--root="+teams.String(), "--provider-group=globex")).To(printing("The core is installed"))
+		core = fresh.enter(home.Join("core"), localstack.Admin)
+		for _, binary := range []string{controller, virtualWorkspace} {
+			Expect(must(os.Stat(install.KubeconfigPath(fresh.KubeconfigDir(), binary))).Mode().Perm()).To(BeEquivalentTo(0o600))
+		}
+	})
+
+	It("lets the binaries start with no consumer, and serve the first one without a restart", func() {
+		for _, path := range []logicalcluster.Path{home, teams} {
+			root := fresh.enter(path, localstack.Admin)
+			root.remove(root.Version.NewBinding(), marketplace.TenantExportName)
+			Eventually(func() error {
+				return root.Get(ctx, client.ObjectKey{Name: marketplace.TenantExportName}, root.Version.NewBinding())
+			}).Should(MatchError(ContainSubstring("not found")))
+		}
+		Expect(fresh.StartCore(ctx)).To(Succeed())
+		Expect(metric(fresh.Process(virtualWorkspace).MetricsURL, "souk_export_workspaces")).To(BeZero())
+
+		Expect(installAs(localstack.Admin)).To(printing("The core is installed"))
+		tenantType, providerType := localstack.TenantType, localstack.ProviderType
+		tenantType.Path, providerType.Path = home.String(), home.String()
+		must(localstack.EnsureOwned(ctx, fresh.root, teams.Join("red"), tenantType, localstack.AcmeAdmin))
+		tenant = fresh.enter(teams.Join("red"), localstack.AcmeAdmin)
+		Eventually(tenant.get(entriesPath)).Should(SatisfyAll(haveCode(http.StatusOK), HaveField("Body", ContainSubstring(`"items":[]`))))
+
+		By("letting the operator's group make a provider")
+		must(localstack.EnsureOwned(ctx, fresh.root, teams.Join("blue"), tenantType, localstack.GlobexAdmin))
+		blue := fresh.enter(teams.Join("blue"), localstack.GlobexAdmin)
+		Eventually(entryNames(blue)).Should(BeEmpty())
+		provider, group = fresh.enter(must(blue.Ensure(ctx, blue.Path.Join("shop"), providerType)).Path, localstack.GlobexAdmin), newGroup()
+		name = provider.publish(group)
+		tenant.sees(name, atPath(provider.Path))
+		for _, binary := range []string{controller, virtualWorkspace} {
+			Expect(strings.Count(readFile(fresh.Process(binary).LogFile), "msg=Starting version")).To(Equal(1))
+		}
+	})
+
+	It("changes nothing when it is run again", func() {
+		state := func() []string {
+			versions := []string{"get", "apiexports,apiresourceschemas,clusterroles,clusterrolebindings,serviceaccounts,secrets,configmaps", "-A", "-o", "custom-columns=:.metadata.name,:.metadata.resourceVersion"}
+			listed := core.kubectl("", versions...)
+			Expect(listed).To(printing("souk-roots"))
+			return []string{listed.Out, readFile(install.KubeconfigPath(fresh.KubeconfigDir(), controller))}
+		}
+		before := state()
+		Expect(installAs(localstack.Admin)).To(printing("The core is installed"))
+		Expect(state()).To(Equal(before))
+	})
+
+	It("upgrades an older schema, and keeps the objects", func() {
+		current := must(config.Schema("core", "offerings"))
+		older := current.DeepCopy()
+		older.Name = "older.offerings." + marketplace.GroupName
+		props := must(older.Spec.Versions[0].GetSchema())
+		delete(props.Properties["spec"].Properties, "tags")
+		Expect(older.Spec.Versions[0].SetSchema(props)).To(Succeed())
+		Expect(core.Create(ctx, older)).To(Succeed())
+
+		export := core.raw("APIExport", marketplace.ProviderExportName)
+		Expect(export.UnmarshalJSON([]byte(strings.ReplaceAll(string(must(export.MarshalJSON())), current.Name, older.Name)))).To(Succeed())
+		Expect(core.Update(ctx, export)).To(Succeed())
+		setTags := func() ([]string, error) {
+			offering := &marketplace.Offering{}
+			offering.Name = group
+			err := provider.Patch(ctx, offering, mergePatch("spec: {tags: [new]}"))
+			return offering.Spec.Tags, err
+		}
+		Eventually(setTags).Should(BeEmpty())
+
+		Expect(installAs(localstack.Admin)).To(printing("The core is installed"))
+		Eventually(setTags).Should(ConsistOf("new"))
+		tenant.sees(name, HaveField("Spec.Tags", ConsistOf("new")))
+	})
+
+	It("restores a deleted endpoint slice, while the binaries go on serving", func() {
+		core.remove(&apisv1alpha1.APIExportEndpointSlice{}, marketplace.ProviderExportName)
+		Expect(installAs(localstack.Admin)).To(printing("The core is installed"))
+		tenant.sees(provider.publish(newGroup()))
+		tenant.sees(name)
+		Eventually(func() float64 { return metric(fresh.Process(virtualWorkspace).MetricsURL, "souk_export_slice_present") }).Should(BeEquivalentTo(2))
+	})
+})

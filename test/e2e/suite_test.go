@@ -1,0 +1,117 @@
+// Package e2e_test runs the built binaries against a real kcp, each under its own service account.
+package e2e_test
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/localstack"
+)
+
+const (
+	repository       = "../.."
+	controller       = install.MarketplaceController
+	virtualWorkspace = install.MarketplaceVirtualWorkspace
+)
+
+var (
+	// ctx ends with the running spec.
+	ctx       context.Context
+	binDir    string
+	kcpBinary string
+	// stack is shared by the specs, each of which works in workspaces of its own.
+	stack *platform
+)
+
+// platform is a running stack, and its admin's client.
+type platform struct {
+	*localstack.Stack
+	root *install.Workspace
+}
+
+func TestE2E(t *testing.T) {
+	log.SetLogger(logr.Discard())
+	RegisterFailHandler(Fail)
+	// This bounds a hang. No spec measures time.
+	SetDefaultEventuallyTimeout(90 * time.Second)
+	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
+	RunSpecs(t, "End to end")
+}
+
+var _ = BeforeSuite(func(suiteCtx SpecContext) {
+	binDir = GinkgoT().TempDir()
+	build := exec.CommandContext(suiteCtx, "go", "build", "-ldflags=-s -w", "-o", binDir, "./cmd/...", "./test/kubectl")
+	build.Dir, build.Stderr = repository, os.Stderr
+	Expect(build.Run()).To(Succeed())
+	Expect(os.Symlink("souk", filepath.Join(binDir, "kubectl-souk"))).To(Succeed())
+
+	kcpBinary = must(localstack.FindKCP(suiteCtx, "", report))
+	kcpBinary = must(filepath.Abs(kcpBinary))
+	stack = adopt(localstack.Start(suiteCtx, stackOptions()))
+	AddReportEntry("kcp", kcpBinary+" serves apis.kcp.io/"+string(stack.root.Version))
+})
+
+var _ = BeforeEach(func() {
+	var cancel context.CancelFunc
+	ctx, cancel = context.WithTimeout(context.Background(), 8*time.Minute)
+	DeferCleanup(cancel)
+})
+
+var _ = JustAfterEach(func() {
+	if CurrentSpecReport().Failed() {
+		for _, name := range []string{controller, virtualWorkspace} {
+			text := readFile(stack.Process(name).LogFile)
+			GinkgoWriter.Printf("The end of the log of %s:\n%s\n", name, text[max(0, len(text)-2000):])
+		}
+	}
+})
+
+func stackOptions() localstack.Options {
+	return localstack.Options{Dir: GinkgoT().TempDir(), KCPBinary: kcpBinary, BinDir: binDir, APIOnly: true, Progress: report}
+}
+
+// adopt stops a stack when its spec, or the suite, ends.
+func adopt(s *localstack.Stack, err error) *platform {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(s.Stop)
+	return &platform{s, must(install.Root(s.Config(localstack.Admin, localstack.Root)))}
+}
+
+// restart runs one of the shared stack's binaries anew.
+func restart(name string) {
+	GinkgoHelper()
+	stack.Process(name).Stop()
+	Expect(stack.Process(name).Start(ctx)).To(Succeed())
+}
+
+func report(format string, args ...any) { GinkgoWriter.Printf(format+"\n", args...) }
+
+func must[T any](value T, err error) T {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+	return value
+}
+
+func readFile(path string) string {
+	GinkgoHelper()
+	return string(must(os.ReadFile(path)))
+}
+
+// writeTemp returns the path of a file that lasts as long as the spec.
+func writeTemp(data []byte) string {
+	GinkgoHelper()
+	path := filepath.Join(GinkgoT().TempDir(), "file")
+	Expect(os.WriteFile(path, data, 0o600)).To(Succeed())
+	return path
+}

@@ -1,0 +1,91 @@
+package e2e_test
+
+import (
+	"net"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
+	"github.com/onsi/gomega/gexec"
+)
+
+var _ = Describe("souk up", func() {
+	// dir looks like a clone after "make build", with a space in its path.
+	var dir string
+	BeforeEach(func() {
+		dir = filepath.Join(GinkgoT().TempDir(), "my clone")
+		Expect(os.Mkdir(dir, 0o700)).To(Succeed())
+		Expect(os.Symlink(binDir, filepath.Join(dir, "bin"))).To(Succeed())
+		Expect(os.Symlink(must(filepath.Abs(filepath.Join(repository, "config"))), filepath.Join(dir, "config"))).To(Succeed())
+	})
+	up := func(args ...string) *exec.Cmd {
+		cmd := command("souk", append([]string{"up"}, args...)...)
+		cmd.Dir = dir
+		return cmd
+	}
+	ready := func(args ...string) *gexec.Session {
+		session := start(up(args...))
+		Eventually(session, "6m").Should(gbytes.Say("Souk is ready"))
+		return session
+	}
+	shell := func(script string) result {
+		cmd := up()
+		cmd.Path, cmd.Args = must(exec.LookPath("bash")), []string{"bash", "-euc", script}
+		return run(cmd)
+	}
+	value := func(key string) string { return shell(`source .souk/env; printf %s "$` + key + `"`).Out }
+
+	It("runs the README's story, stops without a trace, and keeps its state", func() {
+		session := ready()
+		for _, key := range []string{
+			"KUBECONFIG", "KCP_URL", "CA_FILE", "ADMIN_TOKEN", "ACME_TOKEN", "GLOBEX_TOKEN",
+			"MARKETPLACE_URL", "CONTENT_URL", "VALIDATOR_URL", "PORTAL_URL", "LOOKUP_URL", "TERMINAL_URL",
+		} {
+			Expect(value(key)).NotTo(BeEmpty(), key)
+		}
+		Expect(value("ADMIN_TOKEN")).NotTo(Equal(stack.root.Config.BearerToken))
+		Expect(run(up())).To(failWith("another stack is running"))
+
+		story := regexp.MustCompile("(?s)```sh\n(source .souk/env.*?)```").FindStringSubmatch(readFile(filepath.Join(repository, "README.md")))[1]
+		Expect(shell(story)).To(printing("Message queues", "Installed queues.example.com", "queue.queues.example.com/orders created"))
+
+		kcpURL, token := value("KCP_URL"), value("ACME_TOKEN")
+		ports := []int{portOf(kcpURL), portOf(kcpURL) + 1, portOf(value("MARKETPLACE_URL"))}
+		Expect(listening(ports)).To(Equal(ports))
+		Eventually(session.Interrupt()).Should(gexec.Exit(0))
+		Expect(filepath.Join(dir, ".souk", "env")).NotTo(BeAnExistingFile())
+		Expect(listening(ports)).To(BeEmpty())
+
+		By("starting again, without the UI module's keys")
+		ready("--api-only")
+		Expect([]string{value("KCP_URL"), value("ACME_TOKEN"), value("PORTAL_URL")}).To(Equal([]string{kcpURL, token, ""}))
+		Expect(shell("source .souk/env; kubectl --context acme get queues; bin/souk --context acme marketplace list --installed")).To(printing("orders", "queues.example.com"))
+	})
+
+	It("says what is wrong before it starts anything", func() {
+		Expect(run(up("--kcp-binary=/no/such/kcp"))).To(failWith("--kcp-binary"))
+		Expect(run(up("--enable=teleport"))).To(failWith("--enable", "teleport"))
+		Expect(run(up("--runtime-kubeconfig=/no/such/file"))).To(failWith("--runtime-kubeconfig"))
+		Expect(run(up("--kcp-binary=" + filepath.Join(binDir, "kubectl")))).To(failWith("kcp.log", "unknown"))
+	})
+})
+
+func portOf(address string) int { return must(strconv.Atoi(must(url.Parse(address)).Port())) }
+
+// listening returns those of the loopback ports that accept a connection.
+func listening(ports []int) []int {
+	var open []int
+	for _, port := range ports {
+		if conn, err := new(net.Dialer).DialContext(ctx, "tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil {
+			Expect(conn.Close()).To(Succeed())
+			open = append(open, port)
+		}
+	}
+	return open
+}

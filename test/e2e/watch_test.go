@@ -1,0 +1,112 @@
+package e2e_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/dynamic/dynamicinformer"
+	"k8s.io/client-go/rest"
+
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+)
+
+// informer runs a client-go informer, and returns a function that gives each entry's title and phase.
+func (w *workspace) informer(selector string) func() map[string]string {
+	factory := dynamicinformer.NewFilteredDynamicSharedInformerFactory(must(dynamic.NewForConfig(w.servedBy(stack.MarketplaceURL()))), 0, "",
+		func(opts *metav1.ListOptions) { opts.LabelSelector = selector })
+	lister := factory.ForResource(marketplace.GroupVersion.WithResource("marketplaceentries")).Lister()
+	factory.Start(ctx.Done())
+	factory.WaitForCacheSync(ctx.Done())
+	return func() map[string]string {
+		states := map[string]string{}
+		for _, obj := range must(lister.List(labels.Everything())) {
+			entry := obj.(*unstructured.Unstructured)
+			states[entry.GetName()] = fmt.Sprint(entry.Object["spec"].(map[string]any)["displayName"], " ", entry.Object["status"].(map[string]any)["phase"])
+		}
+		return states
+	}
+}
+
+var _ = Describe("Watching the virtual workspace", func() {
+	var (
+		provider, tenant *workspace
+		group            string
+	)
+	BeforeEach(func() { provider, tenant, group = newProvider(), newTenant(), newGroup() })
+	retitle := func(title string) { provider.patch(&marketplace.Offering{}, group, "spec: {displayName: "+title+"}") }
+	watch := func(query string) *gbytes.Buffer {
+		return gbytes.BufferReader(stream(tenant.http(), tenant.url()+entriesPath+"?watch=true&"+query))
+	}
+
+	It("keeps an informer right through publish, edit, bind, unbind and restart", func() {
+		all, installed := tenant.informer(""), tenant.informer(marketplace.InstalledLabel+"=true")
+		name := provider.publish(group)
+		Eventually(all).Should(HaveKeyWithValue(name, "Team Available"))
+		retitle("Edited")
+		Eventually(all).Should(HaveKeyWithValue(name, "Edited Available"))
+		Expect(installed()).To(BeEmpty())
+
+		tenant.bind("mine", tenant.sees(name))
+		Eventually(all).Should(HaveKeyWithValue(name, "Edited Installed"))
+		Eventually(installed).Should(Equal(map[string]string{name: "Edited Installed"}))
+		tenant.remove(tenant.Version.NewBinding(), "mine")
+		Eventually(all).Should(HaveKeyWithValue(name, "Edited Available"))
+		Eventually(installed).Should(BeEmpty())
+
+		By("changing the catalog while the service is down")
+		process := pause(virtualWorkspace)
+		provider.remove(&marketplace.Offering{}, group)
+		added := provider.publish(newGroup())
+		Expect(process.Start(ctx)).To(Succeed())
+		Eventually(all).Should(SatisfyAll(HaveKey(added), Not(HaveKey(name))))
+		Eventually(func(g Gomega) {
+			g.Expect(entryNames(tenant.virtual())()).To(Equal(slices.Sorted(maps.Keys(all()))))
+		}).Should(Succeed())
+	})
+
+	It("ends a watch-list's first objects with a bookmark, and resumes after a list", func() {
+		name := provider.publish(group)
+		tenant.sees(name)
+		byName := "fieldSelector=metadata.name=" + name
+		events := watch(byName + "&sendInitialEvents=true&resourceVersionMatch=NotOlderThan&allowWatchBookmarks=true")
+		Eventually(events).Should(gbytes.Say(`^\{"type":"ADDED".*\n\{"type":"BOOKMARK".*"k8s.io/initial-events-end":"true"`))
+
+		version := must(tenant.get(entriesPath)()).list().ResourceVersion
+		retitle("Missed")
+		tenant.sees(name, titled("Missed"))
+		resumed := watch(byName + "&timeoutSeconds=1&allowWatchBookmarks=true&resourceVersion=" + version)
+		Eventually(resumed.Closed).Should(BeTrue())
+		Expect(string(resumed.Contents())).To(SatisfyAll(MatchRegexp(`"MODIFIED".*"Missed".*\n(.*\n)*\{"type":"BOOKMARK".*\n$`), Not(ContainSubstring("ADDED"))))
+	})
+
+	It("drops a watcher that stops reading, and goes on serving the others", func() {
+		name := provider.publish(group)
+		tenant.sees(name)
+		open := func() float64 { return metric(stack.Process(virtualWorkspace).MetricsURL, "souk_watches") }
+		Eventually(open).Should(BeZero())
+
+		// The slow one gets a connection of its own, whose buffers these events fill.
+		config := rest.CopyConfig(tenant.Config)
+		config.NextProtos = []string{"http/1.1"}
+		stream(must(rest.HTTPClientFor(config)), tenant.url()+entriesPath+"?watch=true")
+		healthy := tenant.informer(marketplace.ProviderLabel + "=team")
+		Eventually(open).Should(BeEquivalentTo(2))
+		provider.patch(&marketplace.ProviderMetadata{}, "team", "spec: {data: "+strings.Repeat("x", 900_000)+"}")
+		for i := range 20 {
+			retitle(fmt.Sprint("v", i))
+			Eventually(healthy).Should(HaveKeyWithValue(name, fmt.Sprint("v", i, " Available")))
+		}
+		Eventually(open).Should(BeEquivalentTo(1))
+		retitle("last")
+		Eventually(healthy).Should(HaveKeyWithValue(name, "last Available"))
+	})
+})
