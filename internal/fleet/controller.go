@@ -75,6 +75,8 @@ func (c *Controller) Add(local manager.Manager, fleet *Fleet, synced <-chan stru
 		return reconcile.Result{}, c.Reconcile(ctx, logicalcluster.Name(req.ClusterName), cluster.GetClient())
 	}
 	controller, err := mccontroller.New(c.Name, mgr, mccontroller.Options{
+		// Unlike controller-runtime's, this constructor would leave the logger unset, and errors unseen.
+		Logger: local.GetLogger(),
 		Reconciler:              mcreconcile.NewClusterNotFoundWrapper(mcreconcile.Func(run)),
 		MaxConcurrentReconciles: c.Workers,
 		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[mcreconcile.Request](minRetry, maxRetry),

@@ -70,7 +70,7 @@ func forServer(version kcpapi.Version, obj *unstructured.Unstructured) (*unstruc
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &export); err != nil {
 		return nil, err
 	}
-	var schemas, claims []any
+	schemas, claims := []any{}, []any{}
 	for _, resource := range export.Spec.Resources {
 		schemas = append(schemas, resource.Schema)
 	}

@@ -52,7 +52,7 @@ func (w *Workspace) At(path logicalcluster.Path) (*Workspace, error) {
 // is made with the given type, and its missing parents as universal ones.
 func (w *Workspace) Ensure(ctx context.Context, path logicalcluster.Path, kind tenancyv1alpha1.WorkspaceTypeReference) (*Workspace, error) {
 	parentPath, name := path.Split()
-	if parentPath.Empty() {
+	if parentPath.Empty() || path == w.Path {
 		return w.At(path)
 	}
 	parent, err := w.Ensure(ctx, parentPath, Universal)

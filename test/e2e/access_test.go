@@ -80,7 +80,7 @@ var _ = Describe("Access to the virtual workspace", func() {
 
 	It("serves only discovery for the workspace *, even to kcp's admin", func() {
 		admin := acme.as(localstack.Admin).http()
-		Expect(get(admin, stack.MarketplaceURL()+"/clusters/*"+groupVersionPath)()).To(listing("marketplaceentries"))
+		Expect(get(admin, stack.MarketplaceURL()+"/clusters/*"+groupVersionPath)()).To(SatisfyAll(haveCode(http.StatusOK), HaveField("Body", ContainSubstring("marketplaceentries"))))
 		for _, suffix := range []string{"", "?watch=true", "/some-name"} {
 			Expect(get(admin, at(stack.MarketplaceURL(), "*")+suffix)()).To(beStatus(http.StatusForbidden, "name a workspace"))
 		}

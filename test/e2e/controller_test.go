@@ -66,7 +66,7 @@ var _ = Describe("The controller", func() {
 	It("writes from one replica at a time, and hands over on SIGTERM", func() {
 		pause(controller)
 		leader := startReplica(controller, "--leader-elect")
-		Eventually(leader.Err).Should(gbytes.Say("(?i)successfully acquired lease"))
+		Eventually(leader.Err).Should(gbytes.Say(`Starting workers" controller=stored-entries`))
 		standby := startReplica(controller, "--leader-elect")
 		tenant.sees(provider.publish(newGroup()))
 		Expect(metric(leader.metricsURL, writesMetric)).To(BeNumerically(">", 0))

@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	tenancyv1alpha1 "github.com/kcp-dev/sdk/apis/tenancy/v1alpha1"
@@ -193,6 +194,9 @@ func (w *workspace) answerClaim(export, resource, state string) {
 		}
 		g.Expect(w.Update(ctx, binding)).To(Succeed())
 	}).Should(Succeed())
+	// If the answer changes again before kcp has recorded this one, kcp leaves objects hidden.
+	Eventually(func() any { return w.raw("APIBinding", name).Object["status"].(map[string]any)["appliedPermissionClaims"] }).
+		Should(WithTransform(func(applied any) bool { return strings.Contains(fmt.Sprint(applied), "resource:"+resource) }, Equal(state == "Accepted")))
 }
 
 // raw reads an object of apis.kcp.io, in the newest version that kcp serves.

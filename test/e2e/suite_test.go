@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
+	"github.com/onsi/ginkgo/v2/types"
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -73,6 +74,12 @@ var _ = JustAfterEach(func() {
 			text := readFile(stack.Process(name).LogFile)
 			GinkgoWriter.Printf("The end of the log of %s:\n%s\n", name, text[max(0, len(text)-2000):])
 		}
+	}
+})
+
+var _ = ReportAfterSuite("SOUK_NO_SKIP", func(suite Report) {
+	if os.Getenv("SOUK_NO_SKIP") != "" {
+		Expect(suite.SpecReports.CountWithState(types.SpecStateSkipped|types.SpecStatePending)).To(BeZero(), "specs were skipped")
 	}
 })
 

@@ -26,6 +26,7 @@ type Offering struct {
 
 	// spec says what is offered. It must be set.
 	// +optional
+	// +nullable
 	Spec OfferingSpec `json:"spec"`
 	// status names the entry, or says why there is none.
 	// +optional

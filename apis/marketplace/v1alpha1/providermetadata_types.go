@@ -27,6 +27,7 @@ type ProviderMetadata struct {
 
 	// spec is what tenants are shown. It must be set.
 	// +optional
+	// +nullable
 	Spec ProviderMetadataSpec `json:"spec"`
 	// status says whether the metadata is in use.
 	// +optional

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v8ef5a4dc22.offerings.marketplace.platform-mesh.io
+  name: v9b99425927.offerings.marketplace.platform-mesh.io
 spec:
   group: marketplace.platform-mesh.io
   names:
@@ -61,6 +61,7 @@ spec:
           type: object
         spec:
           description: spec says what is offered. It must be set.
+          nullable: true
           properties:
             apiExportName:
               description: apiExportName names an APIExport in this workspace.

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v9d0770bd8b.providermetadatas.marketplace.platform-mesh.io
+  name: vfb8f8c0aaf.providermetadatas.marketplace.platform-mesh.io
 spec:
   group: marketplace.platform-mesh.io
   names:
@@ -54,6 +54,7 @@ spec:
           type: object
         spec:
           description: spec is what tenants are shown. It must be set.
+          nullable: true
           properties:
             category:
               description: category groups providers in a catalog.

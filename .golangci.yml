@@ -1,0 +1,55 @@
+version: "2"
+run:
+  timeout: 20m
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - errorlint
+    - forbidigo
+    - ginkgolinter
+    - gocognit
+    - gocritic
+    - gosec
+    - intrange
+    - misspell
+    - modernize
+    - nilerr
+    - noctx
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+  settings:
+    forbidigo:
+      forbid:
+        - {pattern: '^time\.Sleep$', msg: wait for the condition itself}
+    ginkgolinter:
+      forbid-focus-container: true
+    gocognit:
+      min-complexity: 30
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      enable-default-rules: true
+      rules:
+        - name: dot-imports
+          arguments: [{allowedPackages: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega]}]
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      # Tests run the binaries and read the files that they made, with seeded randomness.
+      - {path: _test\.go$, linters: [gosec], text: '^G(204|304|404|602)'}
+      # A table or a story is long without being tangled.
+      - {path: _test\.go$, linters: [gocognit]}
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+formatters:
+  enable: [gofmt, gci]
+  settings:
+    gci:
+      sections: [standard, default, localmodule]
