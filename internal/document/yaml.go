@@ -1,0 +1,177 @@
+package document
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// The library parses the syntax of 1.2, but refuses a directive that says so.
+var versionDirective = regexp.MustCompile(`(?m)^%YAML 1\.2`)
+
+type yamlParser struct {
+	limits   Limits
+	problems Problems
+	stopped  bool
+	// room is how many bytes aliases may still add.
+	room int
+	// alias is the outermost one that is being expanded, if any, and aliasPath its place.
+	alias     *yaml.Node
+	aliasPath *Path
+}
+
+func parseYAML(source []byte, limits Limits) ([]*Value, Problems) {
+	p := &yamlParser{limits: limits, room: limits.Size - len(source)}
+	decoder := yaml.NewDecoder(bytes.NewReader(versionDirective.ReplaceAll(source, []byte("%YAML 1.1"))))
+	var documents []*Value
+	for {
+		var node yaml.Node
+		if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
+			return documents, p.problems
+		} else if err != nil {
+			p.syntaxError(source, err)
+			return nil, p.problems
+		}
+		for _, root := range node.Content {
+			if v := p.value(root, nil, 1); p.stopped {
+				return nil, p.problems
+			} else if v != nil && v.Kind != Null {
+				documents = append(documents, v)
+			}
+		}
+	}
+}
+
+func (p *yamlParser) syntaxError(source []byte, err error) {
+	at, message := Start, err.Error()
+	if load, ok := errors.AsType[*yaml.LoadError](err); ok {
+		message = strings.TrimSpace(load.Message + " " + load.ContextMsg)
+		if at = (Position{load.Mark.Line, max(load.Mark.Column, 1)}); at.Line == 0 {
+			at = newCursor(source).seek(load.Mark.Index)
+		}
+	}
+	if strings.Contains(message, "exceeded max depth") {
+		tooDeep(&p.problems, at, nil, p.limits)
+	} else {
+		p.problems.Fail(at, nil, "not valid YAML: %.200s", message)
+	}
+}
+
+func positionOf(node *yaml.Node) Position { return Position{node.Line, node.Column} }
+
+// charge takes the size of a node that an alias repeats from the room that is left.
+func (p *yamlParser) charge(node, alias *yaml.Node, path *Path) {
+	if p.room -= len(node.Value) + 2; p.room < 0 && !p.stopped {
+		p.problems.Fail(positionOf(alias), path, "with its aliases expanded, the document is larger than the limit of %d KiB", p.limits.Size>>10)
+		p.stopped = true
+	}
+}
+
+func (p *yamlParser) value(node *yaml.Node, path *Path, depth int) *Value {
+	if p.alias != nil {
+		p.charge(node, p.alias, p.aliasPath)
+	}
+	switch {
+	case p.stopped:
+		return nil
+	case node.Kind == yaml.AliasNode:
+		if p.alias == nil {
+			p.alias, p.aliasPath = node, path
+			defer func() { p.alias = nil }()
+		}
+		return p.value(node.Alias, path, depth)
+	case node.Kind == yaml.ScalarNode:
+		v, err := scalar(node)
+		if err != nil {
+			p.problems.Fail(positionOf(node), path, "%v", err)
+		}
+		return v
+	case depth > p.limits.Depth:
+		tooDeep(&p.problems, positionOf(node), path, p.limits)
+		p.stopped = true
+		return nil
+	case node.Tag != "!!map" && node.Tag != "!!seq":
+		p.problems.Fail(positionOf(node), path, "%v", unknownTag(node))
+		return nil
+	case node.Kind == yaml.SequenceNode:
+		v := &Value{Kind: Array, Position: positionOf(node)}
+		for i, item := range node.Content {
+			v.Items = append(v.Items, p.value(item, path.Index(i), depth+1))
+		}
+		return v
+	default:
+		return p.mapping(node, path, depth)
+	}
+}
+
+func (p *yamlParser) mapping(node *yaml.Node, path *Path, depth int) *Value {
+	v := &Value{Kind: Object, Position: positionOf(node)}
+	lines := map[string]int{}
+	var merged []Member
+	for i := 0; i < len(node.Content) && !p.stopped; i += 2 {
+		keyNode, valueNode := node.Content[i], node.Content[i+1]
+		if keyNode.Tag == "!!merge" {
+			merged = append(merged, p.merged(valueNode, path, depth)...)
+			continue
+		}
+		key := p.key(keyNode, path)
+		if key == nil {
+			return nil
+		}
+		if line := lines[key.Text]; line > 0 {
+			p.problems.Fail(key.Position, path.Key(key.Text), "this key is also on line %d; remove one", line)
+		}
+		lines[key.Text] = key.Line
+		v.Members = append(v.Members, Member{key, p.value(valueNode, path.Key(key.Text), depth+1)})
+	}
+	for _, member := range merged {
+		if lines[member.Key.Text] == 0 {
+			lines[member.Key.Text] = member.Key.Line
+			v.Members = append(v.Members, member)
+		}
+	}
+	return v
+}
+
+// key takes any scalar as the text that it is written with, as JSON has no other keys.
+func (p *yamlParser) key(node *yaml.Node, path *Path) *Value {
+	text := node
+	if node.Kind == yaml.AliasNode {
+		text = node.Alias
+	}
+	if p.alias != nil {
+		p.charge(text, p.alias, p.aliasPath)
+	} else if text != node {
+		p.charge(text, node, path)
+	}
+	if text.Kind != yaml.ScalarNode {
+		p.problems.Fail(positionOf(node), path, "a key must be text; if this is a {{placeholder}}, put the value in quotes")
+		return nil
+	}
+	return &Value{Kind: String, Position: positionOf(node), Text: text.Value}
+}
+
+// merged returns the members that a << key brings. YAML 1.2 dropped it, but documents rely on it.
+func (p *yamlParser) merged(node *yaml.Node, path *Path, depth int) []Member {
+	v := p.value(node, path, depth+1)
+	if v == nil {
+		return nil
+	}
+	sources := []*Value{v}
+	if v.Kind == Array {
+		sources = v.Items
+	}
+	var members []Member
+	for _, source := range sources {
+		if source != nil && source.Kind != Object {
+			p.problems.Fail(positionOf(node), path, "<< takes an object, or a list of objects")
+		} else if source != nil {
+			members = append(members, source.Members...)
+		}
+	}
+	return members
+}
