@@ -41,8 +41,8 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      # Tests run the binaries and read the files that they made, with seeded randomness.
-      - {path: _test\.go$, linters: [gosec], text: '^G(204|304|404|602)'}
+      # Tests run binaries, read files, echo requests, and use made-up credentials and seeded randomness.
+      - {path: _test\.go$, linters: [gosec], text: '^G(101|204|304|404|705)'}
       # A table or a story is long without being tangled.
       - {path: _test\.go$, linters: [gocognit]}
 issues:

@@ -29,6 +29,7 @@ schemas() {
 }
 
 schemas marketplace core
+schemas ui ui
 
 tool crd-ref-docs --source-path apis --config hack/api-reference.yaml --log-level error \
   --renderer markdown --output-path docs/api-reference.md

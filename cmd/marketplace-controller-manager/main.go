@@ -2,6 +2,8 @@
 package main
 
 import (
+	"context"
+
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/souk-project/souk/controllers/marketplace"
@@ -15,6 +17,6 @@ func main() {
 		Short:  "Keeps the status of providers' objects, and the entries stored in tenants' workspaces.",
 		Elects: true,
 		Flags:  opts.AddFlags,
-		Setup:  func(mgr manager.Manager) error { return marketplace.Add(mgr, opts) },
+		Setup:  func(_ context.Context, mgr manager.Manager) error { return marketplace.Add(mgr, opts) },
 	}.Main()
 }

@@ -2,6 +2,8 @@
 package main
 
 import (
+	"context"
+
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/souk-project/souk/internal/service"
@@ -14,6 +16,6 @@ func main() {
 		Name:  "marketplace-virtual-workspace",
 		Short: "Serves each workspace's MarketplaceEntries, whole, from memory.",
 		Flags: opts.AddFlags,
-		Setup: func(mgr manager.Manager) error { return marketplace.Add(mgr, opts) },
+		Setup: func(_ context.Context, mgr manager.Manager) error { return marketplace.Add(mgr, opts) },
 	}.Main()
 }

@@ -3,24 +3,13 @@
 package marketplace
 
 import (
-	"errors"
-	"fmt"
-
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/spf13/pflag"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/souk-project/souk/internal/catalog"
 	"github.com/souk-project/souk/internal/feed"
 	"github.com/souk-project/souk/internal/fleet"
 )
-
-var writes = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
-	Name: "souk_controller_writes_total", Help: "Writes sent to kcp, whatever their outcome.",
-}, []string{"kind", "verb"})
 
 // Options configure the controllers.
 type Options struct {
@@ -39,9 +28,6 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 
 // Add runs both controllers in a manager whose config points at the core workspace.
 func Add(mgr manager.Manager, opts Options) error {
-	if opts.Workers < 1 {
-		return fmt.Errorf("--max-concurrent-reconciles: must be at least 1, not %d", opts.Workers)
-	}
 	status := &fleet.Controller{Name: "provider-status", Workers: opts.Workers}
 	entries := &fleet.Controller{Name: "stored-entries", Workers: opts.Workers}
 	f, err := feed.Add(mgr, opts.Feed, watchStored(entries))
@@ -59,14 +45,8 @@ func Add(mgr manager.Manager, opts Options) error {
 		}
 	})
 	// Both wait for the whole catalog: half of it would take away entries that are still offered.
-	return errors.Join(status.Add(mgr, f.Providers, f.Synced()), entries.Add(mgr, f.Tenants, f.Synced()))
-}
-
-// unlessStale drops the errors of a write that was based on an outdated cache.
-// The event that brings the cache up to date enqueues the workspace again.
-func unlessStale(err error) error {
-	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
-		return nil
+	if err := status.Add(mgr, f.Providers, f.Synced()); err != nil {
+		return err
 	}
-	return err
+	return entries.Add(mgr, f.Tenants, f.Synced())
 }

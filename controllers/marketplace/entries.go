@@ -14,6 +14,7 @@ import (
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/catalog"
 	"github.com/souk-project/souk/internal/fleet"
+	"github.com/souk-project/souk/internal/status"
 )
 
 // fingerprintKey holds a cached entry's fingerprint. It is no valid annotation
@@ -74,14 +75,14 @@ func (r *entryReconciler) reconcile(ctx context.Context, cluster logicalcluster.
 	}
 
 	for name := range unwanted {
-		writes.WithLabelValues("MarketplaceEntry", "delete").Inc()
+		status.Writes.WithLabelValues("MarketplaceEntry", "delete").Inc()
 		if err := c.Delete(ctx, &marketplace.MarketplaceEntry{ObjectMeta: metav1.ObjectMeta{Name: name}}); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("delete entry %s: %w", name, err)
 		}
 	}
 	var errs []error
 	for _, entry := range outdated {
-		if err := unlessStale(write(ctx, c, entry, stored[entry.Name])); err != nil {
+		if err := status.UnlessStale(write(ctx, c, entry, stored[entry.Name])); err != nil {
 			errs = append(errs, fmt.Errorf("store entry %s: %w", entry.Name, err))
 			// Any other failure is the workspace's or kcp's, and would repeat for each entry.
 			if !apierrors.IsInvalid(err) {
@@ -95,10 +96,10 @@ func (r *entryReconciler) reconcile(ctx context.Context, cluster logicalcluster.
 func write(ctx context.Context, c client.Client, entry catalog.Entry, current *metav1.ObjectMeta) error {
 	obj := entry.Stored().DeepCopy()
 	if current == nil {
-		writes.WithLabelValues("MarketplaceEntry", "create").Inc()
+		status.Writes.WithLabelValues("MarketplaceEntry", "create").Inc()
 		return c.Create(ctx, obj)
 	}
 	obj.ResourceVersion = current.ResourceVersion
-	writes.WithLabelValues("MarketplaceEntry", "update").Inc()
+	status.Writes.WithLabelValues("MarketplaceEntry", "update").Inc()
 	return client.IgnoreNotFound(c.Update(ctx, obj))
 }

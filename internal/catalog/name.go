@@ -21,8 +21,13 @@ const (
 // EntryName returns <export>-<provider>-<hash>. Users keep these names in
 // links and scripts, so the formula must never change.
 func EntryName(cluster logicalcluster.Name, export, provider string) string {
-	readable := export + "-" + provider
-	hash := hashOf(cluster.String() + "/" + export)
+	return UniqueName(export+"-"+provider, cluster, export)
+}
+
+// UniqueName returns a valid name that starts with readable, and ends in a hash
+// of one object's cluster and name.
+func UniqueName(readable string, cluster logicalcluster.Name, name string) string {
+	hash := hashOf(cluster.String() + "/" + name)
 	if len(readable)+1+shortHash <= validation.DNS1123SubdomainMaxLength {
 		return readable + "-" + hash[:shortHash]
 	}

@@ -3,6 +3,7 @@ package catalog
 import (
 	"crypto/sha256"
 	"encoding/base64"
+	"slices"
 	"strings"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -123,7 +124,7 @@ func (e Entry) Stored() *marketplace.MarketplaceEntry {
 
 	truncated := slim.truncated
 	if status := &stored.Status; jsonSize(status) > statusBudget {
-		truncated = append(truncated[:len(truncated):len(truncated)], "status")
+		truncated = append(slices.Clip(truncated), "status")
 		status.Message = shorten(status.Message, 200)
 		for jsonSize(status) > statusBudget && len(status.UnacceptedClaims) > 0 {
 			status.UnacceptedClaims = status.UnacceptedClaims[:len(status.UnacceptedClaims)/2]

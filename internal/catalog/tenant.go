@@ -2,6 +2,8 @@ package catalog
 
 import (
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 
@@ -65,6 +67,17 @@ func (c *Catalog) Membership(cluster logicalcluster.Name) *kcpapi.Binding {
 		return t.membership
 	}
 	return nil
+}
+
+// Bindings returns a workspace's APIBindings, in no order. Its errors are those of Entries.
+func (c *Catalog) Bindings(cluster logicalcluster.Name) ([]*kcpapi.Binding, error) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	t := c.tenants[cluster]
+	if t == nil {
+		return nil, ErrNotMember
+	}
+	return slices.Collect(maps.Values(t.bindings)), checkTenant(t.membership)
 }
 
 // Entries returns what a workspace sees, by name.

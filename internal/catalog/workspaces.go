@@ -26,6 +26,13 @@ func (c *Catalog) Resolve(path logicalcluster.Path) (logicalcluster.Name, bool) 
 	return c.paths.Resolve(path)
 }
 
+// IsChildOf reports whether a workspace's parent is exactly the given one, and whether that is known.
+func (c *Catalog) IsChildOf(cluster logicalcluster.Name, parent logicalcluster.Path) (is, known bool) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.paths.IsChildOf(cluster, parent)
+}
+
 // Advice says what would get an unconfirmed path confirmed.
 func (c *Catalog) Advice(path logicalcluster.Path) string {
 	c.mu.RLock()

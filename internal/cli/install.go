@@ -1,14 +1,29 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
 
 	"github.com/souk-project/souk/internal/install"
 )
+
+var installers = map[string]struct {
+	title    string
+	install  func(context.Context, *rest.Config, install.Options) error
+	binaries []string
+}{
+	"core": {"The core", install.Core, []string{install.MarketplaceController, install.MarketplaceVirtualWorkspace}},
+	"ui":   {"The UI module", install.UI, []string{install.ContentController, install.ContentVirtualWorkspace}},
+}
 
 func newInstall() *cobra.Command {
 	var (
@@ -18,19 +33,26 @@ func newInstall() *cobra.Command {
 		timeout  time.Duration
 	)
 	cmd := &cobra.Command{
-		Use:   "install [core]",
-		Short: "Install or upgrade Souk's core in a kcp",
-		Long: `Applies the core's APIs, roles and workspace types, and writes a kubeconfig for each binary.
+		Use:   "install [core|ui]",
+		Short: "Install or upgrade Souk's core, or a module, in a kcp",
+		Long: `Applies a module's APIs and roles, and writes a kubeconfig for each of its binaries.
+The default is the core, which comes first. "ui" adds portal navigation to a running platform.
 
 It takes the credentials of kcp's admin. It is safe to run again, which is also how to upgrade.
 To install an API from the marketplace, use "souk marketplace install".`,
-		Example: "  souk install --kubeconfig admin.kubeconfig --provider-group platform-providers",
-		Args:    cobra.MaximumNArgs(1),
+		Example:   "  souk install --kubeconfig admin.kubeconfig --provider-group platform-providers",
+		Args:      cobra.MaximumNArgs(1),
+		ValidArgs: slices.Sorted(maps.Keys(installers)),
 	}
 	kubeconfig := addKubeconfigFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) > 0 && args[0] != "core" {
-			return fmt.Errorf("there is no module %q; to install an API from the marketplace, use `souk marketplace install`", args[0])
+		name := append(args, "core")[0]
+		module, ok := installers[name]
+		if !ok {
+			return fmt.Errorf("there is no module %q, only %s; to install an API from the marketplace, use `souk marketplace install`", name, strings.Join(cmd.ValidArgs, " and "))
+		}
+		if name != "core" && len(roots)+len(opts.ProviderGroups) > 0 {
+			return errors.New("--root and --provider-group: these are for `souk install core`")
 		}
 		config, err := kubeconfig.load()
 		if err != nil {
@@ -42,15 +64,14 @@ To install an API from the marketplace, use "souk marketplace install".`,
 		}
 		ctx, cancel := withTimeout(cmd.Context(), timeout)
 		defer cancel()
-		if err := install.Core(ctx, config, opts); err != nil {
+		if err := module.install(ctx, config, opts); err != nil {
 			return err
 		}
-		say(cmd.OutOrStdout(), "The core is installed. Run %s and %s, each with its kubeconfig from %s.",
-			install.MarketplaceController, install.MarketplaceVirtualWorkspace, opts.KubeconfigDir)
+		say(cmd.OutOrStdout(), "%s is installed. Run %s, each with its kubeconfig from %s.", module.title, strings.Join(module.binaries, " and "), opts.KubeconfigDir)
 		return nil
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&platform, "platform-workspace", install.DefaultPlatform, "The operator's workspace. The core goes into its child \"core\".")
+	flags.StringVar(&platform, "platform-workspace", install.DefaultPlatform, "The operator's workspace. Each module goes into a child of it.")
 	flags.StringSliceVar(&roots, "root", nil,
 		fmt.Sprintf("Workspaces below which tenants and providers live; made if missing, and added to earlier ones. A first run defaults to %s and %s.", install.OrgsRoot, install.ProvidersRoot))
 	flags.StringArrayVar(&opts.ProviderGroups, "provider-group", nil,

@@ -51,7 +51,7 @@ Once all is ready, DIR/env holds the kubeconfig, URLs and tokens, for a shell to
 	flags := cmd.Flags()
 	flags.StringVar(&opts.Dir, "dir", ".souk", "Directory for all state, which survives a restart.")
 	flags.StringVar(&opts.KCPBinary, "kcp-binary", "", "kcp to run. Defaults to $SOUK_KCP, then one beside souk or in PATH, then one built into your cache.")
-	flags.BoolVar(&opts.APIOnly, "api-only", false, "Leave out the UI module and its URLs.")
+	flags.BoolVar(&opts.APIOnly, "api-only", false, "Leave out the UI module.")
 	flags.StringSliceVar(&opts.Enable, "enable", nil, "Optional modules to start as well.")
 	flags.StringVar(&opts.RuntimeKubeconfig, "runtime-kubeconfig", "", "Kubeconfig of the cluster in which modules run workloads. The core runs none.")
 	_ = cmd.MarkFlagDirname("dir")

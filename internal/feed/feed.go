@@ -29,16 +29,24 @@ type Options struct {
 
 // AddFlags binds the options to flags.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.TenantSlice, "tenant-endpoint-slice", marketplace.TenantExportName, "APIExportEndpointSlice of the export that tenants bind.")
+	AddTenantSliceFlag(flags, &o.TenantSlice)
 	flags.StringVar(&o.ProviderSlice, "provider-endpoint-slice", marketplace.ProviderExportName, "APIExportEndpointSlice of the export that providers bind.")
+}
+
+// AddTenantSliceFlag binds the one option that AddTenants needs.
+func AddTenantSliceFlag(flags *pflag.FlagSet, slice *string) {
+	flags.StringVar(slice, "tenant-endpoint-slice", marketplace.TenantExportName, "APIExportEndpointSlice of the export that tenants bind.")
 }
 
 // Feed is a catalog, and the watches that fill it.
 type Feed struct {
-	Catalog   *catalog.Catalog
-	Tenants   *fleet.Fleet
+	Catalog *catalog.Catalog
+	Tenants *fleet.Fleet
+	Version kcpapi.Version
+	// Providers is nil in a feed from AddTenants.
 	Providers *fleet.Fleet
 
+	fleets []*fleet.Fleet
 	config *rest.Config
 	synced chan struct{}
 }
@@ -47,34 +55,37 @@ type Feed struct {
 // holds the manager's readiness until the catalog is filled. It also watches
 // the given kinds in tenants' workspaces.
 func Add(mgr manager.Manager, opts Options, tenantKinds ...fleet.Kind) (*Feed, error) {
-	config := mgr.GetConfig()
+	f, err := AddTenants(mgr, mgr.GetConfig(), opts.TenantSlice, tenantKinds...)
+	if err != nil {
+		return nil, err
+	}
+	f.Providers = fleet.New(f.config, fleet.Options{
+		Slice:    opts.ProviderSlice,
+		Version:  f.Version,
+		Kinds:    offers(f.Catalog, f.Version),
+		OnMember: f.Catalog.SetProvider,
+	})
+	f.fleets = append(f.fleets, f.Providers)
+	return f, mgr.Add(f.Providers)
+}
+
+// AddTenants is Add for a catalog of tenants, their paths and their bindings,
+// without offers. The config points at the core workspace.
+func AddTenants(mgr manager.Manager, config *rest.Config, slice string, kinds ...fleet.Kind) (*Feed, error) {
 	version, err := kcpapi.Detect(config)
 	if err != nil {
 		return nil, err
 	}
 	c := catalog.New()
-	f := &Feed{
-		Catalog: c,
-		Tenants: fleet.New(config, fleet.Options{
-			Slice:     opts.TenantSlice,
-			Version:   version,
-			Kinds:     append(tenantKinds, workspaces(c)),
-			OnBinding: c.SetBinding,
-			OnMember:  c.SetTenant,
-		}),
-		Providers: fleet.New(config, fleet.Options{
-			Slice:    opts.ProviderSlice,
-			Version:  version,
-			Kinds:    offers(c, version),
-			OnMember: c.SetProvider,
-		}),
-		config: config,
-		synced: make(chan struct{}),
-	}
-	return f, errors.Join(
-		mgr.Add(f.Tenants), mgr.Add(f.Providers), mgr.Add(f),
-		mgr.AddReadyzCheck("catalog", func(*http.Request) error { return f.Ready() }),
-	)
+	tenants := fleet.New(config, fleet.Options{
+		Slice:     slice,
+		Version:   version,
+		Kinds:     append(kinds, workspaces(c)),
+		OnBinding: c.SetBinding,
+		OnMember:  c.SetTenant,
+	})
+	f := &Feed{Catalog: c, Version: version, Tenants: tenants, fleets: []*fleet.Fleet{tenants}, config: config, synced: make(chan struct{})}
+	return f, errors.Join(mgr.Add(tenants), mgr.Add(f), mgr.AddReadyzCheck("catalog", func(*http.Request) error { return f.Ready() }))
 }
 
 // NeedLeaderElection is false, so that a standby has a full catalog.
@@ -90,8 +101,10 @@ func (f *Feed) Ready() error {
 		return nil
 	default:
 	}
-	if err := errors.Join(f.Tenants.Ready(), f.Providers.Ready()); err != nil {
-		return err
+	for _, fleet := range f.fleets {
+		if err := fleet.Ready(); err != nil {
+			return err
+		}
 	}
 	return errors.New("workspace paths have not been read; `souk install` records them in ConfigMap souk-system/souk-roots")
 }
@@ -114,7 +127,11 @@ func (f *Feed) Start(ctx context.Context) error {
 	})
 
 	group.Go(func() error {
-		for _, step := range []<-chan struct{}{rootsRead, f.Tenants.Synced(), f.Providers.Synced()} {
+		steps := []<-chan struct{}{rootsRead}
+		for _, fleet := range f.fleets {
+			steps = append(steps, fleet.Synced())
+		}
+		for _, step := range steps {
 			select {
 			case <-step:
 			case <-ctx.Done():

@@ -4,7 +4,6 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	tenancyv1alpha1 "github.com/kcp-dev/sdk/apis/tenancy/v1alpha1"
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
@@ -33,9 +32,9 @@ func workspaces(c *catalog.Catalog) fleet.Kind {
 // offers feeds what providers publish.
 func offers(c *catalog.Catalog, version kcpapi.Version) []fleet.Kind {
 	return []fleet.Kind{
-		fleet.Watch(&marketplace.ProviderMetadata{}, dropLastApplied, c.SetProviderMetadata),
-		fleet.Watch(&marketplace.Offering{}, dropLastApplied, c.SetOffering),
-		fleet.Watch(version.NewExport(), dropLastApplied, func(cluster logicalcluster.Name, name string, obj client.Object) {
+		fleet.Watch(&marketplace.ProviderMetadata{}, fleet.DropLastApplied, c.SetProviderMetadata),
+		fleet.Watch(&marketplace.Offering{}, fleet.DropLastApplied, c.SetOffering),
+		fleet.Watch(version.NewExport(), fleet.DropLastApplied, func(cluster logicalcluster.Name, name string, obj client.Object) {
 			var export *marketplace.APIExport
 			if obj != nil {
 				export = kcpapi.ExportOf(obj)
@@ -46,10 +45,6 @@ func offers(c *catalog.Catalog, version kcpapi.Version) []fleet.Kind {
 			c.SetSchema(cluster, name, kindOf(schema))
 		}),
 	}
-}
-
-func dropLastApplied[T client.Object](obj T) {
-	delete(obj.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
 }
 
 func dropOpenAPI(schema *apisv1alpha1.APIResourceSchema) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	mcpcache "github.com/kcp-dev/multicluster-provider/pkg/cache"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
@@ -20,7 +21,7 @@ import (
 var _ multicluster.Provider = (*Fleet)(nil)
 
 // Get returns a member workspace. Its client reads the fleet's kinds from the
-// shard's cache, and writes through the export. It records no events, as Souk
+// shard's cache, and Secrets through the export, as it writes. It records no events, as Souk
 // does not claim them.
 //
 // The cluster is made on demand, so an idle workspace costs no goroutine or client.
@@ -40,7 +41,8 @@ func (f *Fleet) Get(_ context.Context, name multicluster.ClusterName) (cluster.C
 		Scheme:     kcpapi.Scheme,
 		Mapper:     kcpapi.Mapper,
 		HTTPClient: scoped.GetHTTPClient(),
-		Cache:      &client.CacheOptions{Reader: scoped.GetCache()},
+		// Reading a kind from the cache would start a watch on it in every workspace.
+		Cache: &client.CacheOptions{Reader: scoped.GetCache(), DisableFor: []client.Object{&corev1.Secret{}}},
 	})
 	if err != nil {
 		return nil, err

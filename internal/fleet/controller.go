@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -60,6 +61,9 @@ func (c *Controller) EnqueueAll(list func() []logicalcluster.Name) {
 // Add runs the controller in a manager. It starts work once it leads and
 // synced is closed.
 func (c *Controller) Add(local manager.Manager, fleet *Fleet, synced <-chan struct{}) error {
+	if c.Workers < 1 {
+		return fmt.Errorf("--max-concurrent-reconciles: must be at least 1, not %d", c.Workers)
+	}
 	mgr, err := mcmanager.WithMultiCluster(local, fleet)
 	if err != nil {
 		return err
@@ -76,7 +80,7 @@ func (c *Controller) Add(local manager.Manager, fleet *Fleet, synced <-chan stru
 	}
 	controller, err := mccontroller.New(c.Name, mgr, mccontroller.Options{
 		// Unlike controller-runtime's, this constructor would leave the logger unset, and errors unseen.
-		Logger: local.GetLogger(),
+		Logger:                  local.GetLogger(),
 		Reconciler:              mcreconcile.NewClusterNotFoundWrapper(mcreconcile.Func(run)),
 		MaxConcurrentReconciles: c.Workers,
 		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[mcreconcile.Request](minRetry, maxRetry),

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"github.com/kcp-dev/logicalcluster/v3"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -46,4 +47,9 @@ func KeepAnnotations(obj client.Object, keys ...string) {
 	}
 	obj.SetAnnotations(kept)
 	obj.SetLabels(nil)
+}
+
+// DropLastApplied drops kubectl's copy of an object.
+func DropLastApplied[T client.Object](obj T) {
+	delete(obj.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
 }

@@ -26,6 +26,9 @@ const (
 	DefaultProviderGroup = "souk:providers"
 )
 
+// coreWorkspace is the child of the platform workspace that holds the core.
+const coreWorkspace = "core"
+
 // The core's binaries, each of which has a service account of its name.
 const (
 	MarketplaceController       = "marketplace-controller-manager"
@@ -34,7 +37,7 @@ const (
 
 // Options say where and how to install.
 type Options struct {
-	// Platform is the operator's workspace. The core goes into its child "core".
+	// Platform is the operator's workspace. Each module goes into a child of it.
 	Platform logicalcluster.Path
 	// Roots are added to the workspaces below which paths are confirmed.
 	Roots []logicalcluster.Path
@@ -88,7 +91,7 @@ func Core(ctx context.Context, admin *rest.Config, opts Options) error {
 	if err != nil {
 		return fmt.Errorf("installing takes the credentials of kcp's admin: %w", err)
 	}
-	values := coreValues{Platform: opts.Platform, Core: opts.Platform.Join("core"), TenancyIdentity: tenancyExport.Status.IdentityHash}
+	values := coreValues{Platform: opts.Platform, Core: opts.Platform.Join(coreWorkspace), TenancyIdentity: tenancyExport.Status.IdentityHash}
 
 	opts.Progress("Applying the APIs, roles and accounts in %s", values.Core)
 	core, err := root.Ensure(ctx, values.Core, Universal)
@@ -119,7 +122,12 @@ func Core(ctx context.Context, admin *rest.Config, opts Options) error {
 	if err := bindRoots(ctx, core, opts); err != nil {
 		return err
 	}
-	return writeKubeconfigs(ctx, core, opts, MarketplaceController, MarketplaceVirtualWorkspace)
+	for _, binary := range []string{MarketplaceController, MarketplaceVirtualWorkspace} {
+		if err := core.writeKubeconfig(ctx, opts, binary, binary); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // providerGroups returns the wanted groups, or else those already in force.

@@ -31,35 +31,34 @@ func checkURL(flag, text string) error {
 	return nil
 }
 
-func writeKubeconfigs(ctx context.Context, home *Workspace, opts Options, binaries ...string) error {
-	admin := rest.CopyConfig(home.Config)
+// writeKubeconfig writes the kubeconfig of a name, for one of the workspace's service accounts.
+func (w *Workspace) writeKubeconfig(ctx context.Context, opts Options, name, account string) error {
+	admin := rest.CopyConfig(w.Config)
 	if err := rest.LoadTLSFiles(admin); err != nil {
 		return err
 	}
 	base, _ := kcpapi.SplitHost(cmp.Or(opts.KCPURL, admin.Host))
 	cluster := &clientcmdapi.Cluster{
-		Server: base + home.Path.RequestPath(), CertificateAuthorityData: admin.CAData, InsecureSkipTLSVerify: admin.Insecure,
+		Server: base + w.Path.RequestPath(), CertificateAuthorityData: admin.CAData, InsecureSkipTLSVerify: admin.Insecure,
 	}
 	if opts.KCPURL == "" {
 		cluster.TLSServerName = admin.ServerName
 	}
 
-	for _, binary := range binaries {
-		path := KubeconfigPath(opts.KubeconfigDir, binary)
-		opts.Progress("Writing %s", path)
-		token, err := home.token(ctx, binary)
-		if err != nil {
-			return err
-		}
-		err = clientcmd.WriteToFile(clientcmdapi.Config{
-			Clusters:       map[string]*clientcmdapi.Cluster{"kcp": cluster},
-			AuthInfos:      map[string]*clientcmdapi.AuthInfo{binary: {Token: token}},
-			Contexts:       map[string]*clientcmdapi.Context{binary: {Cluster: "kcp", AuthInfo: binary}},
-			CurrentContext: binary,
-		}, path)
-		if err != nil {
-			return fmt.Errorf("--kubeconfig-dir: %w", err)
-		}
+	path := KubeconfigPath(opts.KubeconfigDir, name)
+	opts.Progress("Writing %s", path)
+	token, err := w.token(ctx, account)
+	if err != nil {
+		return err
+	}
+	err = clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{"kcp": cluster},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{account: {Token: token}},
+		Contexts:       map[string]*clientcmdapi.Context{account: {Cluster: "kcp", AuthInfo: account}},
+		CurrentContext: account,
+	}, path)
+	if err != nil {
+		return fmt.Errorf("--kubeconfig-dir: %w", err)
 	}
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/kcp-dev/logicalcluster/v3"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -36,10 +35,10 @@ func bindRoots(ctx context.Context, core *Workspace, opts Options) error {
 	}
 	for path := range maps.Values(paths.RootsOf(record)) {
 		// An earlier root stays, unless its workspace was deleted since.
-		if _, err := kcpapi.Route(ctx, core.Config, path); err == nil {
-			wanted = append(wanted, path)
-		} else if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+		if exists, err := kcpapi.Exists(ctx, core.Config, path); err != nil {
 			return err
+		} else if exists {
+			wanted = append(wanted, path)
 		}
 	}
 	slices.SortFunc(wanted, func(a, b logicalcluster.Path) int { return strings.Compare(a.String(), b.String()) })

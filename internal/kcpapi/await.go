@@ -28,7 +28,7 @@ func Await(ctx context.Context, what string, check func(context.Context) error) 
 	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
 		err := check(ctx)
 		if err != nil && ctx.Err() != nil {
-			return false, nil
+			return false, ctx.Err()
 		}
 		if final, ok := errors.AsType[finalError](err); ok {
 			return false, fmt.Errorf("%s: %w", what, final.error)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	kcpcorev1alpha1 "github.com/kcp-dev/sdk/apis/core/v1alpha1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -44,4 +45,14 @@ func Route(ctx context.Context, cfg *rest.Config, path logicalcluster.Path) (log
 		return "", fmt.Errorf("resolve workspace %s: %w", path, err)
 	}
 	return logicalcluster.From(&cluster), nil
+}
+
+// Exists tells kcp's admin whether a path leads anywhere.
+func Exists(ctx context.Context, admin *rest.Config, path logicalcluster.Path) (bool, error) {
+	_, err := Route(ctx, admin, path)
+	// Some kcp versions answer 403 for an unknown workspace.
+	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+		return false, nil
+	}
+	return err == nil, err
 }

@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	// Scheme knows the kinds of kcp and of the core that Souk reads or writes.
+	// Scheme knows the kinds of kcp that Souk reads or writes, the core's, and those of Register.
 	Scheme = runtime.NewScheme()
 
 	// Mapper maps those kinds to resources without discovery. Discovery would
@@ -30,7 +30,7 @@ var (
 func init() {
 	builder := runtime.NewSchemeBuilder(
 		apisv1alpha1.AddToScheme, apisv1alpha2.AddToScheme, kcpcorev1alpha1.AddToScheme, tenancyv1alpha1.AddToScheme,
-		authorizationv1.AddToScheme, corev1.AddToScheme, rbacv1.AddToScheme, marketplace.AddToScheme,
+		authorizationv1.AddToScheme, corev1.AddToScheme, rbacv1.AddToScheme,
 	)
 	utilruntime.Must(builder.AddToScheme(Scheme))
 
@@ -43,7 +43,13 @@ func init() {
 	mapKinds(meta.RESTScopeNamespace, rbacv1.SchemeGroupVersion, "Role", "RoleBinding")
 	mapKinds(meta.RESTScopeRoot, corev1.SchemeGroupVersion, "Namespace")
 	mapKinds(meta.RESTScopeNamespace, corev1.SchemeGroupVersion, "ConfigMap", "Secret", "ServiceAccount")
-	mapKinds(meta.RESTScopeRoot, marketplace.GroupVersion, "MarketplaceEntry", "Offering", "ProviderMetadata")
+	Register(marketplace.AddToScheme, marketplace.GroupVersion, "MarketplaceEntry", "Offering", "ProviderMetadata")
+}
+
+// Register adds a module's cluster-scoped kinds to Scheme and Mapper. Call it from an init function.
+func Register(addToScheme func(*runtime.Scheme) error, gv schema.GroupVersion, kinds ...string) {
+	utilruntime.Must(addToScheme(Scheme))
+	mapKinds(meta.RESTScopeRoot, gv, kinds...)
 }
 
 func mapKinds(scope meta.RESTScope, gv schema.GroupVersion, kinds ...string) {

@@ -54,26 +54,32 @@ func (s *Stack) StartCore(ctx context.Context) error {
 	if err := s.startService(ctx, install.MarketplaceController, portControllerHealth, portControllerMetrics, "--leader-elect=false"); err != nil {
 		return err
 	}
-	return s.startService(ctx, install.MarketplaceVirtualWorkspace, portMarketplaceHealth, portMarketplaceMetrics,
-		"--bind-address="+loopback, "--secure-port="+s.port(portMarketplace),
-		"--tls-cert-file="+s.Path(CertFile), "--tls-private-key-file="+s.Path(KeyFile))
+	return s.startService(ctx, install.MarketplaceVirtualWorkspace, portMarketplaceHealth, portMarketplaceMetrics, s.servingFlags(portMarketplace)...)
 }
 
+func (s *Stack) servingFlags(p port) []string {
+	return []string{"--bind-address=" + loopback, "--secure-port=" + s.port(p), "--tls-cert-file=" + s.Path(CertFile), "--tls-private-key-file=" + s.Path(KeyFile)}
+}
+
+// startService starts a binary that has a kubeconfig of its name.
 func (s *Stack) startService(ctx context.Context, name string, health, metrics port, args ...string) error {
-	binary, err := findBinary(s.opts.BinDir, name)
+	return s.startBinary(ctx, name, name, health, metrics, append([]string{
+		"--kubeconfig=" + install.KubeconfigPath(s.KubeconfigDir(), name),
+		"--health-probe-bind-address=" + s.address(health),
+		"--metrics-bind-address=" + s.address(metrics),
+	}, args...)...)
+}
+
+func (s *Stack) startBinary(ctx context.Context, name, binary string, health, metrics port, args ...string) error {
+	path, err := findBinary(s.opts.BinDir, binary)
 	if err != nil {
-		return fmt.Errorf("%s is neither beside souk nor in PATH; `make build` or `go install ./cmd/...` builds it", name)
+		return fmt.Errorf("%s is neither beside souk nor in PATH; `make build` or `go install ./cmd/...` builds it", binary)
 	}
 	return s.add(&Process{
-		Name: name, binary: binary, client: &http.Client{},
+		Name: name, binary: path, client: &http.Client{},
 		HealthURL:  "http://" + s.address(health),
 		MetricsURL: "http://" + s.address(metrics) + "/metrics",
-		Args: append([]string{
-			"--kubeconfig=" + install.KubeconfigPath(s.KubeconfigDir(), name),
-			"--health-probe-bind-address=" + s.address(health),
-			"--metrics-bind-address=" + s.address(metrics),
-			"--log-format=text",
-		}, args...),
+		Args:       append(args, "--log-format=text"),
 	}).Start(ctx)
 }
 

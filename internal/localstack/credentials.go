@@ -35,6 +35,9 @@ var (
 	Queues  = install.ProvidersRoot.Join("queues")
 )
 
+// Platform is the operator's workspace.
+var Platform = logicalcluster.NewPath(install.DefaultPlatform)
+
 // The files that hold the serving certificate of everything in the stack.
 const (
 	CertFile = "tls.crt"

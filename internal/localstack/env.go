@@ -29,8 +29,8 @@ func (s *Stack) Env() []string {
 		return env
 	}
 	return append(env,
-		"CONTENT_URL=https://"+s.address(portContent)+"/services/contentconfigurations",
-		"VALIDATOR_URL=http://"+s.address(portValidator),
+		"CONTENT_URL="+s.ContentURL(),
+		"VALIDATOR_URL="+s.ValidatorURL(),
 		"PORTAL_URL=http://"+s.address(portPortal),
 		"TERMINAL_URL=http://"+s.address(portTerminal),
 	)

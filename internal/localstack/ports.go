@@ -37,12 +37,16 @@ const (
 	portPortal
 	portLookup
 	portTerminal
+	portContentHealth
+	portContentMetrics
+	portContentControllerHealth
+	portContentControllerMetrics
 )
 
 // reservePorts takes the preferred block if all of it is free, and else another.
 func reservePorts(ctx context.Context, preferred int) (base int, reservation net.Listener, err error) {
 	candidates := []int{preferred}
-	for _, block := range rand.Perm(blockCount) {
+	for _, block := range rand.Perm(blockCount) { //nolint:gosec // Ports are no secret.
 		candidates = append(candidates, firstBlock+block*blockSize)
 	}
 	for _, base := range candidates {

@@ -3,6 +3,7 @@ package localstack
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -67,7 +68,7 @@ func (p *Process) AwaitReady(ctx context.Context) error {
 			return p.probe(ctx)
 		}
 	})
-	if err != nil && ctx.Err() != context.Canceled { //nolint:errorlint // Err returns that very value.
+	if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
 		return fmt.Errorf("%w\nThe end of %s:\n%s", err, p.LogFile, p.logTail())
 	}
 	p.ready.Store(err == nil)

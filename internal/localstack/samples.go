@@ -8,6 +8,7 @@ import (
 	tenancyv1alpha1 "github.com/kcp-dev/sdk/apis/tenancy/v1alpha1"
 	"golang.org/x/sync/errgroup"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	rbacapply "k8s.io/client-go/applyconfigurations/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -34,15 +35,8 @@ var (
 	}{{Acme, AcmeAdmin}, {Globex, GlobexAdmin}, {AcmeWeb, AcmeAdmin}}
 )
 
-func (s *Stack) loadSamples(ctx context.Context) error {
-	if s.state.SamplesLoaded {
-		return nil
-	}
+func (s *Stack) loadSamples(ctx context.Context, root *install.Workspace) error {
 	s.opts.Progress("Loading the samples")
-	root, err := install.Root(s.Config(Admin, Root))
-	if err != nil {
-		return err
-	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	for _, name := range sampleProviders {
 		group.Go(func() error { return loadProvider(groupCtx, root, name) })
@@ -60,26 +54,31 @@ func (s *Stack) loadSamples(ctx context.Context) error {
 	}
 
 	for _, tenant := range sampleTenants {
-		if err := s.awaitEntries(ctx, tenant.admin, tenant.path); err != nil {
-			return err
+		for _, base := range []string{s.KCPURL(), s.MarketplaceURL()} {
+			if err := s.awaitList(ctx, base, tenant.admin, tenant.path, &marketplace.MarketplaceEntryList{}, sampleEntries); err != nil {
+				return err
+			}
 		}
 	}
-	s.state.SamplesLoaded = true
-	return s.saveState()
+	return nil
 }
 
 func loadProvider(ctx context.Context, root *install.Workspace, name string) error {
-	data, err := config.Files.ReadFile("samples/providers/" + name + ".yaml")
+	ws, err := EnsureOwned(ctx, root, install.ProvidersRoot.Join(name), ProviderType, ProviderAdmin)
+	if err != nil {
+		return err
+	}
+	return applySample(ctx, ws, "providers/"+name)
+}
+
+func applySample(ctx context.Context, ws *install.Workspace, name string) error {
+	data, err := config.Files.ReadFile("samples/" + name + ".yaml")
 	if err != nil {
 		return err
 	}
 	objects, err := install.Decode(data)
 	if err != nil {
 		return fmt.Errorf("sample %s: %w", name, err)
-	}
-	ws, err := EnsureOwned(ctx, root, install.ProvidersRoot.Join(name), ProviderType, ProviderAdmin)
-	if err != nil {
-		return err
 	}
 	return ws.ApplyAll(ctx, objects...)
 }
@@ -99,28 +98,21 @@ func EnsureOwned(ctx context.Context, root *install.Workspace, path logicalclust
 	return ws, nil
 }
 
-// awaitEntries waits until a tenant sees the samples, both stored and served.
-func (s *Stack) awaitEntries(ctx context.Context, user string, path logicalcluster.Path) error {
-	for _, base := range []string{s.KCPURL(), s.MarketplaceURL()} {
-		cfg := s.Config(user, path)
-		cfg.Host = base + path.RequestPath()
-		c, err := kcpapi.NewClient(cfg)
-		if err != nil {
-			return err
-		}
-		err = kcpapi.Await(ctx, "the entries at "+cfg.Host, func(ctx context.Context) error {
-			var entries marketplace.MarketplaceEntryList
-			if err := c.List(ctx, &entries); err != nil {
-				return err
-			}
-			if len(entries.Items) < sampleEntries {
-				return fmt.Errorf("there are %d of %d", len(entries.Items), sampleEntries)
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
+// awaitList waits until a user gets at least so many objects from the API at base.
+func (s *Stack) awaitList(ctx context.Context, base, user string, path logicalcluster.Path, list client.ObjectList, count int) error {
+	cfg := s.Config(user, path)
+	cfg.Host = base + path.RequestPath()
+	c, err := kcpapi.NewClient(cfg)
+	if err != nil {
+		return err
 	}
-	return nil
+	return kcpapi.Await(ctx, "the samples at "+cfg.Host, func(ctx context.Context) error {
+		if err := c.List(ctx, list); err != nil {
+			return err
+		}
+		if got := meta.LenList(list); got < count {
+			return fmt.Errorf("there are %d of %d", got, count)
+		}
+		return nil
+	})
 }

@@ -42,8 +42,12 @@ type Options struct {
 }
 
 func (o Options) validate() error {
-	if len(o.Enable) > 0 {
-		return fmt.Errorf("--enable: there is no module %q; this build has only the core, which is always on", o.Enable[0])
+	for _, module := range o.Enable {
+		if module != "ui" {
+			return fmt.Errorf("--enable: there is no optional module %q, only ui", module)
+		} else if o.APIOnly {
+			return errors.New("--enable: --api-only leaves out the module ui; drop one of the two")
+		}
 	}
 	if o.RuntimeKubeconfig != "" {
 		if _, err := clientcmd.BuildConfigFromFlags("", o.RuntimeKubeconfig); err != nil {
@@ -66,7 +70,7 @@ type Stack struct {
 	processes []*Process
 }
 
-// Start returns once kcp and the core are ready, the samples are loaded, and
+// Start returns once kcp and Souk are ready, the samples are loaded, and
 // the env file is written. After an error, nothing is left running.
 func Start(ctx context.Context, opts Options) (*Stack, error) {
 	s, err := StartKCP(ctx, opts)
@@ -75,7 +79,11 @@ func Start(ctx context.Context, opts Options) (*Stack, error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("not ready after %s", startTimeout))
 	defer cancel()
-	for _, step := range []func(context.Context) error{s.installCore, s.StartCore, s.loadSamples, s.writeEnv} {
+	steps := []func(context.Context) error{s.installing("the core", install.Core), s.StartCore, s.once("core", s.loadSamples)}
+	if !opts.APIOnly {
+		steps = append(steps, s.installing("the UI module", install.UI), s.StartUI, s.once("ui", s.loadContent))
+	}
+	for _, step := range append(steps, s.writeEnv) {
 		if err := step(ctx); err != nil {
 			s.Stop()
 			return nil, err
@@ -117,13 +125,11 @@ func (s *Stack) claimDir(context.Context) (err error) {
 	return os.RemoveAll(s.Path(envFile))
 }
 
-func (s *Stack) installCore(ctx context.Context) error {
-	s.opts.Progress("Installing the core")
-	return install.Core(ctx, s.Config(Admin, Root), install.Options{
-		Platform:      logicalcluster.NewPath(install.DefaultPlatform),
-		KubeconfigDir: s.KubeconfigDir(),
-		Progress:      func(string, ...any) {},
-	})
+func (s *Stack) installing(title string, module func(context.Context, *rest.Config, install.Options) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		s.opts.Progress("Installing %s", title)
+		return module(ctx, s.Config(Admin, Root), install.Options{Platform: Platform, KubeconfigDir: s.KubeconfigDir(), Progress: func(string, ...any) {}})
+	}
 }
 
 // Stop ends every process, the last one first, and frees the directory.

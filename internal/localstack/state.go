@@ -8,6 +8,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
+
+	"github.com/souk-project/souk/internal/install"
 )
 
 const (
@@ -21,8 +24,8 @@ type state struct {
 	BasePort int `json:"basePort"`
 	// Tokens are by user.
 	Tokens map[string]string `json:"tokens"`
-	// SamplesLoaded keeps a restart from undoing changes to the samples.
-	SamplesLoaded bool `json:"samplesLoaded"`
+	// Samples names the modules whose samples were loaded.
+	Samples []string `json:"samples"`
 }
 
 func (s *Stack) loadState(ctx context.Context) error {
@@ -55,6 +58,24 @@ func (s *Stack) loadState(ctx context.Context) error {
 	}
 	s.state.BasePort = base
 	return s.saveState()
+}
+
+// once returns a step that loads a module's samples only the first time, so that a restart undoes no change to them.
+func (s *Stack) once(module string, load func(context.Context, *install.Workspace) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		if slices.Contains(s.state.Samples, module) {
+			return nil
+		}
+		root, err := install.Root(s.Config(Admin, Root))
+		if err != nil {
+			return err
+		}
+		if err := load(ctx, root); err != nil {
+			return err
+		}
+		s.state.Samples = append(s.state.Samples, module)
+		return s.saveState()
+	}
 }
 
 func (s *Stack) saveState() error {

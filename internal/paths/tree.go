@@ -144,6 +144,18 @@ func (t *Tree) Resolve(path logicalcluster.Path) (logicalcluster.Name, bool) {
 	return child, ok
 }
 
+// IsChildOf reports whether a cluster's parent is exactly the given one, and
+// whether that is known: from the cluster's own path, or from all of the parent's children.
+func (t *Tree) IsChildOf(cluster logicalcluster.Name, parent logicalcluster.Path) (is, known bool) {
+	if path, confirmed := t.Path(cluster); confirmed {
+		actual, _ := path.Split()
+		return actual == parent, true
+	}
+	parentCluster, _ := t.Resolve(parent)
+	_, confirmed := t.Path(parentCluster)
+	return false, confirmed && t.witnesses[parentCluster]
+}
+
 // Advice says what would get an unconfirmed path confirmed.
 func (t *Tree) Advice(path logicalcluster.Path) string {
 	parent, _ := path.Split()

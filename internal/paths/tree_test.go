@@ -83,3 +83,23 @@ func TestAdviceNamesTheParentThatMustBind(t *testing.T) {
 		}
 	}
 }
+
+func TestIsChildOf(t *testing.T) {
+	for _, tc := range []struct {
+		cluster   logicalcluster.Name
+		parent    string
+		is, known bool
+	}{
+		{"acme", "root:orgs", true, true},
+		{"web", "root:orgs", false, true},
+		{"orgs", "root:orgs", false, true},
+		{"acme", "orgs", false, true},
+		{"unconfirmed", "root:orgs", false, true},
+		{"unconfirmed", "root:teams", false, false},
+		{"unconfirmed", "root:orgs:acme:web", false, false},
+	} {
+		if is, known := sample().IsChildOf(tc.cluster, logicalcluster.NewPath(tc.parent)); is != tc.is || known != tc.known {
+			t.Errorf("%s of %s: got %v, %v", tc.cluster, tc.parent, is, known)
+		}
+	}
+}

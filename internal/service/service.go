@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -31,7 +32,9 @@ type Service struct {
 	// Flags adds the binary's own flags.
 	Flags func(*pflag.FlagSet)
 	// Setup adds the binary's work to a manager, whose config is the kubeconfig's.
-	Setup func(manager.Manager) error
+	Setup func(context.Context, manager.Manager) error
+	// Commands are the binary's other jobs.
+	Commands []*cobra.Command
 }
 
 type options struct {
@@ -39,21 +42,37 @@ type options struct {
 	healthAddress  string
 	metricsAddress string
 	leaderElect    bool
-	logging        logging
-	tracing        tracing
+}
+
+// Command returns a command with flags for logs and traces, which it sets up for run.
+func Command(name, short string, run func(context.Context) error) *cobra.Command {
+	var (
+		logs   logging
+		traces tracing
+	)
+	cmd := &cobra.Command{Use: name, Short: short, Version: version.String(), Args: cobra.NoArgs, SilenceUsage: true}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := logs.install(); err != nil {
+			return err
+		}
+		flush, err := traces.install(cmd.Context(), cmd.CommandPath())
+		if err != nil {
+			return err
+		}
+		defer flush()
+		return run(cmd.Context())
+	}
+	logs.addFlags(cmd.Flags())
+	traces.addFlags(cmd.Flags())
+	return cmd
 }
 
 // Main runs the service until SIGTERM or SIGINT, and exits.
 func (s Service) Main() {
 	var o options
-	cmd := &cobra.Command{
-		Use:          s.Name,
-		Short:        s.Short,
-		Version:      version.String(),
-		Args:         cobra.NoArgs,
-		SilenceUsage: true,
-		RunE:         func(cmd *cobra.Command, _ []string) error { return s.run(cmd.Context(), o) },
-	}
+	cmd := Command(s.Name, s.Short, func(ctx context.Context) error { return s.run(ctx, o) })
+	cmd.CompletionOptions.DisableDefaultCmd = true
+	cmd.AddCommand(s.Commands...)
 	flags := cmd.Flags()
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "Kubeconfig that \"souk install\" wrote for this binary. Defaults to $KUBECONFIG.")
 	flags.StringVar(&o.healthAddress, "health-probe-bind-address", ":8090", "Address of /healthz and /readyz, or 0 for none.")
@@ -61,8 +80,6 @@ func (s Service) Main() {
 	if s.Elects {
 		flags.BoolVar(&o.leaderElect, "leader-elect", true, "Write only while holding a lease in kcp, so that replicas can stand by.")
 	}
-	o.logging.addFlags(flags)
-	o.tracing.addFlags(flags)
 	s.Flags(flags)
 
 	if cmd.ExecuteContext(signals.SetupSignalHandler()) != nil {
@@ -71,20 +88,10 @@ func (s Service) Main() {
 }
 
 func (s Service) run(ctx context.Context, o options) error {
-	if err := o.logging.install(); err != nil {
-		return err
-	}
-	config, err := loadConfig(o.kubeconfig)
+	config, err := LoadConfig("--kubeconfig", o.kubeconfig)
 	if err != nil {
 		return err
 	}
-	config.UserAgent = s.Name + "/" + version.String()
-	flush, err := o.tracing.install(ctx, s.Name, config)
-	if err != nil {
-		return err
-	}
-	defer flush()
-
 	mgr, err := manager.New(config, manager.Options{
 		Scheme:                        kcpapi.Scheme,
 		HealthProbeBindAddress:        o.healthAddress,
@@ -100,21 +107,24 @@ func (s Service) run(ctx context.Context, o options) error {
 	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
 		return err
 	}
-	if err := s.Setup(mgr); err != nil {
+	if err := s.Setup(ctx, mgr); err != nil {
 		return err
 	}
 	log.Log.Info("Starting", "version", version.String(), "kcp", config.Host)
 	return mgr.Start(ctx)
 }
 
-func loadConfig(path string) (*rest.Config, error) {
+// LoadConfig reads the kubeconfig that a flag names.
+func LoadConfig(flag, path string) (*rest.Config, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = path
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
 	if err != nil {
-		return nil, fmt.Errorf("--kubeconfig: %w; pass the file that `souk install` wrote for this binary", err)
+		return nil, fmt.Errorf("%s: %w; pass the file that `souk install` wrote for this binary", flag, err)
 	}
 	// The number of workers bounds the load; a rate limit would only add delay.
 	config.QPS = -1
+	config.UserAgent = filepath.Base(os.Args[0]) + "/" + version.String()
+	traceCalls(config)
 	return config, nil
 }

@@ -12,7 +12,6 @@ import (
 	"k8s.io/client-go/rest"
 	k8stracing "k8s.io/component-base/tracing"
 	tracingv1 "k8s.io/component-base/tracing/api/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
@@ -26,8 +25,8 @@ func (t *tracing) addFlags(flags *pflag.FlagSet) {
 	flags.Float64Var(&t.ratio, "tracing-ratio", 0.01, "Share of requests and reconciles to trace, from 0 to 1.")
 }
 
-// install sets the global tracer and traces calls to kcp. flush sends what is left.
-func (t *tracing) install(ctx context.Context, service string, config *rest.Config) (flush func(), err error) {
+// install sets the global tracer. flush sends what is left.
+func (t *tracing) install(ctx context.Context, service string) (flush func(), err error) {
 	if t.ratio < 0 || t.ratio > 1 {
 		return nil, fmt.Errorf("--tracing-ratio: %v is not between 0 and 1", t.ratio)
 	}
@@ -35,13 +34,12 @@ func (t *tracing) install(ctx context.Context, service string, config *rest.Conf
 		return func() {}, nil
 	}
 	provider, err := k8stracing.NewProvider(ctx,
-		&tracingv1.TracingConfiguration{Endpoint: &t.endpoint, SamplingRatePerMillion: ptr.To(int32(t.ratio * 1e6))},
+		&tracingv1.TracingConfiguration{Endpoint: &t.endpoint, SamplingRatePerMillion: new(int32(t.ratio * 1e6))},
 		nil, []resource.Option{resource.WithAttributes(attribute.String("service.name", service))})
 	if err != nil {
 		return nil, fmt.Errorf("--tracing-endpoint: %w", err)
 	}
 	otel.SetTracerProvider(provider)
-	config.Wrap(k8stracing.WrapperFor(provider))
 	return func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 		defer cancel()
@@ -49,4 +47,11 @@ func (t *tracing) install(ctx context.Context, service string, config *rest.Conf
 			log.Log.Error(err, "Cannot send the last traces")
 		}
 	}, nil
+}
+
+// traceCalls traces a client's calls to kcp, if install has set a tracer.
+func traceCalls(config *rest.Config) {
+	if provider, ok := otel.GetTracerProvider().(k8stracing.TracerProvider); ok {
+		config.Wrap(k8stracing.WrapperFor(provider))
+	}
 }

@@ -23,11 +23,12 @@ type AmbiguousError struct {
 }
 
 func (e *AmbiguousError) Error() string {
-	text := fmt.Sprintf("%q is ambiguous; give one of these names:", e.Name)
+	var text strings.Builder
+	fmt.Fprintf(&text, "%q is ambiguous; give one of these names:", e.Name)
 	for _, candidate := range e.Candidates {
-		text += fmt.Sprintf("\n  %s  (%s)", candidate[0], candidate[1])
+		fmt.Fprintf(&text, "\n  %s  (%s)", candidate[0], candidate[1])
 	}
-	return text
+	return text.String()
 }
 
 // PathOf returns the workspace that an entry's export is in.

@@ -20,7 +20,7 @@ var (
 	// corePackages is a list of what is allowed, so that a new package is outside the core until it is named here.
 	corePackages = []string{
 		"apis/marketplace/v1alpha1", "config", "controllers/marketplace",
-		"internal/catalog", "internal/feed", "internal/fleet", "internal/kcpapi", "internal/paths", "internal/service", "internal/version",
+		"internal/catalog", "internal/feed", "internal/fleet", "internal/kcpapi", "internal/paths", "internal/service", "internal/status", "internal/version",
 		"virtualworkspaces/marketplace", "virtualworkspaces/server",
 	}
 
@@ -59,11 +59,9 @@ func TestCoreBinariesImportOnlyTheCore(t *testing.T) {
 }
 
 func TestAPIsImportNothingElseOfOurs(t *testing.T) {
-	for _, pkg := range corePackages {
-		if strings.HasPrefix(pkg, "apis/") {
-			if own := imports(t, pkg); len(own) > 0 {
-				t.Errorf("%s imports %v", pkg, own)
-			}
+	for _, pkg := range []string{"apis/marketplace/v1alpha1", "apis/ui/v1alpha1"} {
+		if own := imports(t, pkg); len(own) > 0 {
+			t.Errorf("%s imports %v", pkg, own)
 		}
 	}
 }

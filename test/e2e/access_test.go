@@ -24,11 +24,11 @@ import (
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-// certified returns a client with a self-signed certificate, and the file that holds it.
-func certified(name string) (*http.Client, string) {
+// certified returns a client with a self-signed certificate for the name front-proxy, and the file that holds it.
+func certified() (*http.Client, string) {
 	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	template := &x509.Certificate{
-		SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: name}, NotAfter: time.Now().Add(time.Hour),
+		SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: "front-proxy"}, NotAfter: time.Now().Add(time.Hour),
 		IsCA: true, BasicConstraintsValid: true, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 	}
 	config := rest.AnonymousClientConfig(stack.root.Config)
@@ -124,7 +124,7 @@ var _ = Describe("Access to the virtual workspace", func() {
 	})
 
 	It("demands the verb under --authorization=rbac", func() {
-		proxy, ca := certified("front-proxy")
+		proxy, ca := certified()
 		tenant, strict := newTenant(), startReplica(virtualWorkspace, "--authorization=rbac", "--requestheader-client-ca-file="+ca)
 		url, guest := at(strict.url, tenant.Path.String()), tenant.as(localstack.GlobexAdmin).http()
 		tenant.grant(localstack.GlobexAdmin, "{apiGroups: [marketplace.platform-mesh.io], resources: [marketplaceentries], verbs: [list]}")
@@ -137,8 +137,8 @@ var _ = Describe("Access to the virtual workspace", func() {
 	})
 
 	It("trusts the front-proxy's headers only with its certificate, and asks kcp about access", func() {
-		proxy, ca := certified("front-proxy")
-		impostor, _ := certified("front-proxy")
+		proxy, ca := certified()
+		impostor, _ := certified()
 		behind, tenant := startReplica(virtualWorkspace, "--requestheader-client-ca-file="+ca, "--requestheader-allowed-names=front-proxy"), newTenant()
 		url, owner := at(behind.url, tenant.Path.String()), "X-Remote-User: "+localstack.AcmeAdmin
 

@@ -29,17 +29,9 @@ var _ = Describe("The controller", func() {
 		tenant.bind("mine", tenant.sees(name))
 		tenant.sees(name, inPhase(marketplace.PhaseInstalled))
 
-		url := stack.Process(controller).MetricsURL
-		Expect(metric(url, writesMetric)).To(BeNumerically(">", 0))
+		Expect(metric(stack.Process(controller).MetricsURL, writesMetric)).To(BeNumerically(">", 0))
 		// Other specs' workspaces may still be going away. A write that every start makes fails every round.
-		Eventually(func() float64 {
-			restart(controller)
-			Eventually(func(g Gomega) {
-				g.Expect(metric(url, "controller_runtime_reconcile_total")).To(BeNumerically(">=", metric(url, "souk_export_workspaces")))
-				g.Expect(metric(url, "workqueue_depth") + metric(url, "controller_runtime_active_workers")).To(BeZero())
-			}).Should(Succeed())
-			return metric(url, writesMetric)
-		}).Should(BeZero())
+		Eventually(writesAfterRestart).WithArguments(controller).Should(BeZero())
 	})
 
 	It("catches up with what changed while it was down", func() {

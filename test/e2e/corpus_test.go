@@ -18,17 +18,19 @@ import (
 // corpus holds public manifests of Platform Mesh's providers. It is not part of the repository.
 var corpus = filepath.Join(repository, "..", "shared", "corpus")
 
+func needCorpus() {
+	if _, err := os.Stat(corpus); err != nil {
+		Skip("there is no corpus at " + corpus)
+	}
+}
+
 // inCoreGroup reads a ProviderMetadata that was written for Platform Mesh.
 func inCoreGroup(path string) string {
 	return strings.Replace(readFile(path), "ui.platform-mesh.io/v1alpha1", marketplace.GroupVersion.String(), 1)
 }
 
 var _ = Describe("Manifests of real providers", func() {
-	BeforeEach(func() {
-		if _, err := os.Stat(corpus); err != nil {
-			Skip("there is no corpus at " + corpus)
-		}
-	})
+	BeforeEach(needCorpus)
 
 	It("are listed", func() {
 		tenant := stack.enter(localstack.Acme, localstack.AcmeAdmin)

@@ -35,14 +35,18 @@ func request(c *http.Client, method, url string, headers ...string) func() (resp
 			key, value, _ := strings.Cut(header, ": ")
 			req.Header.Add(key, value)
 		}
-		resp, err := c.Do(req)
-		if err != nil {
-			return response{}, err
-		}
-		defer resp.Body.Close()
-		body, err := io.ReadAll(resp.Body)
-		return response{resp.StatusCode, resp.Header, string(body)}, err
+		return send(c, req)
 	}
+}
+
+func send(c *http.Client, req *http.Request) (response, error) {
+	resp, err := c.Do(req)
+	if err != nil {
+		return response{}, err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	return response{resp.StatusCode, resp.Header, string(body)}, err
 }
 
 func get(c *http.Client, url string, headers ...string) func() (response, error) {

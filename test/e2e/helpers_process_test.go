@@ -90,21 +90,29 @@ func freePort() string {
 // replica is a further process of one of the shared stack's binaries.
 type replica struct {
 	*gexec.Session
-	url, metricsURL string
+	url, healthURL, metricsURL string
 }
+
+var servicePaths = map[string]string{virtualWorkspace: "/services/marketplace", contentWorkspace: "/services/contentconfigurations"}
 
 func startReplica(name string, args ...string) *replica {
 	GinkgoHelper()
+	r := launchReplica(name, args...)
+	Eventually(get(http.DefaultClient, r.healthURL+"/readyz")).Should(haveCode(http.StatusOK))
+	return r
+}
+
+func launchReplica(name string, args ...string) *replica {
+	GinkgoHelper()
 	health, metrics := "127.0.0.1:"+freePort(), "127.0.0.1:"+freePort()
-	r := &replica{metricsURL: "http://" + metrics + "/metrics"}
+	r := &replica{healthURL: "http://" + health, metricsURL: "http://" + metrics + "/metrics"}
 	// Of two values for a flag, the last one counts.
 	own := []string{"--health-probe-bind-address=" + health, "--metrics-bind-address=" + metrics}
-	if name == virtualWorkspace {
+	if service := servicePaths[name]; service != "" {
 		port := freePort()
-		r.url, own = "https://127.0.0.1:"+port+"/services/marketplace", append(own, "--secure-port="+port)
+		r.url, own = "https://127.0.0.1:"+port+service, append(own, "--secure-port="+port)
 	}
 	r.Session = start(command(name, slices.Concat(stack.Process(name).Args, own, args)...))
-	Eventually(get(http.DefaultClient, "http://"+health+"/readyz")).Should(haveCode(http.StatusOK))
 	return r
 }
 
@@ -126,4 +134,16 @@ func metric(url, prefix string) float64 {
 		}
 	}
 	return sum
+}
+
+// writesAfterRestart restarts a controller, and returns how often it has written once it is idle.
+func writesAfterRestart(name string) float64 {
+	restart(name)
+	url := stack.Process(name).MetricsURL
+	Eventually(func(g Gomega) {
+		g.Expect(metric(url, "controller_runtime_reconcile_total")).To(BeNumerically(">=", metric(url, "souk_export_workspaces")))
+		g.Expect(metric(url, "souk_content_fetches_total")).To(BeNumerically(">=", metric(url, "souk_content_remote_sources")))
+		g.Expect(metric(url, "workqueue_depth") + metric(url, "controller_runtime_active_workers")).To(BeZero())
+	}).Should(Succeed())
+	return metric(url, writesMetric)
 }

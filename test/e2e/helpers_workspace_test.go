@@ -195,7 +195,9 @@ func (w *workspace) answerClaim(export, resource, state string) {
 		g.Expect(w.Update(ctx, binding)).To(Succeed())
 	}).Should(Succeed())
 	// If the answer changes again before kcp has recorded this one, kcp leaves objects hidden.
-	Eventually(func() any { return w.raw("APIBinding", name).Object["status"].(map[string]any)["appliedPermissionClaims"] }).
+	Eventually(func() any {
+		return w.raw("APIBinding", name).Object["status"].(map[string]any)["appliedPermissionClaims"]
+	}).
 		Should(WithTransform(func(applied any) bool { return strings.Contains(fmt.Sprint(applied), "resource:"+resource) }, Equal(state == "Accepted")))
 }
 

@@ -9,9 +9,11 @@ import (
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/config"
 	"github.com/souk-project/souk/internal/install"
 	"github.com/souk-project/souk/internal/localstack"
@@ -32,6 +34,8 @@ var _ = Describe("souk install, on a kcp of its own", Ordered, func() {
 
 	It("refuses bad flags and weak credentials", func() {
 		Expect(installAs(localstack.Admin, "--root=teams", "--kcp-url=kcp:6443")).To(failWith(`--root: "teams"`, "--kcp-url"))
+		Expect(installAs(localstack.Admin, "teleport")).To(failWith(`no module "teleport", only core and ui`))
+		Expect(installAs(localstack.Admin, "ui")).To(failWith("run `souk install` first"))
 		Expect(installAs(localstack.AcmeAdmin)).To(failWith("credentials of kcp's admin"))
 	})
 
@@ -71,6 +75,11 @@ var _ = Describe("souk install, on a kcp of its own", Ordered, func() {
 		for _, binary := range []string{controller, virtualWorkspace} {
 			Expect(strings.Count(readFile(fresh.Process(binary).LogFile), "msg=Starting version")).To(Equal(1))
 		}
+	})
+
+	It("shows no kind but the core's", func() {
+		Expect(tenant.platformMeshResources()).To(ConsistOf("marketplace/marketplaceentries"))
+		Expect(provider.platformMeshResources()).To(ConsistOf("marketplace/marketplaceentries", "marketplace/offerings", "marketplace/providermetadatas"))
 	})
 
 	It("changes nothing when it is run again", func() {
@@ -117,4 +126,55 @@ var _ = Describe("souk install, on a kcp of its own", Ordered, func() {
 		tenant.sees(name)
 		Eventually(func() float64 { return metric(fresh.Process(virtualWorkspace).MetricsURL, "souk_export_slice_present") }).Should(BeEquivalentTo(2))
 	})
+
+	It("adds the UI module to the running core and stops it again, and no other entry changes", func() {
+		tenant.bind("mine", tenant.sees(name))
+		tenant.sees(name, inPhase(marketplace.PhaseInstalled), HaveField("Spec.ProviderMetadata.Name", "team"))
+		Eventually(tenant.served(name)).Should(HaveField("Spec.ProviderMetadata.Status.EntryCount", BeEquivalentTo(2)))
+		others := func() []any {
+			var stored, served marketplace.MarketplaceEntryList
+			Expect(tenant.List(ctx, &stored, client.MatchingLabels{marketplace.ProviderLabel: "team"})).To(Succeed())
+			Expect(tenant.virtual().List(ctx, &served, client.MatchingLabels{marketplace.ProviderLabel: "team"})).To(Succeed())
+			Expect(stored.Items).To(HaveLen(2))
+			return []any{stored.Items, served.Items, must(tenant.Version.ListBindings(ctx, tenant))}
+		}
+		before := others()
+
+		for range 2 {
+			Expect(installAs(localstack.Admin, "ui")).To(printing("The UI module is installed"))
+		}
+		Expect(fresh.StartUI(ctx)).To(Succeed())
+		provider.installUI()
+		provider.content("page", forExport(group, ui.EntityAccount), page("Page"))
+		Eventually(tenant.navigation()).Should(HaveKey("page"))
+		Expect(tenant.platformMeshResources()).To(ConsistOf("marketplace/marketplaceentries"))
+		Expect(others()).To(Equal(before))
+
+		By("taking it off the marketplace, and stopping its binaries")
+		module := fresh.enter(home.Join(install.UIWorkspace), localstack.Admin)
+		entry := must(module.offeringNamed(ui.ExportName)()).Status.EntryName
+		tenant.sees(entry)
+		module.remove(&marketplace.Offering{}, ui.ExportName)
+		for _, process := range []string{contentController, contentWorkspace, localstack.Validator} {
+			fresh.Process(process).Stop()
+		}
+		tenant.loses(entry)
+		Expect(others()).To(Equal(before))
+		provider.metadata("later", "Later")
+		provider.emptyExport("later")
+		tenant.sees(provider.offer("later", "later"))
+	})
 })
+
+// platformMeshResources returns what discovery lists in Souk's groups, as <first part of the group>/<resource>.
+func (w *workspace) platformMeshResources() []string {
+	var resources []string
+	for _, list := range must(discovery.NewDiscoveryClientForConfigOrDie(w.Config).ServerPreferredResources()) {
+		if group, _, ours := strings.Cut(list.GroupVersion, ".platform-mesh.io/"); ours {
+			for _, resource := range list.APIResources {
+				resources = append(resources, group+"/"+resource.Name)
+			}
+		}
+	}
+	return resources
+}

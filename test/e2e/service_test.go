@@ -3,7 +3,6 @@ package e2e_test
 import (
 	"context"
 	"net/http"
-	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -29,7 +28,7 @@ func (t traces) Export(_ context.Context, req *collector.ExportTraceServiceReque
 	return &collector.ExportTraceServiceResponse{}, err
 }
 
-var _ = DescribeTableSubtree("The binary", func(name string) {
+var _ = DescribeTableSubtree("The binary", func(name, export, check, path string) {
 	It("has --help and --version, and names a bad flag", func() {
 		Expect(run(command(name, "--help"))).To(printing("--kubeconfig"))
 		Expect(run(command(name, "--version"))).To(printing(name + " version"))
@@ -37,19 +36,13 @@ var _ = DescribeTableSubtree("The binary", func(name string) {
 		Expect(run(command(name, "--log-level=loud"))).To(failWith("--log-level", "one of debug"))
 	})
 
-	It("is healthy but not ready while it cannot fill its catalog", func() {
-		health := "127.0.0.1:" + freePort()
-		args := slices.Concat(stack.Process(name).Args, []string{"--tenant-endpoint-slice=missing", "--metrics-bind-address=0", "--health-probe-bind-address=" + health})
-		port := freePort()
-		if name == virtualWorkspace {
-			args = append(args, "--secure-port="+port)
-		}
-		start(command(name, args...))
-		Eventually(get(http.DefaultClient, "http://"+health+"/healthz")).Should(haveCode(http.StatusOK))
-		Expect(get(http.DefaultClient, "http://"+health+"/readyz/catalog")()).To(SatisfyAll(
+	It("is healthy but not ready while it cannot fill its caches", func() {
+		r := launchReplica(name, "--"+export+"-endpoint-slice=missing")
+		Eventually(get(http.DefaultClient, r.healthURL+"/healthz")).Should(haveCode(http.StatusOK))
+		Expect(get(http.DefaultClient, r.healthURL+"/readyz/"+check)()).To(SatisfyAll(
 			haveCode(http.StatusInternalServerError), HaveField("Body", ContainSubstring("APIExportEndpointSlice missing"))))
-		if acme := stack.enter(localstack.Acme, localstack.AcmeAdmin); name == virtualWorkspace {
-			Eventually(get(acme.http(), acme.servedBy("https://127.0.0.1:"+port+"/services/marketplace").Host+entriesPath)).Should(beRetryable("filling its caches"))
+		if acme := stack.enter(localstack.Acme, localstack.AcmeAdmin); r.url != "" {
+			Eventually(get(acme.http(), acme.servedBy(r.url).Host+path)).Should(beRetryable("filling its caches"))
 		}
 	})
 
@@ -61,8 +54,8 @@ var _ = DescribeTableSubtree("The binary", func(name string) {
 
 		r := startReplica(name, "--log-level=debug", "--log-format=json", "--tracing-ratio=1", "--tracing-endpoint="+listener.Addr().String())
 		acme := stack.enter(localstack.Acme, localstack.AcmeAdmin)
-		if name == virtualWorkspace {
-			stream(acme.http(), acme.servedBy(r.url).Host+entriesPath+"?watch=true")
+		if r.url != "" {
+			stream(acme.http(), acme.servedBy(r.url).Host+path+"?watch=true")
 		}
 		Expect(get(http.DefaultClient, r.metricsURL)()).To(HaveField("Body", SatisfyAll(ContainSubstring("souk_export_workspaces"), Not(ContainSubstring(acme.cluster.String())))))
 		Eventually(r.Terminate()).Should(gexec.Exit(0))
@@ -71,9 +64,14 @@ var _ = DescribeTableSubtree("The binary", func(name string) {
 		own := must(clientcmd.BuildConfigFromFlags("", install.KubeconfigPath(stack.KubeconfigDir(), name)))
 		logs := string(r.Err.Contents())
 		Expect(logs + string(received.Contents())).NotTo(SatisfyAny(ContainSubstring(own.BearerToken), ContainSubstring(acme.Config.BearerToken)))
-		Expect(logs).To(ContainSubstring("The catalog is filled"))
+		Expect(logs).To(ContainSubstring("Following a shard"))
 		for line := range strings.Lines(logs) {
 			Expect(decode[map[string]any](line)).To(SatisfyAll(HaveKey("msg"), Not(HaveKeyWithValue("level", "ERROR"))))
 		}
 	})
-}, Entry(nil, controller), Entry(nil, virtualWorkspace))
+},
+	Entry(controller, controller, "tenant", "catalog", ""),
+	Entry(virtualWorkspace, virtualWorkspace, "tenant", "catalog", entriesPath),
+	Entry(contentController, contentController, "ui", "content", ""),
+	Entry(contentWorkspace, contentWorkspace, "ui", "content", contentPath),
+)

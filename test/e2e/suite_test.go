@@ -20,12 +20,16 @@ import (
 )
 
 const (
-	repository       = "../.."
-	controller       = install.MarketplaceController
-	virtualWorkspace = install.MarketplaceVirtualWorkspace
+	repository        = "../.."
+	controller        = install.MarketplaceController
+	virtualWorkspace  = install.MarketplaceVirtualWorkspace
+	contentController = install.ContentController
+	contentWorkspace  = install.ContentVirtualWorkspace
 )
 
 var (
+	services = []string{controller, virtualWorkspace, contentController, contentWorkspace}
+
 	// ctx ends with the running spec.
 	ctx       context.Context
 	binDir    string
@@ -70,7 +74,7 @@ var _ = BeforeEach(func() {
 
 var _ = JustAfterEach(func() {
 	if CurrentSpecReport().Failed() {
-		for _, name := range []string{controller, virtualWorkspace} {
+		for _, name := range services {
 			text := readFile(stack.Process(name).LogFile)
 			GinkgoWriter.Printf("The end of the log of %s:\n%s\n", name, text[max(0, len(text)-2000):])
 		}
@@ -84,7 +88,7 @@ var _ = ReportAfterSuite("SOUK_NO_SKIP", func(suite Report) {
 })
 
 func stackOptions() localstack.Options {
-	return localstack.Options{Dir: GinkgoT().TempDir(), KCPBinary: kcpBinary, BinDir: binDir, APIOnly: true, Progress: report}
+	return localstack.Options{Dir: GinkgoT().TempDir(), KCPBinary: kcpBinary, BinDir: binDir, Progress: report}
 }
 
 // adopt stops a stack when its spec, or the suite, ends.

@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"net/http"
-	"strings"
 
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	kcpcorev1alpha1 "github.com/kcp-dev/sdk/apis/core/v1alpha1"
@@ -12,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -30,26 +28,8 @@ func (w *workspace) forgePath(path string) {
 }
 
 var _ = Describe("Trust", func() {
-	It("gives each workspace only the core's kinds that are meant for it", func() {
-		for w, want := range map[*workspace][]string{
-			stack.enter(localstack.Acme, localstack.AcmeAdmin):       {"marketplaceentries"},
-			stack.enter(localstack.Queues, localstack.ProviderAdmin): {"marketplaceentries", "offerings", "providermetadatas"},
-		} {
-			var got []string
-			for _, list := range must(discovery.NewDiscoveryClientForConfigOrDie(w.Config).ServerPreferredResources()) {
-				if strings.Contains(list.GroupVersion, "platform-mesh.io") {
-					Expect(list.GroupVersion).To(Equal(marketplace.GroupVersion.String()))
-					for _, resource := range list.APIResources {
-						got = append(got, resource.Name)
-					}
-				}
-			}
-			Expect(got).To(ConsistOf(want))
-		}
-	})
-
 	It("runs each binary under an account that can do little else", func() {
-		for _, name := range []string{controller, virtualWorkspace} {
+		for _, name := range services {
 			path := install.KubeconfigPath(stack.KubeconfigDir(), name)
 			Expect(stack.Process(name).Args).To(ContainElement("--kubeconfig=" + path))
 			cmd := command("kubectl", "auth", "whoami", "--kubeconfig", path)

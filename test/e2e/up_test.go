@@ -55,15 +55,20 @@ var _ = Describe("souk up", func() {
 		story := regexp.MustCompile("(?s)```sh\n(source .souk/env.*?)```").FindStringSubmatch(readFile(filepath.Join(repository, "README.md")))[1]
 		Expect(shell(story)).To(printing("Message queues", "Installed queues.example.com", "queue.queues.example.com/orders created"))
 
+		Eventually(func() result {
+			return shell(`source .souk/env; kubectl --context acme --server "$CONTENT_URL/clusters/root:orgs:acme" get cc`)
+		}).Should(printing("main-home", "queues-main"))
+
 		kcpURL, token := value("KCP_URL"), value("ACME_TOKEN")
-		ports := []int{portOf(kcpURL), portOf(kcpURL) + 1, portOf(value("MARKETPLACE_URL"))}
+		ports := []int{portOf(kcpURL), portOf(kcpURL) + 1, portOf(value("MARKETPLACE_URL")), portOf(value("CONTENT_URL")), portOf(value("VALIDATOR_URL"))}
 		Expect(listening(ports)).To(Equal(ports))
 		Eventually(session.Interrupt()).Should(gexec.Exit(0))
 		Expect(filepath.Join(dir, ".souk", "env")).NotTo(BeAnExistingFile())
 		Expect(listening(ports)).To(BeEmpty())
 
-		By("starting again, without the UI module's keys")
+		By("starting again, without the UI module")
 		ready("--api-only")
+		Expect(listening(ports)).To(Equal(ports[:3]))
 		Expect([]string{value("KCP_URL"), value("ACME_TOKEN"), value("PORTAL_URL")}).To(Equal([]string{kcpURL, token, ""}))
 		Expect(shell("source .souk/env; kubectl --context acme get queues; bin/souk --context acme marketplace list --installed")).To(printing("orders", "queues.example.com"))
 	})

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/rest"
@@ -19,21 +20,27 @@ import (
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 )
 
-// informer runs a client-go informer, and returns a function that gives each entry's title and phase.
-func (w *workspace) informer(selector string) func() map[string]string {
-	factory := dynamicinformer.NewFilteredDynamicSharedInformerFactory(must(dynamic.NewForConfig(w.servedBy(stack.MarketplaceURL()))), 0, "",
+// inform runs a client-go informer, and returns a function that describes each object that it holds.
+func inform(config *rest.Config, resource schema.GroupVersionResource, selector string, describe func(*unstructured.Unstructured) string) func() map[string]string {
+	factory := dynamicinformer.NewFilteredDynamicSharedInformerFactory(must(dynamic.NewForConfig(config)), 0, "",
 		func(opts *metav1.ListOptions) { opts.LabelSelector = selector })
-	lister := factory.ForResource(marketplace.GroupVersion.WithResource("marketplaceentries")).Lister()
+	lister := factory.ForResource(resource).Lister()
 	factory.Start(ctx.Done())
 	factory.WaitForCacheSync(ctx.Done())
 	return func() map[string]string {
 		states := map[string]string{}
 		for _, obj := range must(lister.List(labels.Everything())) {
-			entry := obj.(*unstructured.Unstructured)
-			states[entry.GetName()] = fmt.Sprint(entry.Object["spec"].(map[string]any)["displayName"], " ", entry.Object["status"].(map[string]any)["phase"])
+			states[obj.(metav1.Object).GetName()] = describe(obj.(*unstructured.Unstructured))
 		}
 		return states
 	}
+}
+
+// informer gives each entry's title and phase.
+func (w *workspace) informer(selector string) func() map[string]string {
+	return inform(w.servedBy(stack.MarketplaceURL()), marketplace.GroupVersion.WithResource("marketplaceentries"), selector, func(entry *unstructured.Unstructured) string {
+		return fmt.Sprint(entry.Object["spec"].(map[string]any)["displayName"], " ", entry.Object["status"].(map[string]any)["phase"])
+	})
 }
 
 var _ = Describe("Watching the virtual workspace", func() {

@@ -92,16 +92,8 @@ func encode(entry catalog.Entry, spec server.Fragment) (*server.Object, error) {
 		Body: []server.Fragment{server.NewFragment([]byte(head)), spec, server.NewFragment(append([]byte(`,"status":`), status...))},
 		Cells: []any{
 			entry.Spec.DisplayName, entry.Spec.ProviderMetadata.Spec.DisplayName, entry.Spec.Lifecycle, entry.Status.Phase,
-			cell(entry.BindingName), cell(entry.Status.Message),
+			server.Cell(entry.BindingName), server.Cell(entry.Status.Message),
 		},
 		Fields: fields.Set{phaseField: string(entry.Status.Phase), lifecycleField: string(entry.Spec.Lifecycle)},
 	})
-}
-
-// cell is null for an absent field, as in kcp's table of the stored entries.
-func cell(text string) any {
-	if text == "" {
-		return nil
-	}
-	return text
 }

@@ -24,7 +24,7 @@ var (
 	errNoEntry = forbidden("you may not enter this workspace, or it does not exist")
 	// errUndisclosed answers a caller whose access cannot be checked. It does not
 	// tell an unknown workspace from an unbound one, or from a cold start.
-	errUndisclosed = retryLater("this workspace cannot be served at the moment")
+	errUndisclosed = RetryLater("this workspace cannot be served at the moment")
 
 	errVersionExpired = apierrors.NewResourceExpired("the resourceVersion is too old, or unknown to this server; list again without one")
 	errTokenExpired   = apierrors.NewResourceExpired("the continue token is too old, or unknown to this server; list again without one")
@@ -38,8 +38,8 @@ func forbidden(format string, args ...any) error {
 	return failure(http.StatusForbidden, metav1.StatusReasonForbidden, fmt.Sprintf(format, args...))
 }
 
-// retryLater is a 429, the one status that Platform Mesh's portal retries.
-func retryLater(format string, args ...any) error {
+// RetryLater is a 429, the one status that Platform Mesh's portal retries.
+func RetryLater(format string, args ...any) error {
 	return apierrors.NewTooManyRequests(fmt.Sprintf(format, args...), 1)
 }
 
@@ -53,9 +53,9 @@ func statusOf(err error) *metav1.Status {
 	if claim, ok := errors.AsType[*catalog.ClaimError](err); ok {
 		err = forbidden("%v", claim)
 	} else if errors.Is(err, catalog.ErrNotMember) {
-		err = retryLater("%v; if this lasts, bind the APIExport %s there", err, marketplace.TenantExportName)
+		err = RetryLater("%v; if this lasts, bind the APIExport %s there", err, marketplace.TenantExportName)
 	} else if errors.Is(err, catalog.ErrClaimPending) {
-		err = retryLater("%v", err)
+		err = RetryLater("%v", err)
 	}
 	return responsewriters.ErrorToAPIStatus(err)
 }

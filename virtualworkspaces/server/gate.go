@@ -78,10 +78,10 @@ func (g *gate) admit(ctx context.Context, who caller, workspace logicalcluster.P
 		return "", err
 	}
 	if g.config.Ready() != nil {
-		return "", retryLater("the service is still filling its caches")
+		return "", RetryLater("the service is still filling its caches")
 	}
 	if !found {
-		return "", retryLater("the path %s is not confirmed; if this lasts, %s", workspace, g.config.Workspaces.Advice(workspace))
+		return "", RetryLater("the path %s is not confirmed; if this lasts, %s", workspace, g.config.Workspaces.Advice(workspace))
 	}
 	if g.rbac {
 		err = g.review(ctx, who, cluster.Path(), want)

@@ -19,7 +19,7 @@ import (
 	"k8s.io/apiserver/pkg/server/healthz"
 )
 
-var requestInfos = &request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")} //nolint:staticcheck // The factory's own type.
+var requestInfos = &request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
 
 // call is a request to a workspace.
 type call struct {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"maps"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -39,6 +40,14 @@ type Content struct {
 	Cells []any
 	// Fields hold a value for each of Config.Fields.
 	Fields fields.Set
+}
+
+// Cell is null for an absent field, as in kcp's own tables.
+func Cell(text string) any {
+	if text == "" {
+		return nil
+	}
+	return text
 }
 
 // Object is one version of an object, ready to be written. Many workspaces may
@@ -89,6 +98,9 @@ func NewObject(c Content) (*Object, error) {
 	o.digest = binary.BigEndian.Uint64(hash.Sum(nil))
 	return o, nil
 }
+
+// ByName is the order in which Config.Objects returns objects.
+func ByName(a, b *Object) int { return strings.Compare(a.name, b.name) }
 
 // filter is a request's label and field selectors.
 type filter struct {

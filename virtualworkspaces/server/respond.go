@@ -58,6 +58,6 @@ func (s *Server) respond(w http.ResponseWriter, req *http.Request, f format, key
 		return nil
 	}
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	_, _ = w.Write(body)
+	_, _ = w.Write(body) //nolint:gosec // It is JSON or YAML, and sent with nosniff.
 	return nil
 }

@@ -36,7 +36,7 @@ type Config struct {
 	// Fields are the keys of each object's Content.Fields.
 	Fields []string
 	// Objects returns what a workspace has, sorted by name. It may return the
-	// catalog's errors about membership and claims.
+	// catalog's errors about membership and claims, and those of RetryLater.
 	Objects func(logicalcluster.Name) ([]*Object, error)
 
 	// KCP holds this service's credentials, and points at its own workspace.

@@ -1,0 +1,132 @@
+package contentconfig
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
+	"github.com/souk-project/souk/internal/document"
+	"github.com/souk-project/souk/internal/luigi"
+	"github.com/souk-project/souk/internal/navigation"
+	"github.com/souk-project/souk/internal/status"
+)
+
+// maxWarnings is more than a condition has room for.
+const maxWarnings = 1000
+
+// reading is what a status needs of a document.
+type reading struct {
+	// result is empty if there are errors.
+	result string
+	// errors is the Valid condition's message, and headline the first of them.
+	errors, headline string
+	warnings         document.Problems
+	entities         luigi.Entities
+}
+
+func read(content []byte, format document.Format, publicURL string) *reading {
+	report := luigi.Check(content, format, publicURL)
+	warnings := report.Problems.Warnings()
+	r := &reading{result: report.Result, warnings: slices.Clone(warnings[:min(len(warnings), maxWarnings)]), entities: report.Entities}
+	if errs := report.Problems.Errors(); len(errs) > 0 {
+		r.errors, r.headline = summary(nil, errs), fmt.Sprintf("The content is not valid: %s.", errs[0])
+		if len(errs) > 1 {
+			r.headline += fmt.Sprintf(" The Valid condition has all %d errors.", len(errs))
+		}
+	}
+	return r
+}
+
+// unstorable stands for a document whose result kcp refuses.
+var unstorable = &reading{
+	errors:   "the object, with its content and the result, is larger than kcp stores; split the content, or make it remote",
+	headline: "The content and its result together are larger than kcp stores. Split the content, or make it remote.",
+}
+
+// summary gives one line for each problem, as far as a condition has room.
+func summary(lines []string, problems document.Problems) string {
+	const more = "and more, which `souk validate` lists"
+	size := len(strings.Join(lines, "\n"))
+	for _, problem := range problems {
+		line := problem.String()
+		if size += len(line) + 1; size > status.MaxMessage-len(more)-1 {
+			lines = append(lines, more)
+			break
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (o outcome) ready() bool {
+	return o.failure == failure{} && o.reading != nil && o.reading.errors == ""
+}
+
+// surroundings are the facts about a workspace that warnings depend on.
+type surroundings struct {
+	entities navigation.Entities
+	place    navigation.Place
+	// defined are the entity types that are visible there, sorted.
+	defined []string
+}
+
+// statusOf returns the status that an object should have.
+func statusOf(cc *ui.ContentConfiguration, o outcome, around surroundings) ui.ContentConfigurationStatus {
+	next := ui.ContentConfigurationStatus{
+		ConfigurationResult: cc.Status.ConfigurationResult,
+		ObservedGeneration:  cc.Generation,
+		Conditions:          slices.Clone(cc.Status.Conditions),
+	}
+	if o.reading != nil && o.reading.result != "" {
+		next.ConfigurationResult = o.reading.result
+	}
+	ready(o, next.ConfigurationResult != "").Set(&next.Conditions, ui.ConditionReady, cc.Generation)
+
+	// Without a document, what was said of an earlier one stands.
+	if valid := meta.FindStatusCondition(next.Conditions, ui.ConditionValid); o.reading != nil || valid == nil || valid.Reason == ui.ReasonNotRead {
+		validity(o.reading).Set(&next.Conditions, ui.ConditionValid, cc.Generation)
+		warnings(o.reading, cc.Labels, around).Set(&next.Conditions, ui.ConditionWarnings, cc.Generation)
+	}
+	return next
+}
+
+func ready(o outcome, hasResult bool) status.Verdict {
+	kept := ""
+	if hasResult {
+		kept = " The last good result is still served."
+	}
+	switch {
+	case o.ready():
+		return status.True(ui.ReasonComplete, "The result is up to date.")
+	case o.failure != failure{}:
+		return status.False(o.failure.reason, "%s It is tried again by itself.%s", o.failure.message, kept)
+	default:
+		return status.False(ui.ReasonValidationFailed, "%s%s", o.reading.headline, kept)
+	}
+}
+
+func validity(r *reading) status.Verdict {
+	switch {
+	case r == nil:
+		return status.Unknown(ui.ReasonNotRead, "Not known until the content has been fetched.")
+	case r.errors != "":
+		return status.False(ui.ReasonValidationFailed, "%s", r.errors)
+	default:
+		return status.True(ui.ReasonValidationSucceeded, "OK")
+	}
+}
+
+func warnings(r *reading, labels map[string]string, around surroundings) status.Verdict {
+	var problems document.Problems
+	if r != nil {
+		problems = slices.Concat(r.warnings, r.entities.Undefined(around.defined))
+		problems.Sort()
+	}
+	if text := summary(around.entities.Unserved(labels, around.place), problems); text != "" {
+		return status.True(ui.ReasonWarningsFound, "%s", text)
+	}
+	return status.False(ui.ReasonNoWarnings, "There is nothing to do.")
+}

@@ -1,0 +1,82 @@
+// Package contentconfig turns each ContentConfiguration's content into its status.
+//
+// A reconcile never waits for a content's server. Each remote object has a
+// poller of its own, which enqueues the workspace when it has news.
+package contentconfig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/spf13/pflag"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
+	"github.com/souk-project/souk/internal/fleet"
+	"github.com/souk-project/souk/internal/guard"
+	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/navigation"
+)
+
+const fetchTimeout = 10 * time.Second
+
+// Options configure the controller.
+type Options struct {
+	Navigation      navigation.Options
+	AllowedNetworks guard.Networks
+	RefreshInterval time.Duration
+	Workers         int
+}
+
+// AddFlags binds the options to flags.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	o.Navigation.AddFlags(flags)
+	flags.Var(&o.AllowedNetworks, "allow-networks", "Loopback, link-local or private networks from which any author may have content fetched, such as 10.96.0.0/12.")
+	flags.DurationVar(&o.RefreshInterval, "refresh-interval", 2*time.Minute, "Time between fetches of remote content, stretched at random by up to half.")
+	flags.IntVar(&o.Workers, "max-concurrent-reconciles", 10, "Workspaces that are worked on at once. Fetches do not count.")
+}
+
+// Add runs the controller in a manager whose config points at the UI workspace.
+func Add(ctx context.Context, mgr manager.Manager, opts Options) error {
+	if opts.RefreshInterval < minRetry {
+		return fmt.Errorf("--refresh-interval: must be at least %s, not %s", minRetry, opts.RefreshInterval)
+	}
+	if err := opts.Navigation.Validate(); err != nil {
+		return err
+	}
+	version, err := kcpapi.Detect(mgr.GetConfig())
+	if err != nil {
+		return err
+	}
+	platform, err := navigation.ReadPlatform(ctx, mgr.GetConfig())
+	if err != nil {
+		return err
+	}
+
+	controller := &fleet.Controller{Name: "content", Workers: opts.Workers}
+	known := newFacts(platform, opts.Navigation.Entities, controller.Enqueue)
+	members := fleet.New(mgr.GetConfig(), fleet.Options{
+		Slice:   opts.Navigation.Slice,
+		Version: version,
+		Kinds: []fleet.Kind{
+			fleet.Watch(&ui.ContentConfiguration{}, fleet.DropLastApplied, known.setContent),
+			fleet.Watch(version.NewExport(), nil, known.setExport),
+		},
+		OnBinding: known.setBinding,
+		OnMember:  known.setMember,
+	})
+	controller.Reconcile = (&reconciler{facts: known, fetcher: &fetcher{
+		client:   guard.New(opts.AllowedNetworks, ui.MaxContentSize, fetchTimeout),
+		members:  members,
+		interval: opts.RefreshInterval,
+		notify:   controller.Enqueue,
+	}}).reconcile
+	return errors.Join(
+		mgr.Add(members),
+		mgr.AddReadyzCheck("content", func(*http.Request) error { return members.Ready() }),
+		controller.Add(mgr, members, members.Synced()),
+	)
+}

@@ -1,0 +1,145 @@
+package contentconfig
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
+
+	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
+	"github.com/souk-project/souk/internal/document"
+	"github.com/souk-project/souk/internal/guard"
+)
+
+const (
+	// minRetry doubles after each failure, up to the refresh interval.
+	minRetry = time.Second
+	// fetchesPerWorkspace bounds the connections that one workspace can hold open.
+	// There is no bound across workspaces, which hanging sources could use up.
+	fetchesPerWorkspace = 128
+)
+
+var (
+	fetches = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+		Name: "souk_content_fetches_total", Help: "Fetches of remote content: changed, unchanged or failed.",
+	}, []string{"result"})
+	pollers = promauto.With(metrics.Registry).NewGauge(prometheus.GaugeOpts{
+		Name: "souk_content_remote_sources", Help: "Objects whose content is fetched regularly.",
+	})
+)
+
+// fetcher polls remote content.
+type fetcher struct {
+	client   *guard.Client
+	members  multicluster.Provider
+	interval time.Duration
+	notify   func(...logicalcluster.Name)
+
+	mu    sync.Mutex
+	lanes map[logicalcluster.Name]*lane
+}
+
+// lane is shared by the pollers of a workspace.
+type lane struct {
+	slots   chan struct{}
+	pollers int
+}
+
+func (f *fetcher) join(cluster logicalcluster.Name) (slots chan struct{}, leave func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.lanes == nil {
+		f.lanes = map[logicalcluster.Name]*lane{}
+	}
+	l := cmp.Or(f.lanes[cluster], &lane{slots: make(chan struct{}, fetchesPerWorkspace)})
+	f.lanes[cluster] = l
+	l.pollers++
+	pollers.Inc()
+	return l.slots, func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if l.pollers--; l.pollers == 0 {
+			delete(f.lanes, cluster)
+		}
+		pollers.Dec()
+	}
+}
+
+// poll fetches until ctx ends, and publishes each outcome that differs from the last.
+func (f *fetcher) poll(ctx context.Context, cluster logicalcluster.Name, remote *ui.RemoteConfiguration, publish func(outcome)) {
+	slots, leave := f.join(cluster)
+	defer leave()
+	p := poller{fetcher: f, cluster: cluster, remote: remote}
+	for retry := minRetry; ; {
+		select {
+		case slots <- struct{}{}:
+		case <-ctx.Done():
+			return
+		}
+		last := p.outcome
+		p.fetch(ctx)
+		<-slots
+		if p.outcome != last {
+			publish(p.outcome)
+			f.notify(cluster)
+		}
+
+		delay := f.interval
+		if p.outcome.ready() {
+			retry = minRetry
+		} else {
+			delay, retry = retry, min(2*retry, f.interval)
+		}
+		select {
+		case <-time.After(wait.Jitter(delay, 0.5)):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// poller remembers what one source last sent.
+type poller struct {
+	*fetcher
+	cluster logicalcluster.Name
+	remote  *ui.RemoteConfiguration
+
+	outcome outcome
+	etag    string
+	digest  [sha256.Size]byte
+}
+
+func (p *poller) fetch(ctx context.Context) {
+	result := "failed"
+	defer func() { fetches.WithLabelValues(result).Inc() }()
+
+	authorization, err := authorization(ctx, p.members, p.cluster, p.remote.Authentication)
+	if err != nil {
+		p.outcome.failure = failure{ui.ReasonCredentialsUnusable, fmt.Sprintf("spec.remoteConfiguration.authentication: %v.", err)}
+		return
+	}
+	field, url := "url", p.remote.URL
+	if p.remote.InternalURL != "" {
+		field, url = "internalUrl", p.remote.InternalURL
+	}
+	response, err := p.client.Get(ctx, guard.Request{URL: url, Authorization: authorization, ETag: p.etag})
+	if err != nil {
+		p.outcome.failure = failure{ui.ReasonFetchFailed, fmt.Sprintf("spec.remoteConfiguration.%s cannot be fetched: %v.", field, err)}
+		return
+	}
+
+	result, p.outcome.failure, p.etag = "unchanged", failure{}, response.ETag
+	if digest := sha256.Sum256(response.Body); !response.NotModified && digest != p.digest {
+		result, p.digest = "changed", digest
+		p.outcome.reading = read(response.Body, document.Format(p.remote.ContentType), p.remote.URL)
+	}
+}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
+	"github.com/souk-project/souk/internal/validator"
+)
+
+func newValidate() *cobra.Command {
+	var printSchema bool
+	cmd := &cobra.Command{
+		Use:   "validate FILE...",
+		Short: "Check portal content, without a kcp",
+		Long: `Checks bare Luigi documents and ContentConfiguration manifests, in JSON or YAML. A FILE of - is standard input.
+
+It prints FILE:LINE:COLUMN: MESSAGE for each problem, and fails if there are errors; warnings alone pass.
+It fetches nothing, and cannot know which entity types and exports your platform has.`,
+		Example: "  souk validate content.yaml manifests/*.yaml\n  souk validate --print-schema > luigi.schema.json",
+		RunE: func(cmd *cobra.Command, files []string) error {
+			if printSchema != (len(files) == 0) {
+				return errors.New("give either one or more FILEs, or --print-schema")
+			}
+			if printSchema {
+				_, err := io.WriteString(cmd.OutOrStdout(), ui.LuigiSchema)
+				return err
+			}
+			return validateFiles(cmd, files)
+		},
+	}
+	cmd.Flags().BoolVar(&printSchema, "print-schema", false, "Print the JSON Schema of content, for an editor.")
+	return cmd
+}
+
+func validateFiles(cmd *cobra.Command, files []string) error {
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	var documents, errs, warnings int
+	for _, name := range files {
+		source, err := readInput(cmd, name)
+		if err != nil {
+			errs++
+			fmt.Fprintln(out, paragraphs(fmt.Sprintf("%s: %v", name, err)))
+			continue
+		}
+		checked, problems := validator.CheckFile(name, source)
+		documents += checked
+		for _, p := range problems {
+			level := ""
+			if p.Warning {
+				level, warnings = "warning: ", warnings+1
+			} else {
+				errs++
+			}
+			fmt.Fprintln(out, paragraphs(fmt.Sprintf("%s:%d:%d: %s%s", name, p.Line, p.Column, level, p.Detail())))
+		}
+	}
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	outcome := fmt.Sprintf("%s and %s in %s", plural(errs, "error"), plural(warnings, "warning"), plural(documents, "document"))
+	if errs > 0 {
+		return errors.New(outcome)
+	}
+	cmd.PrintErrln(outcome)
+	return nil
+}
+
+func readInput(cmd *cobra.Command, name string) (source []byte, err error) {
+	in := cmd.InOrStdin()
+	if name != "-" {
+		var file *os.File
+		if file, err = os.Open(name); err == nil { //nolint:gosec // The user names the file.
+			defer file.Close()
+			in = file
+		}
+	}
+	if err == nil {
+		source, err = io.ReadAll(io.LimitReader(in, validator.MaxFileSize+1))
+	}
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	} else if len(source) > validator.MaxFileSize {
+		err = fmt.Errorf("the file is larger than the limit of %d MiB", validator.MaxFileSize>>20)
+	}
+	return source, err
+}

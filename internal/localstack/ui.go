@@ -1,0 +1,83 @@
+package localstack
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+
+	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
+	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/kcpapi"
+)
+
+// Validator is the name of the process that serves POST /validate.
+const Validator = "content-configuration-validator"
+
+// ContentURL is the content virtual workspace's URL, up to its /clusters/.
+func (s *Stack) ContentURL() string {
+	return "https://" + s.address(portContent) + "/services/contentconfigurations"
+}
+
+// ValidatorURL is the validator's URL, without a path.
+func (s *Stack) ValidatorURL() string { return "http://" + s.address(portValidator) }
+
+// StartUI starts the UI module's binaries, with the kubeconfigs in KubeconfigDir.
+func (s *Stack) StartUI(ctx context.Context) error {
+	s.opts.Progress("Starting %s, %s and the validator", install.ContentController, install.ContentVirtualWorkspace)
+	// An author here serves content from this machine, and wants to see an edit soon.
+	err := s.startService(ctx, install.ContentController, portContentControllerHealth, portContentControllerMetrics,
+		"--leader-elect=false", "--allow-networks=127.0.0.0/8,::1", "--refresh-interval=5s")
+	if err != nil {
+		return err
+	}
+	err = s.startService(ctx, install.ContentVirtualWorkspace, portContentHealth, portContentMetrics,
+		append(s.servingFlags(portContent), "--core-kubeconfig="+install.KubeconfigPath(s.KubeconfigDir(), install.ContentCoreKubeconfig))...)
+	if err != nil {
+		return err
+	}
+	return s.startBinary(ctx, Validator, install.ContentController, portValidator, portValidator,
+		"server", "--bind-address="+loopback, "--server-port="+s.port(portValidator))
+}
+
+// loadContent gives the platform and the sample providers their navigation.
+func (s *Stack) loadContent(ctx context.Context, root *install.Workspace) error {
+	s.opts.Progress("Loading the samples' content")
+	platform, err := root.At(Platform)
+	if err != nil {
+		return err
+	}
+	home, err := root.At(Platform.Join(install.UIWorkspace))
+	if err != nil {
+		return err
+	}
+	export, err := home.Export(ctx, ui.ExportName)
+	if err != nil {
+		return err
+	}
+
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() error { return applySample(groupCtx, platform, "content/platform") })
+	for _, name := range sampleProviders {
+		group.Go(func() error {
+			ws, err := root.At(install.ProvidersRoot.Join(name))
+			if err != nil {
+				return err
+			}
+			// The user may have deleted a sample since a run with --api-only.
+			if exists, err := kcpapi.Exists(groupCtx, root.Config, ws.Path); !exists {
+				return err
+			}
+			if err := ws.Bind(groupCtx, home.Path, export); err != nil {
+				return err
+			}
+			return applySample(groupCtx, ws, "content/"+name)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return s.awaitList(ctx, s.ContentURL(), Admin, Platform, &ui.ContentConfigurationList{}, platformContent)
+}
+
+// platformContent is how many objects the platform's sample has.
+const platformContent = 2
