@@ -27,7 +27,12 @@ type reading struct {
 	entities         luigi.Entities
 }
 
+// parsing bounds the documents that are in memory as trees, which are many times their size.
+var parsing = make(chan struct{}, 2)
+
 func read(content []byte, format document.Format, publicURL string) *reading {
+	parsing <- struct{}{}
+	defer func() { <-parsing }()
 	report := luigi.Check(content, format, publicURL)
 	warnings := report.Problems.Warnings()
 	r := &reading{result: report.Result, warnings: slices.Clone(warnings[:min(len(warnings), maxWarnings)]), entities: report.Entities}
@@ -88,8 +93,8 @@ func statusOf(cc *ui.ContentConfiguration, o outcome, around surroundings) ui.Co
 	// Without a document, what was said of an earlier one stands.
 	if valid := meta.FindStatusCondition(next.Conditions, ui.ConditionValid); o.reading != nil || valid == nil || valid.Reason == ui.ReasonNotRead {
 		validity(o.reading).Set(&next.Conditions, ui.ConditionValid, cc.Generation)
-		warnings(o.reading, cc.Labels, around).Set(&next.Conditions, ui.ConditionWarnings, cc.Generation)
 	}
+	warnings(o.reading, cc, around).Set(&next.Conditions, ui.ConditionWarnings, cc.Generation)
 	return next
 }
 
@@ -119,13 +124,19 @@ func validity(r *reading) status.Verdict {
 	}
 }
 
-func warnings(r *reading, labels map[string]string, around surroundings) status.Verdict {
+func warnings(r *reading, cc *ui.ContentConfiguration, around surroundings) status.Verdict {
+	lines := around.entities.Unserved(cc.Labels, around.place)
 	var problems document.Problems
 	if r != nil {
 		problems = slices.Concat(r.warnings, r.entities.Undefined(around.defined))
 		problems.Sort()
+	} else if earlier := meta.FindStatusCondition(cc.Status.Conditions, ui.ConditionWarnings); earlier != nil {
+		// The lines about the document come last, and each starts with its position.
+		if at := strings.Index("\n"+earlier.Message, "\nline "); at >= 0 {
+			lines = append(lines, earlier.Message[at:])
+		}
 	}
-	if text := summary(around.entities.Unserved(labels, around.place), problems); text != "" {
+	if text := summary(lines, problems); text != "" {
 		return status.True(ui.ReasonWarningsFound, "%s", text)
 	}
 	return status.False(ui.ReasonNoWarnings, "There is nothing to do.")

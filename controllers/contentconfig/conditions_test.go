@@ -50,6 +50,20 @@ func TestStatusThroughASourcesLife(t *testing.T) {
 	}
 }
 
+func TestLabelWarningsFollowTheLabelsWhileTheSourceIsDown(t *testing.T) {
+	cc, around := &ui.ContentConfiguration{}, surroundings{entities: navigation.DefaultEntities}
+	cc.Labels = map[string]string{ui.ContentForLabel: "db"}
+	cc.Status = statusOf(cc, outcome{reading: read([]byte("{name: a, extra: 1, luigiConfigFragment: {data: {nodes: []}}}"), document.YAML, "")}, around)
+	if got := cc.Status.Conditions[2].Message; !strings.HasPrefix(got, "no tenant gets this") {
+		t.Fatalf("before: %s", got)
+	}
+	cc.Labels[ui.EntityLabel] = ui.EntityAccount
+	got := statusOf(cc, outcome{failure: failure{ui.ReasonFetchFailed, "It is down."}}, around).Conditions[2].Message
+	if got != "line 1, column 11: extra: unknown key, kept as it is" {
+		t.Errorf("after: %s", got)
+	}
+}
+
 func TestHeaderFromASecret(t *testing.T) {
 	for _, tc := range []struct {
 		kind string

@@ -18,8 +18,8 @@ import (
 // object is one version of a ContentConfiguration.
 type object struct {
 	*ui.ContentConfiguration
-	// defines are the entity types of its stored result.
-	defines []string
+	// defines returns the entity types of its stored result. It parses on first use, as event handlers must not.
+	defines func() []string
 	// source is shared by all versions.
 	source *source
 }
@@ -59,28 +59,30 @@ func newFacts(platform logicalcluster.Name, entities navigation.Entities, enqueu
 }
 
 func (f *facts) setContent(cluster logicalcluster.Name, name string, cc *ui.ContentConfiguration) {
-	var old, next object
+	none := object{ContentConfiguration: &ui.ContentConfiguration{}, defines: func() []string { return nil }, source: &source{}}
+	old, next := none, none
 	if item := f.index.Get(cluster, name); item != nil {
 		old = item.Value
 	}
 	var item *navigation.Item[object]
 	if cc != nil {
-		if next = old; old.source == nil || old.UID != cc.UID {
-			next = object{ContentConfiguration: &ui.ContentConfiguration{}, source: &source{}}
+		if old.UID == cc.UID {
+			next = old
 		}
-		if cc.Status.ConfigurationResult != next.Status.ConfigurationResult {
-			next.defines = luigi.DefinedBy(cc.Status.ConfigurationResult)
+		if result := cc.Status.ConfigurationResult; result != next.Status.ConfigurationResult {
+			next.defines = sync.OnceValue(func() []string { return luigi.DefinedBy(result) })
 		}
 		next.ContentConfiguration = cc
 		item = navigation.NewItem(cc, next)
 	}
-	if old.source != nil && old.source != next.source {
+	if old.source != next.source {
 		old.source.close()
 	}
 
 	shared := f.index.Set(cluster, name, item)
 	f.enqueue(cluster)
-	if shared && (!slices.Equal(old.defines, next.defines) || (len(next.defines) > 0 && !maps.Equal(old.Labels, next.Labels))) {
+	before, after := old.Status.ConfigurationResult, next.Status.ConfigurationResult
+	if shared && (before != after || !maps.Equal(old.Labels, next.Labels)) && (luigi.MayDefine(before) || luigi.MayDefine(after)) {
 		f.enqueueAudience(cluster)
 	}
 }
@@ -135,11 +137,10 @@ func (f *facts) surroundings(cluster logicalcluster.Name, fresh []string) surrou
 
 	s := surroundings{entities: f.entities, defined: fresh, place: navigation.Place{Platform: cluster == f.platform, Exports: exports}}
 	if membership := f.index.Membership(cluster); membership != nil {
-		claim, _ := membership.Decision(catalog.ExportsClaim)
-		s.place.KnowsExports = claim.Accepted && claim.Applied && !claim.Narrowed
+		s.place.KnowsExports = membership.Shows(catalog.ExportsClaim)
 	}
 	for _, item := range slices.Concat(f.index.In(cluster), f.index.For(cluster, bindings, f.entities.Both()...)) {
-		s.defined = append(s.defined, item.Value.defines...)
+		s.defined = append(s.defined, item.Value.defines()...)
 	}
 	slices.Sort(s.defined)
 	s.defined = slices.Compact(s.defined)

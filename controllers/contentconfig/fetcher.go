@@ -52,19 +52,21 @@ type fetcher struct {
 type lane struct {
 	slots   chan struct{}
 	pollers int
+	// reading lets one document at a time wait to be parsed, so that no workspace fills that queue.
+	reading sync.Mutex
 }
 
-func (f *fetcher) join(cluster logicalcluster.Name) (slots chan struct{}, leave func()) {
+func (f *fetcher) join(cluster logicalcluster.Name) (l *lane, leave func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.lanes == nil {
 		f.lanes = map[logicalcluster.Name]*lane{}
 	}
-	l := cmp.Or(f.lanes[cluster], &lane{slots: make(chan struct{}, fetchesPerWorkspace)})
+	l = cmp.Or(f.lanes[cluster], &lane{slots: make(chan struct{}, fetchesPerWorkspace)})
 	f.lanes[cluster] = l
 	l.pollers++
 	pollers.Inc()
-	return l.slots, func() {
+	return l, func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		if l.pollers--; l.pollers == 0 {
@@ -76,18 +78,18 @@ func (f *fetcher) join(cluster logicalcluster.Name) (slots chan struct{}, leave 
 
 // poll fetches until ctx ends, and publishes each outcome that differs from the last.
 func (f *fetcher) poll(ctx context.Context, cluster logicalcluster.Name, remote *ui.RemoteConfiguration, publish func(outcome)) {
-	slots, leave := f.join(cluster)
+	lane, leave := f.join(cluster)
 	defer leave()
-	p := poller{fetcher: f, cluster: cluster, remote: remote}
+	p := poller{fetcher: f, lane: lane, cluster: cluster, remote: remote}
 	for retry := minRetry; ; {
 		select {
-		case slots <- struct{}{}:
+		case lane.slots <- struct{}{}:
 		case <-ctx.Done():
 			return
 		}
 		last := p.outcome
 		p.fetch(ctx)
-		<-slots
+		<-lane.slots
 		if p.outcome != last {
 			publish(p.outcome)
 			f.notify(cluster)
@@ -110,6 +112,7 @@ func (f *fetcher) poll(ctx context.Context, cluster logicalcluster.Name, remote 
 // poller remembers what one source last sent.
 type poller struct {
 	*fetcher
+	lane    *lane
 	cluster logicalcluster.Name
 	remote  *ui.RemoteConfiguration
 
@@ -140,6 +143,8 @@ func (p *poller) fetch(ctx context.Context) {
 	result, p.outcome.failure, p.etag = "unchanged", failure{}, response.ETag
 	if digest := sha256.Sum256(response.Body); !response.NotModified && digest != p.digest {
 		result, p.digest = "changed", digest
+		p.lane.reading.Lock()
+		defer p.lane.reading.Unlock()
 		p.outcome.reading = read(response.Body, document.Format(p.remote.ContentType), p.remote.URL)
 	}
 }

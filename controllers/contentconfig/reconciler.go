@@ -80,7 +80,7 @@ func removeRefreshLabel(ctx context.Context, c client.Client, cc *ui.ContentConf
 	delete(next.Labels, ui.RefreshLabel)
 	status.Writes.WithLabelValues(kind, "patch").Inc()
 	err := c.Patch(ctx, next, client.MergeFromWithOptions(cc, client.MergeFromWithOptimisticLock{}))
-	if err := status.UnlessStale(client.IgnoreNotFound(err)); err != nil {
+	if err := status.UnlessStale(err); err != nil {
 		return fmt.Errorf("remove the refresh label from %s: %w", cc.Name, err)
 	}
 	return nil

@@ -76,7 +76,7 @@ func (r *entryReconciler) reconcile(ctx context.Context, cluster logicalcluster.
 
 	for name := range unwanted {
 		status.Writes.WithLabelValues("MarketplaceEntry", "delete").Inc()
-		if err := c.Delete(ctx, &marketplace.MarketplaceEntry{ObjectMeta: metav1.ObjectMeta{Name: name}}); client.IgnoreNotFound(err) != nil {
+		if err := c.Delete(ctx, &marketplace.MarketplaceEntry{ObjectMeta: metav1.ObjectMeta{Name: name}}); err != nil {
 			return fmt.Errorf("delete entry %s: %w", name, err)
 		}
 	}
@@ -101,5 +101,5 @@ func write(ctx context.Context, c client.Client, entry catalog.Entry, current *m
 	}
 	obj.ResourceVersion = current.ResourceVersion
 	status.Writes.WithLabelValues("MarketplaceEntry", "update").Inc()
-	return client.IgnoreNotFound(c.Update(ctx, obj))
+	return c.Update(ctx, obj)
 }

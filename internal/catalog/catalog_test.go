@@ -9,7 +9,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/kcp-dev/logicalcluster/v3"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/catalog"
@@ -97,7 +96,7 @@ func TestWhatATenantSees(t *testing.T) {
 }
 
 func TestATenantIsNeverToldAFalseNothing(t *testing.T) {
-	workspaces := schema.GroupResource{Group: "tenancy.kcp.io", Resource: "workspaces"}
+	workspaces := catalog.WorkspacesClaim
 	narrowed, pending := decision(catalog.BindingsClaim, true), decision(catalog.BindingsClaim, true)
 	narrowed.Narrowed, pending.Applied = true, false
 	claims := func(decisions ...kcpapi.ClaimDecision) *kcpapi.Binding {
@@ -156,6 +155,10 @@ func TestAnEntryGivesOnlyAConfirmedPath(t *testing.T) {
 	c.SetWorkspace("parent", "real", seller)
 	if got := path(); got != "root:providers:real" {
 		t.Errorf("confirmed: got %q, want root:providers:real", got)
+	}
+	c.SetTenant("parent", &kcpapi.Binding{Bound: true})
+	if _, known := c.IsChildOf(seller, logicalcluster.NewPath("root:providers")); known || path() != seller.String() {
+		t.Error("a parent that withholds its Workspaces confirms nothing, and rules nothing out")
 	}
 }
 

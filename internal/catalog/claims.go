@@ -14,6 +14,7 @@ var (
 	BindingsClaim      = schema.GroupResource{Group: "apis.kcp.io", Resource: "apibindings"}
 	ExportsClaim       = schema.GroupResource{Group: "apis.kcp.io", Resource: "apiexports"}
 	SchemasClaim       = schema.GroupResource{Group: "apis.kcp.io", Resource: "apiresourceschemas"}
+	WorkspacesClaim    = schema.GroupResource{Group: "tenancy.kcp.io", Resource: "workspaces"}
 	AccessReviewsClaim = schema.GroupResource{Group: "authorization.k8s.io", Resource: "subjectaccessreviews"}
 )
 

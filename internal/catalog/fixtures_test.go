@@ -28,7 +28,7 @@ func decision(resource schema.GroupResource, accepted bool) kcpapi.ClaimDecision
 // member is a binding to one of Souk's exports that accepts all claims.
 func member() *kcpapi.Binding {
 	return &kcpapi.Binding{Name: "souk", Bound: true, Claims: []kcpapi.ClaimDecision{
-		decision(catalog.BindingsClaim, true), decision(catalog.ExportsClaim, true), decision(catalog.SchemasClaim, true),
+		decision(catalog.BindingsClaim, true), decision(catalog.WorkspacesClaim, true), decision(catalog.ExportsClaim, true), decision(catalog.SchemasClaim, true),
 	}}
 }
 

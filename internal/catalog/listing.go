@@ -53,6 +53,8 @@ func newListing(key exportKey, path logicalcluster.Path, export *marketplace.API
 		},
 		key: key,
 	}
+	// kcp relabels an export whenever its workspace accepts a claim on exports, which is no news to a tenant.
+	l.Spec.APIExport.ResourceVersion = ""
 	locate(&l.Spec.APIExport.ObjectMeta, key.cluster, path)
 	locate(&l.Spec.ProviderMetadata.ObjectMeta, key.cluster, path)
 	if provider.size > marketplace.MaxProviderMetadataSize {

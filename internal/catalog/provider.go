@@ -144,11 +144,7 @@ func (c *Catalog) relist(change *Change, p *provider, exportName string, offerin
 	var next *Listing
 	if export := p.exports[exportName]; p.membership != nil && export != nil && export.Status.IdentityHash != "" {
 		if metadata := p.metadata[metadataName(export, offering)]; metadata != nil {
-			path, confirmed := c.paths.Path(p.cluster)
-			if !confirmed {
-				path = p.cluster.Path()
-			}
-			next = newListing(key, path, export, metadata, offering, p.kinds(export))
+			next = newListing(key, c.pathOf(p.cluster), export, metadata, offering, p.kinds(export))
 		}
 	}
 

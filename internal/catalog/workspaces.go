@@ -26,6 +26,20 @@ func (c *Catalog) Resolve(path logicalcluster.Path) (logicalcluster.Name, bool) 
 	return c.paths.Resolve(path)
 }
 
+// PathOf returns a workspace's confirmed path, or else its cluster's name.
+func (c *Catalog) PathOf(cluster logicalcluster.Name) logicalcluster.Path {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.pathOf(cluster)
+}
+
+func (c *Catalog) pathOf(cluster logicalcluster.Name) logicalcluster.Path {
+	if path, confirmed := c.paths.Path(cluster); confirmed {
+		return path
+	}
+	return cluster.Path()
+}
+
 // IsChildOf reports whether a workspace's parent is exactly the given one, and whether that is known.
 func (c *Catalog) IsChildOf(cluster logicalcluster.Name, parent logicalcluster.Path) (is, known bool) {
 	c.mu.RLock()

@@ -49,11 +49,12 @@ func TestYAMLIsReadAsVersion12(t *testing.T) {
 		"[1_000, 0b11, 12:30, 2026-01-01, 1e, ., +, 0x, 1.2.3]": `["1_000","0b11","12:30","2026-01-01","1e",".","+","0x","1.2.3"]`,
 		"[123456789012345678901234567890, 0xFFFFFFFFFFFFFFFFF]": `[123456789012345678901234567890,295147905179352825855]`,
 		"[!!str 1, !!int '2', !!float 3, !!null '']":            `["1",2,3,null]`,
-		"z: 1\n1: a\ntrue: b\nempty:\n":                         `{"z":1,"1":"a","true":"b","empty":null}`,
-		"a: |\n  <b> & \"c\"\n":                                 `{"a":"<b> & \"c\"\n"}`,
-		"a: &x {k: 1, l: 2}\nb: *x\nc: {<<: *x, k: 3}":          `{"a":{"k":1,"l":2},"b":{"k":1,"l":2},"c":{"k":3,"l":2}}`,
-		"a: {<<: [{k: 1}, {k: 2, l: 2}], '<<': text}":           `{"a":{"<<":"text","k":1,"l":2}}`,
-		"%YAML 1.2\n---\na: 1\n---\n# nothing\n---\nb: 2":       "{\"a\":1}\n{\"b\":2}",
+		"'a\n%YAML 1.2'":                                  `"a %YAML 1.2"`,
+		"z: 1\n1: a\ntrue: b\nempty:\n":                   `{"z":1,"1":"a","true":"b","empty":null}`,
+		"a: |\n  <b> & \"c\"\n":                           `{"a":"<b> & \"c\"\n"}`,
+		"a: &x {k: 1, l: 2}\nb: *x\nc: {<<: *x, k: 3}":    `{"a":{"k":1,"l":2},"b":{"k":1,"l":2},"c":{"k":3,"l":2}}`,
+		"a: {<<: [{k: 1}, {k: 2, l: 2}], '<<': text}":     `{"a":{"<<":"text","k":1,"l":2}}`,
+		"%YAML 1.2\n---\na: 1\n---\n# nothing\n---\nb: 2": "{\"a\":1}\n{\"b\":2}",
 	} {
 		if got := outcome(source, document.YAML); got != want {
 			t.Errorf("%s: got %s, want %s", source, got, want)
@@ -96,6 +97,8 @@ func TestErrorsSayWhere(t *testing.T) {
 		{document.YAML, "a: 1\na: .inf", "line 2, column 1: a: this key is also on line 1; remove one\nline 2, column 4: a: JSON has no such number; put it in quotes"},
 		{document.YAML, "a: !!binary aGk=", `line 1, column 4: a: JSON has nothing like the tag "!!binary"; remove it`},
 		{document.YAML, "a: !!int x", "line 1, column 4: a: the value does not fit its tag !!int"},
+		{document.YAML, "# a\r%TAG !a! long\n---\n[!a!b c]", "line 2, column 1: JSON has no tags; remove this directive"},
+		{document.YAML, "a: 'b \u2028 c'", `line 1, column 7: YAML parsers disagree about this invisible line separator; remove it, or write it as an escape such as "\u2028"`},
 		{document.YAML, "<<: 1", "line 1, column 5: << takes an object, or a list of objects"},
 		{document.YAML, "&a [*a]", "line 1, column 1: [0][0][0][0][0][0][0][0]: this is nested deeper than the limit of 8 levels"},
 		{document.YAML, "&a {<<: *a}", "line 1, column 1: this is nested deeper than the limit of 8 levels"},
@@ -114,6 +117,16 @@ func TestTheLimitsThemselvesAreAllowed(t *testing.T) {
 				t.Errorf("%s: got %.100s", format, got)
 			}
 		}
+	}
+}
+
+func TestALongPathLosesItsMiddle(t *testing.T) {
+	path := (*document.Path)(nil).Key("first")
+	for range 60 {
+		path = path.Key(strings.Repeat("é", 1000))
+	}
+	if got := path.Key("last").String(); len(got) > 520 || !strings.HasPrefix(got, "first[") || !strings.HasSuffix(got, "].last") {
+		t.Errorf("got %d bytes: %.100s", len(got), got)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Path leads from a document's root, which is nil, to a value.
@@ -24,8 +25,17 @@ func (p *Path) Index(index int) *Path { return &Path{parent: p, index: index} }
 
 var plainKey = regexp.MustCompile(`^[\w-]{1,64}$`)
 
-// String spells the path as in nodes[0].label.
+// String spells the path as in nodes[0].label. A very long one loses its middle.
 func (p *Path) String() string {
+	const half = 256
+	text := p.whole()
+	if len(text) > 2*half {
+		return strings.ToValidUTF8(text[:half]+"…"+text[len(text)-half:], "")
+	}
+	return text
+}
+
+func (p *Path) whole() string {
 	switch {
 	case p == nil:
 		return ""

@@ -10,8 +10,21 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// The library parses the syntax of 1.2, but refuses a directive that says so.
-var versionDirective = regexp.MustCompile(`(?m)^%YAML 1\.2`)
+var (
+	// The library parses the syntax of 1.2, but refuses a directive that says so.
+	versionDirective = regexp.MustCompile(`(?m)^%YAML 1\.2((?:[ \t]*(?:#.*)?\r?\n)+---)`)
+
+	// refused are forms that must not reach the library.
+	refused = []struct {
+		form    *regexp.Regexp
+		message string
+	}{
+		// It would take these for line breaks, as 1.1 did, and change the text around them.
+		{regexp.MustCompile(`([\x{85}\x{2028}\x{2029}])`), `YAML parsers disagree about this invisible line separator; remove it, or write it as an escape such as "\u2028"`},
+		// It would copy the directive's prefix into each node, without any limit.
+		{regexp.MustCompile(`(?:^|[\r\n])\x{feff}*(%TAG)`), "JSON has no tags; remove this directive"},
+	}
+)
 
 type yamlParser struct {
 	limits   Limits
@@ -26,7 +39,13 @@ type yamlParser struct {
 
 func parseYAML(source []byte, limits Limits) ([]*Value, Problems) {
 	p := &yamlParser{limits: limits, room: limits.Size - len(source)}
-	decoder := yaml.NewDecoder(bytes.NewReader(versionDirective.ReplaceAll(source, []byte("%YAML 1.1"))))
+	for _, r := range refused {
+		if match := r.form.FindSubmatchIndex(source); match != nil {
+			p.problems.Fail(newCursor(source).seek(match[2]), nil, "%s", r.message)
+			return nil, p.problems
+		}
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(versionDirective.ReplaceAll(source, []byte("%YAML 1.1$1"))))
 	var documents []*Value
 	for {
 		var node yaml.Node

@@ -73,6 +73,12 @@ func (b *Binding) Decision(resource schema.GroupResource) (ClaimDecision, bool) 
 	return ClaimDecision{}, false
 }
 
+// Shows reports whether all objects of a resource can be seen through the binding's claim.
+func (b *Binding) Shows(resource schema.GroupResource) bool {
+	claim, _ := b.Decision(resource)
+	return claim.Accepted && claim.Applied && !claim.Narrowed
+}
+
 // Unaccepted returns those of an export's claims that the binding does not accept.
 func (b *Binding) Unaccepted(claims []marketplace.PermissionClaim) []marketplace.ClaimReference {
 	var open []marketplace.ClaimReference

@@ -13,8 +13,8 @@ const (
 	globalEntity = "global"
 	// maxEntityLength keeps nested definitions, each of which repeats its parent's name, small.
 	maxEntityLength = 256
-	// maxSuggestions bounds the comparisons of unknown types with known ones.
-	maxSuggestions = 1000
+	// maxEntities is how many of a document's definitions, and of its uses, are looked at.
+	maxEntities = 500
 )
 
 // Entities are the entity types of a document.
@@ -31,9 +31,12 @@ type use struct {
 	path       *document.Path
 }
 
+// MayDefine is false only for a result that defines no entity type. It is cheap.
+func MayDefine(result string) bool { return strings.Contains(result, "defineEntity") }
+
 // DefinedBy returns the entity types that a stored result defines.
 func DefinedBy(result string) []string {
-	if !strings.Contains(result, "defineEntity") {
+	if !MayDefine(result) {
 		return nil
 	}
 	documents, _ := document.Parse([]byte(result), document.JSON, document.Limits{Size: maxResultSize, Depth: Limits.Depth})
@@ -52,7 +55,7 @@ func entitiesOf(root *document.Value) Entities {
 		if entityType == "" {
 			return inherited
 		}
-		if !used[entityType] {
+		if !used[entityType] && len(uses) < maxEntities {
 			used[entityType] = true
 			uses = append(uses, use{entityType, v.Position, path.Key("entityType")})
 		}
@@ -69,7 +72,9 @@ func entitiesOf(root *document.Value) Entities {
 		if entityType != globalEntity {
 			id = entityType + "." + id
 		}
-		defined[id] = true
+		if len(defined) < maxEntities {
+			defined[id] = true
+		}
 		return id
 	})
 	return Entities{
@@ -82,15 +87,12 @@ func entitiesOf(root *document.Value) Entities {
 // other defines. The others' types are sorted.
 func (e Entities) Undefined(others []string) document.Problems {
 	var problems document.Problems
-	budget := maxSuggestions
+	spelling := newSpeller()
 	for _, u := range e.uses {
 		if _, found := slices.BinarySearch(others, u.entityType); found {
 			continue
 		}
-		suggestion := ""
-		if budget -= len(others) + len(e.Defined); budget >= 0 && len(u.entityType) <= maxEntityLength {
-			suggestion = Suggest(u.entityType, slices.Concat(e.Defined, others))
-		}
+		suggestion := spelling.suggest(u.entityType, e.Defined, others)
 		problems.Warn(u.at, u.path, "nothing visible defines the entity type %s, so its nodes are not shown%s", document.Quote(u.entityType), suggestion)
 	}
 	return problems

@@ -1,6 +1,7 @@
 package luigi_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -128,5 +129,20 @@ func TestTheResultIsBounded(t *testing.T) {
 	report := luigi.Check(withData(nodes), document.YAML, "https://"+strings.Repeat("a", 200))
 	if got := texts(report.Problems); report.Result != "" || len(got) != 1 || !strings.Contains(got[0], "1024 KiB") {
 		t.Errorf("got %d bytes, and %.200v", len(report.Result), got)
+	}
+}
+
+func TestEntityTypesAreBounded(t *testing.T) {
+	var nodes strings.Builder
+	for i := range 2000 {
+		fmt.Fprintf(&nodes, "{entityType: %s%04d, defineEntity: {id: a}},", strings.Repeat("x", 100), i)
+	}
+	entities := luigi.Check(withData("nodes: ["+nodes.String()+"]"), document.YAML, "").Entities
+	warnings := texts(entities.Undefined(nil))
+	if len(entities.Defined) != 500 || len(warnings) != 500 {
+		t.Fatalf("got %d definitions and %d warnings", len(entities.Defined), len(warnings))
+	}
+	if first, last := warnings[0], warnings[499]; !strings.Contains(first, "did you mean") || strings.Contains(last, "did you mean") {
+		t.Errorf("suggestions must start, and stop when their budget is spent:\n%s\n%s", first, last)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
@@ -125,21 +124,4 @@ func describe(types ...string) string {
 		names[i] = typeNames[name]
 	}
 	return strings.Join(names, " or ")
-}
-
-// Suggest returns a question that names the first of the closest candidates, if one is close.
-func Suggest(word string, candidates []string) string {
-	best, bound := "", min(len(word)/4+1, 3)+1
-	for _, candidate := range candidates {
-		if max(len(word)-len(candidate), len(candidate)-len(word)) >= bound {
-			continue
-		}
-		if distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); distance < bound {
-			best, bound = candidate, distance
-		}
-	}
-	if best == "" {
-		return ""
-	}
-	return "; did you mean " + document.Quote(best) + "?"
 }

@@ -57,7 +57,7 @@ func (v Verdict) Set(conditions *[]metav1.Condition, kind string, generation int
 func Patch(ctx context.Context, c client.Client, kind string, old, next client.Object) error {
 	Writes.WithLabelValues(kind, "patch").Inc()
 	err := c.Status().Patch(ctx, next, client.MergeFromWithOptions(old, client.MergeFromWithOptimisticLock{}))
-	if err := UnlessStale(client.IgnoreNotFound(err)); err != nil {
+	if err := UnlessStale(err); err != nil {
 		return fmt.Errorf("write the status of %s %s: %w", kind, old.GetName(), err)
 	}
 	return nil

@@ -39,6 +39,11 @@ func TestCheckFile(t *testing.T) {
 		"no-source.yaml": {head + "spec: {}", 1, []string{"3:7 spec: set inlineConfiguration or remoteConfiguration"}},
 		"remote.yaml":    {head + "spec: {remoteConfiguration: {url: x}}", 1, []string{"3:29 warning spec.remoteConfiguration: remote content is not fetched"}},
 		"unquoted.yaml":  {head + "spec: {inlineConfiguration: {content: {}}}", 1, []string{"3:39 spec.inlineConfiguration.content: must be the document as a string"}},
+		"null.yaml":      {head + "spec: {remoteConfiguration: ~, inlineConfiguration: {contentType: json, content: '" + good + "'}}", 1, nil},
+		"enums.yaml": {
+			head + "spec:\n remoteConfiguration:\n  url: x\n  contentType: xml\n  authentication: {type: Digest}",
+			1, []string{"5:3 warning", "6:16 spec.remoteConfiguration.contentType: must be json", "7:26 spec.remoteConfiguration.authentication.type: must be Bearer"},
+		},
 		"labels.yaml": {
 			head + "metadata: {labels: {ui.platform-mesh.io/content-for: x}}\nspec: {inlineConfiguration: {contentType: JSON, content: '" + good + "'}}",
 			1, []string{"3:20 warning metadata.labels: no tenant gets this", "4:43 spec.inlineConfiguration.contentType: must be json or yaml"},

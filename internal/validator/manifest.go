@@ -2,6 +2,7 @@ package validator
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
@@ -28,10 +29,9 @@ func (f *file) manifest(root *document.Value, path *document.Path) {
 	f.labels(root.Get("metadata").Get("labels"), path.Key("metadata").Key("labels"))
 
 	spec, path := root.Get("spec"), path.Key("spec")
-	inline, remote := spec.Get("inlineConfiguration"), spec.Get("remoteConfiguration")
-	url := remote.Get("url").Str()
-	if remote != nil && url == "" {
-		f.problems.Fail(remote.Position, path.Key("remoteConfiguration").Key("url"), "is required; add it")
+	inline, remote := field(spec, "inlineConfiguration"), field(spec, "remoteConfiguration")
+	if remote != nil {
+		f.remote(remote, path.Key("remoteConfiguration"))
 	}
 	switch content := inline.Get("content"); {
 	case inline == nil && remote == nil:
@@ -41,16 +41,40 @@ func (f *file) manifest(root *document.Value, path *document.Path) {
 	case remote != nil && content.Str() == "":
 		f.problems.Warn(remote.Position, path.Key("remoteConfiguration"), "remote content is not fetched; save it to a file, and check that")
 	default:
-		f.inline(inline, path.Key("inlineConfiguration"), url)
+		f.inline(inline, path.Key("inlineConfiguration"), remote.Get("url").Str())
+	}
+}
+
+// field takes a null for an absent key, as kcp does.
+func field(object *document.Value, key string) *document.Value {
+	if v := object.Get(key); v != nil && v.Kind != document.Null {
+		return v
+	}
+	return nil
+}
+
+func (f *file) format(format document.Format, at *document.Value, path *document.Path) {
+	if format != document.JSON && format != document.YAML {
+		f.problems.Fail(at.Position, path.Key("contentType"), "must be json or yaml")
+	}
+}
+
+func (f *file) remote(remote *document.Value, path *document.Path) {
+	if remote.Get("url").Str() == "" {
+		f.problems.Fail(remote.Position, path.Key("url"), "is required; add it")
+	}
+	if contentType := field(remote, "contentType"); contentType != nil {
+		f.format(document.Format(contentType.Str()), contentType, path)
+	}
+	if kind := remote.Get("authentication").Get("type"); !slices.Contains([]string{"", "none", "bearer", "basic"}, strings.ToLower(kind.Str())) {
+		f.problems.Fail(kind.Position, path.Key("authentication").Key("type"), "must be Bearer, Basic or None")
 	}
 }
 
 func (f *file) inline(inline *document.Value, path *document.Path, publicURL string) {
 	contentType, content := inline.Get("contentType"), inline.Get("content")
 	format := document.Format(contentType.Str())
-	if format != document.JSON && format != document.YAML {
-		f.problems.Fail(cmp.Or(contentType, inline).Position, path.Key("contentType"), "must be json or yaml")
-	}
+	f.format(format, cmp.Or(contentType, inline), path)
 	problems := luigi.Check([]byte(content.Text), format, publicURL).Problems
 	if len(problems) == 0 {
 		return

@@ -11,8 +11,12 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 )
 
-// minEvents is how many events a history keeps, besides all of its latest update.
-const minEvents = 256
+// A history keeps all events of its latest update, and earlier ones within both of these.
+const (
+	keptEvents = 256
+	// keptBytes counts the replaced objects, which only the events keep alive.
+	keptBytes = 8 << 20
+)
 
 // versionEpoch is second zero of every resourceVersion: 2026-01-01 UTC.
 const versionEpoch = 1767225600
@@ -124,8 +128,22 @@ func (h history) update(objects []*Object, now time.Time) history {
 	if len(fresh) == 0 {
 		return history{items: items, base: h.base, events: h.events}
 	}
-	drop := max(0, len(h.events)-minEvents)
+	drop := h.surplus()
 	return history{items: items, base: h.stateAt(drop), events: slices.Concat(h.events[drop:], fresh)}
+}
+
+// surplus returns how many of the oldest events need not be kept.
+func (h history) surplus() int {
+	size := 0
+	for i, e := range slices.Backward(h.events) {
+		if e.old.Object != nil {
+			size += e.old.size
+		}
+		if size > keptBytes || len(h.events)-i > keptEvents {
+			return i + 1
+		}
+	}
+	return 0
 }
 
 // find returns after how many events the workspace was at a version: exactly

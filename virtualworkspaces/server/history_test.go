@@ -198,7 +198,7 @@ func TestVersionsAndTokensHoldOnlyForEqualContent(t *testing.T) {
 	}
 	later := testEpoch.Add(time.Hour)
 	worn := newHistory("w", []*Object{a, b}, later)
-	for i := range minEvents + 2 {
+	for i := range keptEvents + 2 {
 		worn = worn.update([]*Object{a, b, testObject("c", "red", i)}, later)
 	}
 
@@ -224,6 +224,18 @@ func TestVersionsAndTokensHoldOnlyForEqualContent(t *testing.T) {
 				t.Errorf("got the errors %v and %v, want 410s", pageErr, watchErr)
 			}
 		})
+	}
+}
+
+func TestAHistoryOfLargeObjectsIsShort(t *testing.T) {
+	h := newHistory("w", nil, testEpoch)
+	for i := range 50 {
+		large := testObject("a", "red", i)
+		large.size = 1 << 20
+		h = h.update([]*Object{large}, testEpoch)
+	}
+	if len(h.events) != 9 {
+		t.Errorf("kept %d events, want the latest and 8 MiB of earlier ones", len(h.events))
 	}
 }
 

@@ -40,11 +40,7 @@ func (s *Server) respond(w http.ResponseWriter, req *http.Request, f format, key
 	var err error
 	switch {
 	case f.yaml:
-		var plain bytes.Buffer
-		if err := write(&plain); err != nil {
-			return err
-		}
-		if body, err = yaml.JSONToYAML(plain.Bytes()); err != nil {
+		if body, err = asYAML(write); err != nil {
 			return err
 		}
 		w.Header().Set("Content-Type", runtime.ContentTypeYAML)
@@ -60,4 +56,17 @@ func (s *Server) respond(w http.ResponseWriter, req *http.Request, f format, key
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	_, _ = w.Write(body) //nolint:gosec // It is JSON or YAML, and sent with nosniff.
 	return nil
+}
+
+// converting lets one response at a time be a tree in memory. Few clients ask for YAML, and kubectl does not.
+var converting sync.Mutex
+
+func asYAML(write func(io.Writer) error) ([]byte, error) {
+	converting.Lock()
+	defer converting.Unlock()
+	var plain bytes.Buffer
+	if err := write(&plain); err != nil {
+		return nil, err
+	}
+	return yaml.JSONToYAML(plain.Bytes())
 }

@@ -66,6 +66,10 @@ func (s *Server) follow(ctx context.Context, cluster logicalcluster.Name, c *cur
 			return err
 		}
 		if len(notices) > 0 {
+			// The heartbeat's check may have used a decision that has since expired.
+			if err := recheck(ctx); err != nil {
+				return err
+			}
 			out.send(notices)
 		}
 

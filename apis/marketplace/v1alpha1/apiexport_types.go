@@ -5,10 +5,11 @@ import (
 )
 
 // APIExport is a copy of a kcp APIExport. It has the fields of both
-// apis.kcp.io/v1alpha1 and v1alpha2, all filled whichever kcp serves.
+// apis.kcp.io/v1alpha1 and v1alpha2, all filled whichever kcp serves. It has
+// no resourceVersion.
 //
-// Its annotation kcp.io/path is the reference to bind by: the workspace's path
-// where that is confirmed, and otherwise the logical cluster's name.
+// Its annotation kcp.io/path is the workspace's path where that is confirmed,
+// and otherwise the logical cluster's name.
 type APIExport struct {
 	metav1.TypeMeta `json:",inline"`
 	// +optional
