@@ -30,6 +30,7 @@ schemas() {
 
 schemas marketplace core
 schemas ui ui
+schemas terminal terminal
 
 tool crd-ref-docs --source-path apis --config hack/api-reference.yaml --log-level error \
   --renderer markdown --output-path docs/api-reference.md

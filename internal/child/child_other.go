@@ -1,8 +1,8 @@
 //go:build !linux
 
-package localstack
+package child
 
 import "syscall"
 
-// childAttributes leave a child in souk's process group, as only Linux can tie its life to souk's.
-func childAttributes() *syscall.SysProcAttr { return nil }
+// Attributes leave a child in its parent's process group, as only Linux can tie their lives.
+func Attributes(syscall.Signal) *syscall.SysProcAttr { return nil }

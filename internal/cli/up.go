@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -18,9 +19,13 @@ Souk is ready. In another terminal:
   kubectl --context acme get marketplaceentries
   %[2]s --context acme marketplace list
   %[2]s --context acme marketplace install databases.example.com
-
+%[4]s
 The contexts are admin, acme, acme-web, globex and provider.
 Logs are in %[3]s. Ctrl-C stops everything, and keeps the data.
+`
+
+const tryTerminal = `  %[1]s --context acme marketplace install terminal.platform-mesh.io
+  %[1]s --context acme terminal
 `
 
 func newUp() *cobra.Command {
@@ -42,7 +47,11 @@ Once all is ready, DIR/env holds the kubeconfig, URLs and tokens, for a shell to
 				return err
 			}
 			defer stack.Stop()
-			fmt.Fprintf(cmd.OutOrStdout(), tryThese, localstack.ShellQuote(stack.EnvPath()), localstack.ShellQuote(self()), stack.Path("logs"))
+			souk, more := localstack.ShellQuote(self()), ""
+			if slices.Contains(opts.Enable, "terminal") {
+				more = fmt.Sprintf(tryTerminal, souk)
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), tryThese, localstack.ShellQuote(stack.EnvPath()), souk, stack.Path("logs"), more)
 			<-ctx.Done()
 			opts.Progress("Stopping")
 			return nil
@@ -52,8 +61,8 @@ Once all is ready, DIR/env holds the kubeconfig, URLs and tokens, for a shell to
 	flags.StringVar(&opts.Dir, "dir", ".souk", "Directory for all state, which survives a restart.")
 	flags.StringVar(&opts.KCPBinary, "kcp-binary", "", "kcp to run. Defaults to $SOUK_KCP, then one beside souk or in PATH, then one built into your cache.")
 	flags.BoolVar(&opts.APIOnly, "api-only", false, "Leave out the UI module.")
-	flags.StringSliceVar(&opts.Enable, "enable", nil, "Optional modules to start as well.")
-	flags.StringVar(&opts.RuntimeKubeconfig, "runtime-kubeconfig", "", "Kubeconfig of the cluster in which modules run workloads. The core runs none.")
+	flags.StringSliceVar(&opts.Enable, "enable", nil, "Optional modules to start as well: terminal.")
+	flags.StringVar(&opts.RuntimeKubeconfig, "runtime-kubeconfig", "", "Kubeconfig of the cluster in which modules run workloads. Terminals run on this machine regardless.")
 	_ = cmd.MarkFlagDirname("dir")
 	return cmd
 }

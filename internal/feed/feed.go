@@ -131,12 +131,8 @@ func (f *Feed) Start(ctx context.Context) error {
 		for _, fleet := range f.fleets {
 			steps = append(steps, fleet.Synced())
 		}
-		for _, step := range steps {
-			select {
-			case <-step:
-			case <-ctx.Done():
-				return nil
-			}
+		if !fleet.AwaitAll(ctx, steps...) {
+			return nil
 		}
 		newRouter(f.Catalog, f.config).run(ctx, func() {
 			log.FromContext(ctx).Info("The catalog is filled", "listings", f.Catalog.Len())

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	"go.opentelemetry.io/otel"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -21,8 +22,9 @@ import (
 )
 
 const (
-	minRetry = 100 * time.Millisecond
-	maxRetry = time.Minute
+	minRetry      = 100 * time.Millisecond
+	maxRetry      = time.Minute
+	notFoundRetry = 2 * time.Second
 )
 
 type requestQueue = workqueue.TypedRateLimitingInterface[mcreconcile.Request]
@@ -51,6 +53,13 @@ func (c *Controller) Enqueue(clusters ...logicalcluster.Name) {
 	}
 }
 
+// EnqueueAt asks for a pass over a workspace at a time, or earlier.
+func (c *Controller) EnqueueAt(cluster logicalcluster.Name, at time.Time) {
+	if queue := c.queue.Load(); queue != nil {
+		(*queue).AddAfter(mcreconcile.Request{ClusterName: multicluster.ClusterName(cluster)}, time.Until(at))
+	}
+}
+
 // EnqueueAll is Enqueue for the workspaces that list returns, which it calls only if needed.
 func (c *Controller) EnqueueAll(list func() []logicalcluster.Name) {
 	if c.queue.Load() != nil {
@@ -59,8 +68,8 @@ func (c *Controller) EnqueueAll(list func() []logicalcluster.Name) {
 }
 
 // Add runs the controller in a manager. It starts work once it leads and
-// synced is closed.
-func (c *Controller) Add(local manager.Manager, fleet *Fleet, synced <-chan struct{}) error {
+// all of synced are closed.
+func (c *Controller) Add(local manager.Manager, fleet *Fleet, synced ...<-chan struct{}) error {
 	if c.Workers < 1 {
 		return fmt.Errorf("--max-concurrent-reconciles: must be at least 1, not %d", c.Workers)
 	}
@@ -76,7 +85,13 @@ func (c *Controller) Add(local manager.Manager, fleet *Fleet, synced <-chan stru
 		if err != nil {
 			return reconcile.Result{}, err
 		}
-		return reconcile.Result{}, c.Reconcile(ctx, logicalcluster.Name(req.ClusterName), cluster.GetClient())
+		err = c.Reconcile(ctx, logicalcluster.Name(req.ClusterName), cluster.GetClient())
+		if apierrors.IsNotFound(err) {
+			// Mostly the object was just deleted. But kcp also says this while it loads an export's API, and no event follows then.
+			log.FromContext(ctx).V(1).Info("Trying again", "cause", err)
+			return reconcile.Result{RequeueAfter: notFoundRetry}, nil
+		}
+		return reconcile.Result{}, err
 	}
 	controller, err := mccontroller.New(c.Name, mgr, mccontroller.Options{
 		// Unlike controller-runtime's, this constructor would leave the logger unset, and errors unseen.
@@ -90,13 +105,23 @@ func (c *Controller) Add(local manager.Manager, fleet *Fleet, synced <-chan stru
 	}
 	return controller.Watch(source.TypedFunc[mcreconcile.Request](func(ctx context.Context, queue requestQueue) error {
 		go func() {
-			select {
-			case <-ctx.Done():
-			case <-synced:
+			if AwaitAll(ctx, synced...) {
 				c.queue.Store(&queue)
 				c.Enqueue(fleet.Members()...)
 			}
 		}()
 		return nil
 	}))
+}
+
+// AwaitAll reports whether all channels were closed before ctx ended.
+func AwaitAll(ctx context.Context, channels ...<-chan struct{}) bool {
+	for _, channel := range channels {
+		select {
+		case <-channel:
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
 }

@@ -47,12 +47,14 @@ type Options struct {
 	KubeconfigDir string
 	// KCPURL replaces the installer's own address of kcp in those files.
 	KCPURL string
+	// WebhookURL is where kcp reaches a module's admission webhooks. If empty, that of an earlier run stays.
+	WebhookURL string
 	// Progress is told of each step as it begins.
 	Progress func(format string, args ...any)
 }
 
 func (o Options) validate() error {
-	errs := []error{checkPath("--platform-workspace", o.Platform), checkURL("--kcp-url", o.KCPURL)}
+	errs := []error{checkPath("--platform-workspace", o.Platform), checkURL("--kcp-url", o.KCPURL), checkURL("--webhook-url", o.WebhookURL)}
 	for _, root := range o.Roots {
 		errs = append(errs, checkPath("--root", root))
 	}

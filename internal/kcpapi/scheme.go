@@ -7,6 +7,7 @@ import (
 	apisv1alpha2 "github.com/kcp-dev/sdk/apis/apis/v1alpha2"
 	kcpcorev1alpha1 "github.com/kcp-dev/sdk/apis/core/v1alpha1"
 	tenancyv1alpha1 "github.com/kcp-dev/sdk/apis/tenancy/v1alpha1"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -38,6 +39,7 @@ func init() {
 	mapKinds(meta.RESTScopeRoot, apisv1alpha2.SchemeGroupVersion, "APIBinding", "APIExport")
 	mapKinds(meta.RESTScopeRoot, kcpcorev1alpha1.SchemeGroupVersion, "LogicalCluster")
 	mapKinds(meta.RESTScopeRoot, tenancyv1alpha1.SchemeGroupVersion, "Workspace", "WorkspaceType")
+	mapKinds(meta.RESTScopeRoot, admissionregistrationv1.SchemeGroupVersion, "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 	mapKinds(meta.RESTScopeRoot, authorizationv1.SchemeGroupVersion, "SubjectAccessReview")
 	mapKinds(meta.RESTScopeRoot, rbacv1.SchemeGroupVersion, "ClusterRole", "ClusterRoleBinding")
 	mapKinds(meta.RESTScopeNamespace, rbacv1.SchemeGroupVersion, "Role", "RoleBinding")

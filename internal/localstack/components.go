@@ -61,6 +61,10 @@ func (s *Stack) servingFlags(p port) []string {
 	return []string{"--bind-address=" + loopback, "--secure-port=" + s.port(p), "--tls-cert-file=" + s.Path(CertFile), "--tls-private-key-file=" + s.Path(KeyFile)}
 }
 
+func (s *Stack) coreKubeconfigFlag(binary string) string {
+	return "--core-kubeconfig=" + install.KubeconfigPath(s.KubeconfigDir(), install.CoreKubeconfig(binary))
+}
+
 // startService starts a binary that has a kubeconfig of its name.
 func (s *Stack) startService(ctx context.Context, name string, health, metrics port, args ...string) error {
 	return s.startBinary(ctx, name, name, health, metrics, append([]string{

@@ -32,7 +32,7 @@ func (s *Stack) Env() []string {
 		"CONTENT_URL="+s.ContentURL(),
 		"VALIDATOR_URL="+s.ValidatorURL(),
 		"PORTAL_URL=http://"+s.address(portPortal),
-		"TERMINAL_URL=http://"+s.address(portTerminal),
+		"TERMINAL_URL="+s.TerminalURL(),
 	)
 }
 

@@ -41,6 +41,9 @@ const (
 	portContentMetrics
 	portContentControllerHealth
 	portContentControllerMetrics
+	portTerminalWebhook
+	portTerminalHealth
+	portTerminalMetrics
 )
 
 // reservePorts takes the preferred block if all of it is free, and else another.

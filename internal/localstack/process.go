@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/souk-project/souk/internal/child"
 	"github.com/souk-project/souk/internal/kcpapi"
 )
 
@@ -84,7 +85,6 @@ func (p *Process) Stop() {
 }
 
 func (p *Process) supervise(ctx context.Context) {
-	// The kernel signals the child when the thread that started it ends.
 	runtime.LockOSThread()
 	defer close(p.done)
 	for {
@@ -109,7 +109,7 @@ func (p *Process) run(ctx context.Context) error {
 	defer log.Close()
 	cmd := exec.CommandContext(ctx, p.binary, p.Args...) //nolint:gosec // Running the user's binaries is the point.
 	cmd.Stdout, cmd.Stderr = log, log
-	cmd.SysProcAttr = childAttributes()
+	cmd.SysProcAttr = child.Attributes(syscall.SIGKILL)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = stopGrace
 	return cmd.Run()

@@ -43,10 +43,10 @@ type Options struct {
 
 func (o Options) validate() error {
 	for _, module := range o.Enable {
-		if module != "ui" {
-			return fmt.Errorf("--enable: there is no optional module %q, only ui", module)
+		if module != "ui" && module != "terminal" {
+			return fmt.Errorf("--enable: there is no optional module %q, only terminal and ui", module)
 		} else if o.APIOnly {
-			return errors.New("--enable: --api-only leaves out the module ui; drop one of the two")
+			return fmt.Errorf("--enable: --api-only leaves out the module %s; drop one of the two", module)
 		}
 	}
 	if o.RuntimeKubeconfig != "" {
@@ -82,6 +82,9 @@ func Start(ctx context.Context, opts Options) (*Stack, error) {
 	steps := []func(context.Context) error{s.installing("the core", install.Core), s.StartCore, s.once("core", s.loadSamples)}
 	if !opts.APIOnly {
 		steps = append(steps, s.installing("the UI module", install.UI), s.StartUI, s.once("ui", s.loadContent))
+	}
+	if slices.Contains(opts.Enable, "terminal") {
+		steps = append(steps, s.installing("the terminal module", install.Terminal), s.startTerminal)
 	}
 	for _, step := range append(steps, s.writeEnv) {
 		if err := step(ctx); err != nil {
@@ -128,7 +131,9 @@ func (s *Stack) claimDir(context.Context) (err error) {
 func (s *Stack) installing(title string, module func(context.Context, *rest.Config, install.Options) error) func(context.Context) error {
 	return func(ctx context.Context) error {
 		s.opts.Progress("Installing %s", title)
-		return module(ctx, s.Config(Admin, Root), install.Options{Platform: Platform, KubeconfigDir: s.KubeconfigDir(), Progress: func(string, ...any) {}})
+		return module(ctx, s.Config(Admin, Root), install.Options{
+			Platform: Platform, KubeconfigDir: s.KubeconfigDir(), WebhookURL: "https://" + s.address(portTerminalWebhook), Progress: func(string, ...any) {},
+		})
 	}
 }
 

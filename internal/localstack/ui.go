@@ -31,7 +31,7 @@ func (s *Stack) StartUI(ctx context.Context) error {
 		return err
 	}
 	err = s.startService(ctx, install.ContentVirtualWorkspace, portContentHealth, portContentMetrics,
-		append(s.servingFlags(portContent), "--core-kubeconfig="+install.KubeconfigPath(s.KubeconfigDir(), install.ContentCoreKubeconfig))...)
+		append(s.servingFlags(portContent), s.coreKubeconfigFlag(install.ContentVirtualWorkspace))...)
 	if err != nil {
 		return err
 	}

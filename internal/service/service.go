@@ -4,6 +4,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -81,14 +82,18 @@ func (s Service) Main() {
 		flags.BoolVar(&o.leaderElect, "leader-elect", true, "Write only while holding a lease in kcp, so that replicas can stand by.")
 	}
 	s.Flags(flags)
+	Execute(cmd)
+}
 
+// Execute runs a command until SIGTERM or SIGINT, and exits if it fails.
+func Execute(cmd *cobra.Command) {
 	if cmd.ExecuteContext(signals.SetupSignalHandler()) != nil {
 		os.Exit(1)
 	}
 }
 
 func (s Service) run(ctx context.Context, o options) error {
-	config, err := LoadConfig("--kubeconfig", o.kubeconfig)
+	config, err := loadConfig("--kubeconfig", o.kubeconfig)
 	if err != nil {
 		return err
 	}
@@ -114,8 +119,20 @@ func (s Service) run(ctx context.Context, o options) error {
 	return mgr.Start(ctx)
 }
 
-// LoadConfig reads the kubeconfig that a flag names.
-func LoadConfig(flag, path string) (*rest.Config, error) {
+// AddCoreKubeconfigFlag is for a module's binary that also has an account in the core workspace.
+func AddCoreKubeconfigFlag(flags *pflag.FlagSet, path *string) {
+	flags.StringVar(path, "core-kubeconfig", "", "Second kubeconfig that \"souk install\" wrote for this binary, for the core workspace. Required.")
+}
+
+// LoadCoreConfig reads the kubeconfig of that flag.
+func LoadCoreConfig(path string) (*rest.Config, error) {
+	if path == "" {
+		return nil, errors.New("--core-kubeconfig: pass the file ending in -core.kubeconfig that `souk install` wrote for this binary")
+	}
+	return loadConfig("--core-kubeconfig", path)
+}
+
+func loadConfig(flag, path string) (*rest.Config, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = path
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()

@@ -59,7 +59,7 @@ func TestCoreBinariesImportOnlyTheCore(t *testing.T) {
 }
 
 func TestAPIsImportNothingElseOfOurs(t *testing.T) {
-	for _, pkg := range []string{"apis/marketplace/v1alpha1", "apis/ui/v1alpha1"} {
+	for _, pkg := range []string{"apis/marketplace/v1alpha1", "apis/terminal/v1alpha1", "apis/ui/v1alpha1"} {
 		if own := imports(t, pkg); len(own) > 0 {
 			t.Errorf("%s imports %v", pkg, own)
 		}

@@ -27,14 +27,9 @@ import (
 var _ = Describe("Remote content", func() {
 	var author *workspace
 	BeforeEach(func() { author = newAuthor() })
-	// runWith replaces the stack's controller with one that has other flags.
-	runWith := func(args ...string) *replica {
-		pause(contentController)
-		return startReplica(contentController, args...)
-	}
 
 	It("follows a source that changes, fails in every way and is repaired, and keeps the last good result", func() {
-		runWith("--refresh-interval=1s")
+		replace(contentController, "--refresh-interval=1s")
 		source, cc := newOrigin(sending(page("First"))), author.cc("remote")
 		author.put("remote", nil, remote(source.URL))
 		Eventually(cc).Should(beComplete(page("First")))
@@ -77,7 +72,7 @@ var _ = Describe("Remote content", func() {
 	})
 
 	It("fetches internalUrl at once for the refresh label, which goes after a pass without errors", func() {
-		runWith("--refresh-interval=1h")
+		replace(contentController, "--refresh-interval=1h")
 		source, cc := newOrigin(sending("name: test\nluigiConfigFragment: {data: {nodes: [{urlSuffix: a}]}}")), author.cc("remote")
 		author.put("remote", nil, ui.ContentConfigurationSpec{RemoteConfiguration: &ui.RemoteConfiguration{URL: "https://portal.invalid/content.yaml", InternalURL: source.URL}})
 		Eventually(cc).Should(beComplete(withNodes(`{"url":"https://portal.invalid/a"}`)))
@@ -172,7 +167,7 @@ var _ = Describe("Remote content", func() {
 	})
 
 	It("stops fetching for 50 deleted workspaces, with goroutines and queue back where they were", func() {
-		url, source := runWith("--refresh-interval=1s").metricsURL, newOrigin(sending(page("Page")))
+		url, source := replace(contentController, "--refresh-interval=1s").metricsURL, newOrigin(sending(page("Page")))
 		source.Config.SetKeepAlivesEnabled(false)
 		level := func(name string) func() float64 { return func() float64 { return metric(url, name) } }
 		Eventually(level("souk_content_remote_sources")).Should(BeZero())

@@ -45,8 +45,7 @@ var _ = Describe("The controller", func() {
 	})
 
 	It("takes the stored entries away under --store-entries=false, and still keeps status", func() {
-		pause(controller)
-		startReplica(controller, "--store-entries=false")
+		replace(controller, "--store-entries=false")
 		Eventually(entryNames(tenant)).Should(BeEmpty())
 
 		added := provider.publish(newGroup())

@@ -21,14 +21,8 @@ const contentPath = "/apis/ui.platform-mesh.io/v1alpha1/contentconfigurations"
 func newAuthor() *workspace {
 	GinkgoHelper()
 	w := newProvider()
-	w.installUI()
+	w.install(ui.ExportName)
 	return w
-}
-
-func (w *workspace) installUI() {
-	GinkgoHelper()
-	Eventually(entryNames(w.virtual())).Should(ContainElement(HavePrefix(ui.ExportName)))
-	Expect(w.marketplace("install", ui.ExportName, "--yes")).To(printing("Installed"))
 }
 
 // withNodes returns a compact JSON document.

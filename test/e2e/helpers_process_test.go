@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"context"
 	"net"
 	"net/http"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -112,15 +114,36 @@ func launchReplica(name string, args ...string) *replica {
 		port := freePort()
 		r.url, own = "https://127.0.0.1:"+port+service, append(own, "--secure-port="+port)
 	}
+	if name == terminalController && !paused[name] {
+		own = append(own, "--webhook-bind-address=127.0.0.1:"+freePort(), "--local-bind-address=127.0.0.1:"+freePort(), "--local-dir="+GinkgoT().TempDir())
+	}
 	r.Session = start(command(name, slices.Concat(stack.Process(name).Args, own, args)...))
 	return r
+}
+
+// paused holds the binaries whose ports and files a replica may take over.
+var paused = map[string]bool{}
+
+// replace runs a binary of the shared stack with other flags, for the rest of the spec.
+func replace(name string, args ...string) *replica {
+	GinkgoHelper()
+	pause(name)
+	return startReplica(name, args...)
 }
 
 // pause stops a binary of the shared stack for the rest of the spec.
 func pause(name string) *localstack.Process {
 	process := stack.Process(name)
 	process.Stop()
-	DeferCleanup(restart, name)
+	paused[name] = true
+	DeferCleanup(func() {
+		delete(paused, name)
+		// After a BeforeAll, this runs once the last spec's context has ended.
+		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+		defer cancel()
+		process.Stop()
+		Expect(process.Start(ctx)).To(Succeed())
+	})
 	return process
 }
 

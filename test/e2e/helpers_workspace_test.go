@@ -169,6 +169,13 @@ func (w *workspace) bind(name string, entry *marketplace.MarketplaceEntry) {
 	}).Should(Succeed())
 }
 
+// install binds a module's export, as its user would.
+func (w *workspace) install(export string) {
+	GinkgoHelper()
+	Eventually(entryNames(w.virtual())).Should(ContainElement(HavePrefix(export)))
+	Expect(w.marketplace("install", export, "--yes")).To(printing("Installed"))
+}
+
 // bindingTo returns the name of the workspace's binding to an export.
 func (w *workspace) bindingTo(export string) string {
 	GinkgoHelper()

@@ -34,7 +34,7 @@ var _ = Describe("souk install, on a kcp of its own", Ordered, func() {
 
 	It("refuses bad flags and weak credentials", func() {
 		Expect(installAs(localstack.Admin, "--root=teams", "--kcp-url=kcp:6443")).To(failWith(`--root: "teams"`, "--kcp-url"))
-		Expect(installAs(localstack.Admin, "teleport")).To(failWith(`no module "teleport", only core and ui`))
+		Expect(installAs(localstack.Admin, "teleport")).To(failWith(`no module "teleport", only core, terminal, ui`))
 		Expect(installAs(localstack.Admin, "ui")).To(failWith("run `souk install` first"))
 		Expect(installAs(localstack.AcmeAdmin)).To(failWith("credentials of kcp's admin"))
 	})
@@ -143,12 +143,13 @@ var _ = Describe("souk install, on a kcp of its own", Ordered, func() {
 		for range 2 {
 			Expect(installAs(localstack.Admin, "ui")).To(printing("The UI module is installed"))
 		}
+		Expect(installAs(localstack.Admin, "terminal")).To(printing("The terminal module is installed"))
 		Expect(fresh.StartUI(ctx)).To(Succeed())
-		provider.installUI()
+		provider.install(ui.ExportName)
 		provider.content("page", forExport(group, ui.EntityAccount), page("Page"))
 		Eventually(tenant.navigation()).Should(HaveKey("page"))
 		Expect(tenant.platformMeshResources()).To(ConsistOf("marketplace/marketplaceentries"))
-		Expect(others()).To(Equal(before))
+		Expect(others()).To(BeComparableTo(before))
 
 		By("taking it off the marketplace, and stopping its binaries")
 		module := fresh.enter(home.Join(install.UIWorkspace), localstack.Admin)
@@ -159,7 +160,7 @@ var _ = Describe("souk install, on a kcp of its own", Ordered, func() {
 			fresh.Process(process).Stop()
 		}
 		tenant.loses(entry)
-		Expect(others()).To(Equal(before))
+		Expect(others()).To(BeComparableTo(before))
 		provider.metadata("later", "Later")
 		provider.emptyExport("later")
 		tenant.sees(provider.offer("later", "later"))

@@ -85,7 +85,7 @@ var _ = Describe("The content virtual workspace", Ordered, ContinueOnFailure, fu
 	})
 
 	It("applies selectors to all three sources", func() {
-		org.installUI()
+		org.install(ui.ExportName)
 		org.bind("mine", org.sees(entry))
 		org.content("own", map[string]string{ui.EntityLabel: ui.EntityOrganization}, page("Own"))
 		org.content("unlabelled", nil, page("Unlabelled"))

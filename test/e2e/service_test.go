@@ -74,4 +74,5 @@ var _ = DescribeTableSubtree("The binary", func(name, export, check, path string
 	Entry(virtualWorkspace, virtualWorkspace, "tenant", "catalog", entriesPath),
 	Entry(contentController, contentController, "ui", "content", ""),
 	Entry(contentWorkspace, contentWorkspace, "ui", "content", contentPath),
+	Entry(terminalController, terminalController, "terminal", "terminals", ""),
 )

@@ -20,15 +20,16 @@ import (
 )
 
 const (
-	repository        = "../.."
-	controller        = install.MarketplaceController
-	virtualWorkspace  = install.MarketplaceVirtualWorkspace
-	contentController = install.ContentController
-	contentWorkspace  = install.ContentVirtualWorkspace
+	repository         = "../.."
+	controller         = install.MarketplaceController
+	virtualWorkspace   = install.MarketplaceVirtualWorkspace
+	contentController  = install.ContentController
+	contentWorkspace   = install.ContentVirtualWorkspace
+	terminalController = install.TerminalController
 )
 
 var (
-	services = []string{controller, virtualWorkspace, contentController, contentWorkspace}
+	services = []string{controller, virtualWorkspace, contentController, contentWorkspace, terminalController}
 
 	// ctx ends with the running spec.
 	ctx       context.Context
@@ -62,21 +63,25 @@ var _ = BeforeSuite(func(suiteCtx SpecContext) {
 
 	kcpBinary = must(localstack.FindKCP(suiteCtx, "", report))
 	kcpBinary = must(filepath.Abs(kcpBinary))
-	stack = adopt(localstack.Start(suiteCtx, stackOptions()))
+	opts := stackOptions()
+	opts.Enable = []string{"terminal"}
+	stack = adopt(localstack.Start(suiteCtx, opts))
 	AddReportEntry("kcp", kcpBinary+" serves apis.kcp.io/"+string(stack.root.Version))
 })
 
-var _ = BeforeEach(func() {
+var _ = BeforeEach(renewContext)
+
+func renewContext() {
 	var cancel context.CancelFunc
 	ctx, cancel = context.WithTimeout(context.Background(), 8*time.Minute)
 	DeferCleanup(cancel)
-})
+}
 
 var _ = JustAfterEach(func() {
 	if CurrentSpecReport().Failed() {
 		for _, name := range services {
 			text := readFile(stack.Process(name).LogFile)
-			GinkgoWriter.Printf("The end of the log of %s:\n%s\n", name, text[max(0, len(text)-2000):])
+			GinkgoWriter.Printf("The end of the log of %s:\n%s\n", name, text[max(0, len(text)-1000):])
 		}
 	}
 })

@@ -34,15 +34,16 @@ var _ = Describe("souk up", func() {
 		Eventually(session, "6m").Should(gbytes.Say("Souk is ready"))
 		return session
 	}
-	shell := func(script string) result {
+	script := func(text string) *exec.Cmd {
 		cmd := up()
-		cmd.Path, cmd.Args = must(exec.LookPath("bash")), []string{"bash", "-euc", script}
-		return run(cmd)
+		cmd.Path, cmd.Args = must(exec.LookPath("bash")), []string{"bash", "-euc", text}
+		return cmd
 	}
+	shell := func(text string) result { return run(script(text)) }
 	value := func(key string) string { return shell(`source .souk/env; printf %s "$` + key + `"`).Out }
 
 	It("runs the README's story, stops without a trace, and keeps its state", func() {
-		session := ready()
+		session := ready("--enable=terminal")
 		for _, key := range []string{
 			"KUBECONFIG", "KCP_URL", "CA_FILE", "ADMIN_TOKEN", "ACME_TOKEN", "GLOBEX_TOKEN",
 			"MARKETPLACE_URL", "CONTENT_URL", "VALIDATOR_URL", "PORTAL_URL", "LOOKUP_URL", "TERMINAL_URL",
@@ -59,12 +60,19 @@ var _ = Describe("souk up", func() {
 			return shell(`source .souk/env; kubectl --context acme --server "$CONTENT_URL/clusters/root:orgs:acme" get cc`)
 		}).Should(printing("main-home", "queues-main"))
 
+		By("opening a terminal that is still in use when the stack stops")
+		Expect(shell("source .souk/env; bin/souk --context acme marketplace install terminal.platform-mesh.io --yes")).To(printing("Installed"))
+		inUse := start(script(`source .souk/env; exec bin/souk --context acme terminal < <(echo 'kubectl get queues; setsid sleep 600 & echo "job=$!"; wait')`))
+		Eventually(inUse).Should(gbytes.Say(`orders(?s).*job=\d+\r`))
+		job := lastNumber(inUse.Out, "job")
+
 		kcpURL, token := value("KCP_URL"), value("ACME_TOKEN")
-		ports := []int{portOf(kcpURL), portOf(kcpURL) + 1, portOf(value("MARKETPLACE_URL")), portOf(value("CONTENT_URL")), portOf(value("VALIDATOR_URL"))}
+		ports := []int{portOf(kcpURL), portOf(kcpURL) + 1, portOf(value("MARKETPLACE_URL")), portOf(value("CONTENT_URL")), portOf(value("VALIDATOR_URL")), portOf(value("TERMINAL_URL"))}
 		Expect(listening(ports)).To(Equal(ports))
 		Eventually(session.Interrupt()).Should(gexec.Exit(0))
 		Expect(filepath.Join(dir, ".souk", "env")).NotTo(BeAnExistingFile())
 		Expect(listening(ports)).To(BeEmpty())
+		Expect(alive(job)()).To(BeFalse())
 
 		By("starting again, without the UI module")
 		ready("--api-only")

@@ -37,15 +37,12 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Navigation.AddFlags(flags)
 	o.Server.AddFlags(flags)
 	feed.AddTenantSliceFlag(flags, &o.TenantSlice)
-	flags.StringVar(&o.CoreKubeconfig, "core-kubeconfig", "", "Kubeconfig for the core workspace, which \"souk install ui\" also wrote for this binary. Required.")
+	service.AddCoreKubeconfigFlag(flags, &o.CoreKubeconfig)
 	flags.StringVar(&o.Organizations, "organizations-workspace", "root:orgs", "Workspace whose children are organizations. All others are accounts.")
 }
 
 func (o *Options) validate() error {
 	errs := []error{o.Navigation.Validate()}
-	if o.CoreKubeconfig == "" {
-		errs = append(errs, errors.New("--core-kubeconfig: pass the file ending in -core.kubeconfig that `souk install ui` wrote"))
-	}
 	if path := logicalcluster.NewPath(o.Organizations); !path.IsValid() || path == logicalcluster.Wildcard {
 		errs = append(errs, fmt.Errorf("--organizations-workspace: %q is not a workspace's path, such as root:orgs", path))
 	}
@@ -65,7 +62,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options) error {
 	if err != nil {
 		return err
 	}
-	core, err := service.LoadConfig("--core-kubeconfig", opts.CoreKubeconfig)
+	core, err := service.LoadCoreConfig(opts.CoreKubeconfig)
 	if err != nil {
 		return err
 	}

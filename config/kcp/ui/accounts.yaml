@@ -1,10 +1,5 @@
 # The identities of the UI module's binaries. The installer adds each one's token.
 apiVersion: v1
-kind: Namespace
-metadata:
-  name: souk-system
----
-apiVersion: v1
 kind: ServiceAccount
 metadata: {namespace: souk-system, name: content-configuration-controller-manager}
 ---
@@ -59,15 +54,8 @@ subjects:
   - {kind: ServiceAccount, namespace: souk-system, name: content-configuration-controller-manager}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata: {namespace: souk-system, name: leader-election}
-rules:
-  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
-  - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
----
-apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
-metadata: {namespace: souk-system, name: leader-election}
+metadata: {namespace: souk-system, name: content-configuration-controller-manager}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: leader-election}
 subjects:
   - {kind: ServiceAccount, namespace: souk-system, name: content-configuration-controller-manager}

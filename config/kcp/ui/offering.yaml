@@ -1,13 +1,5 @@
 # The module reaches authors through the marketplace, like any provider.
 apiVersion: marketplace.platform-mesh.io/v1alpha1
-kind: ProviderMetadata
-metadata:
-  name: souk
-spec:
-  displayName: Souk
-  description: Modules of this platform.
----
-apiVersion: marketplace.platform-mesh.io/v1alpha1
 kind: Offering
 metadata:
   name: ui.platform-mesh.io

@@ -1,0 +1,14 @@
+// Command terminal-agent serves one terminal's shell.
+package main
+
+import (
+	"github.com/souk-project/souk/internal/agent"
+	"github.com/souk-project/souk/internal/service"
+)
+
+func main() {
+	var opts agent.Options
+	cmd := service.Command(agent.Binary, "Serves one terminal's shell over a WebSocket, to its creator alone. terminal-controller-manager starts it.", opts.Run)
+	opts.AddFlags(cmd.Flags())
+	service.Execute(cmd)
+}

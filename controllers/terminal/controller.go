@@ -1,0 +1,132 @@
+// Package terminal runs an agent for each Terminal, and ends it on time.
+//
+// Terminals have no finalizer, so nothing here can block a deletion. A sweep
+// removes the workloads that no Terminal accounts for, whenever they were left.
+package terminal
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
+	"github.com/souk-project/souk/internal/catalog"
+	"github.com/souk-project/souk/internal/feed"
+	"github.com/souk-project/souk/internal/fleet"
+	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/service"
+)
+
+// Options configure the controller.
+type Options struct {
+	CoreKubeconfig     string
+	Slice, TenantSlice string
+	KCPURL, KCPCAFile  string
+	WebhookAddress     string
+	Timeouts           Timeouts
+	Limits             Limits
+	Workers            int
+}
+
+// AddFlags binds the options to flags.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	service.AddCoreKubeconfigFlag(flags, &o.CoreKubeconfig)
+	feed.AddTenantSliceFlag(flags, &o.TenantSlice)
+	flags.StringVar(&o.Slice, "terminal-endpoint-slice", terminal.ExportName, "APIExportEndpointSlice of the export that serves Terminals.")
+	flags.StringVar(&o.KCPURL, "kcp-url", "", "kcp's URL for shells, which must reach every workspace. Defaults to the kubeconfig's.")
+	flags.StringVar(&o.KCPCAFile, "kcp-ca-file", "", "CA of that URL. Defaults to the kubeconfig's.")
+	flags.StringVar(&o.WebhookAddress, "webhook-bind-address", ":9443", "Address of the admission webhooks.")
+	flags.DurationVar(&o.Timeouts.Lifetime, "terminal-lifetime", 2*time.Hour, "Time from a Terminal's creation to its end, or 0 for no limit.")
+	flags.DurationVar(&o.Timeouts.Idle, "terminal-idle-timeout", 30*time.Minute, "Time without input after which a Terminal ends, or 0 for no limit.")
+	flags.UintVar(&o.Limits.PerUser, "max-terminals-per-user", 10, "Terminals that one user may have in all workspaces together, or 0 for no limit.")
+	flags.UintVar(&o.Limits.PerWorkspace, "max-terminals-per-workspace", 30, "Terminals that one workspace may have, or 0 for no limit.")
+	flags.IntVar(&o.Workers, "max-concurrent-reconciles", 10, "Workspaces that are worked on at once.")
+}
+
+// target returns kcp's URL and CA for agents.
+func (o *Options) target(own *rest.Config) (url string, ca []byte, err error) {
+	if url, _ = kcpapi.SplitHost(cmp.Or(o.KCPURL, own.Host)); !strings.HasPrefix(url, "https://") {
+		return "", nil, fmt.Errorf("--kcp-url: %q is not of the form https://HOST[:PORT]", url)
+	}
+	if file := cmp.Or(o.KCPCAFile, own.CAFile); file != "" {
+		if ca, err = os.ReadFile(file); err != nil { //nolint:gosec // The operator names the file.
+			return "", nil, fmt.Errorf("--kcp-ca-file: %w", err)
+		}
+		return url, ca, nil
+	}
+	return url, own.CAData, nil
+}
+
+// Add runs the controller and its webhooks in a manager whose config points at the UI workspace.
+func Add(mgr manager.Manager, opts Options, newRuntime func(Host) (Runtime, error)) error {
+	if opts.Timeouts.Lifetime < 0 || opts.Timeouts.Idle < 0 {
+		return errors.New("--terminal-lifetime and --terminal-idle-timeout: neither may be negative; 0 means no limit")
+	}
+	r := &reconciler{timeouts: opts.Timeouts, registry: newRegistry(opts.Limits)}
+	var err error
+	if r.kcpURL, r.kcpCA, err = opts.target(mgr.GetConfig()); err != nil {
+		return err
+	}
+	core, err := service.LoadCoreConfig(opts.CoreKubeconfig)
+	if err != nil {
+		return err
+	}
+	tenants, err := feed.AddTenants(mgr, core, opts.TenantSlice)
+	if err != nil {
+		return err
+	}
+
+	controller := &fleet.Controller{Name: "terminals", Workers: opts.Workers, Reconcile: r.reconcile}
+	sweeper := &sweeper{wanted: r.registry.wanted, wake: make(chan struct{}, 1)}
+	r.paths, r.requeue = tenants.Catalog, controller.EnqueueAt
+	r.runtime, err = newRuntime(Host{KCPURL: r.kcpURL, Changed: func(name string) {
+		if cluster, wanted := r.registry.clusterOf(name); wanted {
+			controller.Enqueue(cluster)
+		} else {
+			sweeper.poke()
+		}
+	}})
+	if err != nil {
+		return err
+	}
+	changed := func(cluster logicalcluster.Name, gone bool) {
+		if controller.Enqueue(cluster); gone {
+			sweeper.poke()
+		}
+	}
+	members := fleet.New(mgr.GetConfig(), fleet.Options{
+		Slice:   opts.Slice,
+		Version: tenants.Version,
+		Kinds: []fleet.Kind{fleet.Watch(&terminal.Terminal{}, fleet.DropLastApplied, func(cluster logicalcluster.Name, name string, t *terminal.Terminal) {
+			changed(cluster, r.registry.set(cluster, name, t))
+		})},
+		OnMember: func(cluster logicalcluster.Name, membership *kcpapi.Binding) {
+			r.registry.setMember(cluster, membership != nil)
+			changed(cluster, membership == nil)
+		},
+	})
+	tenants.Catalog.Subscribe(func(change catalog.Change) {
+		for _, cluster := range change.Tenants {
+			if len(r.registry.in(cluster)) > 0 {
+				controller.Enqueue(cluster)
+			}
+		}
+	})
+
+	// A sweep on half of the Terminals would end the shells of the others.
+	sweeper.runtime, sweeper.synced = r.runtime, members.Synced()
+	return errors.Join(
+		mgr.Add(members), mgr.Add(sweeper), addWebhooks(mgr, opts.WebhookAddress, r.registry),
+		mgr.AddReadyzCheck("terminals", func(*http.Request) error { return members.Ready() }),
+		controller.Add(mgr, members, tenants.Synced(), members.Synced()),
+	)
+}

@@ -1,0 +1,94 @@
+package kubernetes
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	terminalv1alpha1 "github.com/souk-project/souk/apis/terminal/v1alpha1"
+	"github.com/souk-project/souk/controllers/terminal"
+)
+
+// schedulingPatience gives an autoscaler time to add a node.
+const schedulingPatience = time.Minute
+
+// startingReasons are those for which a container waits while all is well.
+var startingReasons = []string{"", "ContainerCreating", "PodInitializing"}
+
+func stateOf(pod *corev1.Pod, route *gatewayv1.HTTPRoute, gateway gatewayv1.ParentReference, now time.Time) terminal.State {
+	ofPod, ofRoute := podState(pod, now), routeState(route, gateway)
+	if ofPod == terminal.Ready || (ofPod.Phase == terminalv1alpha1.PhaseCreating && ofRoute.Phase == terminalv1alpha1.PhaseFailed) {
+		return ofRoute
+	}
+	return ofPod
+}
+
+func failed(subject, reason, message string) terminal.State {
+	text := fmt.Sprintf("%s: %s. Delete this Terminal and try again, or tell the platform's operator.", subject, strings.TrimRight(cmp.Or(message, reason), ".\n"))
+	// A condition's reason is one word.
+	if reason == "" || strings.ContainsFunc(reason, func(r rune) bool { return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') }) {
+		reason = terminalv1alpha1.ReasonCrashed
+	}
+	return terminal.Failed(reason, text)
+}
+
+func podState(pod *corev1.Pod, now time.Time) terminal.State {
+	switch {
+	case pod.DeletionTimestamp != nil:
+		return terminal.Starting("The pod was deleted, and will be replaced.")
+	case pod.Status.Phase == corev1.PodSucceeded:
+		return terminal.State{Ended: true}
+	case pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "":
+		return failed("The pod has failed", pod.Status.Reason, pod.Status.Message)
+	}
+	for _, container := range pod.Status.ContainerStatuses {
+		switch waiting, ended := container.State.Waiting, container.State.Terminated; {
+		case waiting != nil && !slices.Contains(startingReasons, waiting.Reason):
+			return failed("The pod cannot start", waiting.Reason, waiting.Message)
+		case ended != nil && ended.ExitCode != 0:
+			return failed(fmt.Sprintf("The agent ended with status %d", ended.ExitCode), ended.Reason, ended.Message)
+		case ended != nil:
+			return terminal.State{Ended: true}
+		}
+	}
+	if pod.Status.Phase == corev1.PodFailed {
+		return failed("The pod has failed", "", cmp.Or(pod.Status.Message, "it gives no reason"))
+	}
+
+	state := terminal.Starting("Waiting for the pod.")
+	for _, c := range pod.Status.Conditions {
+		switch {
+		case c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue:
+			return terminal.Ready
+		case c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable:
+			if state.Recheck = c.LastTransitionTime.Add(schedulingPatience); !now.Before(state.Recheck) {
+				return failed("The pod cannot start", c.Reason, c.Message)
+			}
+		}
+	}
+	return state
+}
+
+func routeState(route *gatewayv1.HTTPRoute, gateway gatewayv1.ParentReference) terminal.State {
+	for _, parent := range route.Status.Parents {
+		if parent.ParentRef.Name != gateway.Name || ptr.Deref(parent.ParentRef.Namespace, gatewayv1.Namespace(route.Namespace)) != *gateway.Namespace {
+			continue
+		}
+		switch c := meta.FindStatusCondition(parent.Conditions, string(gatewayv1.RouteConditionAccepted)); {
+		case c == nil, c.ObservedGeneration != 0 && c.ObservedGeneration != route.Generation:
+		case c.Status == metav1.ConditionTrue:
+			return terminal.Ready
+		case c.Status == metav1.ConditionFalse && c.Reason != string(gatewayv1.RouteReasonPending):
+			return failed("The Gateway refuses the route", c.Reason, c.Message)
+		}
+	}
+	return terminal.Starting(fmt.Sprintf("Waiting for the Gateway %s/%s to accept the route.", *gateway.Namespace, gateway.Name))
+}

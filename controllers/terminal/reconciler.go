@@ -1,0 +1,115 @@
+package terminal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
+	"github.com/souk-project/souk/internal/agent"
+	"github.com/souk-project/souk/internal/catalog"
+	"github.com/souk-project/souk/internal/status"
+)
+
+const kind = "Terminal"
+
+type reconciler struct {
+	registry *registry
+	runtime  Runtime
+	paths    *catalog.Catalog
+	timeouts Timeouts
+	kcpURL   string
+	kcpCA    []byte
+	requeue  func(logicalcluster.Name, time.Time)
+}
+
+func (r *reconciler) reconcile(ctx context.Context, cluster logicalcluster.Name, c client.Client) error {
+	var errs []error
+	for _, t := range r.registry.in(cluster) {
+		due, err := r.reconcileOne(ctx, c, t)
+		if errs = append(errs, err); !due.IsZero() {
+			r.requeue(cluster, due)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// reconcileOne returns when the clock alone calls for another pass, or zero.
+func (r *reconciler) reconcileOne(ctx context.Context, c client.Client, t *terminal.Terminal) (time.Time, error) {
+	expiry := r.timeouts.expiry(t)
+	if t.DeletionTimestamp != nil {
+		expiry = time.Time{}
+	} else if !expiry.IsZero() && !time.Now().Before(expiry) {
+		return time.Time{}, remove(ctx, c, t)
+	}
+
+	next := t.DeepCopy()
+	next.Status.WorkspacePath = r.paths.PathOf(logicalcluster.From(t)).String()
+	state, err := r.run(ctx, next)
+	if state.Ended {
+		return time.Time{}, remove(ctx, c, t)
+	}
+	if state.Phase != "" {
+		if r.describe(next, state); !equality.Semantic.DeepEqual(next.Status, t.Status) {
+			err = errors.Join(err, status.Patch(ctx, c, kind, t, next))
+		}
+	}
+	return earliest(expiry, state.Recheck), err
+}
+
+// run gives a Terminal its workload, if it may have one, and notes that in its status.
+func (r *reconciler) run(ctx context.Context, t *terminal.Terminal) (State, error) {
+	ready := cmp.Or(meta.FindStatusCondition(t.Status.Conditions, terminal.ConditionReady), &metav1.Condition{})
+	switch {
+	case t.DeletionTimestamp != nil:
+		return State{Phase: terminal.PhaseTerminating, Reason: terminal.ReasonDeleted, Message: "The shell is gone. Only a finalizer keeps this object."}, nil
+	case t.Spec.Creator.Username == "":
+		return Failed(terminal.ReasonNoCreator, "This Terminal did not pass the admission webhook, so it has no creator. Delete it, and create it again."), nil
+	case ready.Reason == terminal.ReasonLimitExceeded:
+		return Failed(ready.Reason, ready.Message), nil
+	}
+	if err := r.registry.admit(t); err != nil {
+		return Failed(terminal.ReasonLimitExceeded, fmt.Sprintf("It will not start, as %v. Then create it again.", err)), nil
+	}
+
+	// The UID is random and unique, and is the same however often this is tried.
+	t.Status.SessionID, t.Status.PodName = string(t.UID), nameOf(t)
+	return r.runtime.Ensure(ctx, Workload{Name: t.Status.PodName, SessionID: t.Status.SessionID, Settings: agent.Settings{
+		Creator: t.Spec.Creator,
+		// By its cluster's name, as a path can come to lead elsewhere.
+		Server:      r.kcpURL + logicalcluster.From(t).Path().RequestPath(),
+		CA:          r.kcpCA,
+		Workspace:   t.Status.WorkspacePath,
+		Deadline:    r.timeouts.deadline(t),
+		IdleTimeout: r.timeouts.Idle,
+	}})
+}
+
+func (r *reconciler) describe(t *terminal.Terminal, state State) {
+	s := &t.Status
+	s.Phase, s.CreatedBy, s.ObservedGeneration, s.ExpiresAt = state.Phase, t.Spec.Creator.Username, t.Generation, nil
+	if deadline := r.timeouts.deadline(t); !deadline.IsZero() {
+		s.ExpiresAt = &metav1.Time{Time: deadline}
+	}
+	verdict := status.False
+	if state.Phase == terminal.PhaseReady {
+		verdict = status.True
+	}
+	verdict(state.Reason, "%s", state.Message).Set(&s.Conditions, terminal.ConditionReady, t.Generation)
+}
+
+func remove(ctx context.Context, c client.Client, t *terminal.Terminal) error {
+	status.Writes.WithLabelValues(kind, "delete").Inc()
+	if err := status.UnlessStale(c.Delete(ctx, t.DeepCopy(), client.Preconditions{UID: &t.UID})); err != nil {
+		return fmt.Errorf("delete Terminal %s, whose time is up: %w", t.Name, err)
+	}
+	return nil
+}

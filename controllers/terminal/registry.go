@@ -1,0 +1,142 @@
+package terminal
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+
+	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
+	"github.com/souk-project/souk/internal/tty"
+)
+
+// Limits bound the number of Terminals. Zero means no limit.
+type Limits struct {
+	PerUser, PerWorkspace uint
+}
+
+// registry knows every Terminal, and which of them have been given a workload. It does no I/O.
+type registry struct {
+	limits Limits
+
+	mu        sync.RWMutex
+	members   map[logicalcluster.Name]bool
+	terminals map[logicalcluster.Name]map[string]*terminal.Terminal
+	// admitted is by workload name. It is ahead of the status, so that no race gets round a limit.
+	admitted map[string]*terminal.Terminal
+}
+
+func newRegistry(limits Limits) *registry {
+	return &registry{
+		limits:    limits,
+		members:   map[logicalcluster.Name]bool{},
+		terminals: map[logicalcluster.Name]map[string]*terminal.Terminal{},
+		admitted:  map[string]*terminal.Terminal{},
+	}
+}
+
+func nameOf(t *terminal.Terminal) string { return workloadName(logicalcluster.From(t), t.UID) }
+
+// set records a Terminal; nil once it is gone. It reports whether a workload must go.
+func (r *registry) set(cluster logicalcluster.Name, name string, t *terminal.Terminal) (gone bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if old := r.terminals[cluster][name]; old != nil && (t == nil || t.UID != old.UID || t.DeletionTimestamp != nil) {
+		delete(r.admitted, nameOf(old))
+		gone = true
+	}
+	if t == nil {
+		if delete(r.terminals[cluster], name); len(r.terminals[cluster]) == 0 {
+			delete(r.terminals, cluster)
+		}
+		return gone
+	}
+	if r.terminals[cluster] == nil {
+		r.terminals[cluster] = map[string]*terminal.Terminal{}
+	}
+	if r.terminals[cluster][name] = t; t.Status.SessionID != "" && t.DeletionTimestamp == nil {
+		r.admitted[nameOf(t)] = t
+	}
+	return gone
+}
+
+func (r *registry) setMember(cluster logicalcluster.Name, member bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.members[cluster] = member; !member {
+		delete(r.members, cluster)
+	}
+}
+
+// in returns a workspace's Terminals, the oldest first.
+func (r *registry) in(cluster logicalcluster.Name) []*terminal.Terminal {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return slices.SortedFunc(maps.Values(r.terminals[cluster]), func(a, b *terminal.Terminal) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	})
+}
+
+// clusterOf returns the workspace of a workload, if it is wanted.
+func (r *registry) clusterOf(name string) (logicalcluster.Name, bool) {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	if t := r.admitted[name]; t != nil {
+		return logicalcluster.From(t), r.members[logicalcluster.From(t)]
+	}
+	return "", false
+}
+
+func (r *registry) wanted(name string) bool {
+	_, wanted := r.clusterOf(name)
+	return wanted
+}
+
+// admit gives a Terminal its place within the limits, or says why there is none.
+func (r *registry) admit(t *terminal.Terminal) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	cluster := logicalcluster.From(t)
+	if current := r.terminals[cluster][t.Name]; r.admitted[nameOf(t)] != nil || current == nil || current.UID != t.UID || current.DeletionTimestamp != nil {
+		return nil
+	}
+	err := r.room(cluster, t.Name, t.Spec.Creator)
+	if err == nil {
+		r.admitted[nameOf(t)] = t
+	}
+	return err
+}
+
+// check is admit for a Terminal that is yet to be created.
+func (r *registry) check(cluster logicalcluster.Name, name string, creator terminal.Identity) error {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.room(cluster, name, creator)
+}
+
+func (r *registry) room(cluster logicalcluster.Name, name string, creator terminal.Identity) error {
+	var ofUser, inWorkspace uint
+	for _, other := range r.admitted {
+		where := logicalcluster.From(other)
+		// One of the same name is either gone by now, or makes kcp answer that it exists.
+		if !r.members[where] || (where == cluster && other.Name == name) {
+			continue
+		}
+		if where == cluster {
+			inWorkspace++
+		}
+		if tty.SameUser(other.Spec.Creator, creator) {
+			ofUser++
+		}
+	}
+	switch {
+	case r.limits.PerUser > 0 && ofUser >= r.limits.PerUser:
+		return fmt.Errorf("the limit of %d terminals per user, in all workspaces together, is reached; delete one of yours first", r.limits.PerUser)
+	case r.limits.PerWorkspace > 0 && inWorkspace >= r.limits.PerWorkspace:
+		return fmt.Errorf("the limit of %d terminals per workspace is reached; delete one here first", r.limits.PerWorkspace)
+	}
+	return nil
+}

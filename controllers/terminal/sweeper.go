@@ -1,0 +1,47 @@
+package terminal
+
+import (
+	"context"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/souk-project/souk/internal/fleet"
+)
+
+const (
+	sweepInterval = time.Minute
+	sweepRetry    = 2 * time.Second
+)
+
+// sweeper removes workloads, when poked and regularly. It runs only in the leader.
+type sweeper struct {
+	runtime Runtime
+	wanted  func(name string) bool
+	synced  <-chan struct{}
+	wake    chan struct{}
+}
+
+func (s *sweeper) poke() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Start sweeps until ctx ends.
+func (s *sweeper) Start(ctx context.Context) error {
+	for fleet.AwaitAll(ctx, s.synced); ctx.Err() == nil; {
+		delay := sweepInterval
+		if err := s.runtime.Sweep(ctx, s.wanted); err != nil && ctx.Err() == nil {
+			log.FromContext(ctx).Error(err, "Cannot remove all ended terminals yet")
+			delay = sweepRetry
+		}
+		select {
+		case <-s.wake:
+		case <-time.After(delay):
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}

@@ -1,0 +1,151 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+	"unicode/utf8"
+
+	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
+)
+
+// cut splits text at random, also inside characters.
+func cut(rng *rand.Rand, text string, longest int) [][]byte {
+	var pieces [][]byte
+	for rest := []byte(text); len(rest) > 0; {
+		n := min(len(rest), 1+rng.IntN(longest))
+		pieces, rest = append(pieces, rest[:n]), rest[n:]
+	}
+	return pieces
+}
+
+func TestNoTokenIsTypedHoweverInputIsCut(t *testing.T) {
+	const input = "FIRST\nls ___update_tok\rec__update_token__ SECOND\nho __update_token__ THIRD\r\n__update_token__ FOURTH\rdone_"
+	for seed := range uint64(500) {
+		rng := rand.New(rand.NewPCG(seed, 0))
+		s := newSieve()
+		var line []byte
+		var tokens []string
+		for _, frame := range cut(rng, input, 1+rng.IntN(len(input))) {
+			keys, found, err := s.sift(frame)
+			if err != nil || bytes.ContainsAny(keys, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") {
+				t.Fatalf("seed %d: typed %q, error %v", seed, keys, err)
+			}
+			tokens = append(tokens, found...)
+			for _, key := range keys {
+				if line = append(line, key); key == erase {
+					line = line[:len(line)-2]
+				}
+			}
+		}
+		if want := "ls ___update_tok\recho done_"; string(line) != want || !slices.Equal(tokens, []string{"FIRST", "SECOND", "THIRD", "FOURTH"}) {
+			t.Fatalf("seed %d: typed %q, and found %q", seed, line, tokens)
+		}
+	}
+	if _, _, err := newSieve().sift(make([]byte, maxTokenSize+1)); err == nil {
+		t.Error("a token without an end was accepted")
+	}
+}
+
+func drain(t *testing.T, r *reader) string {
+	var all strings.Builder
+	for {
+		frame, err := r.next()
+		if err != nil {
+			return all.String()
+		}
+		if all.Write(frame); !utf8.Valid(frame) || len(frame) > maxFrame {
+			t.Errorf("a frame of %d bytes splits a character", len(frame))
+		}
+	}
+}
+
+func TestFramesHoldWholeCharactersAndLoseNothing(t *testing.T) {
+	text := strings.Repeat("aé€🙂", 60_000)
+	for seed := range uint64(10) {
+		o := newOutput()
+		r := o.attach(t.Context())
+		go func() {
+			for _, piece := range cut(rand.New(rand.NewPCG(seed, 0)), text, 7<<(seed*2)) {
+				_, _ = o.Write(piece)
+			}
+			o.close(io.EOF)
+		}()
+		if got := drain(t, r); got != text {
+			t.Fatalf("seed %d: got %d of %d bytes", seed, len(got), len(text))
+		}
+	}
+}
+
+func TestAPausedReaderHoldsTheShellUpAndAnAbsentOneDoesNot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := newOutput()
+		ctx, leave := context.WithCancel(t.Context())
+		r := o.attach(ctx)
+		r.pause(true)
+		written, read := make(chan struct{}), make(chan error, 1)
+		go func() {
+			for range 3 {
+				_, _ = o.Write([]byte(strings.Repeat("€", backlog/3+1)))
+			}
+			_, _ = o.Write([]byte("end"))
+			close(written)
+		}()
+		go func() {
+			_, err := r.next()
+			read <- err
+		}()
+		synctest.Wait()
+		select {
+		case <-written:
+			t.Fatal("the shell was not held up")
+		case <-read:
+			t.Fatal("output came during the pause")
+		default:
+		}
+
+		leave()
+		<-written
+		if !errors.Is(<-read, context.Canceled) {
+			t.Error("the reader that left was not woken")
+		}
+		o.close(io.EOF)
+		if got := drain(t, o.attach(t.Context())); !strings.HasSuffix(got, "€end") || len(got) > backlog || len(got) < backlog-utf8.UTFMax {
+			t.Errorf("the next reader got %d bytes", len(got))
+		}
+	})
+}
+
+func TestTheEarlierLimitEndsATerminal(t *testing.T) {
+	active := time.Unix(1000, 0)
+	for name, tc := range map[string]struct {
+		settings Settings
+		want     time.Time
+	}{
+		"no limits":      {Settings{}, time.Time{}},
+		"idle only":      {Settings{IdleTimeout: 5 * time.Second}, time.Unix(1005, 0)},
+		"deadline only":  {Settings{Deadline: time.Unix(2000, 0)}, time.Unix(2000, 0)},
+		"idle first":     {Settings{IdleTimeout: 5 * time.Second, Deadline: time.Unix(2000, 0)}, time.Unix(1005, 0)},
+		"deadline first": {Settings{IdleTimeout: time.Hour, Deadline: time.Unix(2000, 0)}, time.Unix(2000, 0)},
+	} {
+		if got, _ := tc.settings.end(active); !got.Equal(tc.want) {
+			t.Errorf("%s: got %v, want %v", name, got, tc.want)
+		}
+	}
+}
+
+func TestSettingsSurviveKubernetesExpansion(t *testing.T) {
+	creator := terminal.Identity{Username: "$(HOME) $$"}
+	value, err := Settings{Creator: creator, Server: "https://kcp.example.com"}.Encode()
+	decoded, decodeErr := decodeSettings(value)
+	if err != nil || decodeErr != nil || strings.Contains(value, "$") || decoded.Creator != creator {
+		t.Errorf("%s gave %v, with the errors %v and %v", value, decoded.Creator, err, decodeErr)
+	}
+}

@@ -1,0 +1,91 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	authentication "k8s.io/client-go/kubernetes/typed/authentication/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
+	"github.com/souk-project/souk/internal/tty"
+)
+
+const (
+	// recheckInterval is how long a shell may outlive its user's access.
+	recheckInterval = 10 * time.Second
+	// outageGrace is how long it outlives kcp's silence.
+	outageGrace = 2 * time.Minute
+)
+
+var (
+	errBadToken    = closing(tty.CloseRefused, "kcp does not accept the token; it may have expired")
+	errNoAccess    = closing(tty.CloseRefused, "you may not enter this workspace")
+	errNotCreator  = closing(tty.CloseRefused, "this terminal belongs to another user; create one of your own")
+	errUnreachable = closing(tty.CloseUnavailable, "kcp could not be asked about the token")
+)
+
+// verifier asks kcp who a token is, in the terminal's workspace. It has no credentials of its own.
+type verifier struct {
+	creator terminal.Identity
+	client  rest.Interface
+}
+
+func newVerifier(s Settings) (*verifier, error) {
+	config := &rest.Config{Host: s.Server, TLSClientConfig: rest.TLSClientConfig{CAData: s.CA}, QPS: -1, Timeout: recheckInterval}
+	c, err := authentication.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	return &verifier{creator: s.Creator, client: c.RESTClient()}, nil
+}
+
+// verify returns nil if a token is the creator's, and they may enter the workspace.
+func (v *verifier) verify(ctx context.Context, token string) error {
+	if token == "" || strings.ContainsAny(token, " \t") || !httpguts.ValidHeaderFieldValue(token) {
+		return errBadToken
+	}
+	var review authenticationv1.SelfSubjectReview
+	err := v.client.Post().Resource("selfsubjectreviews").SetHeader("Authorization", "Bearer "+token).Body(&review).Do(ctx).Into(&review)
+	switch {
+	case apierrors.IsUnauthorized(err):
+		return errBadToken
+	case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
+		return errNoAccess
+	case err != nil:
+		if ctx.Err() == nil {
+			log.Log.Error(err, "Cannot verify a token")
+		}
+		return errUnreachable
+	case !tty.SameUser(v.creator, tty.IdentityOf(review.Status.UserInfo)):
+		return errNotCreator
+	}
+	return nil
+}
+
+// watch ends a shell once its token no longer passes, whether or not anyone is connected.
+func (v *verifier) watch(s *shell) {
+	ticker := time.NewTicker(recheckInterval)
+	defer ticker.Stop()
+	for lastGood := time.Now(); ; {
+		select {
+		case <-s.done:
+			return
+		case <-ticker.C:
+		}
+		token := s.credentials.current()
+		switch err := v.verify(s.killed, token); {
+		case err == nil:
+			lastGood = time.Now()
+		case token != s.credentials.current():
+		case !errors.Is(err, errUnreachable) || time.Since(lastGood) > outageGrace:
+			s.kill(err)
+		}
+	}
+}

@@ -1,0 +1,205 @@
+package e2e_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+
+	tenancyv1alpha1 "github.com/kcp-dev/sdk/apis/tenancy/v1alpha1"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gexec"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+	"sigs.k8s.io/yaml"
+
+	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
+	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/localstack"
+)
+
+var _ = Describe("The kubernetes runtime", Ordered, ContinueOnFailure, func() {
+	const namespace = "terminal-sessions"
+	var (
+		cluster    *runtimeCluster
+		in         client.Client
+		user       *workspace
+		kubeconfig string
+		running    *replica
+	)
+	startWith := func(args ...string) {
+		if running != nil {
+			Eventually(running.Terminate()).Should(gexec.Exit())
+		}
+		running = startReplica(terminalController, append([]string{"--runtime=kubernetes", "--runtime-kubeconfig=" + kubeconfig, "--terminal-image=souk-terminal"}, args...)...)
+	}
+	BeforeAll(func() {
+		cluster = startRuntimeCluster()
+		// The build before it may have used up the spec's time.
+		renewContext()
+		cluster.create("apiVersion: v1\nkind: Namespace\nmetadata: {name: platform-mesh-system}\n---\n" + readFile(repository+"/config/samples/terminal-runtime.yaml"))
+		in, kubeconfig = client.NewNamespacedClient(cluster, namespace), cluster.kubeconfig("system:serviceaccount:platform-mesh-system:terminal-controller-manager")
+		user = newTerminalUser()
+		pause(terminalController)
+	})
+	BeforeEach(func() { startWith() })
+
+	kinds := func(name string) []client.Object {
+		named := metav1.ObjectMeta{Namespace: namespace, Name: name}
+		return []client.Object{&corev1.Pod{ObjectMeta: named}, &corev1.Service{ObjectMeta: named}, &gatewayv1.HTTPRoute{ObjectMeta: named}, &networkingv1.NetworkPolicy{ObjectMeta: named}}
+	}
+	// versions has an item for each of a workload's objects that exists.
+	versions := func(name string) []string {
+		var all []string
+		for _, obj := range kinds(name) {
+			if Expect(client.IgnoreNotFound(in.Get(ctx, client.ObjectKeyFromObject(obj), obj))).To(Succeed()); obj.GetUID() != "" {
+				all = append(all, obj.GetResourceVersion())
+			}
+		}
+		return all
+	}
+	// The specs play the kubelet and the Gateway.
+	setPod := func(name, status string) {
+		Expect(in.Status().Patch(ctx, kinds(name)[0], mergePatch("status: "+status))).To(Succeed())
+	}
+	const podReady = "{phase: Running, conditions: [{type: Ready, status: 'True'}]}"
+	setRoute := func(name string, status metav1.ConditionStatus, reason string) {
+		route := must(fetch[gatewayv1.HTTPRoute](in, name)())
+		route.Status.Parents = []gatewayv1.RouteParentStatus{{ParentRef: route.Spec.ParentRefs[0], ControllerName: "example.com/gateway"}}
+		meta.SetStatusCondition(&route.Status.Parents[0].Conditions, metav1.Condition{Type: "Accepted", Status: status, Reason: reason, ObservedGeneration: route.Generation})
+		Expect(in.Status().Update(ctx, route)).To(Succeed())
+	}
+	starting := func(w *workspace, name string) string {
+		return w.startTerminal(name, terminal.PhaseCreating).Status.PodName
+	}
+
+	It("makes a restricted pod whose own command serves the creator, and is Ready once pod and route are", func() {
+		Expect(in.Create(ctx, objects("apiVersion: v1\nkind: Pod\nmetadata: {name: plain}\nspec: {containers: [{name: a, image: a}]}")[0])).To(MatchError(ContainSubstring("PodSecurity")))
+		name := starting(user, "mine")
+		t, pod := must(user.terminal("mine")()), must(fetch[corev1.Pod](in, name)())
+		Expect(name).To(Equal("terminal-" + user.cluster.String() + "-" + string(t.UID)))
+		container := pod.Spec.Containers[0]
+		Expect(pod.Spec).To(SatisfyAll(HaveField("AutomountServiceAccountToken", HaveValue(BeFalse())), HaveField("ActiveDeadlineSeconds", Not(BeNil()))))
+		Expect(container.Resources.Limits).To(SatisfyAll(HaveKey(corev1.ResourceCPU), HaveKey(corev1.ResourceMemory)))
+		Expect(fetch[corev1.Service](in, name)()).To(HaveField("Spec.Selector", WithTransform(func(s map[string]string) bool {
+			return len(s) > 0 && labels.SelectorFromSet(s).Matches(labels.Set(pod.Labels))
+		}, BeTrue())))
+		rule := must(fetch[gatewayv1.HTTPRoute](in, name)()).Spec.Rules[0]
+		Expect([]any{*rule.Matches[0].Path.Value, *rule.Filters[0].URLRewrite.Path.ReplacePrefixMatch, string(rule.BackendRefs[0].Name)}).To(Equal([]any{"/terminals/" + t.Status.SessionID, "/", name}))
+
+		By("running its command and environment, with its volumes and port moved to this machine")
+		address, memory := "127.0.0.1:"+freePort(), ""
+		moves := []string{fmt.Sprint("=:", container.Ports[0].ContainerPort), "=" + address}
+		for i, mount := range container.VolumeMounts {
+			if moves = append(moves, "="+mount.MountPath, "="+GinkgoT().TempDir()); pod.Spec.Volumes[i].EmptyDir.Medium == corev1.StorageMediumMemory {
+				memory = moves[len(moves)-1][1:]
+			}
+		}
+		moved := strings.NewReplacer(moves...)
+		cmd := command(container.Command[0])
+		for _, arg := range container.Args {
+			cmd.Args = append(cmd.Args, moved.Replace(arg))
+		}
+		for _, variable := range container.Env {
+			cmd.Env = append(cmd.Env, moved.Replace(variable.Name+"="+variable.Value))
+		}
+		Expect(cmd.Args).To(ContainElement("--listen=" + address))
+		start(cmd)
+		for _, probe := range []*corev1.Probe{container.ReadinessProbe, container.LivenessProbe} {
+			Eventually(get(http.DefaultClient, "http://"+address+probe.HTTPGet.Path)).Should(haveCode(http.StatusOK))
+		}
+		connect("http://"+address+"/ws", stack.root.Config.BearerToken).closesWith(1008, "another user")
+		l := connect("http://"+address+"/ws", user.Config.BearerToken)
+		l.run("kubectl auth whoami", "Username +"+localstack.AcmeAdmin)
+		l.run("echo $KUBECONFIG", memory+"/credentials")
+
+		setPod(name, podReady)
+		Eventually(user.terminal("mine")).Should(beUnready(terminal.ReasonStarting, "Gateway"))
+		setRoute(name, metav1.ConditionTrue, "Accepted")
+		Eventually(user.terminal("mine")).Should(HaveField("Status.Phase", terminal.PhaseReady))
+
+		By("writing nothing after a restart, and ending the Terminal when its agent has")
+		before := versions(name)
+		startWith()
+		Eventually(func() float64 { return metric(running.metricsURL, "controller_runtime_reconcile_total") }).Should(BeNumerically(">", 0))
+		starting(user, "later")
+		Expect(versions(name)).To(Equal(before))
+		Expect(get(http.DefaultClient, running.metricsURL)()).NotTo(HaveField("Body", ContainSubstring(`method="PUT"`)))
+		setPod(name, "{phase: Succeeded}")
+		user.losesTerminal("mine")
+		Eventually(versions).WithArguments(name).Should(BeEmpty())
+	})
+
+	It("allows egress only to kcp and DNS, unless it may go online", func() {
+		name := starting(user, "mine")
+		egress := func() ([]byte, error) {
+			return json.Marshal(must(fetch[networkingv1.NetworkPolicy](in, name)()).Spec.Egress)
+		}
+		Expect(egress()).To(MatchJSON(must(yaml.YAMLToJSON(fmt.Appendf(nil, `
+- to: [{ipBlock: {cidr: 127.0.0.1/32}}]
+  ports: [{protocol: TCP, port: %d}]
+- to: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}, podSelector: {matchLabels: {k8s-app: kube-dns}}}]
+  ports: [{protocol: UDP, port: 53}, {protocol: TCP, port: 53}]`, portOf(stack.KCPURL()))))))
+		startWith("--allow-online")
+		Eventually(egress).Should(ContainSubstring("0.0.0.0/0"))
+		startWith()
+		Eventually(egress).ShouldNot(ContainSubstring("0.0.0.0/0"))
+	})
+
+	It("repairs drift", func() {
+		name := starting(user, "mine")
+		for i, drift := range []string{"metadata: {labels: null}", "spec: {selector: {drift: drift}}", "spec: {hostnames: [drift.example.com]}", "spec: {egress: [{ports: [{port: drift}]}]}"} {
+			obj := kinds(name)[i]
+			Expect(in.Patch(ctx, obj, mergePatch(drift))).To(Succeed())
+			Eventually(func(g Gomega) {
+				obj = kinds(name)[i]
+				g.Expect(in.Get(ctx, client.ObjectKeyFromObject(obj), obj)).To(Succeed())
+				obj.SetManagedFields(nil)
+				g.Expect(json.Marshal(obj)).NotTo(ContainSubstring("drift"))
+				g.Expect(obj.GetLabels()).To(ContainElement(name))
+			}).Should(Succeed())
+			Expect(in.Delete(ctx, obj)).To(Succeed())
+			Eventually(versions).WithArguments(name).Should(HaveLen(4))
+		}
+	})
+
+	It("gives Failed and the reason for what cannot start", func() {
+		name := starting(user, "mine")
+		setRoute(name, metav1.ConditionFalse, "NotAllowedByListeners")
+		Eventually(user.terminal("mine")).Should(beUnready("NotAllowedByListeners", "Gateway refuses"))
+		setPod(name, "{containerStatuses: [{name: terminal, image: a, imageID: '', ready: false, restartCount: 0, state: {waiting: {reason: ErrImagePull, message: no such image}}}]}")
+		Eventually(user.terminal("mine")).Should(SatisfyAll(beUnready("ErrImagePull", "no such image"), HaveField("Status.Phase", terminal.PhaseFailed)))
+
+		startWith("--terminal-image= padded")
+		Expect(user.startTerminal("refused", terminal.PhaseFailed)).To(beUnready(terminal.ReasonRefused, "image"))
+	})
+
+	It("leaves nothing behind a deleted workspace, binding or Terminal, and touches nothing else", func() {
+		cluster.create("apiVersion: v1\nkind: Service\nmetadata: {namespace: " + namespace + ", name: terminal-foreign}\nspec: {ports: [{port: 1}]}")
+		deleted, unbound := newTerminalUser(), newTerminalUser()
+		kept, missed := starting(user, "same"), starting(user, "missed")
+		gone, before := []string{starting(deleted, "same"), starting(unbound, "same")}, versions(kept)
+
+		stack.enter(install.OrgsRoot, localstack.Admin).remove(&tenancyv1alpha1.Workspace{}, deleted.Path.Base())
+		unbound.remove(unbound.Version.NewBinding(), terminal.ExportName)
+		for _, name := range gone {
+			Eventually(versions).WithArguments(name).Should(BeEmpty())
+		}
+
+		By("deleting one while the controller is down, which no finalizer holds up")
+		Eventually(running.Terminate()).Should(gexec.Exit(0))
+		user.remove(&terminal.Terminal{}, "missed")
+		user.losesTerminal("missed")
+		Expect(versions(missed)).To(HaveLen(4))
+		startWith()
+		Eventually(versions).WithArguments(missed).Should(BeEmpty())
+		Expect(versions(kept)).To(SatisfyAll(HaveLen(4), Equal(before)))
+		Expect(versions("terminal-foreign")).To(HaveLen(1))
+	})
+})

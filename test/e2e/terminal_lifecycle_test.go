@@ -1,0 +1,215 @@
+package e2e_test
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/creack/pty"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
+	"github.com/onsi/gomega/gexec"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
+	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/localstack"
+)
+
+var _ = Describe("A Terminal's life", Ordered, ContinueOnFailure, func() {
+	var user *workspace
+	BeforeAll(func() { user = newTerminalUser() })
+	all := func() []terminal.Terminal {
+		var list terminal.TerminalList
+		Expect(user.List(ctx, &list)).To(Succeed())
+		return list.Items
+	}
+
+	It("lasts two hours if no lifetime is set, and has no end for 0", func() {
+		t := user.startTerminal("timed", terminal.PhaseReady)
+		Expect(t.Status.ExpiresAt.Sub(t.CreationTimestamp.Time)).To(Equal(2 * time.Hour))
+		restart(terminalController)
+		connect(sessionURLOnceServed(t), user.Config.BearerToken).run("echo $((6*7))", "42")
+		Expect(user.terminal("timed")()).To(HaveField("ResourceVersion", t.ResourceVersion), "a restart changes nothing")
+
+		replace(terminalController, "--terminal-lifetime=0", "--terminal-idle-timeout=0")
+		Eventually(user.terminal("timed")).Should(SatisfyAll(HaveField("Status.ExpiresAt", BeNil()), HaveField("Status.Phase", terminal.PhaseReady)))
+	})
+
+	It("ends at its lifetime however busy it is, and also if that passes while the controller is down", func() {
+		running := replace(terminalController, "--terminal-lifetime=5s")
+		t := user.startTerminal("busy", terminal.PhaseReady)
+		Expect(t.Status.ExpiresAt.Sub(t.CreationTimestamp.Time)).To(Equal(5 * time.Second))
+		l := connect(sessionURL(t), user.Config.BearerToken)
+		Eventually(func() any {
+			l.send("0 ")
+			return l.end.Load()
+		}).ShouldNot(BeNil())
+		Expect(time.Now()).To(BeTemporally(">=", t.Status.ExpiresAt.Time))
+		user.losesTerminal("busy")
+
+		t = user.startTerminal("missed", terminal.PhaseReady)
+		Eventually(running.Terminate()).Should(gexec.Exit(0))
+		Eventually(time.Now).Should(BeTemporally(">", t.Status.ExpiresAt.Time))
+		startReplica(terminalController, "--terminal-lifetime=5s")
+		user.losesTerminal("missed")
+	})
+
+	It("ends when it has had no input, and no sooner", func() {
+		replace(terminalController, "--terminal-idle-timeout=5s")
+		t := user.startTerminal("idle", terminal.PhaseReady)
+		l := connect(sessionURL(t), user.Config.BearerToken)
+		var lastInput time.Time
+		Eventually(func() time.Time {
+			lastInput = time.Now()
+			l.send("0 ")
+			return lastInput
+		}).Should(BeTemporally(">", t.CreationTimestamp.Add(8*time.Second)))
+		// A portal's refreshes are no input.
+		Eventually(func() any {
+			l.send("0__update_token__ " + user.Config.BearerToken + "\n")
+			return l.end.Load()
+		}).ShouldNot(BeNil())
+		l.closesWith(1000, "5s without input")
+		Expect(time.Since(lastInput)).To(BeNumerically(">=", 5*time.Second))
+		user.losesTerminal("idle")
+	})
+
+	It("keeps counting idle time across a restart", func() {
+		stale, fresh := user.startTerminal("stale", terminal.PhaseReady), user.startTerminal("fresh", terminal.PhaseReady)
+		process := pause(terminalController)
+		for t, idle := range map[*terminal.Terminal]time.Duration{stale: 31 * time.Minute, fresh: 20 * time.Minute} {
+			Expect(os.Chtimes(stack.Path("terminals", t.Status.PodName, "active"), time.Time{}, time.Now().Add(-idle))).To(Succeed())
+		}
+		Expect(process.Start(ctx)).To(Succeed())
+		user.losesTerminal("stale")
+		dir := stack.Path("terminals", stale.Status.PodName)
+		Eventually(dir).ShouldNot(BeADirectory())
+		connect(sessionURLOnceServed(fresh), user.Config.BearerToken).run("echo $((6*7))", "42")
+	})
+
+	It("holds the limits per user and per workspace, also in a race", func() {
+		other := newTerminalUser()
+		replace(terminalController, "--max-terminals-per-user=2", "--max-terminals-per-workspace=3")
+		other.startTerminal("first", terminal.PhaseReady)
+
+		var racing sync.WaitGroup
+		for i := range 6 {
+			racing.Go(func() {
+				_ = user.Create(ctx, &terminal.Terminal{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("race-", i)}})
+			})
+		}
+		racing.Wait()
+		DeferCleanup(func() error { return user.DeleteAllOf(ctx, &terminal.Terminal{}) })
+		Eventually(all).Should(HaveEach(SatisfyAny(beReady(terminal.ReasonComplete), beLimited())))
+		var ready []terminal.Terminal
+		Expect(all()).To(ContainElement(beReady(terminal.ReasonComplete), &ready))
+		Expect(ready).To(HaveLen(1))
+		Expect(user.createTerminal("third")).To(MatchError(ContainSubstring("2 terminals per user")))
+
+		admin := user.as(localstack.Admin)
+		admin.startTerminal("admin-1", terminal.PhaseReady)
+		admin.startTerminal("admin-2", terminal.PhaseReady)
+		Expect(user.withToken(user.robot()()).createTerminal("fourth")).To(MatchError(ContainSubstring("3 terminals per workspace")))
+		other.remove(&terminal.Terminal{}, "first")
+		admin.remove(&terminal.Terminal{}, "admin-2")
+		user.startTerminal("third", terminal.PhaseReady)
+	})
+
+	It("goes on when the controller's token file changes", func() {
+		module, account := stack.enter(localstack.Platform.Join(install.UIWorkspace), localstack.Admin), terminalController
+		issue := func(name string) []byte {
+			module.apply("apiVersion: v1\nkind: Secret\ntype: kubernetes.io/service-account-token\nmetadata: {namespace: souk-system, name: %s, annotations: {kubernetes.io/service-account.name: %s}}", name, account)
+			secret := &corev1.Secret{}
+			Eventually(func() (map[string][]byte, error) {
+				err := module.Get(ctx, client.ObjectKey{Namespace: "souk-system", Name: name}, secret)
+				return secret.Data, err
+			}).Should(HaveKey("token"))
+			return secret.Data["token"]
+		}
+		old := issue("rotated-out")
+		file, kubeconfig := writeTemp(old), must(clientcmd.LoadFromFile(install.KubeconfigPath(stack.KubeconfigDir(), account)))
+		kubeconfig.AuthInfos[account].Token, kubeconfig.AuthInfos[account].TokenFile = "", file
+		replace(terminalController, "--kubeconfig="+writeTemp(must(clientcmd.Write(*kubeconfig))))
+		user.startTerminal("before", terminal.PhaseReady)
+
+		Expect(os.WriteFile(file, issue("rotated-in"), 0o600)).To(Succeed())
+		Expect(module.kubectl("", "delete", "secret", "-n", "souk-system", "rotated-out")).To(printing("deleted"))
+		Eventually(get(module.withToken(string(old)).http(), module.Config.Host+"/api")).Should(haveCode(http.StatusUnauthorized))
+		Expect(user.createTerminal("after")).To(Succeed())
+		// client-go reads the file once a minute.
+		Eventually(user.terminal("after"), "3m").Should(HaveField("Status.Phase", terminal.PhaseReady))
+	})
+
+	It("refuses settings that are wrong, or that would open the local runtime to others", func() {
+		for flag, want := range map[string]string{
+			"--local-bind-address=:8080":           "no sandbox",
+			"--webhook-bind-address=192.0.2.1:443": "only on loopback",
+			"--terminal-lifetime=-1s":              "0 means no limit",
+			"--runtime=docker":                     "kubernetes and local",
+			"--runtime=kubernetes":                 "--terminal-image",
+		} {
+			refused := launchReplica(terminalController, flag)
+			Eventually(refused.Session).Should(gexec.Exit(1))
+			Expect(refused.Err).To(gbytes.Say(want))
+		}
+		Expect(run(command("terminal-agent"))).To(failWith("TERMINAL_SETTINGS"))
+	})
+
+	Describe("with souk terminal", func() {
+		It("runs piped commands as the user, and is deleted afterwards", func() {
+			cmd := user.command("souk", "terminal")
+			cmd.Stdin = strings.NewReader("kubectl auth whoami\n")
+			Expect(run(cmd)).To(SatisfyAll(printing(localstack.AcmeAdmin), HaveField("Err", ContainSubstring("the shell has ended"))))
+			Expect(all()).To(BeEmpty())
+
+			Expect(run(stack.enter(localstack.Globex, localstack.GlobexAdmin).command("souk", "terminal"))).To(failWith("souk marketplace install terminal.platform-mesh.io"))
+			Expect(run(user.command("souk", "terminal", "--terminal-url=http://portal.invalid"))).To(failWith("must be https"))
+		})
+
+		It("passes on the window's size and Ctrl-C, and is deleted after a hang-up", func() {
+			cmd := user.command("souk", "terminal")
+			window := must(pty.StartWithSize(cmd, &pty.Winsize{Rows: 31, Cols: 101}))
+			DeferCleanup(func() {
+				_ = cmd.Process.Kill()
+				_ = window.Close()
+			})
+			screen := gbytes.BufferReader(window)
+			Eventually(screen).Should(gbytes.Say(user.Path.String() + ` \$ `))
+			must(window.WriteString("stty size; sleep 600\r"))
+			Eventually(screen).Should(gbytes.Say("31 101"))
+
+			Expect(pty.Setsize(window, &pty.Winsize{Rows: 20, Cols: 70})).To(Succeed())
+			Eventually(func() *gbytes.Buffer {
+				must(window.WriteString("\x03"))
+				return screen
+			}).Should(gbytes.Say(` \$ `))
+			Eventually(func() *gbytes.Buffer {
+				must(window.WriteString("stty size\r"))
+				return screen
+			}).Should(gbytes.Say("20 70"))
+
+			Expect(all()).To(HaveLen(1))
+			Expect(cmd.Process.Signal(syscall.SIGHUP)).To(Succeed())
+			Expect(cmd.Wait()).To(Succeed())
+			Expect(all()).To(BeEmpty())
+		})
+	})
+})
+
+func beLimited() OmegaMatcher { return beUnready(terminal.ReasonLimitExceeded, "2 terminals per user") }
+
+// sessionURLOnceServed waits until a restarted controller has started a Terminal's agent again.
+func sessionURLOnceServed(t *terminal.Terminal) string {
+	GinkgoHelper()
+	Eventually(get(http.DefaultClient, strings.TrimSuffix(sessionURL(t), "ws")+"readyz")).Should(haveCode(http.StatusOK))
+	return sessionURL(t)
+}
