@@ -86,7 +86,7 @@ func Add(mgr manager.Manager, opts Options, newRuntime func(Host) (Runtime, erro
 	}
 
 	controller := &fleet.Controller{Name: "terminals", Workers: opts.Workers, Reconcile: r.reconcile}
-	sweeper := &sweeper{wanted: r.registry.wanted, wake: make(chan struct{}, 1)}
+	sweeper := &sweeper{registry: r.registry, wake: make(chan struct{}, 1)}
 	r.paths, r.requeue = tenants.Catalog, controller.EnqueueAt
 	r.runtime, err = newRuntime(Host{KCPURL: r.kcpURL, Changed: func(name string) {
 		if cluster, wanted := r.registry.clusterOf(name); wanted {

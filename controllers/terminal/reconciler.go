@@ -57,6 +57,9 @@ func (r *reconciler) reconcileOne(ctx context.Context, c client.Client, t *termi
 	if state.Ended {
 		return time.Time{}, remove(ctx, c, t)
 	}
+	if err != nil && state.Phase == "" && t.Status.Phase == "" {
+		state = Starting("The runtime does not take the terminal yet; the controller's log says why.")
+	}
 	if state.Phase != "" {
 		if r.describe(next, state); !equality.Semantic.DeepEqual(next.Status, t.Status) {
 			err = errors.Join(err, status.Patch(ctx, c, kind, t, next))

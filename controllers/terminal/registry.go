@@ -27,6 +27,8 @@ type registry struct {
 	terminals map[logicalcluster.Name]map[string]*terminal.Terminal
 	// admitted is by workload name. It is ahead of the status, so that no race gets round a limit.
 	admitted map[string]*terminal.Terminal
+	// seen holds the cluster parts of all workspaces that have been members, until settle.
+	seen map[string]bool
 }
 
 func newRegistry(limits Limits) *registry {
@@ -35,6 +37,7 @@ func newRegistry(limits Limits) *registry {
 		members:   map[logicalcluster.Name]bool{},
 		terminals: map[logicalcluster.Name]map[string]*terminal.Terminal{},
 		admitted:  map[string]*terminal.Terminal{},
+		seen:      map[string]bool{},
 	}
 }
 
@@ -68,6 +71,8 @@ func (r *registry) setMember(cluster logicalcluster.Name, member bool) {
 	defer r.mu.Unlock()
 	if r.members[cluster] = member; !member {
 		delete(r.members, cluster)
+	} else if r.seen != nil {
+		r.seen[clusterPart(cluster)] = true
 	}
 }
 
@@ -90,9 +95,20 @@ func (r *registry) clusterOf(name string) (logicalcluster.Name, bool) {
 	return "", false
 }
 
+// wanted is also true, until settle, for the workloads of workspaces that are not
+// known: an endpoint slice that was just made lists none of its shards.
 func (r *registry) wanted(name string) bool {
 	_, wanted := r.clusterOf(name)
-	return wanted
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return wanted || (r.seen != nil && !r.seen[clusterPartOf(name)])
+}
+
+// settle says that a workspace which is still unknown does not exist.
+func (r *registry) settle() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.seen = nil
 }
 
 // admit gives a Terminal its place within the limits, or says why there is none.

@@ -48,6 +48,19 @@ func TestLimitsHoldBeforeAnyStatusIsWritten(t *testing.T) {
 	add("three", "b", "ann", "nil")
 }
 
+func TestAnUnknownWorkspacesWorkloadsAreSparedAtFirst(t *testing.T) {
+	r := newRegistry(Limits{})
+	r.setMember("left", true)
+	r.setMember("left", false)
+	unknown, left := workloadName("unknown", uuid.NewUUID()), workloadName("left", uuid.NewUUID())
+	if !r.wanted(unknown) || r.wanted(left) {
+		t.Errorf("at first: unknown = %v, left = %v", r.wanted(unknown), r.wanted(left))
+	}
+	if r.settle(); r.wanted(unknown) {
+		t.Error("it is spared for ever")
+	}
+}
+
 func TestWorkloadNamesAreValid(t *testing.T) {
 	for _, cluster := range []logicalcluster.Name{"root", "1reggmuuvp2k34ap", "system:admin", logicalcluster.Name(strings.Repeat("a", 63))} {
 		if name := workloadName(cluster, uuid.NewUUID()); len(validation.IsDNS1035Label(name)) > 0 {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -66,10 +67,20 @@ var shortCluster = regexp.MustCompile(`^[a-z0-9]{1,16}$`)
 
 // workloadName has nothing of the Terminal's own name, which may be long, and is not unique.
 func workloadName(cluster logicalcluster.Name, uid types.UID) string {
+	return "terminal-" + clusterPart(cluster) + "-" + string(uid)
+}
+
+// clusterPartOf takes a workload's name apart again.
+func clusterPartOf(name string) string {
+	part, _, _ := strings.Cut(strings.TrimPrefix(name, "terminal-"), "-")
+	return part
+}
+
+func clusterPart(cluster logicalcluster.Name) string {
 	part := cluster.String()
 	if !shortCluster.MatchString(part) {
 		sum := sha256.Sum256([]byte(part))
 		part = hex.EncodeToString(sum[:8])
 	}
-	return "terminal-" + part + "-" + string(uid)
+	return part
 }

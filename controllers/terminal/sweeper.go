@@ -11,15 +11,16 @@ import (
 
 const (
 	sweepInterval = time.Minute
+	settleTime    = time.Minute
 	sweepRetry    = 2 * time.Second
 )
 
 // sweeper removes workloads, when poked and regularly. It runs only in the leader.
 type sweeper struct {
-	runtime Runtime
-	wanted  func(name string) bool
-	synced  <-chan struct{}
-	wake    chan struct{}
+	runtime  Runtime
+	registry *registry
+	synced   <-chan struct{}
+	wake     chan struct{}
 }
 
 func (s *sweeper) poke() {
@@ -31,9 +32,14 @@ func (s *sweeper) poke() {
 
 // Start sweeps until ctx ends.
 func (s *sweeper) Start(ctx context.Context) error {
-	for fleet.AwaitAll(ctx, s.synced); ctx.Err() == nil; {
+	fleet.AwaitAll(ctx, s.synced)
+	defer time.AfterFunc(settleTime, func() {
+		s.registry.settle()
+		s.poke()
+	}).Stop()
+	for ctx.Err() == nil {
 		delay := sweepInterval
-		if err := s.runtime.Sweep(ctx, s.wanted); err != nil && ctx.Err() == nil {
+		if err := s.runtime.Sweep(ctx, s.registry.wanted); err != nil && ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "Cannot remove all ended terminals yet")
 			delay = sweepRetry
 		}

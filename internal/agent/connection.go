@@ -159,19 +159,28 @@ func (c *connection) input(ctx context.Context, s *shell, data []byte) error {
 		if strings.HasSuffix(token, c.token) {
 			continue
 		}
-		if err := c.accept(ctx, token); err != nil {
-			return err
-		}
-		if err := s.credentials.update(token); err != nil && !errors.Is(err, errRevoked) {
+		if err := c.refresh(ctx, s, token); err != nil {
 			return err
 		}
 	}
-	if len(keys) > 0 {
-		c.activity.touch()
-		select {
-		case s.input <- keys:
-		case <-ctx.Done():
-		}
+	if len(keys) == 0 {
+		return nil
+	}
+	c.activity.touch()
+	return s.typeIn(keys)
+}
+
+func (c *connection) refresh(ctx context.Context, s *shell, token string) error {
+	switch err := c.accept(ctx, token); {
+	case errors.Is(err, errUnreachable):
+		s.unverified.Store(&token)
+		return nil
+	case err != nil:
+		return err
+	}
+	s.unverified.Store(nil)
+	if err := s.credentials.update(token); !errors.Is(err, errRevoked) {
+		return err
 	}
 	return nil
 }

@@ -7,16 +7,19 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"sync/atomic"
 	"time"
 
+	"github.com/coder/websocket"
 	"github.com/creack/pty"
 
 	"github.com/souk-project/souk/internal/tty"
 )
 
 const (
-	// inputFrames is how many frames wait for a program that does not read.
-	inputFrames = 64
+	// inputFrames and inputBytes bound what waits for a program that does not read.
+	inputFrames = 16 << 10
+	inputBytes  = 4 << 20
 	// drainTimeout is how long an ended shell's last output may take to arrive.
 	drainTimeout = 2 * time.Second
 )
@@ -26,7 +29,10 @@ type shell struct {
 	pty         *os.File
 	credentials *credentials
 	input       chan []byte
+	waiting     atomic.Int64 // bytes in input
 	output      *output
+	// unverified is a refreshed token that came while kcp could not be asked.
+	unverified atomic.Pointer[string]
 
 	// killed ends, with a cause, if the shell does not get to end by itself.
 	killed context.Context
@@ -76,11 +82,25 @@ func winsize(size tty.Size) *pty.Winsize {
 // resize does nothing for a shell that has ended.
 func (s *shell) resize(size tty.Size) { _ = pty.Setsize(s.pty, winsize(size)) }
 
+// typeIn never waits, as a token or a request to resume may come behind these keys.
+func (s *shell) typeIn(keys []byte) error {
+	if s.waiting.Add(int64(len(keys))) <= inputBytes {
+		select {
+		case s.input <- keys:
+			return nil
+		default:
+		}
+	}
+	s.waiting.Add(-int64(len(keys)))
+	return closing(websocket.StatusMessageTooBig, "too much input is waiting for a program that does not read it")
+}
+
 func (s *shell) feed() {
 	for {
 		select {
 		case data := <-s.input:
 			_, _ = s.pty.Write(data)
+			s.waiting.Add(-int64(len(data)))
 		case <-s.done:
 			return
 		}

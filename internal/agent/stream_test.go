@@ -11,6 +11,7 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
@@ -106,14 +107,14 @@ func TestAPausedReaderHoldsTheShellUpAndAnAbsentOneDoesNot(t *testing.T) {
 		select {
 		case <-written:
 			t.Fatal("the shell was not held up")
-		case <-read:
-			t.Fatal("output came during the pause")
+		case err := <-read:
+			t.Fatalf("the read ended during the pause: %v", err)
 		default:
 		}
 
 		leave()
 		<-written
-		if !errors.Is(<-read, context.Canceled) {
+		if err := <-read; !errors.Is(err, context.Canceled) {
 			t.Error("the reader that left was not woken")
 		}
 		o.close(io.EOF)
@@ -138,6 +139,27 @@ func TestTheEarlierLimitEndsATerminal(t *testing.T) {
 		if got, _ := tc.settings.end(active); !got.Equal(tc.want) {
 			t.Errorf("%s: got %v, want %v", name, got, tc.want)
 		}
+	}
+}
+
+func TestAShellBearsBriefFailuresOnly(t *testing.T) {
+	// Each letter is a check, 5 s after the last: passed, refused or unanswered. The shell ends at a capital.
+	for _, checks := range []string{"prrrR", "prrrprrrp", "p" + strings.Repeat("u", 24) + "U", "puuuuuuuuurrp", "pruuR"} {
+		now := time.Unix(1000, 0)
+		l := lease{granted: now}
+		for i, check := range checks {
+			now = now.Add(5 * time.Second)
+			if got := l.over(map[rune]error{'r': errNoAccess, 'u': errUnreachable}[unicode.ToLower(check)], now); got != unicode.IsUpper(check) {
+				t.Errorf("%s, check %d: over = %v", checks, i, got)
+			}
+		}
+	}
+}
+
+func TestInputThatNobodyReadsIsBounded(t *testing.T) {
+	s := &shell{input: make(chan []byte, inputFrames)}
+	if full, over := s.typeIn(make([]byte, inputBytes)), s.typeIn([]byte("x")); full != nil || over == nil {
+		t.Errorf("got %v at the limit, and %v over it", full, over)
 	}
 }
 

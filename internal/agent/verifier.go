@@ -18,8 +18,11 @@ import (
 )
 
 const (
-	// recheckInterval is how long a shell may outlive its user's access.
-	recheckInterval = 10 * time.Second
+	recheckInterval = 5 * time.Second
+	verifyTimeout   = 10 * time.Second
+	// refusalGrace is how long a shell outlives its token's first refusal. kcp refuses
+	// everyone for a moment when it starts, and some clients renew a token only once it has expired.
+	refusalGrace = 15 * time.Second
 	// outageGrace is how long it outlives kcp's silence.
 	outageGrace = 2 * time.Minute
 )
@@ -38,7 +41,7 @@ type verifier struct {
 }
 
 func newVerifier(s Settings) (*verifier, error) {
-	config := &rest.Config{Host: s.Server, TLSClientConfig: rest.TLSClientConfig{CAData: s.CA}, QPS: -1, Timeout: recheckInterval}
+	config := &rest.Config{Host: s.Server, TLSClientConfig: rest.TLSClientConfig{CAData: s.CA}, QPS: -1, Timeout: verifyTimeout}
 	c, err := authentication.NewForConfig(config)
 	if err != nil {
 		return nil, err
@@ -73,19 +76,44 @@ func (v *verifier) verify(ctx context.Context, token string) error {
 func (v *verifier) watch(s *shell) {
 	ticker := time.NewTicker(recheckInterval)
 	defer ticker.Stop()
-	for lastGood := time.Now(); ; {
+	access := lease{granted: time.Now()}
+	for {
 		select {
 		case <-s.done:
 			return
 		case <-ticker.C:
 		}
+		if pending := s.unverified.Load(); pending != nil {
+			if err := v.verify(s.killed, *pending); !errors.Is(err, errUnreachable) && s.unverified.CompareAndSwap(pending, nil) && err == nil {
+				// If this fails, the old token is checked below.
+				_ = s.credentials.update(*pending)
+			}
+		}
 		token := s.credentials.current()
-		switch err := v.verify(s.killed, token); {
-		case err == nil:
-			lastGood = time.Now()
-		case token != s.credentials.current():
-		case !errors.Is(err, errUnreachable) || time.Since(lastGood) > outageGrace:
+		if token == "" {
+			return
+		}
+		if err := v.verify(s.killed, token); access.over(err, time.Now()) && token == s.credentials.current() {
 			s.kill(err)
 		}
 	}
+}
+
+// lease decides how long failed checks are borne.
+type lease struct {
+	// granted is the time of the last success, and refused that of the first refusal since.
+	granted, refused time.Time
+}
+
+func (l *lease) over(err error, now time.Time) bool {
+	switch {
+	case err == nil:
+		*l = lease{granted: now}
+		return false
+	case errors.Is(err, errUnreachable):
+		return now.Sub(l.granted) > outageGrace
+	case l.refused.IsZero():
+		l.refused = now
+	}
+	return now.Sub(l.refused) >= refusalGrace
 }

@@ -9,6 +9,7 @@ import (
 	"math"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 	"time"
 
@@ -24,6 +25,8 @@ const (
 	// resumeTime is how long a dropped connection is tried again.
 	resumeTime  = 30 * time.Second
 	resumePause = 500 * time.Millisecond
+	// soundAfter is how long a connection must last to count as resumed.
+	soundAfter = 2 * time.Second
 )
 
 // Attach joins the user's terminal to the shell, and returns why that has ended.
@@ -35,15 +38,16 @@ func (c *Console) Attach(ctx context.Context, in, out *os.File) (string, error) 
 		}
 		defer func() { _ = term.Restore(fd, state) }()
 	}
+	// Input is read only once the shell has spoken, so that none is lost on a connection that fails.
 	keys := make(chan []byte)
-	go readKeys(in, keys)
+	heard := sync.OnceFunc(func() { go readKeys(in, keys) })
 
 	for giveUp := time.Now().Add(resumeTime); ; {
-		heard, err := c.connect(ctx, keys, out)
-		if heard {
+		lasted, err := c.connect(ctx, keys, out, heard)
+		closed, _ := errors.AsType[websocket.CloseError](err)
+		if lasted > soundAfter && closed.Code != tty.CloseUnavailable {
 			giveUp = time.Now().Add(resumeTime)
 		}
-		closed, _ := errors.AsType[websocket.CloseError](err)
 		switch {
 		case ctx.Err() != nil:
 			return "interrupted", nil
@@ -78,15 +82,15 @@ func sizeOf(out *os.File) tty.Size {
 	return tty.Size{Columns: uint16(min(columns, math.MaxUint16)), Rows: uint16(min(rows, math.MaxUint16))} //nolint:gosec // It is bounded.
 }
 
-// connect runs one connection to its end, and reports whether any output came.
-func (c *Console) connect(ctx context.Context, keys <-chan []byte, out *os.File) (heard bool, err error) {
+// connect runs one connection to its end, and returns how long it was open. It calls heard for output.
+func (c *Console) connect(ctx context.Context, keys <-chan []byte, out *os.File, heard func()) (time.Duration, error) {
 	dialCtx, cancel := context.WithTimeout(ctx, resumeTime)
 	defer cancel()
 	//nolint:bodyclose // The socket owns the body.
 	socket, _, err := websocket.Dial(dialCtx, c.base+tty.PathPrefix(c.terminal.Status.SessionID)+"/ws",
 		&websocket.DialOptions{HTTPClient: c.gateway, Subprotocols: []string{tty.Subprotocol}})
 	if err != nil {
-		return false, err
+		return 0, err
 	}
 	defer func() { _ = socket.CloseNow() }()
 	socket.SetReadLimit(-1)
@@ -94,14 +98,14 @@ func (c *Console) connect(ctx context.Context, keys <-chan []byte, out *os.File)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	go c.send(ctx, socket, keys, out)
-	for {
+	for opened := time.Now(); ; {
 		_, frame, err := socket.Read(ctx)
 		if err != nil {
-			return heard, err
+			return time.Since(opened), err
 		}
-		if heard = true; len(frame) > 0 && frame[0] == tty.Output {
+		if heard(); len(frame) > 0 && frame[0] == tty.Output {
 			if _, err := out.Write(frame[1:]); err != nil {
-				return heard, websocket.CloseError{Reason: err.Error()}
+				return time.Since(opened), websocket.CloseError{Reason: err.Error()}
 			}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/coder/websocket"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	"github.com/souk-project/souk/internal/kcpapi"
@@ -64,12 +65,20 @@ type Hello struct {
 // PathPrefix is the path under which a session's agent is reached.
 func PathPrefix(sessionID string) string { return "/terminals/" + sessionID }
 
-// clusterExtra is where kcp says which workspace vouches for a user.
-const clusterExtra = "authentication.kcp.io/cluster-name"
+// kcp says in these extras which workspace vouches for a user. Someone whom a
+// workspace's admin impersonates has only the second.
+const (
+	clusterExtra = "authentication.kcp.io/cluster-name"
+	scopesExtra  = "authentication.kcp.io/scopes"
+)
 
 // IdentityOf keeps what tells one user from another.
 func IdentityOf(user authenticationv1.UserInfo) terminal.Identity {
-	return terminal.Identity{Username: user.Username, UID: user.UID, Cluster: strings.Join(user.Extra[clusterExtra], ",")}
+	clusters := sets.New(user.Extra[clusterExtra]...)
+	for _, scope := range user.Extra[scopesExtra] {
+		clusters.Insert(strings.TrimPrefix(scope, "cluster:"))
+	}
+	return terminal.Identity{Username: user.Username, UID: user.UID, Cluster: strings.Join(sets.List(clusters), ",")}
 }
 
 // SameUser reports whether two identities are one user's. A missing UID is

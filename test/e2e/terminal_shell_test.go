@@ -112,6 +112,13 @@ var _ = Describe("A terminal's shell", Ordered, ContinueOnFailure, func() {
 		}
 		user.patch(&terminal.Terminal{}, "forged", "metadata: {labels: {still: editable}}")
 
+		By("not taking someone whom the workspace's admin impersonates for that user")
+		user.grant(localstack.GlobexAdmin, "{apiGroups: [terminal.platform-mesh.io], resources: [terminals], verbs: [create]}")
+		Eventually(func() result {
+			return user.kubectl("apiVersion: terminal.platform-mesh.io/v1alpha1\nkind: Terminal\nmetadata: {name: borrowed}",
+				"create", "-f-", "--validate=false", "--dry-run=server", "-o=jsonpath={.spec.creator.cluster}", "--as="+localstack.GlobexAdmin)
+		}).Should(printing(user.cluster.String()))
+
 		pause(terminalController)
 		Expect(user.createTerminal("unstamped")).To(MatchError(ContainSubstring("webhook")))
 	})

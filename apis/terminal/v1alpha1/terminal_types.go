@@ -48,8 +48,8 @@ type Identity struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	UID string `json:"uid,omitempty"`
-	// cluster is the logical cluster whose service account or identity provider
-	// this is. It is empty for a user of the whole platform.
+	// cluster is the logical cluster whose service account, identity provider or
+	// impersonation this is. It is empty for a user of the whole platform.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	Cluster string `json:"cluster,omitempty"`

@@ -127,7 +127,7 @@ func (r *Runtime) Ensure(ctx context.Context, w terminal.Workload) (terminal.Sta
 		case err == nil:
 		case status.UnlessStale(err) == nil:
 			return terminal.State{}, nil
-		case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsNotFound(err) && step.obj.GetUID() == "":
+		case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsNotFound(err) && step.obj.GetUID() == "":
 			return failed("The runtime cluster refuses the "+step.kind, terminalv1alpha1.ReasonRefused, err.Error()), err
 		default:
 			return terminal.State{}, fmt.Errorf("write %s %s: %w", step.kind, w.Name, err)

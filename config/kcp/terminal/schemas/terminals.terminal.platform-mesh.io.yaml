@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: vae92852938.terminals.terminal.platform-mesh.io
+  name: vd27910b9a1.terminals.terminal.platform-mesh.io
 spec:
   group: terminal.platform-mesh.io
   names:
@@ -67,8 +67,8 @@ spec:
               properties:
                 cluster:
                   description: |-
-                    cluster is the logical cluster whose service account or identity provider
-                    this is. It is empty for a user of the whole platform.
+                    cluster is the logical cluster whose service account, identity provider or
+                    impersonation this is. It is empty for a user of the whole platform.
                   maxLength: 1024
                   type: string
                 uid:
