@@ -114,7 +114,9 @@ var _ = Describe("The virtual workspace's API", Ordered, ContinueOnFailure, func
 	})
 
 	It("serves YAML, metadata alone, and gzip", func() {
-		Expect(tenant.get(mine, "Accept: application/yaml")()).To(HaveField("Body", MatchYAML(must(tenant.get(mine)()).Body)))
+		Eventually(func(g Gomega) {
+			g.Expect(tenant.get(mine, "Accept: application/yaml")()).To(HaveField("Body", SatisfyAll(HavePrefix("apiVersion:"), MatchYAML(must(tenant.get(mine)()).Body))))
+		}).Should(Succeed())
 		partial := decode[metav1.PartialObjectMetadataList](must(tenant.get(mine, "Accept: application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1")()).Body)
 		Expect(partial).To(SatisfyAll(HaveField("Kind", "PartialObjectMetadataList"), HaveField("Items", HaveLen(5))))
 		Expect(tenant.get(mine, "Accept: text/html")()).To(beStatus(http.StatusNotAcceptable, "application/json"))

@@ -198,6 +198,7 @@ var _ = Describe("Remote content", func() {
 		}
 		Eventually(level("souk_content_remote_sources"), "4m").Should(BeZero())
 		Eventually(level("workqueue_depth")).Should(BeZero())
-		Eventually(level("go_goroutines")).Should(BeNumerically("<=", before))
+		// A spare connection to kcp takes 90 s to close.
+		Eventually(level("go_goroutines"), "3m").Should(BeNumerically("<=", before))
 	})
 })

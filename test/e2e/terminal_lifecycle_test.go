@@ -45,9 +45,9 @@ var _ = Describe("A Terminal's life", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("ends at its lifetime however busy it is, and also if that passes while the controller is down", func() {
-		running := replace(terminalController, "--terminal-lifetime=5s")
+		running := replace(terminalController, "--terminal-lifetime=12s")
 		t := user.startTerminal("busy", terminal.PhaseReady)
-		Expect(t.Status.ExpiresAt.Sub(t.CreationTimestamp.Time)).To(Equal(5 * time.Second))
+		Expect(t.Status.ExpiresAt.Sub(t.CreationTimestamp.Time)).To(Equal(12 * time.Second))
 		l := connect(sessionURL(t), user.Config.BearerToken)
 		Eventually(func() any {
 			l.send("0 ")
@@ -59,7 +59,7 @@ var _ = Describe("A Terminal's life", Ordered, ContinueOnFailure, func() {
 		t = user.startTerminal("missed", terminal.PhaseReady)
 		Eventually(running.Terminate()).Should(gexec.Exit(0))
 		Eventually(time.Now).Should(BeTemporally(">", t.Status.ExpiresAt.Time))
-		startReplica(terminalController, "--terminal-lifetime=5s")
+		startReplica(terminalController, "--terminal-lifetime=12s")
 		user.losesTerminal("missed")
 	})
 
