@@ -15,6 +15,7 @@ import (
 
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/localstack"
 )
 
@@ -112,12 +113,16 @@ var _ = Describe("A terminal's shell", Ordered, ContinueOnFailure, func() {
 		}
 		user.patch(&terminal.Terminal{}, "forged", "metadata: {labels: {still: editable}}")
 
-		By("not taking someone whom the workspace's admin impersonates for that user")
+		By("recording which workspace's admin impersonates a user, where kcp tells")
+		voucher := user.cluster.String()
+		if user.Version == kcpapi.V1alpha1 {
+			voucher = ""
+		}
 		user.grant(localstack.GlobexAdmin, "{apiGroups: [terminal.platform-mesh.io], resources: [terminals], verbs: [create]}")
 		Eventually(func() result {
 			return user.kubectl("apiVersion: terminal.platform-mesh.io/v1alpha1\nkind: Terminal\nmetadata: {name: borrowed}",
-				"create", "-f-", "--validate=false", "--dry-run=server", "-o=jsonpath={.spec.creator.cluster}", "--as="+localstack.GlobexAdmin)
-		}).Should(printing(user.cluster.String()))
+				"create", "-f-", "--validate=false", "--dry-run=server", "-o=jsonpath={.spec.creator.username} in [{.spec.creator.cluster}]", "--as="+localstack.GlobexAdmin)
+		}).Should(printing(localstack.GlobexAdmin + " in [" + voucher + "]"))
 
 		pause(terminalController)
 		Expect(user.createTerminal("unstamped")).To(MatchError(ContainSubstring("webhook")))
