@@ -194,6 +194,7 @@ func (c *connection) send(out *reader) error {
 		if c.socket.Write(context.Background(), websocket.MessageBinary, append([]byte{tty.Output}, data...)) != nil {
 			return errGone
 		}
+		out.sent(data)
 	}
 }
 

@@ -87,12 +87,13 @@ func (o *output) attach(ctx context.Context) *reader {
 func (r *reader) pause(paused bool) { r.update(func() { r.paused = paused }) }
 
 // next waits for output. It never ends inside a character, as clients decode each frame alone.
+// The frame stays, for this reader or the next, until it is reported as sent.
 func (r *reader) next() (frame []byte, err error) {
 	r.update(func() {
 		for err = context.Cause(r.ctx); err == nil; err = context.Cause(r.ctx) {
 			n := wholeCharacters(r.data[:min(len(r.data), maxFrame)])
 			if n > 0 && (!r.paused || r.closed != nil) {
-				frame, r.data = r.data[:n:n], r.data[n:]
+				frame = r.data[:n:n]
 				return
 			}
 			if err = r.closed; err != nil {
@@ -102,6 +103,14 @@ func (r *reader) next() (frame []byte, err error) {
 		}
 	})
 	return frame, err
+}
+
+func (r *reader) sent(frame []byte) {
+	r.update(func() {
+		if r.reader == r {
+			r.data = r.data[len(frame):]
+		}
+	})
 }
 
 // wholeCharacters returns the length of data without a last character that is yet to be completed.

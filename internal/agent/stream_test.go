@@ -62,6 +62,7 @@ func drain(t *testing.T, r *reader) string {
 		if err != nil {
 			return all.String()
 		}
+		r.sent(frame)
 		if all.Write(frame); !utf8.Valid(frame) || len(frame) > maxFrame {
 			t.Errorf("a frame of %d bytes splits a character", len(frame))
 		}
@@ -122,6 +123,18 @@ func TestAPausedReaderHoldsTheShellUpAndAnAbsentOneDoesNot(t *testing.T) {
 			t.Errorf("the next reader got %d bytes", len(got))
 		}
 	})
+}
+
+func TestAFrameThatWasNotSentWaitsForTheNextConnection(t *testing.T) {
+	o := newOutput()
+	_, _ = o.Write([]byte("missed"))
+	o.close(io.EOF)
+	ctx, drop := context.WithCancel(t.Context())
+	frame, err := o.attach(ctx).next()
+	drop()
+	if got := drain(t, o.attach(t.Context())); err != nil || string(frame) != "missed" || got != "missed" {
+		t.Errorf("the first connection took %q with error %v, and the second %q", frame, err, got)
+	}
 }
 
 func TestTheEarlierLimitEndsATerminal(t *testing.T) {

@@ -37,7 +37,7 @@ var _ = Describe("A Terminal's life", Ordered, ContinueOnFailure, func() {
 		t := user.startTerminal("timed", terminal.PhaseReady)
 		Expect(t.Status.ExpiresAt.Sub(t.CreationTimestamp.Time)).To(Equal(2 * time.Hour))
 		restart(terminalController)
-		connect(sessionURLOnceServed(t), user.Config.BearerToken).run("echo $((6*7))", "42")
+		connect(sessionURLOnceServed(t), user.Config.BearerToken).run("echo =$((6*7))", "=42")
 		Expect(user.terminal("timed")()).To(HaveField("ResourceVersion", t.ResourceVersion), "a restart changes nothing")
 
 		replace(terminalController, "--terminal-lifetime=0", "--terminal-idle-timeout=0")
@@ -93,7 +93,7 @@ var _ = Describe("A Terminal's life", Ordered, ContinueOnFailure, func() {
 		user.losesTerminal("stale")
 		dir := stack.Path("terminals", stale.Status.PodName)
 		Eventually(dir).ShouldNot(BeADirectory())
-		connect(sessionURLOnceServed(fresh), user.Config.BearerToken).run("echo $((6*7))", "42")
+		connect(sessionURLOnceServed(fresh), user.Config.BearerToken).run("echo =$((6*7))", "=42")
 	})
 
 	It("holds the limits per user and per workspace, also in a race", func() {

@@ -62,7 +62,7 @@ var _ = Describe("A terminal's shell", Ordered, ContinueOnFailure, func() {
 		l.run("kubectl create configmap from-shell", "from-shell created")
 		Expect(user.kubectl("", "get", "configmap", "from-shell")).To(printing("from-shell"))
 		l.send("0__update_token__ " + token + "\n")
-		l.run("echo $((6*7))", "42")
+		l.run("echo =$((6*7))", "=42")
 		Expect(string(l.screen.Contents())).NotTo(SatisfyAny(ContainSubstring(token), ContainSubstring("__update_token__")))
 
 		job := l.pid()
@@ -93,10 +93,10 @@ var _ = Describe("A terminal's shell", Ordered, ContinueOnFailure, func() {
 		By("leaving the creator's connection alone")
 		own := dial(sessionURL(t))
 		own.send(`{"columns":80,"rows":24}`)
-		own.send("0" + token + "\necho $((2+3))0\r")
-		Eventually(own.screen).Should(gbytes.Say("50"))
+		own.send("0" + token + "\necho =$((2+3))0\r")
+		Eventually(own.screen).Should(gbytes.Say("=50"))
 		connect(sessionURL(t), stack.root.Config.BearerToken).closesWith(1008, "another user")
-		own.run("echo $((6*7))", "42")
+		own.run("echo =$((6*7))", "=42")
 	})
 
 	It("has a creator and a status that no client can set", func() {
@@ -151,7 +151,7 @@ var _ = Describe("A terminal's shell", Ordered, ContinueOnFailure, func() {
 		Expect(readFile(filepath.Join(dir, "token"))).To(Equal(second))
 
 		l = connect(url, second)
-		l.run("echo $((6*7))", "42")
+		l.run("echo =$((6*7))", "=42")
 		user.remove(&rbacv1.ClusterRoleBinding{}, "guest")
 		Expect(user.kubectl("", "delete", "serviceaccount", "robot")).To(printing("deleted"))
 		l.closesWith(1008, "")
@@ -161,7 +161,7 @@ var _ = Describe("A terminal's shell", Ordered, ContinueOnFailure, func() {
 
 	It("resumes after a dropped connection, with the output that was missed", func() {
 		l, url := open()
-		l.run("kept=yes; mkfifo go; (cat go; echo missed-$kept; touch said) & echo $((6*7))", "42")
+		l.run("kept=yes; mkfifo go; (cat go; echo missed-$kept; touch said) & echo =$((6*7))", "=42")
 		Expect(l.socket.Close(1001, "")).To(Succeed())
 		name := must(filepath.Glob(stack.Path("terminals", "*", "home", "go")))[0]
 		Expect(os.WriteFile(name, nil, 0o600)).To(Succeed())
@@ -181,7 +181,7 @@ var _ = Describe("A terminal's shell", Ordered, ContinueOnFailure, func() {
 
 	It("splits no character, and loses nothing across a pause", func() {
 		l, _ := open()
-		l.run("echo $((6*7))", "42")
+		l.run("echo =$((6*7))", "=42")
 		l.send("2")
 		l.send("0touch began; for i in {1..100000}; do printf '\\342\\202\\254\\360\\237\\231\\202'; done; echo end-$i\r")
 		Eventually(func() ([]string, error) { return filepath.Glob(stack.Path("terminals", "*", "home", "began")) }).Should(HaveLen(1))
