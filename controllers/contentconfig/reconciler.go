@@ -60,7 +60,7 @@ func write(ctx context.Context, c client.Client, obj object, o *outcome, around 
 		next := obj.DeepCopy()
 		next.Status = wanted
 		if err = status.Patch(ctx, c, kind, obj.ContentConfiguration, next); tooLarge(err) {
-			obj.source.reject(o, unstorable)
+			obj.source.reject(o)
 		}
 	case refresh && o.ready():
 		if err = removeRefreshLabel(ctx, c, obj.ContentConfiguration); err == nil {

@@ -89,11 +89,11 @@ func (s *source) refreshed() {
 }
 
 // reject replaces an outcome whose result kcp would not store.
-func (s *source) reject(o *outcome, with *reading) {
+func (s *source) reject(o *outcome) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.outcome == o {
-		s.outcome = &outcome{reading: with}
+		s.outcome = &outcome{reading: unstorable}
 	}
 }
 
