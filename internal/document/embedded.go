@@ -15,9 +15,7 @@ import (
 // texts have the same other characters in the same order.
 func Embedded(source []byte, v *Value) func(Position) Position {
 	outer := newCursor(source)
-	for outer.Position != v.Position && !outer.done() {
-		outer.next()
-	}
+	outer.moveTo(v.Position)
 	quote := outer.peek()
 	switch quote {
 	case '"', '\'':

@@ -101,3 +101,9 @@ func (c *cursor) seek(offset int) Position {
 	}
 	return c.Position
 }
+
+func (c *cursor) moveTo(at Position) {
+	for c.Position != at && !c.done() {
+		c.next()
+	}
+}

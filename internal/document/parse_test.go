@@ -99,6 +99,7 @@ func TestErrorsSayWhere(t *testing.T) {
 		{document.YAML, "a: !!int x", "line 1, column 4: a: the value does not fit its tag !!int"},
 		{document.YAML, "# a\r%TAG !a! long\n---\n[!a!b c]", "line 2, column 1: JSON has no tags; remove this directive"},
 		{document.YAML, "a: 'b \u2028 c'", `line 1, column 7: YAML parsers disagree about this invisible line separator; remove it, or write it as an escape such as "\u2028"`},
+		{document.YAML, "a:\n\tb: 1", "line 2, column 1: not valid YAML: it does not allow a tab here; indent with spaces"},
 		{document.YAML, "<<: 1", "line 1, column 5: << takes an object, or a list of objects"},
 		{document.YAML, "&a [*a]", "line 1, column 1: [0][0][0][0][0][0][0][0]: this is nested deeper than the limit of 8 levels"},
 		{document.YAML, "&a {<<: *a}", "line 1, column 1: this is nested deeper than the limit of 8 levels"},

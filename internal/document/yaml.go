@@ -73,6 +73,10 @@ func (p *yamlParser) syntaxError(source []byte, err error) {
 			at = newCursor(source).seek(load.Mark.Index)
 		}
 	}
+	c := newCursor(source)
+	if c.moveTo(at); c.peek() == '\t' {
+		message = "it does not allow a tab here; indent with spaces"
+	}
 	if strings.Contains(message, "exceeded max depth") {
 		tooDeep(&p.problems, at, nil, p.limits)
 	} else {
