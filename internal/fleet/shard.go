@@ -2,7 +2,9 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"path"
 	"reflect"
 	"strings"
@@ -13,6 +15,7 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 	mcpcache "github.com/kcp-dev/multicluster-provider/pkg/cache"
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
@@ -72,9 +75,12 @@ func (f *Fleet) newShard(url string) (*shard, error) {
 		Mapper:           kcpapi.Mapper,
 		SyncPeriod:       ptr.To(time.Duration(0)),
 		DefaultTransform: s.trim,
-		DefaultWatchErrorHandler: func(ctx context.Context, r *toolscache.Reflector, err error) {
-			watchErrors.WithLabelValues(f.opts.Slice).Inc()
-			toolscache.DefaultWatchErrorHandler(ctx, r, err)
+		// kcp's informers pass no reflector, on which client-go's own handler would panic.
+		DefaultWatchErrorHandler: func(ctx context.Context, _ *toolscache.Reflector, err error) {
+			if ctx.Err() == nil && !apierrors.IsResourceExpired(err) && !errors.Is(err, io.EOF) {
+				watchErrors.WithLabelValues(f.opts.Slice).Inc()
+				log.FromContext(ctx).Error(err, "A watch failed, and is tried again", "shard", url)
+			}
 		},
 	})
 	return s, err
