@@ -8,12 +8,14 @@ tool() { go tool -modfile=tools/generate.mod "$@"; }
 tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
 
-# schemas PACKAGE MODULE writes the package's APIResourceSchemas to the module's folder.
+# schemas MODULE PACKAGE... writes the packages' APIResourceSchemas to the module's folder.
 # kcp lets no schema change once created, so each is named after its content.
 schemas() {
-  local work="$tmp/$2" out="config/kcp/$2/schemas" file hash
+  local work="$tmp/$1" out="config/kcp/$1/schemas" package file hash
   mkdir -p "$work/crds" "$work/kcp" "$out"
-  tool controller-gen object crd paths="./apis/$1/..." output:crd:dir="$work/crds"
+  for package in "${@:2}"; do
+    tool controller-gen object crd paths="./apis/$package/..." output:crd:dir="$work/crds"
+  done
   # controller-gen takes any type with metadata for a kind, also the copies embedded in an entry.
   grep -L additionalPrinterColumns "$work"/crds/*.yaml | xargs -r rm
   tool apigen --input-dir "$work/crds" --output-dir "$work/kcp" 2>"$work/log" || { cat "$work/log" >&2; return 1; }
@@ -28,7 +30,7 @@ schemas() {
   done
 }
 
-schemas marketplace core
+schemas core marketplace modules
 schemas ui ui
 schemas terminal terminal
 

@@ -23,7 +23,7 @@ func main() {
 		Short:    "Fetches and checks each ContentConfiguration's content, and keeps the result in its status.",
 		Elects:   true,
 		Flags:    opts.AddFlags,
-		Setup:    func(ctx context.Context, mgr manager.Manager) error { return contentconfig.Add(ctx, mgr, opts) },
+		Setup:    func(ctx context.Context, mgr manager.Manager) error { return contentconfig.Add(ctx, mgr, &opts) },
 		Commands: []*cobra.Command{server},
 	}.Main()
 }

@@ -29,7 +29,7 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 }
 
 func (o *options) setup(ctx context.Context, mgr manager.Manager) error {
-	return terminal.Add(mgr, o.controller, func(host terminal.Host) (terminal.Runtime, error) {
+	return terminal.Add(ctx, mgr, &o.controller, func(host terminal.Host) (terminal.Runtime, error) {
 		switch o.runtime {
 		case "kubernetes":
 			return kubernetes.New(ctx, mgr, o.kubernetes, host)

@@ -12,6 +12,19 @@ metadata: {namespace: platform-mesh-system, name: terminal-controller-manager}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
+metadata: {namespace: platform-mesh-system, name: terminal-settings}
+rules:
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [terminal-settings], verbs: [get, list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {namespace: platform-mesh-system, name: terminal-settings}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: terminal-settings}
+subjects:
+  - {kind: ServiceAccount, namespace: platform-mesh-system, name: terminal-controller-manager}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
 metadata: {namespace: terminal-sessions, name: terminal-controller-manager}
 rules:
   - {apiGroups: [""], resources: [pods, services], verbs: [list, watch, create, update, delete]}

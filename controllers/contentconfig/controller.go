@@ -7,43 +7,40 @@ package contentconfig
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
-	"time"
 
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/fleet"
-	"github.com/souk-project/souk/internal/guard"
 	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/navigation"
+	"github.com/souk-project/souk/internal/service"
+	"github.com/souk-project/souk/internal/settings"
 )
-
-const fetchTimeout = 10 * time.Second
 
 // Options configure the controller.
 type Options struct {
-	Navigation      navigation.Options
-	AllowedNetworks guard.Networks
-	RefreshInterval time.Duration
-	Workers         int
+	Navigation navigation.Options
+	Settings   settings.Live[Settings, *Settings]
+	Workers    int
 }
 
 // AddFlags binds the options to flags.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Navigation.AddFlags(flags)
-	flags.Var(&o.AllowedNetworks, "allow-networks", "Loopback, link-local or private networks from which any author may have content fetched, such as 10.96.0.0/12.")
-	flags.DurationVar(&o.RefreshInterval, "refresh-interval", 2*time.Minute, "Time between fetches of remote content, stretched at random by up to half.")
+	o.Settings.AddFlags(flags, "ui")
 	flags.IntVar(&o.Workers, "max-concurrent-reconciles", 10, "Workspaces that are worked on at once. Fetches do not count.")
 }
 
 // Add runs the controller in a manager whose config points at the UI workspace.
-func Add(ctx context.Context, mgr manager.Manager, opts Options) error {
-	if opts.RefreshInterval < minRetry {
-		return fmt.Errorf("--refresh-interval: must be at least %s, not %s", minRetry, opts.RefreshInterval)
+func Add(ctx context.Context, mgr manager.Manager, opts *Options) error {
+	fetcher := &fetcher{}
+	if err := opts.Settings.Add(ctx, mgr, func() { fetcher.tune(opts.Settings.Get()) }); err != nil {
+		return err
 	}
+	fetcher.tune(opts.Settings.Get())
 	if err := opts.Navigation.Validate(); err != nil {
 		return err
 	}
@@ -51,7 +48,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options) error {
 	if err != nil {
 		return err
 	}
-	platform, err := navigation.ReadPlatform(ctx, mgr.GetConfig())
+	platform, err := service.ReadPlatform(ctx, mgr.GetConfig())
 	if err != nil {
 		return err
 	}
@@ -68,12 +65,8 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options) error {
 		OnBinding: known.setBinding,
 		OnMember:  known.setMember,
 	})
-	controller.Reconcile = (&reconciler{facts: known, fetcher: &fetcher{
-		client:   guard.New(opts.AllowedNetworks, ui.MaxContentSize, fetchTimeout),
-		members:  members,
-		interval: opts.RefreshInterval,
-		notify:   controller.Enqueue,
-	}}).reconcile
+	fetcher.members, fetcher.notify = members, controller.Enqueue
+	controller.Reconcile = (&reconciler{facts: known, fetcher: fetcher}).reconcile
 	return errors.Join(
 		mgr.Add(members),
 		mgr.AddReadyzCheck("content", func(*http.Request) error { return members.Ready() }),

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -21,6 +22,7 @@ import (
 )
 
 const (
+	fetchTimeout = 10 * time.Second
 	// minRetry doubles after each failure, up to the refresh interval.
 	minRetry = time.Second
 	// fetchesPerWorkspace bounds the connections that one workspace can hold open.
@@ -39,13 +41,28 @@ var (
 
 // fetcher polls remote content.
 type fetcher struct {
-	client   *guard.Client
-	members  multicluster.Provider
-	interval time.Duration
-	notify   func(...logicalcluster.Name)
+	tuning  atomic.Pointer[tuning]
+	members multicluster.Provider
+	notify  func(...logicalcluster.Name)
 
 	mu    sync.Mutex
 	lanes map[logicalcluster.Name]*lane
+}
+
+// tuning is what follows from the module's settings.
+type tuning struct {
+	client   *guard.Client
+	interval time.Duration
+	// replaced is closed when other settings come.
+	replaced chan struct{}
+}
+
+// tune has every source fetched again. The client is new, so that no open connection leads into a network that was taken away.
+func (f *fetcher) tune(s Settings) {
+	old := f.tuning.Swap(&tuning{guard.New(s.AllowedNetworks, ui.MaxContentSize, fetchTimeout), s.RefreshInterval, make(chan struct{})})
+	if old != nil {
+		close(old.replaced)
+	}
 }
 
 // lane is shared by the pollers of a workspace.
@@ -87,22 +104,23 @@ func (f *fetcher) poll(ctx context.Context, cluster logicalcluster.Name, remote 
 		case <-ctx.Done():
 			return
 		}
-		last := p.outcome
-		p.fetch(ctx)
+		last, tuning := p.outcome, f.tuning.Load()
+		p.fetch(ctx, tuning.client)
 		<-lane.slots
 		if p.outcome != last {
 			publish(p.outcome)
 			f.notify(cluster)
 		}
 
-		delay := f.interval
+		delay := tuning.interval
 		if p.outcome.ready() {
 			retry = minRetry
 		} else {
-			delay, retry = retry, min(2*retry, f.interval)
+			delay, retry = retry, min(2*retry, tuning.interval)
 		}
 		select {
 		case <-time.After(wait.Jitter(delay, 0.5)):
+		case <-tuning.replaced:
 		case <-ctx.Done():
 			return
 		}
@@ -121,7 +139,7 @@ type poller struct {
 	digest  [sha256.Size]byte
 }
 
-func (p *poller) fetch(ctx context.Context) {
+func (p *poller) fetch(ctx context.Context, client *guard.Client) {
 	result := "failed"
 	defer func() { fetches.WithLabelValues(result).Inc() }()
 
@@ -134,7 +152,7 @@ func (p *poller) fetch(ctx context.Context) {
 	if p.remote.InternalURL != "" {
 		field, url = "internalUrl", p.remote.InternalURL
 	}
-	response, err := p.client.Get(ctx, guard.Request{URL: url, Authorization: authorization, ETag: p.etag})
+	response, err := client.Get(ctx, guard.Request{URL: url, Authorization: authorization, ETag: p.etag})
 	if err != nil {
 		p.outcome.failure = failure{ui.ReasonFetchFailed, fmt.Sprintf("spec.remoteConfiguration.%s cannot be fetched: %v.", field, err)}
 		return

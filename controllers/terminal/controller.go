@@ -6,24 +6,27 @@ package terminal
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	"github.com/souk-project/souk/internal/catalog"
 	"github.com/souk-project/souk/internal/feed"
 	"github.com/souk-project/souk/internal/fleet"
 	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/service"
+	"github.com/souk-project/souk/internal/settings"
+	"github.com/souk-project/souk/internal/webhook"
 )
 
 // Options configure the controller.
@@ -32,8 +35,7 @@ type Options struct {
 	Slice, TenantSlice string
 	KCPURL, KCPCAFile  string
 	WebhookAddress     string
-	Timeouts           Timeouts
-	Limits             Limits
+	Settings           settings.Live[Settings, *Settings]
 	Workers            int
 }
 
@@ -44,11 +46,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Slice, "terminal-endpoint-slice", terminal.ExportName, "APIExportEndpointSlice of the export that serves Terminals.")
 	flags.StringVar(&o.KCPURL, "kcp-url", "", "kcp's URL for shells, which must reach every workspace. Defaults to the kubeconfig's.")
 	flags.StringVar(&o.KCPCAFile, "kcp-ca-file", "", "CA of that URL. Defaults to the kubeconfig's.")
-	flags.StringVar(&o.WebhookAddress, "webhook-bind-address", ":9443", "Address of the admission webhooks.")
-	flags.DurationVar(&o.Timeouts.Lifetime, "terminal-lifetime", 2*time.Hour, "Time from a Terminal's creation to its end, or 0 for no limit.")
-	flags.DurationVar(&o.Timeouts.Idle, "terminal-idle-timeout", 30*time.Minute, "Time without input after which a Terminal ends, or 0 for no limit.")
-	flags.UintVar(&o.Limits.PerUser, "max-terminals-per-user", 10, "Terminals that one user may have in all workspaces together, or 0 for no limit.")
-	flags.UintVar(&o.Limits.PerWorkspace, "max-terminals-per-workspace", 30, "Terminals that one workspace may have, or 0 for no limit.")
+	webhook.AddAddressFlag(flags, &o.WebhookAddress)
+	o.Settings.AddFlags(flags, moduleName)
 	flags.IntVar(&o.Workers, "max-concurrent-reconciles", 10, "Workspaces that are worked on at once.")
 }
 
@@ -67,12 +66,13 @@ func (o *Options) target(own *rest.Config) (url string, ca []byte, err error) {
 }
 
 // Add runs the controller and its webhooks in a manager whose config points at the UI workspace.
-func Add(mgr manager.Manager, opts Options, newRuntime func(Host) (Runtime, error)) error {
-	if opts.Timeouts.Lifetime < 0 || opts.Timeouts.Idle < 0 {
-		return errors.New("--terminal-lifetime and --terminal-idle-timeout: neither may be negative; 0 means no limit")
+func Add(ctx context.Context, mgr manager.Manager, opts *Options, newRuntime func(Host) (Runtime, error)) error {
+	r := &reconciler{settings: opts.Settings.Get, registry: newRegistry(func() Limits { return opts.Settings.Get().Limits })}
+	controller := &fleet.Controller{Name: "terminals", Workers: opts.Workers, Reconcile: r.reconcile}
+	err := opts.Settings.Add(ctx, mgr, func() { controller.EnqueueAll(r.registry.inUse) })
+	if err != nil {
+		return err
 	}
-	r := &reconciler{timeouts: opts.Timeouts, registry: newRegistry(opts.Limits)}
-	var err error
 	if r.kcpURL, r.kcpCA, err = opts.target(mgr.GetConfig()); err != nil {
 		return err
 	}
@@ -84,11 +84,15 @@ func Add(mgr manager.Manager, opts Options, newRuntime func(Host) (Runtime, erro
 	if err != nil {
 		return err
 	}
+	platform, err := service.ReadPlatform(ctx, mgr.GetConfig())
+	if err != nil {
+		return err
+	}
 
-	controller := &fleet.Controller{Name: "terminals", Workers: opts.Workers, Reconcile: r.reconcile}
+	labels := map[string]string{modules.ModuleLabel: moduleName, modules.PlatformLabel: platform.String()}
 	sweeper := &sweeper{registry: r.registry, wake: make(chan struct{}, 1)}
 	r.paths, r.requeue = tenants.Catalog, controller.EnqueueAt
-	r.runtime, err = newRuntime(Host{KCPURL: r.kcpURL, Changed: func(name string) {
+	r.runtime, err = newRuntime(Host{KCPURL: r.kcpURL, Labels: labels, Changed: func(name string) {
 		if cluster, wanted := r.registry.clusterOf(name); wanted {
 			controller.Enqueue(cluster)
 		} else {

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 )
@@ -15,12 +16,13 @@ type Timeouts struct {
 	Lifetime, Idle time.Duration
 }
 
-// deadline returns the end of a Terminal's lifetime, or zero.
+// deadline returns the end of a Terminal's lifetime, or zero. It never moves later, as the agent keeps the one that it started with.
 func (o Timeouts) deadline(t *terminal.Terminal) time.Time {
+	announced := ptr.Deref(t.Status.ExpiresAt, metav1.Time{}).Time
 	if o.Lifetime == 0 {
-		return time.Time{}
+		return announced
 	}
-	return t.CreationTimestamp.Add(o.Lifetime).Truncate(time.Second)
+	return earliest(announced, t.CreationTimestamp.Add(o.Lifetime).Truncate(time.Second))
 }
 
 // expiry returns when the controller ends a Terminal, or zero. A running agent

@@ -25,7 +25,7 @@ type reconciler struct {
 	registry *registry
 	runtime  Runtime
 	paths    *catalog.Catalog
-	timeouts Timeouts
+	settings func() Settings
 	kcpURL   string
 	kcpCA    []byte
 	requeue  func(logicalcluster.Name, time.Time)
@@ -44,7 +44,7 @@ func (r *reconciler) reconcile(ctx context.Context, cluster logicalcluster.Name,
 
 // reconcileOne returns when the clock alone calls for another pass, or zero.
 func (r *reconciler) reconcileOne(ctx context.Context, c client.Client, t *terminal.Terminal) (time.Time, error) {
-	expiry := r.timeouts.expiry(t)
+	expiry := r.settings().Timeouts.expiry(t)
 	if t.DeletionTimestamp != nil {
 		expiry = time.Time{}
 	} else if !expiry.IsZero() && !time.Now().Before(expiry) {
@@ -85,21 +85,21 @@ func (r *reconciler) run(ctx context.Context, t *terminal.Terminal) (State, erro
 
 	// The UID is random and unique, and is the same however often this is tried.
 	t.Status.SessionID, t.Status.PodName = string(t.UID), nameOf(t)
-	return r.runtime.Ensure(ctx, Workload{Name: t.Status.PodName, SessionID: t.Status.SessionID, Settings: agent.Settings{
+	return r.runtime.Ensure(ctx, Workload{Name: t.Status.PodName, SessionID: t.Status.SessionID, AllowOnline: r.settings().AllowOnline, Settings: agent.Settings{
 		Creator: t.Spec.Creator,
 		// By its cluster's name, as a path can come to lead elsewhere.
 		Server:      r.kcpURL + logicalcluster.From(t).Path().RequestPath(),
 		CA:          r.kcpCA,
 		Workspace:   t.Status.WorkspacePath,
-		Deadline:    r.timeouts.deadline(t),
-		IdleTimeout: r.timeouts.Idle,
+		Deadline:    r.settings().Timeouts.deadline(t),
+		IdleTimeout: r.settings().Timeouts.Idle,
 	}})
 }
 
 func (r *reconciler) describe(t *terminal.Terminal, state State) {
-	s := &t.Status
+	s, deadline := &t.Status, r.settings().Timeouts.deadline(t)
 	s.Phase, s.CreatedBy, s.ObservedGeneration, s.ExpiresAt = state.Phase, t.Spec.Creator.Username, t.Generation, nil
-	if deadline := r.timeouts.deadline(t); !deadline.IsZero() {
+	if !deadline.IsZero() {
 		s.ExpiresAt = &metav1.Time{Time: deadline}
 	}
 	verdict := status.False

@@ -20,7 +20,7 @@ type Limits struct {
 
 // registry knows every Terminal, and which of them have been given a workload. It does no I/O.
 type registry struct {
-	limits Limits
+	limits func() Limits
 
 	mu        sync.RWMutex
 	members   map[logicalcluster.Name]bool
@@ -31,7 +31,7 @@ type registry struct {
 	seen map[string]bool
 }
 
-func newRegistry(limits Limits) *registry {
+func newRegistry(limits func() Limits) *registry {
 	return &registry{
 		limits:    limits,
 		members:   map[logicalcluster.Name]bool{},
@@ -83,6 +83,13 @@ func (r *registry) in(cluster logicalcluster.Name) []*terminal.Terminal {
 	return slices.SortedFunc(maps.Values(r.terminals[cluster]), func(a, b *terminal.Terminal) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
+}
+
+// inUse returns the workspaces that have Terminals.
+func (r *registry) inUse() []logicalcluster.Name {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return slices.Collect(maps.Keys(r.terminals))
 }
 
 // clusterOf returns the workspace of a workload, if it is wanted.
@@ -148,11 +155,11 @@ func (r *registry) room(cluster logicalcluster.Name, name string, creator termin
 			ofUser++
 		}
 	}
-	switch {
-	case r.limits.PerUser > 0 && ofUser >= r.limits.PerUser:
-		return fmt.Errorf("the limit of %d terminals per user, in all workspaces together, is reached; delete one of yours first", r.limits.PerUser)
-	case r.limits.PerWorkspace > 0 && inWorkspace >= r.limits.PerWorkspace:
-		return fmt.Errorf("the limit of %d terminals per workspace is reached; delete one here first", r.limits.PerWorkspace)
+	switch limits := r.limits(); {
+	case limits.PerUser > 0 && ofUser >= limits.PerUser:
+		return fmt.Errorf("the limit of %d terminals per user, in all workspaces together, is reached; delete one of yours first", limits.PerUser)
+	case limits.PerWorkspace > 0 && inWorkspace >= limits.PerWorkspace:
+		return fmt.Errorf("the limit of %d terminals per workspace is reached; delete one here first", limits.PerWorkspace)
 	}
 	return nil
 }

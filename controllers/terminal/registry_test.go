@@ -22,7 +22,7 @@ func newTerminal(cluster, name, user string) *terminal.Terminal {
 }
 
 func TestLimitsHoldBeforeAnyStatusIsWritten(t *testing.T) {
-	r := newRegistry(Limits{PerUser: 2, PerWorkspace: 3})
+	r := newRegistry(func() Limits { return Limits{PerUser: 2, PerWorkspace: 3} })
 	add := func(cluster, name, user, want string) *terminal.Terminal {
 		t.Helper()
 		obj := newTerminal(cluster, name, user)
@@ -49,7 +49,7 @@ func TestLimitsHoldBeforeAnyStatusIsWritten(t *testing.T) {
 }
 
 func TestAnUnknownWorkspacesWorkloadsAreSparedAtFirst(t *testing.T) {
-	r := newRegistry(Limits{})
+	r := newRegistry(func() Limits { return Limits{} })
 	r.setMember("left", true)
 	r.setMember("left", false)
 	unknown, left := workloadName("unknown", uuid.NewUUID()), workloadName("left", uuid.NewUUID())

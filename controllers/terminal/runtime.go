@@ -28,6 +28,8 @@ type Runtime interface {
 type Host struct {
 	// KCPURL is where agents reach kcp.
 	KCPURL string
+	// Labels go on a workload's objects, so that they can be cleared when the module is switched off.
+	Labels map[string]string
 	// Changed is to be called when something happens to a workload. It does not block.
 	Changed func(name string)
 }
@@ -38,6 +40,8 @@ type Workload struct {
 	Name      string
 	SessionID string
 	Settings  agent.Settings
+	// AllowOnline lets it reach public addresses, where the runtime can hold it back at all.
+	AllowOnline bool
 }
 
 // State is how a workload is doing.

@@ -1,30 +1,18 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/rest"
 
 	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/switchboard"
 )
 
-var installers = map[string]struct {
-	title    string
-	install  func(context.Context, *rest.Config, install.Options) error
-	binaries []string
-}{
-	"core":     {"The core", install.Core, []string{install.MarketplaceController, install.MarketplaceVirtualWorkspace}},
-	"ui":       {"The UI module", install.UI, []string{install.ContentController, install.ContentVirtualWorkspace}},
-	"terminal": {"The terminal module", install.Terminal, []string{install.TerminalController}},
-}
+const core = "core"
 
 func newInstall() *cobra.Command {
 	var (
@@ -34,29 +22,26 @@ func newInstall() *cobra.Command {
 		timeout  time.Duration
 	)
 	cmd := &cobra.Command{
-		Use:   "install [core|ui|terminal]",
+		Use:   "install [MODULE]",
 		Short: "Install or upgrade Souk's core, or a module, in a kcp",
-		Long: `Applies a module's APIs and roles, and writes a kubeconfig for each of its binaries.
-The default is the core, which comes first. On a running platform, "ui" adds portal navigation, and "terminal" shells.
+		Long: `Without an argument, it applies the core's APIs and roles, and the definitions of the modules that come with Souk.
+With a module, it switches that on, and applies the kcp objects of its definition, as module-controller-manager does.
+Either way, it writes a kubeconfig for each binary.
 
 It takes the credentials of kcp's admin. It is safe to run again, which is also how to upgrade.
 To install an API from the marketplace, use "souk marketplace install".`,
 		Example:   "  souk install --kubeconfig admin.kubeconfig --provider-group platform-providers",
 		Args:      cobra.MaximumNArgs(1),
-		ValidArgs: slices.Sorted(maps.Keys(installers)),
+		ValidArgs: append(install.BuiltIn(), core),
 	}
 	kubeconfig := addKubeconfigFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		name := append(args, "core")[0]
-		module, ok := installers[name]
-		if !ok {
-			return fmt.Errorf("there is no module %q, only %s; to install an API from the marketplace, use `souk marketplace install`", name, strings.Join(cmd.ValidArgs, ", "))
-		}
-		if name != "core" && len(roots)+len(opts.ProviderGroups) > 0 {
+		name := append(args, core)[0]
+		if name != core && len(roots)+len(opts.ProviderGroups) > 0 {
 			return errors.New("--root and --provider-group: these are for `souk install core`")
 		}
-		if name != "terminal" && opts.WebhookURL != "" {
-			return errors.New("--webhook-url: this is for `souk install terminal`")
+		if name == core && opts.WebhookURL != "" {
+			return errors.New("--webhook-url: this is for a module; module-controller-manager has a flag of its own")
 		}
 		config, err := kubeconfig.load()
 		if err != nil {
@@ -68,10 +53,18 @@ To install an API from the marketplace, use "souk marketplace install".`,
 		}
 		ctx, cancel := withTimeout(cmd.Context(), timeout)
 		defer cancel()
-		if err := module.install(ctx, config, opts); err != nil {
+		title := "The core"
+		if name == core {
+			err = install.Core(ctx, config, opts)
+		} else {
+			title, err = "The module "+name, install.Module(ctx, config, opts, name)
+		}
+		if errors.Is(err, switchboard.ErrNoModule) {
+			return fmt.Errorf("%w; to install an API from the marketplace, use `souk marketplace install`", err)
+		} else if err != nil {
 			return err
 		}
-		say(cmd.OutOrStdout(), "%s is installed. Run %s with the kubeconfigs in %s.", module.title, strings.Join(module.binaries, " and "), opts.KubeconfigDir)
+		say(cmd.OutOrStdout(), "%s is installed. Run its binaries with the kubeconfigs in %s.", title, opts.KubeconfigDir)
 		return nil
 	}
 	flags := cmd.Flags()
@@ -82,7 +75,7 @@ To install an API from the marketplace, use "souk marketplace install".`,
 		"Group that may publish; repeat it for several. Replaces earlier ones. A first run defaults to "+install.DefaultProviderGroup+".")
 	flags.StringVar(&opts.KubeconfigDir, "kubeconfig-dir", "souk-kubeconfigs", "Directory for the binaries' kubeconfigs.")
 	flags.StringVar(&opts.KCPURL, "kcp-url", "", "kcp's URL in those kubeconfigs, if the binaries reach it by another than you do.")
-	flags.StringVar(&opts.WebhookURL, "webhook-url", "", "Where kcp reaches terminal-controller-manager. A first run defaults to "+install.DefaultWebhookURL+".")
+	flags.StringVar(&opts.WebhookURL, "webhook-url", "", "Where kcp reaches the module's admission webhooks. It replaces the URL in its definition from now on.")
 	flags.DurationVar(&timeout, "timeout", 5*time.Minute, "How long to wait for kcp, or 0 for no limit.")
 	_ = cmd.MarkFlagDirname("kubeconfig-dir")
 	return cmd

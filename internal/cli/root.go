@@ -44,7 +44,7 @@ func Main() int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(newUp(), newInstall(), newMarketplace(), newValidate(), newTerminal())
+	root.AddCommand(newUp(), newInstall(), newModules(), newMarketplace(), newValidate(), newTerminal())
 
 	if err := root.ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", paragraphs(err.Error()))
@@ -52,6 +52,8 @@ func Main() int {
 	}
 	return 0
 }
+
+var errNoKubeconfig = fmt.Errorf("found no kubeconfig; pass --kubeconfig, or set %s (after `souk up`: source .souk/env)", clientcmd.RecommendedConfigPathEnvVar)
 
 // kubeconfig holds kubectl's flags for reaching a server.
 type kubeconfig struct {
@@ -82,7 +84,7 @@ func (k kubeconfig) load() (*rest.Config, error) {
 	}
 	// Without a kubeconfig, kubectl's loader falls back to a plain HTTP address.
 	if config.Host == clientcmd.ClusterDefaults.Server {
-		return nil, fmt.Errorf("found no kubeconfig; pass --kubeconfig, or set %s (after `souk up`: source .souk/env)", clientcmd.RecommendedConfigPathEnvVar)
+		return nil, errNoKubeconfig
 	}
 	config.QPS = -1
 	config.UserAgent = "souk/" + version.String()

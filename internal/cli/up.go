@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +18,7 @@ Souk is ready. In another terminal:
   kubectl --context acme get marketplaceentries
   %[2]s --context acme marketplace list
   %[2]s --context acme marketplace install databases.example.com
+  %[2]s modules list
 %[4]s
 The contexts are admin, acme, acme-web, globex and provider.
 Logs are in %[3]s. Ctrl-C stops everything, and keeps the data.
@@ -48,7 +48,7 @@ Once all is ready, DIR/env holds the kubeconfig, URLs and tokens, for a shell to
 			}
 			defer stack.Stop()
 			souk, more := localstack.ShellQuote(self()), ""
-			if slices.Contains(opts.Enable, "terminal") {
+			if stack.Process(localstack.TerminalController) != nil {
 				more = fmt.Sprintf(tryTerminal, souk)
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), tryThese, localstack.ShellQuote(stack.EnvPath()), souk, stack.Path("logs"), more)
@@ -61,8 +61,8 @@ Once all is ready, DIR/env holds the kubeconfig, URLs and tokens, for a shell to
 	flags.StringVar(&opts.Dir, "dir", ".souk", "Directory for all state, which survives a restart.")
 	flags.StringVar(&opts.KCPBinary, "kcp-binary", "", "kcp to run. Defaults to $SOUK_KCP, then one beside souk or in PATH, then one built into your cache.")
 	flags.BoolVar(&opts.APIOnly, "api-only", false, "Leave out the UI module.")
-	flags.StringSliceVar(&opts.Enable, "enable", nil, "Optional modules to start as well: terminal.")
-	flags.StringVar(&opts.RuntimeKubeconfig, "runtime-kubeconfig", "", "Kubeconfig of the cluster in which modules run workloads. Terminals run on this machine regardless.")
+	flags.StringSliceVar(&opts.Enable, "enable", nil, "Modules to switch on, such as terminal. They stay on, as after \"souk modules enable\".")
+	flags.StringVar(&opts.RuntimeKubeconfig, "runtime-kubeconfig", "", "Kubeconfig of the cluster that gets modules' charts and ConfigMaps. The modules that come with Souk run on this machine regardless.")
 	_ = cmd.MarkFlagDirname("dir")
 	return cmd
 }

@@ -1,5 +1,5 @@
-// Package install applies Souk's built-in manifests to a kcp. Every step is
-// safe to repeat, and none deletes anything.
+// Package install applies the core to a kcp, and applies and withdraws what a
+// ModuleDefinition says. Every step is safe to repeat.
 package install
 
 import (
@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
-	"github.com/souk-project/souk/config"
+	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 )
 
 // Defaults of a first installation.
@@ -26,8 +26,8 @@ const (
 	DefaultProviderGroup = "souk:providers"
 )
 
-// coreWorkspace is the child of the platform workspace that holds the core.
-const coreWorkspace = "core"
+// CoreWorkspace is the child of the platform workspace that holds the core.
+const CoreWorkspace = "core"
 
 // The core's binaries, each of which has a service account of its name.
 const (
@@ -47,16 +47,18 @@ type Options struct {
 	KubeconfigDir string
 	// KCPURL replaces the installer's own address of kcp in those files.
 	KCPURL string
-	// WebhookURL is where kcp reaches a module's admission webhooks. If empty, that of an earlier run stays.
+	// WebhookURL is where kcp reaches a module's admission webhooks. It replaces the definition's, also in later runs.
 	WebhookURL string
+	// Adjust, if set, may change each built-in definition before it is applied.
+	Adjust func(*modules.ModuleDefinition)
 	// Progress is told of each step as it begins.
 	Progress func(format string, args ...any)
 }
 
 func (o Options) validate() error {
-	errs := []error{checkPath("--platform-workspace", o.Platform), checkURL("--kcp-url", o.KCPURL), checkURL("--webhook-url", o.WebhookURL)}
+	errs := []error{CheckPath("--platform-workspace", o.Platform), CheckURL("--kcp-url", o.KCPURL), CheckURL("--webhook-url", o.WebhookURL)}
 	for _, root := range o.Roots {
-		errs = append(errs, checkPath("--root", root))
+		errs = append(errs, CheckPath("--root", root))
 	}
 	for _, group := range o.ProviderGroups {
 		if strings.TrimSpace(group) == "" {
@@ -66,7 +68,8 @@ func (o Options) validate() error {
 	return errors.Join(errs...)
 }
 
-func checkPath(flag string, path logicalcluster.Path) error {
+// CheckPath refuses a flag's value that is not a workspace's full path.
+func CheckPath(flag string, path logicalcluster.Path) error {
 	if !path.IsValid() || !strings.HasPrefix(path.String()+":", "root:") {
 		return fmt.Errorf("%s: %q is not a workspace's full path, such as root:orgs", flag, path)
 	}
@@ -93,7 +96,7 @@ func Core(ctx context.Context, admin *rest.Config, opts Options) error {
 	if err != nil {
 		return fmt.Errorf("installing takes the credentials of kcp's admin: %w", err)
 	}
-	values := coreValues{Platform: opts.Platform, Core: opts.Platform.Join(coreWorkspace), TenancyIdentity: tenancyExport.Status.IdentityHash}
+	values := coreValues{Platform: opts.Platform, Core: opts.Platform.Join(CoreWorkspace), TenancyIdentity: tenancyExport.Status.IdentityHash}
 
 	opts.Progress("Applying the APIs, roles and accounts in %s", values.Core)
 	core, err := root.Ensure(ctx, values.Core, Universal)
@@ -103,13 +106,11 @@ func Core(ctx context.Context, admin *rest.Config, opts Options) error {
 	if values.ProviderGroups, err = providerGroups(ctx, core, opts.ProviderGroups); err != nil {
 		return err
 	}
-	if err := core.applySchemas(ctx, "core"); err != nil {
+	// Earlier schemas stay, as bindings refer to them until kcp has moved each on.
+	if err := core.applyFiles(ctx, "core", values, "schemas/*.yaml", "accounts.yaml", "consumers.yaml", "exports.yaml"); err != nil {
 		return err
 	}
-	if err := core.applyFiles(ctx, "core", values, "accounts.yaml", "consumers.yaml", "exports.yaml"); err != nil {
-		return err
-	}
-	if err := core.ensureSlices(ctx, marketplace.TenantExportName, marketplace.ProviderExportName); err != nil {
+	if err := core.ensureSlices(ctx, marketplace.TenantExportName, marketplace.ProviderExportName, modules.ExportName); err != nil {
 		return err
 	}
 
@@ -124,12 +125,20 @@ func Core(ctx context.Context, admin *rest.Config, opts Options) error {
 	if err := bindRoots(ctx, core, opts); err != nil {
 		return err
 	}
+	opts.Progress("Applying the built-in modules' definitions in %s", values.Platform)
+	if err := platform.bindAt(ctx, core, modules.ExportName); err != nil {
+		return err
+	}
+	if err := applyBuiltIn(ctx, platform, opts, BuiltIn()...); err != nil {
+		return err
+	}
+	files := Kubeconfigs{}
 	for _, binary := range []string{MarketplaceController, MarketplaceVirtualWorkspace} {
-		if err := core.writeKubeconfig(ctx, opts, binary, binary); err != nil {
+		if files[binary], err = core.kubeconfig(ctx, opts.KCPURL, binary); err != nil {
 			return err
 		}
 	}
-	return nil
+	return files.Write(opts.KubeconfigDir, opts.Progress)
 }
 
 // providerGroups returns the wanted groups, or else those already in force.
@@ -150,32 +159,12 @@ func providerGroups(ctx context.Context, core *Workspace, wanted []string) ([]st
 	return groups, nil
 }
 
-// applySchemas creates a module's current schemas. Earlier ones stay, as
-// bindings refer to them until kcp has moved each on.
-func (w *Workspace) applySchemas(ctx context.Context, module string) error {
-	schemas, err := config.Schemas(module)
+func (w *Workspace) applyFiles(ctx context.Context, dir string, values any, patterns ...string) error {
+	objects, err := render(dir, values, patterns...)
 	if err != nil {
 		return err
 	}
-	for _, schema := range schemas {
-		if err := w.createIfMissing(ctx, schema); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (w *Workspace) applyFiles(ctx context.Context, module string, values any, files ...string) error {
-	for _, file := range files {
-		objects, err := render(module, file, values)
-		if err != nil {
-			return fmt.Errorf("read the manifest %s: %w", file, err)
-		}
-		if err := w.ApplyAll(ctx, objects...); err != nil {
-			return err
-		}
-	}
-	return nil
+	return w.ApplyAll(ctx, objects...)
 }
 
 // ensureSlices gives each export an endpoint slice of its name. Only newer kcp versions do so themselves.

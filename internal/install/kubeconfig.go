@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
+	"os"
 	"path/filepath"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,43 +27,52 @@ func KubeconfigPath(dir, binary string) string {
 	return filepath.Join(dir, binary+".kubeconfig")
 }
 
-func checkURL(flag, text string) error {
+// CheckURL refuses a flag's value that is neither empty nor an HTTPS URL.
+func CheckURL(flag, text string) error {
 	if u, err := url.Parse(text); text != "" && (err != nil || u.Scheme != "https" || u.Host == "") {
 		return fmt.Errorf("%s: %q is not of the form https://HOST[:PORT]", flag, text)
 	}
 	return nil
 }
 
-// writeKubeconfig writes the kubeconfig of a name, for one of the workspace's service accounts.
-func (w *Workspace) writeKubeconfig(ctx context.Context, opts Options, name, account string) error {
+// Kubeconfigs are the contents of files, by their names without the ending.
+type Kubeconfigs map[string][]byte
+
+// Write saves them, for their owner's eyes only.
+func (k Kubeconfigs) Write(dir string, progress func(format string, args ...any)) error {
+	for _, name := range slices.Sorted(maps.Keys(k)) {
+		progress("Writing %s", KubeconfigPath(dir, name))
+		if err := cmp.Or(os.MkdirAll(dir, 0o700), os.WriteFile(KubeconfigPath(dir, name), k[name], 0o600)); err != nil {
+			return fmt.Errorf("--kubeconfig-dir: %w", err)
+		}
+	}
+	return nil
+}
+
+// kubeconfig returns the credentials of one of the workspace's service accounts. The URL may be empty.
+func (w *Workspace) kubeconfig(ctx context.Context, kcpURL, account string) ([]byte, error) {
 	admin := rest.CopyConfig(w.Config)
 	if err := rest.LoadTLSFiles(admin); err != nil {
-		return err
+		return nil, err
 	}
-	base, _ := kcpapi.SplitHost(cmp.Or(opts.KCPURL, admin.Host))
+	base, _ := kcpapi.SplitHost(cmp.Or(kcpURL, admin.Host))
 	cluster := &clientcmdapi.Cluster{
 		Server: base + w.Path.RequestPath(), CertificateAuthorityData: admin.CAData, InsecureSkipTLSVerify: admin.Insecure,
 	}
-	if opts.KCPURL == "" {
+	if kcpURL == "" {
 		cluster.TLSServerName = admin.ServerName
 	}
 
-	path := KubeconfigPath(opts.KubeconfigDir, name)
-	opts.Progress("Writing %s", path)
 	token, err := w.token(ctx, account)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	err = clientcmd.WriteToFile(clientcmdapi.Config{
+	return clientcmd.Write(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{"kcp": cluster},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{account: {Token: token}},
 		Contexts:       map[string]*clientcmdapi.Context{account: {Cluster: "kcp", AuthInfo: account}},
 		CurrentContext: account,
-	}, path)
-	if err != nil {
-		return fmt.Errorf("--kubeconfig-dir: %w", err)
-	}
-	return nil
+	})
 }
 
 // token returns a service account's token. It lasts until its Secret is deleted.

@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
+	"slices"
+	"strings"
 	"text/template"
 
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
@@ -34,28 +37,42 @@ func Decode(data []byte) ([]*unstructured.Unstructured, error) {
 	}
 }
 
-// render fills in one of a module's manifests. A template can call quote, and
-// schema, which gives the current name of a resource's APIResourceSchema.
-func render(module, file string, values any) ([]*unstructured.Unstructured, error) {
-	tmpl, err := template.New(file).Funcs(template.FuncMap{
+// render fills in the manifests that match patterns in a folder of config/kcp. A template can call quote;
+// schema, which gives the current name of a resource's APIResourceSchema; and objects, which lists other manifests'.
+func render(dir string, values any, patterns ...string) ([]*unstructured.Unstructured, error) {
+	funcs := template.FuncMap{
 		"quote": func(v any) (string, error) {
 			quoted, err := json.Marshal(fmt.Sprint(v))
 			return string(quoted), err
 		},
 		"schema": func(resource string) (string, error) {
-			schema, err := config.Schema(module, resource)
+			schema, err := config.Schema(dir, resource)
 			if err != nil {
 				return "", err
 			}
 			return schema.Name, nil
 		},
-	}).ParseFS(config.Files, "kcp/"+module+"/"+file)
-	if err != nil {
-		return nil, err
+		"objects": func(patterns ...string) (string, error) {
+			objects, err := render(dir, values, patterns...)
+			if err != nil {
+				return "", err
+			}
+			list, err := json.Marshal(objects)
+			return string(list), err
+		},
 	}
 	var text bytes.Buffer
-	if err := tmpl.Execute(&text, values); err != nil {
-		return nil, err
+	for _, pattern := range patterns {
+		files, err := template.New(pattern).Funcs(funcs).ParseFS(config.Files, path.Join("kcp", dir, pattern))
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range slices.SortedFunc(slices.Values(files.Templates()), func(a, b *template.Template) int { return strings.Compare(a.Name(), b.Name()) }) {
+			text.WriteString("\n---\n")
+			if err := file.Execute(&text, values); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return Decode(text.Bytes())
 }

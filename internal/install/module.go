@@ -3,78 +3,95 @@ package install
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	"github.com/kcp-dev/logicalcluster/v3"
 	"k8s.io/client-go/rest"
 
-	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
+	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/switchboard"
 )
 
-// UIWorkspace is the child of the platform workspace that holds the modules ui and terminal.
-const UIWorkspace = "ui"
-
-// CoreKubeconfig names the second kubeconfig of a binary that also has an account in the core workspace.
-func CoreKubeconfig(binary string) string { return binary + "-core" }
-
-// module is an optional module that is being installed into the UI workspace.
-type module struct {
-	name       string
-	opts       Options
-	core, home *Workspace
+// Module switches a module on, and applies its kcp objects as the module controller
+// would, so that a platform can do without that. It also writes the module's kubeconfigs.
+func Module(ctx context.Context, admin *rest.Config, opts Options, name string) error {
+	if err := opts.validate(); err != nil {
+		return err
+	}
+	p, err := OpenPlatform(ctx, admin, opts.Platform)
+	if err != nil {
+		return err
+	}
+	if slices.Contains(BuiltIn(), name) {
+		if err := applyBuiltIn(ctx, p.Workspace, opts, name); err != nil {
+			return err
+		}
+	}
+	board := switchboard.Board{Client: p}
+	definition, err := board.Definition(ctx, name)
+	if err != nil {
+		return err
+	}
+	if opts.WebhookURL != "" {
+		if err := p.overrideWebhookURL(ctx, definition, opts.WebhookURL); err != nil {
+			return err
+		}
+	}
+	// The switch comes first, or a running controller would undo the rest.
+	if _, err := board.Edit(ctx, name, switchboard.Switch(new(true))); err != nil {
+		return err
+	}
+	opts.Progress("Applying the APIs, roles and accounts of %s", name)
+	if err := p.Enable(ctx, definition); err != nil {
+		return err
+	}
+	files, err := p.Kubeconfigs(ctx, definition, opts.KCPURL)
+	if err != nil {
+		return err
+	}
+	return files.Write(opts.KubeconfigDir, opts.Progress)
 }
 
-// beginModule makes the UI workspace, as a provider like any other.
-func beginModule(ctx context.Context, admin *rest.Config, opts Options, name string) (*module, error) {
-	if err := opts.validate(); err != nil {
-		return nil, err
-	}
+// Platform is the platform workspace of a kcp that has the core.
+type Platform struct {
+	*Workspace
+	Core *Workspace
+	// Cluster is the platform workspace's.
+	Cluster logicalcluster.Name
+}
+
+// OpenPlatform takes an admin's credentials, for any workspace.
+func OpenPlatform(ctx context.Context, admin *rest.Config, path logicalcluster.Path) (*Platform, error) {
+	p := &Platform{}
 	root, err := Root(admin)
 	if err != nil {
 		return nil, err
 	}
-	m := &module{name: name, opts: opts}
-	if m.core, err = root.At(opts.Platform.Join(coreWorkspace)); err != nil {
+	if p.Workspace, err = root.At(path); err != nil {
 		return nil, err
 	}
-	providerExport, err := m.core.Export(ctx, marketplace.ProviderExportName)
-	if err != nil {
-		return nil, fmt.Errorf("this module needs the core, and the credentials of kcp's admin; run `souk install` first, with the same --platform-workspace: %w", err)
-	}
-	opts.Progress("Applying the API, roles and accounts in %s", opts.Platform.Join(UIWorkspace))
-	if m.home, err = root.Ensure(ctx, opts.Platform.Join(UIWorkspace), Universal); err != nil {
+	if p.Core, err = p.child(CoreWorkspace); err != nil {
 		return nil, err
 	}
-	if err := m.home.Bind(ctx, m.core.Path, providerExport); err != nil {
-		return nil, err
+	if _, err := p.Core.Export(ctx, modules.ExportName); err != nil {
+		return nil, fmt.Errorf("this needs the core, and the credentials of kcp's admin; run `souk install` first, with the same --platform-workspace: %w", err)
 	}
-	return m, m.home.applyFiles(ctx, "ui", nil, "workspace.yaml")
+	p.Cluster, err = kcpapi.Route(ctx, admin, path)
+	return p, err
 }
 
-// publish applies the module's export and accounts, and offers it on the marketplace.
-func (m *module) publish(ctx context.Context, export string) error {
-	if err := m.home.applySchemas(ctx, m.name); err != nil {
-		return err
+// pathOf takes the empty name for the platform workspace itself.
+func (p *Platform) pathOf(child string) logicalcluster.Path {
+	if child == "" {
+		return p.Path
 	}
-	if err := m.home.applyFiles(ctx, m.name, nil, "accounts.yaml", "consumers.yaml", "exports.yaml", "offering.yaml"); err != nil {
-		return err
-	}
-	return m.home.ensureSlices(ctx, export)
+	return p.Path.Join(child)
 }
 
-// tenantReader is a binary's account in the core workspace.
-type tenantReader struct {
-	Account       string
-	ReviewsAccess bool
-}
+func (p *Platform) child(name string) (*Workspace, error) { return p.At(p.pathOf(name)) }
 
-// writeKubeconfigs makes the reader's account, and writes both of its kubeconfigs, and one for each other binary.
-func (m *module) writeKubeconfigs(ctx context.Context, reader tenantReader, others ...string) error {
-	for _, binary := range append(others, reader.Account) {
-		if err := m.home.writeKubeconfig(ctx, m.opts, binary, binary); err != nil {
-			return err
-		}
-	}
-	if err := m.core.applyFiles(ctx, "ui", reader, "core.yaml"); err != nil {
-		return err
-	}
-	return m.core.writeKubeconfig(ctx, m.opts, CoreKubeconfig(reader.Account), reader.Account)
+// Labels mark what belongs to one of the platform's modules.
+func (p *Platform) Labels(module string) map[string]string {
+	return map[string]string{modules.ModuleLabel: module, modules.PlatformLabel: p.Cluster.String()}
 }

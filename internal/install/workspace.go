@@ -10,10 +10,11 @@ import (
 	kcpcorev1alpha1 "github.com/kcp-dev/sdk/apis/core/v1alpha1"
 	tenancyv1alpha1 "github.com/kcp-dev/sdk/apis/tenancy/v1alpha1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/kcpapi"
@@ -44,7 +45,17 @@ func Root(config *rest.Config) (*Workspace, error) {
 // At returns another workspace of the same kcp, without checking that it exists.
 func (w *Workspace) At(path logicalcluster.Path) (*Workspace, error) {
 	config := kcpapi.InWorkspace(w.Config, path)
-	c, err := kcpapi.NewClient(config)
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	// Discovery is only for a kind that Souk does not know, such as a third party's module may have.
+	discovered, err := apiutil.NewDynamicRESTMapper(config, httpClient)
+	if err != nil {
+		return nil, err
+	}
+	mapper := meta.FirstHitRESTMapper{MultiRESTMapper: meta.MultiRESTMapper{kcpapi.Mapper, discovered}}
+	c, err := client.New(config, client.Options{Scheme: kcpapi.Scheme, Mapper: mapper, HTTPClient: httpClient})
 	return &Workspace{Client: c, Path: path, Config: config, Version: w.Version}, err
 }
 
@@ -87,36 +98,6 @@ func (w *Workspace) Ensure(ctx context.Context, path logicalcluster.Path, kind t
 	return w.At(path)
 }
 
-// ApplyAll applies objects in order, and takes over any field that they set.
-// It waits for a kind whose binding is so new that it is not served yet.
-func (w *Workspace) ApplyAll(ctx context.Context, objects ...*unstructured.Unstructured) error {
-	for _, obj := range objects {
-		obj, err := forServer(w.Version, obj)
-		if err != nil {
-			return err
-		}
-		err = kcpapi.Await(ctx, fmt.Sprintf("%s %s in %s", obj.GetKind(), obj.GetName(), w.Path), func(ctx context.Context) error {
-			err := w.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj.DeepCopy()), fieldOwner, client.ForceOwnership)
-			if apierrors.IsNotFound(err) {
-				return err
-			}
-			return kcpapi.GiveUp(err)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// createIfMissing is for objects that cannot change.
-func (w *Workspace) createIfMissing(ctx context.Context, obj client.Object) error {
-	if err := client.IgnoreAlreadyExists(w.Create(ctx, obj, fieldOwner)); err != nil {
-		return fmt.Errorf("create %s in %s: %w", obj.GetName(), w.Path, err)
-	}
-	return nil
-}
-
 // Export returns one of the workspace's exports, once it has its identity.
 func (w *Workspace) Export(ctx context.Context, name string) (export *marketplace.APIExport, err error) {
 	err = kcpapi.Await(ctx, fmt.Sprintf("APIExport %s in %s", name, w.Path), func(ctx context.Context) error {
@@ -130,6 +111,15 @@ func (w *Workspace) Export(ctx context.Context, name string) (export *marketplac
 		return nil
 	})
 	return export, err
+}
+
+// bindAt is Bind for an export by its workspace and name.
+func (w *Workspace) bindAt(ctx context.Context, home *Workspace, name string) error {
+	export, err := home.Export(ctx, name)
+	if err != nil {
+		return err
+	}
+	return w.Bind(ctx, home.Path, export)
 }
 
 // Bind makes the workspace bind an export and accept its claims, and waits

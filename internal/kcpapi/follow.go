@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -14,24 +15,30 @@ import (
 // Follow watches the one object that has obj's kind, namespace and name, until
 // ctx ends. It calls handle with each version, and with exists false on deletion.
 func Follow[T client.Object](ctx context.Context, cfg *rest.Config, obj T, handle func(obj T, exists bool)) error {
-	opts := cache.Options{
-		Scheme:               Scheme,
-		Mapper:               Mapper,
-		DefaultFieldSelector: fields.OneTermEqualSelector("metadata.name", obj.GetName()),
-	}
+	opts := cache.Options{DefaultFieldSelector: fields.OneTermEqualSelector("metadata.name", obj.GetName())}
 	if namespace := obj.GetNamespace(); namespace != "" {
 		opts.DefaultNamespaces = map[string]cache.Config{namespace: {}}
 	}
+	return follow(ctx, cfg, obj, opts, handle)
+}
+
+// FollowLabelled is Follow for all objects of a kind that a selector matches.
+func FollowLabelled[T client.Object](ctx context.Context, cfg *rest.Config, kind T, selector labels.Selector, handle func(obj T, exists bool)) error {
+	return follow(ctx, cfg, kind, cache.Options{DefaultLabelSelector: selector}, handle)
+}
+
+func follow[T client.Object](ctx context.Context, cfg *rest.Config, obj T, opts cache.Options, handle func(obj T, exists bool)) error {
+	opts.Scheme, opts.Mapper = Scheme, Mapper
 	c, err := cache.New(cfg, opts)
 	if err != nil {
-		return fmt.Errorf("watch %s: %w", obj.GetName(), err)
+		return fmt.Errorf("watch %T %s: %w", obj, obj.GetName(), err)
 	}
 	informer, err := c.GetInformer(ctx, obj)
 	if err != nil {
-		return fmt.Errorf("watch %s: %w", obj.GetName(), err)
+		return fmt.Errorf("watch %T %s: %w", obj, obj.GetName(), err)
 	}
 	if _, err := informer.AddEventHandler(Handler(handle)); err != nil {
-		return fmt.Errorf("watch %s: %w", obj.GetName(), err)
+		return fmt.Errorf("watch %T %s: %w", obj, obj.GetName(), err)
 	}
 	return c.Start(ctx)
 }

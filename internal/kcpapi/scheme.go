@@ -17,6 +17,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 )
 
 var (
@@ -46,6 +47,9 @@ func init() {
 	mapKinds(meta.RESTScopeRoot, corev1.SchemeGroupVersion, "Namespace")
 	mapKinds(meta.RESTScopeNamespace, corev1.SchemeGroupVersion, "ConfigMap", "Secret", "ServiceAccount")
 	Register(marketplace.AddToScheme, marketplace.GroupVersion, "MarketplaceEntry", "Offering", "ProviderMetadata")
+	Register(modules.AddToScheme, modules.GroupVersion, "ModuleDefinition")
+	// Its plural would be guessed wrong.
+	Mapper.AddSpecific(modules.GroupVersion.WithKind("ModuleSettings"), modules.GroupVersion.WithResource("modulesettings"), modules.GroupVersion.WithResource("modulesetting"), meta.RESTScopeRoot)
 }
 
 // Register adds a module's cluster-scoped kinds to Scheme and Mapper. Call it from an init function.

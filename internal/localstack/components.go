@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 
 	"k8s.io/client-go/rest"
 
@@ -62,7 +63,7 @@ func (s *Stack) servingFlags(p port) []string {
 }
 
 func (s *Stack) coreKubeconfigFlag(binary string) string {
-	return "--core-kubeconfig=" + install.KubeconfigPath(s.KubeconfigDir(), install.CoreKubeconfig(binary))
+	return "--core-kubeconfig=" + install.KubeconfigPath(s.KubeconfigDir(), binary+"-core")
 }
 
 // startService starts a binary that has a kubeconfig of its name.
@@ -87,10 +88,14 @@ func (s *Stack) startBinary(ctx context.Context, name, binary string, health, me
 	}).Start(ctx)
 }
 
-// add makes a process part of the stack, with an empty log.
+// add makes a process part of the stack, in place of a stopped one of its name. The first gets an empty log.
 func (s *Stack) add(p *Process) *Process {
 	p.LogFile, p.progress = s.Path("logs", p.Name+".log"), s.opts.Progress
-	_ = os.Remove(p.LogFile)
-	s.processes = append(s.processes, p)
+	if s.Process(p.Name) == nil {
+		_ = os.Remove(p.LogFile)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.processes = append(slices.DeleteFunc(s.processes, func(old *Process) bool { return old.Name == p.Name }), p)
 	return p
 }

@@ -44,6 +44,9 @@ const (
 	portTerminalWebhook
 	portTerminalHealth
 	portTerminalMetrics
+	portModulesWebhook
+	portModulesHealth
+	portModulesMetrics
 )
 
 // reservePorts takes the preferred block if all of it is free, and else another.

@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -33,7 +35,7 @@ type Options struct {
 	BinDir string
 	// APIOnly leaves out the UI module.
 	APIOnly bool
-	// Enable names optional modules to start.
+	// Enable names modules to switch on.
 	Enable []string
 	// RuntimeKubeconfig is for the cluster in which modules run workloads.
 	RuntimeKubeconfig string
@@ -42,11 +44,13 @@ type Options struct {
 }
 
 func (o Options) validate() error {
-	for _, module := range o.Enable {
-		if module != "ui" && module != "terminal" {
-			return fmt.Errorf("--enable: there is no optional module %q, only terminal and ui", module)
-		} else if o.APIOnly {
-			return fmt.Errorf("--enable: --api-only leaves out the module %s; drop one of the two", module)
+	for _, name := range o.Enable {
+		_, isLocal := localModules[name]
+		// Only an earlier run can have left a third party's definition.
+		if _, err := os.Stat(filepath.Join(o.Dir, stateFile)); err != nil && !isLocal {
+			return fmt.Errorf("--enable: there is no module %q, only %s", name, strings.Join(install.BuiltIn(), ", "))
+		} else if isLocal && o.APIOnly {
+			return fmt.Errorf("--enable: --api-only leaves out the module %s; drop one of the two", name)
 		}
 	}
 	if o.RuntimeKubeconfig != "" {
@@ -66,6 +70,11 @@ type Stack struct {
 	state state
 	// held are the directory's lock and the reservation of ports.
 	held []io.Closer
+	// followers start and stop modules' processes, until stopFollowing.
+	followers     sync.WaitGroup
+	stopFollowing context.CancelFunc
+
+	mu sync.Mutex
 	// processes are in the order of their start.
 	processes []*Process
 }
@@ -79,14 +88,7 @@ func Start(ctx context.Context, opts Options) (*Stack, error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("not ready after %s", startTimeout))
 	defer cancel()
-	steps := []func(context.Context) error{s.installing("the core", install.Core), s.StartCore, s.once("core", s.loadSamples)}
-	if !opts.APIOnly {
-		steps = append(steps, s.installing("the UI module", install.UI), s.StartUI, s.once("ui", s.loadContent))
-	}
-	if slices.Contains(opts.Enable, "terminal") {
-		steps = append(steps, s.installing("the terminal module", install.Terminal), s.startTerminal)
-	}
-	for _, step := range append(steps, s.writeEnv) {
+	for _, step := range []func(context.Context) error{s.installCore, s.StartCore, s.once("core", s.loadSamples), s.startModules, s.writeEnv} {
 		if err := step(ctx); err != nil {
 			s.Stop()
 			return nil, err
@@ -100,7 +102,7 @@ func StartKCP(ctx context.Context, opts Options) (*Stack, error) {
 	if err := opts.validate(); err != nil {
 		return nil, err
 	}
-	s := &Stack{opts: opts}
+	s := &Stack{opts: opts, stopFollowing: func() {}}
 	for _, step := range []func(context.Context) error{s.claimDir, s.loadState, s.writeCredentials, s.startKCP} {
 		if err := step(ctx); err != nil {
 			s.Stop()
@@ -128,20 +130,20 @@ func (s *Stack) claimDir(context.Context) (err error) {
 	return os.RemoveAll(s.Path(envFile))
 }
 
-func (s *Stack) installing(title string, module func(context.Context, *rest.Config, install.Options) error) func(context.Context) error {
-	return func(ctx context.Context) error {
-		s.opts.Progress("Installing %s", title)
-		return module(ctx, s.Config(Admin, Root), install.Options{
-			Platform: Platform, KubeconfigDir: s.KubeconfigDir(), WebhookURL: "https://" + s.address(portTerminalWebhook), Progress: func(string, ...any) {},
-		})
-	}
+func (s *Stack) installCore(ctx context.Context) error {
+	s.opts.Progress("Installing the core")
+	return install.Core(ctx, s.Config(Admin, Root), install.Options{Platform: Platform, KubeconfigDir: s.KubeconfigDir(), Adjust: s.adjust, Progress: quietly})
 }
+
+func quietly(string, ...any) {}
 
 // Stop ends every process, the last one first, and frees the directory.
 func (s *Stack) Stop() {
 	if len(s.held) > 0 {
 		_ = os.Remove(s.Path(envFile))
 	}
+	s.stopFollowing()
+	s.followers.Wait()
 	for _, p := range slices.Backward(s.processes) {
 		p.Stop()
 	}
@@ -171,6 +173,8 @@ func (s *Stack) Config(user string, workspace logicalcluster.Path) *rest.Config 
 
 // Process returns the process of a binary, or nil if it was never started.
 func (s *Stack) Process(name string) *Process {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, p := range s.processes {
 		if p.Name == name {
 			return p

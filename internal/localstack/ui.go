@@ -10,8 +10,27 @@ import (
 	"github.com/souk-project/souk/internal/kcpapi"
 )
 
-// Validator is the name of the process that serves POST /validate.
-const Validator = "content-configuration-validator"
+// The UI module's processes. The validator serves POST /validate.
+const (
+	ContentController       = "content-configuration-controller-manager"
+	ContentVirtualWorkspace = "content-configuration-virtual-workspace"
+	Validator               = "content-configuration-validator"
+)
+
+// UIWorkspace is the child of the platform workspace that holds the modules ui and terminal.
+const UIWorkspace = "ui"
+
+var uiModule = localModule{
+	byDefault: true,
+	processes: []string{ContentController, ContentVirtualWorkspace, Validator},
+	health:    []port{portContentControllerHealth, portContentHealth, portValidator},
+	start: func(s *Stack, ctx context.Context) error {
+		if err := s.StartUI(ctx); err != nil {
+			return err
+		}
+		return s.once("ui", s.loadContent)(ctx)
+	},
+}
 
 // ContentURL is the content virtual workspace's URL, up to its /clusters/.
 func (s *Stack) ContentURL() string {
@@ -23,19 +42,19 @@ func (s *Stack) ValidatorURL() string { return "http://" + s.address(portValidat
 
 // StartUI starts the UI module's binaries, with the kubeconfigs in KubeconfigDir.
 func (s *Stack) StartUI(ctx context.Context) error {
-	s.opts.Progress("Starting %s, %s and the validator", install.ContentController, install.ContentVirtualWorkspace)
+	s.opts.Progress("Starting %s, %s and the validator", ContentController, ContentVirtualWorkspace)
 	// An author here serves content from this machine, and wants to see an edit soon.
-	err := s.startService(ctx, install.ContentController, portContentControllerHealth, portContentControllerMetrics,
-		"--leader-elect=false", "--allow-networks=127.0.0.0/8,::1", "--refresh-interval=5s")
+	err := s.startService(ctx, ContentController, portContentControllerHealth, portContentControllerMetrics,
+		"--leader-elect=false", s.settingsFlag("ui"), "--allow-networks=127.0.0.0/8,::1", "--refresh-interval=5s")
 	if err != nil {
 		return err
 	}
-	err = s.startService(ctx, install.ContentVirtualWorkspace, portContentHealth, portContentMetrics,
-		append(s.servingFlags(portContent), s.coreKubeconfigFlag(install.ContentVirtualWorkspace))...)
+	err = s.startService(ctx, ContentVirtualWorkspace, portContentHealth, portContentMetrics,
+		append(s.servingFlags(portContent), s.coreKubeconfigFlag(ContentVirtualWorkspace))...)
 	if err != nil {
 		return err
 	}
-	return s.startBinary(ctx, Validator, install.ContentController, portValidator, portValidator,
+	return s.startBinary(ctx, Validator, ContentController, portValidator, portValidator,
 		"server", "--bind-address="+loopback, "--server-port="+s.port(portValidator))
 }
 
@@ -46,7 +65,7 @@ func (s *Stack) loadContent(ctx context.Context, root *install.Workspace) error 
 	if err != nil {
 		return err
 	}
-	home, err := root.At(Platform.Join(install.UIWorkspace))
+	home, err := root.At(Platform.Join(UIWorkspace))
 	if err != nil {
 		return err
 	}

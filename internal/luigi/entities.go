@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/souk-project/souk/internal/document"
+	"github.com/souk-project/souk/internal/spelling"
 )
 
 const (
@@ -87,12 +88,12 @@ func entitiesOf(root *document.Value) Entities {
 // other defines. The others' types are sorted.
 func (e Entities) Undefined(others []string) document.Problems {
 	var problems document.Problems
-	spelling := newSpeller()
+	speller := spelling.New()
 	for _, u := range e.uses {
 		if _, found := slices.BinarySearch(others, u.entityType); found {
 			continue
 		}
-		suggestion := spelling.suggest(u.entityType, e.Defined, others)
+		suggestion := speller.Suggest(u.entityType, e.Defined, others)
 		problems.Warn(u.at, u.path, "nothing visible defines the entity type %s, so its nodes are not shown%s", document.Quote(u.entityType), suggestion)
 	}
 	return problems

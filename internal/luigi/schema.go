@@ -13,6 +13,7 @@ import (
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/document"
+	"github.com/souk-project/souk/internal/spelling"
 )
 
 // rule is a compiled schema, in the form that conform needs.
@@ -87,7 +88,7 @@ func conform(problems *document.Problems, v *document.Value, path *document.Path
 		case r.known[key] != nil:
 			conform(problems, member.Value, path.Key(key), r.known[key])
 		default:
-			problems.Warn(member.Key.Position, path.Key(key), "unknown key, kept as it is%s", Suggest(key, r.keys))
+			problems.Warn(member.Key.Position, path.Key(key), "unknown key, kept as it is%s", spelling.Suggest(key, r.keys))
 		}
 	}
 }

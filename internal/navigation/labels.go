@@ -6,7 +6,7 @@ import (
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/document"
-	"github.com/souk-project/souk/internal/luigi"
+	"github.com/souk-project/souk/internal/spelling"
 )
 
 // misspeltEntityLabel is found in Platform Mesh's documents.
@@ -48,7 +48,7 @@ func (e Entities) Unserved(labels map[string]string, place Place) []string {
 	}
 	if forExport && !place.Platform && place.KnowsExports && !slices.Contains(place.Exports, export) {
 		reasons = append(reasons, fmt.Sprintf("no tenant gets this, as this workspace has no APIExport %s; on a ContentConfiguration, the label %s names the export and not the ProviderMetadata%s",
-			document.Quote(export), ui.ContentForLabel, luigi.Suggest(export, place.Exports)))
+			document.Quote(export), ui.ContentForLabel, spelling.Suggest(export, place.Exports)))
 	}
 	return reasons
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/kcp-dev/logicalcluster/v3"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
@@ -32,6 +33,8 @@ type Service struct {
 	Elects bool
 	// Flags adds the binary's own flags.
 	Flags func(*pflag.FlagSet)
+	// Home, if set, says that the binary runs with the operator's credentials, and in which workspace.
+	Home func() (logicalcluster.Path, error)
 	// Setup adds the binary's work to a manager, whose config is the kubeconfig's.
 	Setup func(context.Context, manager.Manager) error
 	// Commands are the binary's other jobs.
@@ -75,7 +78,7 @@ func (s Service) Main() {
 	cmd.CompletionOptions.DisableDefaultCmd = true
 	cmd.AddCommand(s.Commands...)
 	flags := cmd.Flags()
-	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "Kubeconfig that \"souk install\" wrote for this binary. Defaults to $KUBECONFIG.")
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "Kubeconfig "+s.credentials()+". Defaults to $KUBECONFIG.")
 	flags.StringVar(&o.healthAddress, "health-probe-bind-address", ":8090", "Address of /healthz and /readyz, or 0 for none.")
 	flags.StringVar(&o.metricsAddress, "metrics-bind-address", ":9090", "Address of /metrics, or 0 for none.")
 	if s.Elects {
@@ -92,10 +95,24 @@ func Execute(cmd *cobra.Command) {
 	}
 }
 
+func (s Service) credentials() string {
+	if s.Home != nil {
+		return "with the credentials of kcp's admin"
+	}
+	return "that \"souk install\" wrote for this binary"
+}
+
 func (s Service) run(ctx context.Context, o options) error {
-	config, err := loadConfig("--kubeconfig", o.kubeconfig)
+	config, err := loadConfig(o.kubeconfig)
 	if err != nil {
-		return err
+		return fmt.Errorf("--kubeconfig: %w; pass the file %s", err, s.credentials())
+	}
+	if s.Home != nil {
+		home, err := s.Home()
+		if err != nil {
+			return err
+		}
+		config = kcpapi.InWorkspace(config, home)
 	}
 	mgr, err := manager.New(config, manager.Options{
 		Scheme:                        kcpapi.Scheme,
@@ -129,15 +146,28 @@ func LoadCoreConfig(path string) (*rest.Config, error) {
 	if path == "" {
 		return nil, errors.New("--core-kubeconfig: pass the file ending in -core.kubeconfig that `souk install` wrote for this binary")
 	}
-	return loadConfig("--core-kubeconfig", path)
+	config, err := loadConfig(path)
+	if err != nil {
+		return nil, fmt.Errorf("--core-kubeconfig: %w", err)
+	}
+	return config, nil
 }
 
-func loadConfig(flag, path string) (*rest.Config, error) {
+// InEveryReplica is work for a manager that does not wait for leadership.
+type InEveryReplica func(context.Context) error
+
+// Start does the work.
+func (f InEveryReplica) Start(ctx context.Context) error { return f(ctx) }
+
+// NeedLeaderElection is false.
+func (InEveryReplica) NeedLeaderElection() bool { return false }
+
+func loadConfig(path string) (*rest.Config, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = path
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w; pass the file that `souk install` wrote for this binary", flag, err)
+		return nil, err
 	}
 	// The number of workers bounds the load; a rate limit would only add delay.
 	config.QPS = -1

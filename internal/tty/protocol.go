@@ -19,9 +19,6 @@ func init() {
 	kcpapi.Register(terminal.AddToScheme, terminal.GroupVersion, "Terminal")
 }
 
-// WebhookSecret holds the key pair of the webhooks that record a Terminal's creator.
-const WebhookSecret = "terminal-webhook-tls"
-
 // Subprotocol is the one that a client must ask for.
 const Subprotocol = "tty"
 

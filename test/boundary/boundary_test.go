@@ -15,12 +15,17 @@ import (
 const module = "github.com/souk-project/souk/"
 
 var (
-	coreBinaries = []string{"cmd/marketplace-controller-manager", "cmd/marketplace-virtual-workspace"}
+	// coreBinaries have one package each that they cannot do without.
+	coreBinaries = map[string]string{
+		"cmd/marketplace-controller-manager": "internal/catalog", "cmd/marketplace-virtual-workspace": "internal/catalog", "cmd/module-controller-manager": "internal/module",
+	}
 
 	// corePackages is a list of what is allowed, so that a new package is outside the core until it is named here.
 	corePackages = []string{
 		"apis/marketplace/v1alpha1", "config", "controllers/marketplace",
 		"internal/catalog", "internal/feed", "internal/fleet", "internal/kcpapi", "internal/paths", "internal/service", "internal/status", "internal/version",
+		"apis/modules/v1alpha1", "controllers/modules",
+		"internal/document", "internal/helm", "internal/install", "internal/module", "internal/spelling", "internal/switchboard", "internal/webhook",
 		"virtualworkspaces/marketplace", "virtualworkspaces/server",
 	}
 
@@ -45,10 +50,10 @@ func imports(t *testing.T, pkg string) []string {
 }
 
 func TestCoreBinariesImportOnlyTheCore(t *testing.T) {
-	for _, binary := range coreBinaries {
+	for binary, essential := range coreBinaries {
 		packages := imports(t, binary)
-		if !slices.Contains(packages, "internal/catalog") {
-			t.Errorf("%s does not use the catalog: %v", binary, packages)
+		if !slices.Contains(packages, essential) {
+			t.Errorf("%s does not use %s: %v", binary, essential, packages)
 		}
 		for _, pkg := range packages {
 			if !slices.Contains(corePackages, pkg) {
@@ -59,7 +64,7 @@ func TestCoreBinariesImportOnlyTheCore(t *testing.T) {
 }
 
 func TestAPIsImportNothingElseOfOurs(t *testing.T) {
-	for _, pkg := range []string{"apis/marketplace/v1alpha1", "apis/terminal/v1alpha1", "apis/ui/v1alpha1"} {
+	for _, pkg := range []string{"apis/marketplace/v1alpha1", "apis/modules/v1alpha1", "apis/terminal/v1alpha1", "apis/ui/v1alpha1"} {
 		if own := imports(t, pkg); len(own) > 0 {
 			t.Errorf("%s imports %v", pkg, own)
 		}

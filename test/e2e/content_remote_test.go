@@ -174,7 +174,7 @@ var _ = Describe("Remote content", func() {
 		author.content("warm", nil, page("Warm"))
 		before := level("go_goroutines")()
 
-		module := stack.enter(localstack.Platform.Join(install.UIWorkspace), localstack.Admin)
+		module := stack.enter(localstack.Platform.Join(localstack.UIWorkspace), localstack.Admin)
 		export := must(module.Export(ctx, ui.ExportName))
 		var names []string
 		var group errgroup.Group

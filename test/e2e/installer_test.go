@@ -152,7 +152,7 @@ var _ = Describe("souk install, on a kcp of its own", Ordered, func() {
 		Expect(others()).To(BeComparableTo(before))
 
 		By("taking it off the marketplace, and stopping its binaries")
-		module := fresh.enter(home.Join(install.UIWorkspace), localstack.Admin)
+		module := fresh.enter(home.Join(localstack.UIWorkspace), localstack.Admin)
 		entry := must(module.offeringNamed(ui.ExportName)()).Status.EntryName
 		tenant.sees(entry)
 		module.remove(&marketplace.Offering{}, ui.ExportName)

@@ -23,9 +23,9 @@ const (
 	repository         = "../.."
 	controller         = install.MarketplaceController
 	virtualWorkspace   = install.MarketplaceVirtualWorkspace
-	contentController  = install.ContentController
-	contentWorkspace   = install.ContentVirtualWorkspace
-	terminalController = install.TerminalController
+	contentController  = localstack.ContentController
+	contentWorkspace   = localstack.ContentVirtualWorkspace
+	terminalController = localstack.TerminalController
 )
 
 var (

@@ -125,7 +125,7 @@ var _ = Describe("A Terminal's life", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("goes on when the controller's token file changes", func() {
-		module, account := stack.enter(localstack.Platform.Join(install.UIWorkspace), localstack.Admin), terminalController
+		module, account := stack.enter(localstack.Platform.Join(localstack.UIWorkspace), localstack.Admin), terminalController
 		issue := func(name string) []byte {
 			module.apply("apiVersion: v1\nkind: Secret\ntype: kubernetes.io/service-account-token\nmetadata: {namespace: souk-system, name: %s, annotations: {kubernetes.io/service-account.name: %s}}", name, account)
 			secret := &corev1.Secret{}

@@ -58,7 +58,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options) error {
 	if err != nil {
 		return err
 	}
-	platform, err := navigation.ReadPlatform(ctx, mgr.GetConfig())
+	platform, err := service.ReadPlatform(ctx, mgr.GetConfig())
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,12 @@ rules:
   - apiGroups: [marketplace.platform-mesh.io]
     resources: [offerings/status, providermetadatas/status]
     verbs: [get]
+  - apiGroups: [modules.platform-mesh.io]
+    resources: [moduledefinitions, modulesettings]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [modules.platform-mesh.io]
+    resources: [moduledefinitions/status, modulesettings/status]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

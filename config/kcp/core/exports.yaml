@@ -40,3 +40,21 @@ spec:
     - {group: core.kcp.io, resource: logicalclusters, verbs: [get, list, watch]}
   maximalPermissionPolicy:
     local: {}
+---
+# No role lets anyone bind this one, so only kcp's admins can.
+apiVersion: apis.kcp.io/v1alpha2
+kind: APIExport
+metadata:
+  name: modules.platform-mesh.io
+spec:
+  resources:
+    - group: modules.platform-mesh.io
+      name: moduledefinitions
+      schema: {{ schema "moduledefinitions" }}
+      storage: {crd: {}}
+    - group: modules.platform-mesh.io
+      name: modulesettings
+      schema: {{ schema "modulesettings" }}
+      storage: {crd: {}}
+  maximalPermissionPolicy:
+    local: {}

@@ -11,6 +11,7 @@ rules:
   # It writes status, and deletes Terminals whose time is up.
   - {apiGroups: [apis.kcp.io], resources: [apiexports/content], resourceNames: [terminal.platform-mesh.io], verbs: [list, watch, patch, delete]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [terminal-webhook-tls], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [souk-platform], verbs: [get]}
   - {apiGroups: [apis.kcp.io], resources: [apiexportendpointslices], verbs: [get, list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -34,6 +34,7 @@ import (
 type Runtime struct {
 	opts   Options
 	egress []networkingv1.NetworkPolicyEgressRule
+	labels map[string]string
 	client client.Client
 }
 
@@ -64,7 +65,7 @@ func New(ctx context.Context, mgr manager.Manager, opts Options, host terminal.H
 		}
 		synced = append(synced, informer.HasSynced)
 	}
-	return &Runtime{opts: opts, egress: egress, client: c.GetClient()}, errors.Join(mgr.Add(c), mgr.AddReadyzCheck("runtime", func(*http.Request) error {
+	return &Runtime{opts: opts, egress: egress, labels: host.Labels, client: c.GetClient()}, errors.Join(mgr.Add(c), mgr.AddReadyzCheck("runtime", func(*http.Request) error {
 		for _, hasSynced := range synced {
 			if !hasSynced() {
 				return fmt.Errorf("the namespace %s of the runtime cluster has not been read", opts.Namespace)
@@ -109,7 +110,7 @@ func (r *Runtime) Ensure(ctx context.Context, w terminal.Workload) (terminal.Sta
 		obj  client.Object
 		set  func()
 	}{
-		{"NetworkPolicy", policy, func() { policy.Spec = policySpec(w.Name, r.egress) }},
+		{"NetworkPolicy", policy, func() { policy.Spec = policySpec(w, r.egress) }},
 		{"Pod", pod, func() {
 			if pod.UID == "" {
 				pod.Spec = podSpec
@@ -119,7 +120,7 @@ func (r *Runtime) Ensure(ctx context.Context, w terminal.Workload) (terminal.Sta
 		{"HTTPRoute", route, func() { route.Spec = r.opts.routeSpec(w) }},
 	} {
 		_, err := controllerutil.CreateOrUpdate(ctx, r.client, step.obj, func() error {
-			label(step.obj)
+			label(step.obj, r.labels)
 			step.set()
 			return nil
 		})

@@ -2,6 +2,7 @@ package kubernetes
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -35,9 +36,10 @@ const (
 func selector(name string) map[string]string { return map[string]string{workloadLabel: name} }
 
 // label adds this runtime's labels, and keeps others'.
-func label(obj client.Object) {
+func label(obj client.Object, ofModule map[string]string) {
 	labels := map[string]string{}
 	maps.Copy(labels, obj.GetLabels())
+	maps.Copy(labels, ofModule)
 	maps.Copy(labels, map[string]string{
 		workloadLabel: obj.GetName(), "app.kubernetes.io/name": "terminal", "app.kubernetes.io/managed-by": "terminal-controller-manager",
 	})
@@ -52,9 +54,17 @@ func ports(port uint16, protocols ...corev1.Protocol) []networkingv1.NetworkPoli
 	return all
 }
 
-func policySpec(name string, egress []networkingv1.NetworkPolicyEgressRule) networkingv1.NetworkPolicySpec {
+var publicAddresses = networkingv1.NetworkPolicyEgressRule{To: []networkingv1.NetworkPolicyPeer{
+	{IPBlock: &networkingv1.IPBlock{CIDR: "0.0.0.0/0", Except: []string{"10.0.0.0/8", "100.64.0.0/10", "169.254.0.0/16", "172.16.0.0/12", "192.168.0.0/16"}}},
+	{IPBlock: &networkingv1.IPBlock{CIDR: "2000::/3"}},
+}}
+
+func policySpec(w terminal.Workload, egress []networkingv1.NetworkPolicyEgressRule) networkingv1.NetworkPolicySpec {
+	if w.AllowOnline {
+		egress = append(slices.Clone(egress), publicAddresses)
+	}
 	spec := networkingv1.NetworkPolicySpec{
-		PodSelector: metav1.LabelSelector{MatchLabels: selector(name)},
+		PodSelector: metav1.LabelSelector{MatchLabels: selector(w.Name)},
 		PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress, networkingv1.PolicyTypeEgress},
 		// A Gateway's own pods may be anywhere, and the agent lets in nobody but the creator.
 		Ingress: []networkingv1.NetworkPolicyIngressRule{{Ports: ports(agentPort, corev1.ProtocolTCP)}},

@@ -28,7 +28,6 @@ type Options struct {
 	HostAliasIP                   net.IP
 	HostAliasNames                []string
 
-	AllowOnline          bool
 	KCPEgress, DNSEgress []string
 	KCPEgressPort        uint16
 }
@@ -43,7 +42,6 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.Hostnames, "gateway-hostnames", nil, "Host names of the routes. Defaults to all of the Gateway's.")
 	flags.IPVar(&o.HostAliasIP, "terminal-host-alias-ip", nil, "Address that the pods' hosts file gives to --terminal-host-alias-names.")
 	flags.StringSliceVar(&o.HostAliasNames, "terminal-host-alias-names", nil, "Host names for --terminal-host-alias-ip.")
-	flags.BoolVar(&o.AllowOnline, "allow-online", false, "Let shells reach public addresses, besides kcp and DNS.")
 	flags.StringArrayVar(&o.KCPEgress, "kcp-egress", nil,
 		"Where shells' traffic to kcp ends up, as a CIDR or as NAMESPACE/LABEL=VALUE; repeat it for several. Defaults to the addresses that --kcp-url has at the start.")
 	flags.Uint16Var(&o.KCPEgressPort, "kcp-egress-port", 0, "Port there. Defaults to that of --kcp-url.")
@@ -64,7 +62,7 @@ func (o *Options) validate() error {
 	return errors.Join(errs...)
 }
 
-// egress returns all that a shell may reach.
+// egress returns what every shell may reach.
 func (o *Options) egress(ctx context.Context, kcpURL string) ([]networkingv1.NetworkPolicyEgressRule, error) {
 	u, err := url.Parse(kcpURL)
 	if err != nil {
@@ -82,12 +80,6 @@ func (o *Options) egress(ctx context.Context, kcpURL string) ([]networkingv1.Net
 	rules := []networkingv1.NetworkPolicyEgressRule{
 		{To: kcp, Ports: ports(cmp.Or(o.KCPEgressPort, uint16(urlPort)), corev1.ProtocolTCP)},
 		{To: dns, Ports: ports(53, corev1.ProtocolUDP, corev1.ProtocolTCP)},
-	}
-	if o.AllowOnline {
-		rules = append(rules, networkingv1.NetworkPolicyEgressRule{To: []networkingv1.NetworkPolicyPeer{
-			{IPBlock: &networkingv1.IPBlock{CIDR: "0.0.0.0/0", Except: []string{"10.0.0.0/8", "100.64.0.0/10", "169.254.0.0/16", "172.16.0.0/12", "192.168.0.0/16"}}},
-			{IPBlock: &networkingv1.IPBlock{CIDR: "2000::/3"}},
-		}})
 	}
 	// A rule without peers would allow every address.
 	rules = slices.DeleteFunc(rules, func(rule networkingv1.NetworkPolicyEgressRule) bool { return len(rule.To) == 0 })

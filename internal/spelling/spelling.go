@@ -1,4 +1,5 @@
-package luigi
+// Package spelling suggests what a mistyped word was meant to be.
+package spelling
 
 import (
 	"strings"
@@ -8,18 +9,20 @@ import (
 	"github.com/souk-project/souk/internal/document"
 )
 
-// speller finds likely spellings until it has done a bounded amount of work, as authors choose both the words and the candidates.
-type speller struct {
+// Speller finds likely spellings until it has done a bounded amount of work, as authors choose both the words and the candidates.
+type Speller struct {
 	// budget is in pairs of characters.
 	budget int
 }
 
-func newSpeller() *speller { return &speller{budget: 200_000} }
+// New returns a speller for one document.
+func New() *Speller { return &Speller{budget: 200_000} }
 
 // Suggest returns a question that names the first of the closest candidates, if one is close.
-func Suggest(word string, candidates []string) string { return newSpeller().suggest(word, candidates) }
+func Suggest(word string, candidates []string) string { return New().Suggest(word, candidates) }
 
-func (s *speller) suggest(word string, lists ...[]string) string {
+// Suggest is the function of that name, within the budget.
+func (s *Speller) Suggest(word string, lists ...[]string) string {
 	best, bound := "", min(len(word)/4+1, 3)+1
 	for _, candidates := range lists {
 		for _, candidate := range candidates {

@@ -1,4 +1,4 @@
-# What every module in the UI workspace needs.
+# Every workspace of every module gets these.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -11,10 +11,9 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
   - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
 ---
-apiVersion: marketplace.platform-mesh.io/v1alpha1
-kind: ProviderMetadata
-metadata:
-  name: souk
-spec:
-  displayName: Souk
-  description: Modules of this platform.
+# Which logical cluster the platform workspace is.
+apiVersion: v1
+kind: ConfigMap
+metadata: {namespace: souk-system, name: souk-platform}
+data:
+  cluster: {{ quote .Cluster }}

@@ -1,0 +1,29 @@
+package v1alpha1
+
+// Conditions of both kinds.
+const (
+	// ConditionAccepted is true if the object's spec passes every check.
+	ConditionAccepted = "Accepted"
+	// ConditionReady is true if the spec is accepted, and the module is on or off as it should be.
+	ConditionReady = "Ready"
+)
+
+// ConditionInstalled of a ModuleDefinition is true while the module is on, and its
+// kcp objects, ConfigMap and chart are in place. Its workload may still be starting.
+const ConditionInstalled = "Installed"
+
+// Reasons of those conditions.
+const (
+	ReasonAccepted          = "Accepted"
+	ReasonInvalid           = "Invalid"
+	ReasonRequirement       = "Requirement"
+	ReasonUnknownModule     = "UnknownModule"
+	ReasonInvalidDefinition = "InvalidDefinition"
+	ReasonWrongWorkspace    = "WrongWorkspace"
+
+	ReasonEnabled  = "Enabled"
+	ReasonDisabled = "Disabled"
+	ReasonApplying = "Applying"
+	ReasonStarting = "Starting"
+	ReasonFailed   = "Failed"
+)

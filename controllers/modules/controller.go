@@ -1,0 +1,103 @@
+// Package modules switches and configures modules. It knows none by name.
+//
+// The judge checks every definition and all settings in one quick pass, and is
+// the only writer of their status. It gives each module's target to the workers,
+// so a slow chart delays neither a verdict nor another module.
+package modules
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	"github.com/spf13/pflag"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
+	"github.com/souk-project/souk/internal/fleet"
+	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/switchboard"
+	"github.com/souk-project/souk/internal/webhook"
+)
+
+const webhookSecret = "module-webhook-tls" //nolint:gosec // It is a name.
+
+// Options configure the controller.
+type Options struct {
+	Platform                   string
+	RuntimeKubeconfig          string
+	RuntimeInCluster           bool
+	KCPURL                     string
+	WebhookAddress, WebhookURL string
+	Resync                     time.Duration
+}
+
+// AddFlags binds the options to flags.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.Platform, "platform-workspace", install.DefaultPlatform, "The operator's workspace, as given to \"souk install\".")
+	flags.StringVar(&o.RuntimeKubeconfig, "runtime-kubeconfig", "", "Kubeconfig of the cluster that gets modules' charts and ConfigMaps. Without a cluster, no chart is installed.")
+	flags.BoolVar(&o.RuntimeInCluster, "runtime-in-cluster", false, "Take the cluster that this pod is in for that cluster.")
+	flags.StringVar(&o.KCPURL, "kcp-url", "", "kcp's URL in the kubeconfigs that charts get. Defaults to that of --kubeconfig.")
+	webhook.AddAddressFlag(flags, &o.WebhookAddress)
+	flags.StringVar(&o.WebhookURL, "webhook-url", "https://module-controller-manager."+modules.DefaultNamespace+".svc:9443", "Where kcp reaches that address.")
+	flags.DurationVar(&o.Resync, "resync-interval", 5*time.Minute, "Time between checks that each module's kcp objects and release are still there.")
+}
+
+// Home checks the options, and returns the core workspace.
+func (o *Options) Home() (logicalcluster.Path, error) {
+	platform := logicalcluster.NewPath(o.Platform)
+	errs := []error{install.CheckPath("--platform-workspace", platform), install.CheckURL("--kcp-url", o.KCPURL), install.CheckURL("--webhook-url", o.WebhookURL)}
+	if o.WebhookURL == "" {
+		errs = append(errs, errors.New("--webhook-url: must not be empty"))
+	}
+	if o.RuntimeInCluster && o.RuntimeKubeconfig != "" {
+		errs = append(errs, errors.New("--runtime-kubeconfig and --runtime-in-cluster: set only one"))
+	}
+	if o.Resync < time.Second {
+		errs = append(errs, fmt.Errorf("--resync-interval: must be at least 1s, not %s", o.Resync))
+	}
+	return platform.Join(install.CoreWorkspace), errors.Join(errs...)
+}
+
+// Add runs the controller and its webhooks in a manager that has an admin's credentials for Home.
+func Add(ctx context.Context, mgr manager.Manager, opts Options) error {
+	cluster, err := connect(opts)
+	if err != nil {
+		return err
+	}
+	platform, err := install.OpenPlatform(ctx, mgr.GetConfig(), logicalcluster.NewPath(opts.Platform))
+	if err != nil {
+		return err
+	}
+	board := switchboard.Board{Client: platform}
+	if err := webhook.Add(mgr, opts.WebhookAddress, webhookSecret, admitter{board, platform.Cluster, platform.Path}.handlers()); err != nil {
+		return err
+	}
+	endpoint, err := platform.RegisterWebhooks(ctx, modules.WebhookServer{URL: opts.WebhookURL, SecretName: webhookSecret})
+	if err != nil {
+		return err
+	}
+
+	verdicts := &fleet.Controller{Name: "module-verdicts", Workers: 1}
+	steps := &steps{platform: platform, runtime: cluster, standIn: endpoint, kcpURL: opts.KCPURL}
+	workers := newWorkers(steps.run, opts.Resync, func() { verdicts.Enqueue(platform.Cluster) })
+	verdicts.Reconcile = (&judge{platform: platform, board: board, workers: workers}).reconcile
+	watch := func(kind client.Object) fleet.Kind {
+		return fleet.Watch(kind, fleet.DropLastApplied, func(cluster logicalcluster.Name, _ string, _ client.Object) { verdicts.Enqueue(cluster) })
+	}
+	members := fleet.New(mgr.GetConfig(), fleet.Options{
+		Slice:    modules.ExportName,
+		Version:  platform.Version,
+		Kinds:    []fleet.Kind{watch(&modules.ModuleDefinition{}), watch(&modules.ModuleSettings{})},
+		OnMember: func(cluster logicalcluster.Name, _ *kcpapi.Binding) { verdicts.Enqueue(cluster) },
+	})
+	return errors.Join(
+		mgr.Add(members), verdicts.Add(mgr, members, members.Synced()), workers.add(mgr, steps.watchConfigMaps),
+		mgr.AddReadyzCheck("modules", func(*http.Request) error { return members.Ready() }),
+	)
+}

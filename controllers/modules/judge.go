@@ -1,0 +1,101 @@
+package modules
+
+import (
+	"context"
+	"errors"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
+	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/status"
+	"github.com/souk-project/souk/internal/switchboard"
+)
+
+type judge struct {
+	platform *install.Platform
+	board    switchboard.Board
+	workers  *workers
+}
+
+// reconcile reads from kcp and not from a cache, which could lack the last accepted settings, or a definition that came with them.
+func (j *judge) reconcile(ctx context.Context, cluster logicalcluster.Name, c client.Client) error {
+	if cluster != j.platform.Cluster {
+		return j.disregard(ctx, c)
+	}
+	p, err := j.board.Read(ctx)
+	if err != nil {
+		return err
+	}
+	states, err := j.platform.States(ctx)
+	if err != nil {
+		return err
+	}
+	targets := map[string]target{}
+	clear(p.Running)
+	for name, state := range states {
+		if targets[name] = (target{}); state != install.Off {
+			p.Running.Insert(name)
+		}
+	}
+	decisions := p.Resolve(ctx)
+	if ctx.Err() != nil {
+		// The checks were cut short.
+		return ctx.Err()
+	}
+	for name, decision := range decisions {
+		targets[name] = targetOf(*decision, p.Settings[name])
+	}
+	outcomes := j.workers.aim(targets)
+
+	var errs []error
+	for name, old := range p.Definitions {
+		errs = append(errs, writeDefinition(ctx, c, old, definitionStatus(old, decisions[name], outcomes[name])))
+	}
+	for name, old := range p.Settings {
+		errs = append(errs, writeSettings(ctx, c, old, settingsStatus(old, decisions[name], outcomes[name])))
+	}
+	return errors.Join(errs...)
+}
+
+// disregard tells the objects in any other workspace that they count for nothing.
+func (j *judge) disregard(ctx context.Context, c client.Client) error {
+	p, err := switchboard.Board{Client: c}.Read(ctx)
+	errs, verdict := []error{err}, status.False(modules.ReasonWrongWorkspace, "%s", wrongWorkspace(j.platform.Path))
+	for _, old := range p.Definitions {
+		next := old.Status.DeepCopy()
+		next.ObservedGeneration = old.Generation
+		setAll(&next.Conditions, old.Generation, verdict, modules.ConditionAccepted, modules.ConditionReady)
+		errs = append(errs, writeDefinition(ctx, c, old, next))
+	}
+	for _, old := range p.Settings {
+		errs = append(errs, writeSettings(ctx, c, old, refused(old, modules.VerdictError, verdict)))
+	}
+	return errors.Join(errs...)
+}
+
+func wrongWorkspace(platform logicalcluster.Path) string {
+	return "This object has no effect here. Apply it in the platform workspace, " + platform.String() + "."
+}
+
+func writeDefinition(ctx context.Context, c client.Client, old *modules.ModuleDefinition, s *modules.ModuleDefinitionStatus) error {
+	if equality.Semantic.DeepEqual(&old.Status, s) {
+		return nil
+	}
+	next := old.DeepCopy()
+	next.Status = *s
+	return status.Patch(ctx, c, "ModuleDefinition", old, next)
+}
+
+func writeSettings(ctx context.Context, c client.Client, old *modules.ModuleSettings, s *modules.ModuleSettingsStatus) error {
+	if equality.Semantic.DeepEqual(&old.Status, s) {
+		return nil
+	}
+	next := old.DeepCopy()
+	next.Status = *s
+	next.Status.LastCheckTime = new(metav1.Now())
+	return status.Patch(ctx, c, "ModuleSettings", old, next)
+}

@@ -1,0 +1,158 @@
+package modules
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
+	"github.com/souk-project/souk/internal/helm"
+	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/kcpapi"
+)
+
+// runtimeTimeout bounds each call, as Helm and discovery take no context.
+const runtimeTimeout = 30 * time.Second
+
+// runtimeCluster is where modules' workloads run.
+type runtimeCluster struct {
+	client.Client
+	// watchConfig has no timeout.
+	watchConfig *rest.Config
+	helm        helm.Cluster
+}
+
+// connect returns nil if the options name no cluster. It makes no call, so that verdicts go on while the cluster is down.
+func connect(opts Options) (*runtimeCluster, error) {
+	var (
+		config *rest.Config
+		err    error
+	)
+	switch {
+	case opts.RuntimeInCluster:
+		if config, err = rest.InClusterConfig(); err != nil {
+			return nil, fmt.Errorf("--runtime-in-cluster: %w", err)
+		}
+	case opts.RuntimeKubeconfig != "":
+		if config, err = clientcmd.BuildConfigFromFlags("", opts.RuntimeKubeconfig); err != nil {
+			return nil, fmt.Errorf("--runtime-kubeconfig: %w", err)
+		}
+	default:
+		return nil, nil
+	}
+	config.QPS = -1
+	bounded := rest.CopyConfig(config)
+	bounded.Timeout = runtimeTimeout
+	c, err := client.New(bounded, client.Options{})
+	return &runtimeCluster{c, config, helm.Cluster{Config: bounded, Charts: http.DefaultTransport}}, err
+}
+
+func kubeconfigSecret(module string) string { return module + "-kubeconfigs" }
+
+// install gives a release its namespace and its credentials for kcp, and then installs it.
+func (r *runtimeCluster) install(ctx context.Context, files install.Kubeconfigs, release helm.Release) error {
+	if err := ensureNamespace(ctx, r, release.Namespace); err != nil {
+		return err
+	}
+	if len(files) > 0 {
+		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: release.Namespace, Name: kubeconfigSecret(release.Name)}}
+		_, err := controllerutil.CreateOrUpdate(ctx, r, secret, func() error {
+			if secret.UID != "" && !hasLabels(secret, release.Labels) {
+				return errors.New("it exists, and is someone else's")
+			}
+			secret.Labels, secret.Data = labels.Merge(secret.Labels, release.Labels), map[string][]byte{}
+			for name, content := range files {
+				secret.Data[install.KubeconfigPath("", name)] = content
+			}
+			return nil
+		})
+		if err != nil {
+			return fmt.Errorf("write the Secret %s on the runtime cluster: %w", client.ObjectKeyFromObject(secret), err)
+		}
+	}
+	return r.helm.Ensure(ctx, release)
+}
+
+// remove uninstalls a module's releases, with their credentials, from every namespace but one.
+func (r *runtimeCluster) remove(ctx context.Context, labels map[string]string, except string) error {
+	releases, err := r.helm.Find(ctx, labels)
+	if err != nil {
+		return fmt.Errorf("list the Helm releases on the runtime cluster: %w", err)
+	}
+	for _, release := range releases {
+		if release.Namespace != except {
+			if err := r.helm.Uninstall(ctx, release); err != nil {
+				return err
+			}
+		}
+	}
+	_, err = deleteLabelled(ctx, r, corev1.SchemeGroupVersion.WithKind("Secret"), labels, func(secret client.Object) bool {
+		return secret.GetName() == kubeconfigSecret(labels[modules.ModuleLabel]) && secret.GetNamespace() != except
+	})
+	return err
+}
+
+// clear deletes what a module's workload has made.
+func (r *runtimeCluster) clear(ctx context.Context, labels map[string]string, kinds []modules.RuntimeKind) error {
+	for _, kind := range kinds {
+		err := kcpapi.Await(ctx, "the end of every "+kind.Kind+" on the runtime cluster", func(ctx context.Context) error {
+			found, err := deleteLabelled(ctx, r, schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind), labels, func(client.Object) bool { return true })
+			if err == nil && found {
+				return errors.New("some are still being deleted")
+			}
+			return kcpapi.GiveUp(err)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deleteLabelled deletes, in all namespaces, the objects that have labels and are chosen. It reports whether there were any.
+func deleteLabelled(ctx context.Context, c client.Client, kind schema.GroupVersionKind, labels map[string]string, chosen func(client.Object) bool) (found bool, err error) {
+	var list metav1.PartialObjectMetadataList
+	list.SetGroupVersionKind(kind)
+	if err := c.List(ctx, &list, client.MatchingLabels(labels)); meta.IsNoMatchError(err) {
+		return false, nil
+	} else if err != nil {
+		return false, fmt.Errorf("list each %s: %w", kind.Kind, err)
+	}
+	for _, obj := range list.Items {
+		if !chosen(&obj) {
+			continue
+		}
+		if found = true; obj.DeletionTimestamp == nil {
+			obj.SetGroupVersionKind(kind)
+			if err := c.Delete(ctx, &obj, client.PropagationPolicy(metav1.DeletePropagationBackground)); client.IgnoreNotFound(err) != nil {
+				return found, fmt.Errorf("delete %s %s: %w", kind.Kind, client.ObjectKeyFromObject(&obj), err)
+			}
+		}
+	}
+	return found, nil
+}
+
+// ensureNamespace makes one that is never deleted, as others may come to use it.
+func ensureNamespace(ctx context.Context, c client.Client, name string) error {
+	_, err := controllerutil.CreateOrUpdate(ctx, c, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, nil)
+	if client.IgnoreAlreadyExists(err) != nil {
+		return fmt.Errorf("make the namespace %s: %w", name, err)
+	}
+	return nil
+}
+
+func hasLabels(obj client.Object, wanted map[string]string) bool {
+	return labels.SelectorFromSet(wanted).Matches(labels.Set(obj.GetLabels()))
+}

@@ -1,0 +1,164 @@
+package modules
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/utils/ptr"
+
+	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
+	"github.com/souk-project/souk/internal/helm"
+	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/module"
+	"github.com/souk-project/souk/internal/status"
+)
+
+var errStarting = errors.New("the workload does not answer yet")
+
+// steps are the work on one module.
+type steps struct {
+	platform *install.Platform
+	// runtime is nil if there is no runtime cluster.
+	runtime *runtimeCluster
+	// standIn answers for the webhooks of modules that are off.
+	standIn install.Endpoint
+	kcpURL  string
+}
+
+func (s *steps) run(ctx context.Context, name string, t target, report func(outcome)) error {
+	if t.Defined && t.Definition == nil {
+		return nil
+	}
+	if t.Enabled {
+		return s.enable(ctx, t, report)
+	}
+	if err := errors.Join(s.disable(ctx, name), s.syncConfigMap(ctx, name, t)); err != nil {
+		return err
+	}
+	const message = "The module is off."
+	report(outcome{installed: status.False(modules.ReasonDisabled, message), ready: status.True(modules.ReasonDisabled, message)})
+	return nil
+}
+
+// enable writes the ConfigMap before the chart, so that no workload starts without its
+// settings, and whatever becomes of the kcp objects, so that their faults hold up no setting.
+func (s *steps) enable(ctx context.Context, t target, report func(outcome)) error {
+	d := t.Definition
+	if err := errors.Join(s.syncConfigMap(ctx, d.Name, t), s.platform.Enable(ctx, d)); err != nil {
+		return err
+	}
+	spec := ptr.Deref(t.Accepted, modules.ModuleSettingsSpec{})
+	chart, message := d.Chart(spec), "The module is on."
+	if s.runtime != nil {
+		if err := s.deploy(ctx, d, chart); err != nil {
+			return err
+		}
+	}
+	switch {
+	case chart == nil:
+	case s.runtime == nil:
+		message += " Its chart is not installed, as there is no runtime cluster."
+	case spec.DevFlags != nil && len(spec.DevFlags.Manifests) > 0:
+		message += " Its chart is the one in spec.devFlags."
+	}
+
+	on := status.True(modules.ReasonEnabled, "%s", message)
+	err := s.awaitStart(ctx, d, func() {
+		report(outcome{installed: on, ready: status.False(modules.ReasonStarting, "Its workload is starting; not all of its startupURLs answer yet.")})
+	})
+	if err == nil {
+		report(uniformly(on))
+	}
+	return err
+}
+
+// deploy makes a chart, or none, the module's only release.
+func (s *steps) deploy(ctx context.Context, d *module.Definition, chart *modules.Chart) error {
+	labels := s.platform.Labels(d.Name)
+	if chart == nil {
+		return s.runtime.remove(ctx, labels, "")
+	}
+	// A null stays, as it deletes one of the chart's own values.
+	var values map[string]any
+	if chart.Values != nil {
+		if err := json.Unmarshal(chart.Values.Raw, &values); err != nil {
+			return fmt.Errorf("spec.chart.values: %w", err)
+		}
+	}
+	files, err := s.platform.Kubeconfigs(ctx, d, s.kcpURL)
+	if err != nil {
+		return err
+	}
+	// A workload there finds its ConfigMap beside it.
+	delete(files, install.SettingsKubeconfig(d.Name))
+	// A release in an earlier namespace goes first, as it owns the chart's cluster-scoped objects.
+	if err := s.runtime.remove(ctx, labels, chart.Namespace); err != nil {
+		return err
+	}
+	return s.runtime.install(ctx, files, helm.Release{
+		NamespacedName: types.NamespacedName{Namespace: chart.Namespace, Name: d.Name},
+		Labels:         labels, Source: helm.Source(chart.ChartSource), Values: values,
+	})
+}
+
+// awaitStart returns at once for a module that has answered since it was switched on.
+func (s *steps) awaitStart(ctx context.Context, d *module.Definition, waiting func()) error {
+	states, err := s.platform.States(ctx)
+	if err != nil || states[d.Name] == install.On {
+		return err
+	}
+	for _, url := range d.Spec.StartupURLs {
+		err := wait.PollUntilContextCancel(ctx, minRetry, true, func(ctx context.Context) (bool, error) {
+			up := answers(ctx, url)
+			if !up {
+				waiting()
+			}
+			return up, nil
+		})
+		if err != nil {
+			return errStarting
+		}
+	}
+	return s.platform.Started(ctx, d.Name)
+}
+
+func answers(ctx context.Context, url string) bool {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
+	if err != nil {
+		return false
+	}
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return false
+	}
+	defer resp.Body.Close()
+	return resp.StatusCode == http.StatusOK
+}
+
+// disable first stops new use, then the workload, and only then clears what that would have restored.
+func (s *steps) disable(ctx context.Context, name string) error {
+	states, err := s.platform.States(ctx)
+	if _, everOn := states[name]; !everOn {
+		return err
+	}
+	record, err := s.platform.Withdraw(ctx, name, s.standIn, standInPath+name)
+	if err != nil {
+		return err
+	}
+	if s.runtime == nil {
+		return s.platform.ClearOrphans(ctx, record)
+	}
+	labels := s.platform.Labels(name)
+	if err := s.runtime.remove(ctx, labels, ""); err != nil {
+		return err
+	}
+	return errors.Join(s.platform.ClearOrphans(ctx, record), s.runtime.clear(ctx, labels, record.Cleanup.RuntimeKinds))
+}

@@ -1,0 +1,200 @@
+package modules
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
+	"github.com/souk-project/souk/internal/fleet"
+	"github.com/souk-project/souk/internal/module"
+	"github.com/souk-project/souk/internal/status"
+)
+
+const (
+	concurrentModules = 32
+	minRetry          = 250 * time.Millisecond
+	// passTimeout bounds all of a pass but Helm's own work.
+	passTimeout = 2 * time.Minute
+	// quietRetries is how long a module may fail before its status says so, as kcp's caches lag behind a new object.
+	quietRetries = 3 * time.Second
+)
+
+// target is what a module should be. Its zero value is for one that has no definition.
+type target struct {
+	module.Decision
+	// owner is the UID of its ModuleSettings, if it has any.
+	owner types.UID
+	// key differs for targets that call for different work.
+	key string
+}
+
+func targetOf(d module.Decision, settings *modules.ModuleSettings) target {
+	if !d.Defined {
+		return target{}
+	}
+	t, facts := target{Decision: d}, []any{d.Enabled, d.Accepted, d.Outdated}
+	if settings != nil {
+		t.owner = settings.UID
+	}
+	if d.Definition != nil {
+		facts = append(facts, d.Definition.UID, d.Definition.Generation)
+	}
+	// All of it has been JSON before.
+	key, _ := json.Marshal(append(facts, t.owner))
+	t.key = string(key)
+	return t
+}
+
+// outcome is how a module is doing.
+type outcome struct {
+	installed, ready status.Verdict
+}
+
+func uniformly(verdict status.Verdict) outcome { return outcome{verdict, verdict} }
+
+// pass brings a module to its target, and tells report of each outcome but a failure.
+type pass func(ctx context.Context, name string, t target, report func(outcome)) error
+
+// workers run a pass over a module when its target changes, after a failure, and regularly.
+type workers struct {
+	pass    pass
+	resync  time.Duration
+	changed func()
+	// aimed is closed by the first targets. Until then, a module without one may yet have a definition.
+	aimed     chan struct{}
+	markAimed func()
+
+	mu    sync.Mutex
+	jobs  map[string]*job
+	queue workqueue.TypedRateLimitingInterface[string]
+}
+
+type job struct {
+	target  target
+	outcome *outcome
+	// cancel ends the pass that is running, if any.
+	cancel       context.CancelFunc
+	failingSince time.Time
+}
+
+func newWorkers(pass pass, resync time.Duration, changed func()) *workers {
+	w := &workers{pass: pass, resync: resync, changed: changed, aimed: make(chan struct{}), jobs: map[string]*job{}}
+	w.markAimed = sync.OnceFunc(func() { close(w.aimed) })
+	return w
+}
+
+// add runs the workers in the leader. Watch names the modules that need a pass for other reasons.
+func (w *workers) add(mgr manager.Manager, watch func(ctx context.Context, enqueue func(name string))) error {
+	c, err := controller.NewTyped("modules", mgr, controller.TypedOptions[string]{
+		Reconciler:              reconcile.TypedFunc[string](w.reconcile),
+		MaxConcurrentReconciles: concurrentModules,
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](minRetry, min(time.Minute, w.resync)),
+		LogConstructor: func(name *string) logr.Logger {
+			return mgr.GetLogger().WithValues("module", ptr.Deref(name, ""))
+		},
+	})
+	if err != nil {
+		return err
+	}
+	return c.Watch(source.TypedFunc[string](func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.queue = queue
+		for name := range w.jobs {
+			queue.Add(name)
+		}
+		watch(ctx, queue.Add)
+		return nil
+	}))
+}
+
+// aim sets the targets of all modules, and returns their outcomes. One is nil until the first pass in this process reports.
+func (w *workers) aim(targets map[string]target) map[string]*outcome {
+	defer w.markAimed()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for name := range w.jobs {
+		if _, known := targets[name]; !known {
+			w.retarget(name, target{})
+			delete(w.jobs, name)
+		}
+	}
+	outcomes := map[string]*outcome{}
+	for name, t := range targets {
+		outcomes[name] = w.retarget(name, t).outcome
+	}
+	return outcomes
+}
+
+func (w *workers) retarget(name string, t target) *job {
+	old, next := w.jobs[name], &job{target: t, cancel: func() {}}
+	if old != nil {
+		if old.target.key == t.key {
+			return old
+		}
+		old.cancel()
+		next.outcome = &applying
+	}
+	if w.jobs[name] = next; w.queue != nil {
+		w.queue.Forget(name)
+		w.queue.Add(name)
+	}
+	return next
+}
+
+func (w *workers) reconcile(parent context.Context, name string) (reconcile.Result, error) {
+	if !fleet.AwaitAll(parent, w.aimed) {
+		return reconcile.Result{}, nil
+	}
+	ctx, cancel := context.WithTimeout(parent, passTimeout)
+	defer cancel()
+	w.mu.Lock()
+	j, known := w.jobs[name]
+	if !known {
+		j = &job{}
+	}
+	j.cancel = cancel
+	w.mu.Unlock()
+
+	report := func(o outcome) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if j.outcome == nil || *j.outcome != o {
+			j.outcome = &o
+			w.changed()
+		}
+	}
+	start := time.Now()
+	err := w.pass(ctx, name, j.target, report)
+	switch {
+	case errors.Is(ctx.Err(), context.Canceled):
+		// The process is stopping, or a pass for a newer target is queued.
+		return reconcile.Result{}, nil
+	case errors.Is(err, errStarting):
+		return reconcile.Result{RequeueAfter: minRetry}, nil
+	case err != nil:
+		if j.failingSince.IsZero() {
+			j.failingSince = start
+		}
+		if time.Since(j.failingSince) > quietRetries {
+			report(uniformly(status.False(modules.ReasonFailed, "It is tried again, as it failed: %v", err)))
+		}
+		return reconcile.Result{}, err
+	case known:
+		j.failingSince = time.Time{}
+		return reconcile.Result{RequeueAfter: w.resync}, nil
+	}
+	return reconcile.Result{}, nil
+}

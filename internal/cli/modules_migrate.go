@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
+	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/manifest"
+	"github.com/souk-project/souk/internal/module"
+	"github.com/souk-project/souk/internal/switchboard"
+)
+
+func (o *operator) newMigrate() *cobra.Command {
+	var (
+		write           bool
+		definitionFiles []string
+	)
+	cmd := &cobra.Command{
+		Use:   "migrate FILE...",
+		Short: "Bring the ModuleSettings in files to their newest version",
+		Long: `Prints the files with each ModuleSettings checked and migrated. Comments and other documents are kept.
+A FILE of - is standard input. Nothing is printed or written unless every file can be migrated.
+
+A module's definition is taken from those files or --definition, else from the platform,
+else, if there is no kubeconfig, from those that come with souk.`,
+		Example: "  souk modules migrate --write platform/modules.yaml",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return fmt.Errorf("give a FILE; see `%s --help`", cmd.CommandPath())
+			} else if write && slices.Contains(args, "-") {
+				return errors.New("--write: standard input cannot be written")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			files, err := manifest.ReadFiles(cmd.InOrStdin(), slices.Concat(args, definitionFiles))
+			if err != nil {
+				return err
+			}
+			m := &migrator{operator: o, progress: progress(cmd), definitions: map[string]*modules.ModuleDefinition{}}
+			if _, err := files.Rewrite(m.collect); err != nil {
+				return err
+			}
+			files = files[:len(args)]
+			migrated, err := files.Rewrite(func(obj *unstructured.Unstructured) error { return m.migrate(cmd.Context(), obj) })
+			switch {
+			case err != nil:
+				return err
+			case m.seen == 0:
+				return fmt.Errorf("found no ModuleSettings of %s", modules.GroupVersion)
+			case !write:
+				return migrated.Print(cmd.OutOrStdout())
+			}
+			for i, file := range migrated {
+				if !bytes.Equal(file.Content, files[i].Content) {
+					if err := file.Save(); err != nil {
+						return err
+					}
+					say(cmd.OutOrStdout(), "Wrote %s", file.Name)
+				}
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVarP(&write, "write", "w", false, "Change the files, instead of printing them.")
+	cmd.Flags().StringArrayVar(&definitionFiles, "definition", nil, "File with ModuleDefinitions; repeat it for several.")
+	return cmd
+}
+
+type migrator struct {
+	*operator
+	progress    func(format string, args ...any)
+	definitions map[string]*modules.ModuleDefinition
+	// completed says that definitions has those from outside the files too.
+	completed bool
+	seen      int
+}
+
+func (m *migrator) collect(obj *unstructured.Unstructured) error {
+	if obj.GroupVersionKind() != modules.GroupVersion.WithKind("ModuleDefinition") {
+		return nil
+	}
+	d := &modules.ModuleDefinition{}
+	m.definitions[obj.GetName()] = d
+	return manifest.Into(obj, d)
+}
+
+func (m *migrator) migrate(ctx context.Context, obj *unstructured.Unstructured) error {
+	if obj.GroupVersionKind() != modules.GroupVersion.WithKind("ModuleSettings") {
+		return nil
+	}
+	m.seen++
+	var settings modules.ModuleSettings
+	if err := manifest.Into(obj, &settings); err != nil {
+		return err
+	}
+	if m.definitions[settings.Name] == nil && !m.completed {
+		if err := m.complete(ctx); err != nil {
+			return fmt.Errorf("%w; or pass the definition of %s with --definition", err, settings.Name)
+		}
+	}
+	d, err := switchboard.Find(ctx, m.definitions, settings.Name)
+	if errors.Is(err, switchboard.ErrNoModule) {
+		return fmt.Errorf("%w; pass its definition with --definition", err)
+	} else if err != nil {
+		return err
+	}
+	spec, errs := d.Accept(ctx, settings.Spec)
+	from := module.VersionOf(settings.Spec)
+	switch {
+	case len(errs) > 0:
+		return fmt.Errorf("ModuleSettings %s: %s", settings.Name, module.Describe(errs))
+	case from == spec.Version || (settings.Spec.Version == 0 && settings.Spec.Settings == nil):
+		m.progress("%s is up to date", settings.Name)
+		return nil
+	}
+	m.progress("%s goes from version %s to %s", settings.Name, from, spec.Version)
+	fields := obj.Object["spec"].(map[string]any)
+	if fields["version"] = int64(spec.Version); spec.Settings != nil || fields["settings"] != nil {
+		fields["settings"] = module.Decode(spec.Settings)
+	}
+	return nil
+}
+
+// complete adds the definitions that the files lack.
+func (m *migrator) complete(ctx context.Context) error {
+	m.completed = true
+	others := map[string]*modules.ModuleDefinition{}
+	board, err := m.connect()
+	if errors.Is(err, errNoKubeconfig) {
+		for _, name := range install.BuiltIn() {
+			if others[name], err = install.BuiltInDefinition(name); err != nil {
+				return err
+			}
+		}
+	} else if err == nil {
+		var p module.Platform
+		p, err = board.Read(ctx)
+		others = p.Definitions
+	}
+	if err == nil {
+		maps.Copy(others, m.definitions)
+		m.definitions = others
+	}
+	return err
+}

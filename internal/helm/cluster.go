@@ -1,0 +1,80 @@
+// Package helm fetches charts, and keeps releases on a cluster, with the Helm SDK.
+package helm
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/go-logr/logr"
+	"helm.sh/helm/v4/pkg/action"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+// Cluster is where releases go. They are stored as Helm's command stores them, so that it can show them.
+type Cluster struct {
+	Config *rest.Config
+	// Charts fetches charts.
+	Charts http.RoundTripper
+}
+
+// Find returns the releases that have labels, in all namespaces.
+func (c Cluster) Find(ctx context.Context, having map[string]string) ([]types.NamespacedName, error) {
+	client, err := metadata.NewForConfig(c.Config)
+	if err != nil {
+		return nil, err
+	}
+	selector := labels.Merge(having, labels.Set{"owner": "helm"}).String()
+	revisions, err := client.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).List(ctx, metav1.ListOptions{LabelSelector: selector})
+	if err != nil {
+		return nil, err
+	}
+	found := map[types.NamespacedName]bool{}
+	for _, revision := range revisions.Items {
+		found[types.NamespacedName{Namespace: revision.Namespace, Name: revision.Labels["name"]}] = true
+	}
+	return slices.Collect(maps.Keys(found)), nil
+}
+
+func (c Cluster) in(ctx context.Context, namespace string) (*action.Configuration, error) {
+	server, err := discovery.NewDiscoveryClientForConfig(c.Config)
+	if err != nil {
+		return nil, err
+	}
+	config := action.NewConfiguration(action.ConfigurationSetLogger(logr.ToSlogHandler(log.FromContext(ctx))))
+	return config, config.Init(access{c.Config, namespace, memory.NewMemCacheClient(server)}, namespace, "secret")
+}
+
+// access gives Helm a cluster without a kubeconfig file, or a cache on disk.
+type access struct {
+	config    *rest.Config
+	namespace string
+	discovery discovery.CachedDiscoveryInterface
+}
+
+func (a access) ToRESTConfig() (*rest.Config, error) { return rest.CopyConfig(a.config), nil }
+
+func (a access) ToDiscoveryClient() (discovery.CachedDiscoveryInterface, error) {
+	return a.discovery, nil
+}
+
+func (a access) ToRESTMapper() (meta.RESTMapper, error) {
+	return restmapper.NewDeferredDiscoveryRESTMapper(a.discovery), nil
+}
+
+func (a access) ToRawKubeConfigLoader() clientcmd.ClientConfig {
+	return clientcmd.NewDefaultClientConfig(clientcmdapi.Config{}, &clientcmd.ConfigOverrides{Context: clientcmdapi.Context{Namespace: a.namespace}})
+}

@@ -1,0 +1,150 @@
+package helm
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"helm.sh/helm/v4/pkg/registry"
+	repo "helm.sh/helm/v4/pkg/repo/v1"
+	"sigs.k8s.io/yaml"
+)
+
+// Limits of one fetch. The size is of each answer, such as an archive or a repository's index.
+const (
+	MaxDownload  = 32 << 20
+	FetchTimeout = time.Minute
+)
+
+// Source is an OCI reference, the URL of an archive, or, with a name, that of a repository.
+type Source struct {
+	URI, Name, Version string
+	PlainHTTP          bool
+}
+
+// String leaves out the query, which may be a signature.
+func (s Source) String() string {
+	address, _, _ := strings.Cut(s.URI, "?")
+	return strings.Join(strings.Fields(address+" "+s.Name+" "+s.Version), " ")
+}
+
+// Fetch downloads a chart. An OCI registry gets the credentials in Helm's and Docker's configuration.
+func (s Source) Fetch(ctx context.Context, transport http.RoundTripper) (*chart.Chart, error) {
+	ctx, cancel := context.WithTimeout(ctx, FetchTimeout)
+	defer cancel()
+	archive, err := s.download(ctx, &http.Client{Transport: bounded{ctx, transport}})
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		err = fmt.Errorf("it is larger than the limit of %d MiB", MaxDownload>>20)
+	} else if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
+	}
+	if err != nil {
+		return nil, fmt.Errorf("fetch the chart %s: %w", s, err)
+	}
+	loaded, err := loader.LoadArchive(bytes.NewReader(archive))
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a chart's archive, as `helm package` makes it: %w", s, err)
+	}
+	return loaded, nil
+}
+
+func (s Source) download(ctx context.Context, client *http.Client) ([]byte, error) {
+	if reference, isOCI := strings.CutPrefix(s.URI, "oci://"); isOCI {
+		return s.pull(client, reference)
+	} else if s.Name == "" {
+		return get(ctx, client, s.URI)
+	}
+
+	indexURL, err := repo.ResolveReferenceURL(s.URI, "index.yaml")
+	if err != nil {
+		return nil, err
+	}
+	text, err := get(ctx, client, indexURL)
+	if err != nil {
+		return nil, fmt.Errorf("index.yaml: %w", err)
+	}
+	// Helm reads an index only from a file.
+	var index struct {
+		Entries map[string][]struct {
+			Version, Digest string
+			URLs            []string
+		}
+	}
+	if err := yaml.Unmarshal(text, &index); err != nil {
+		return nil, fmt.Errorf("index.yaml: %w", err)
+	}
+	for _, entry := range index.Entries[s.Name] {
+		if strings.TrimPrefix(entry.Version, "v") != strings.TrimPrefix(s.Version, "v") || len(entry.URLs) == 0 {
+			continue
+		}
+		address, err := repo.ResolveReferenceURL(s.URI, entry.URLs[0])
+		if err != nil {
+			return nil, err
+		}
+		archive, err := Source{URI: address}.download(ctx, client)
+		if sum := sha256.Sum256(archive); err == nil && entry.Digest != "" && strings.TrimPrefix(entry.Digest, "sha256:") != hex.EncodeToString(sum[:]) {
+			err = errors.New("the archive does not match its digest in index.yaml")
+		}
+		return archive, err
+	}
+	return nil, errors.New("the repository has no chart of that name and exact version")
+}
+
+func (s Source) pull(client *http.Client, reference string) ([]byte, error) {
+	opts := []registry.ClientOption{registry.ClientOptHTTPClient(client)}
+	if s.PlainHTTP {
+		opts = append(opts, registry.ClientOptPlainHTTP())
+	}
+	oci, err := registry.NewClient(opts...)
+	if err != nil {
+		return nil, err
+	}
+	if s.Version != "" {
+		reference += ":" + s.Version
+	}
+	result, err := oci.Pull(reference)
+	if err != nil {
+		return nil, err
+	}
+	return result.Chart.Data, nil
+}
+
+func get(ctx context.Context, client *http.Client, address string) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, http.NoBody)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := client.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("the server answers %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
+	}
+	return io.ReadAll(resp.Body)
+}
+
+// bounded limits each answer's size and time, for which Helm's registry client has no options.
+type bounded struct {
+	ctx  context.Context
+	next http.RoundTripper
+}
+
+func (b bounded) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := b.next.RoundTrip(req.WithContext(b.ctx))
+	if err == nil {
+		resp.Body = http.MaxBytesReader(nil, resp.Body, MaxDownload)
+	}
+	return resp, err
+}

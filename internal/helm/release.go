@@ -1,0 +1,150 @@
+package helm
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"helm.sh/helm/v4/pkg/action"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/kube"
+	helmrelease "helm.sh/helm/v4/pkg/release"
+	"helm.sh/helm/v4/pkg/release/common"
+	release "helm.sh/helm/v4/pkg/release/v1"
+	"helm.sh/helm/v4/pkg/storage/driver"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+const (
+	// digestLabel tells whether a revision is of the wanted source and values, without a download.
+	digestLabel = "modules.platform-mesh.io/digest"
+	maxHistory  = 5
+	hookTimeout = 5 * time.Minute
+)
+
+// Release is what should be installed.
+type Release struct {
+	types.NamespacedName
+	// Labels mark it as its owner's. A release of this name without them is not touched.
+	Labels map[string]string
+	Source Source
+	Values map[string]any
+}
+
+// Ensure installs or upgrades a release in a namespace that exists, and rolls back an upgrade that fails.
+// It waits for hooks, but not for pods. Only one caller at a time may work on a release.
+func (c Cluster) Ensure(ctx context.Context, r Release) error {
+	wanted, err := json.Marshal([]any{r.Source, r.Values})
+	if err != nil {
+		return err
+	}
+	sum := sha256.Sum256(wanted)
+	digest := hex.EncodeToString(sum[:16])
+
+	config, err := c.in(ctx, r.Namespace)
+	if err != nil {
+		return err
+	}
+	last, err := revision(config.Releases.Last(r.Name))
+	switch {
+	case err != nil:
+		return fmt.Errorf("read the Helm release %s: %w", r.NamespacedName, err)
+	case last == nil:
+	case !labels.SelectorFromSet(r.Labels).Matches(labels.Set(last.Labels)):
+		return fmt.Errorf("the Helm release %s exists, and is someone else's; uninstall it, or choose another namespace", r.NamespacedName)
+	case last.Info.Status == common.StatusDeployed && last.Labels[digestLabel] == digest:
+		return nil
+	}
+
+	loaded, err := r.Source.Fetch(ctx, c.Charts)
+	if err != nil {
+		return err
+	}
+	r.Labels = labels.Merge(r.Labels, labels.Set{digestLabel: digest})
+	if last, err = c.recover(ctx, config, last); err != nil {
+		return err
+	} else if last == nil {
+		err = install(config, r, loaded)
+	} else {
+		err = upgrade(config, r, loaded)
+	}
+	if err != nil {
+		return fmt.Errorf("install the chart %s: %w", r.Source, err)
+	}
+	return nil
+}
+
+// recover ends what a crash left half done, and returns the revision to upgrade from, if any.
+func (c Cluster) recover(ctx context.Context, config *action.Configuration, last *release.Release) (*release.Release, error) {
+	switch {
+	case last == nil:
+	case last.Info.Status.IsPending():
+		last.SetStatus(common.StatusFailed, "It was interrupted")
+		return last, config.Releases.Update(last)
+	case last.Info.Status == common.StatusUninstalling, last.Info.Status == common.StatusUninstalled:
+		return nil, c.Uninstall(ctx, types.NamespacedName{Namespace: last.Namespace, Name: last.Name})
+	}
+	return last, nil
+}
+
+// No action gets a context: Helm would return when that ends, and yet go on writing.
+
+func install(config *action.Configuration, r Release, loaded *chart.Chart) error {
+	a := action.NewInstall(config)
+	a.Namespace, a.ReleaseName, a.Labels = r.Namespace, r.Name, r.Labels
+	a.WaitStrategy, a.Timeout, a.ForceConflicts = kube.HookOnlyStrategy, hookTimeout, true
+	_, err := a.Run(loaded, r.Values)
+	return err
+}
+
+func upgrade(config *action.Configuration, r Release, loaded *chart.Chart) error {
+	a := action.NewUpgrade(config)
+	a.Namespace, a.Labels, a.ResetValues, a.MaxHistory, a.CleanupOnFail = r.Namespace, r.Labels, true, maxHistory, true
+	a.WaitStrategy, a.Timeout, a.ForceConflicts = kube.HookOnlyStrategy, hookTimeout, true
+	_, failure := a.Run(r.Name, loaded, r.Values)
+	if failure == nil {
+		return nil
+	}
+
+	// Helm's own rollback on failure would also wait for pods.
+	last, _ := revision(config.Releases.Last(r.Name))
+	good, _ := revision(config.Releases.Deployed(r.Name))
+	if last == nil || good == nil || last.Version == good.Version {
+		return failure
+	}
+	back := action.NewRollback(config)
+	back.Version, back.MaxHistory, back.ServerSideApply = good.Version, maxHistory, a.ServerSideApply
+	back.WaitStrategy, back.Timeout, back.ForceConflicts = kube.HookOnlyStrategy, hookTimeout, true
+	if err := back.Run(r.Name); err != nil {
+		return fmt.Errorf("%w; rolling back fails too: %w", failure, err)
+	}
+	return fmt.Errorf("%w; the release was rolled back", failure)
+}
+
+// Uninstall removes a release that Find has returned.
+func (c Cluster) Uninstall(ctx context.Context, name types.NamespacedName) error {
+	config, err := c.in(ctx, name.Namespace)
+	if err != nil {
+		return err
+	}
+	a := action.NewUninstall(config)
+	a.WaitStrategy, a.Timeout = kube.HookOnlyStrategy, hookTimeout
+	if _, err := a.Run(name.Name); err != nil {
+		return fmt.Errorf("uninstall the Helm release %s: %w", name, err)
+	}
+	return nil
+}
+
+// revision returns nil if there is none.
+func revision(stored helmrelease.Releaser, err error) (*release.Release, error) {
+	if errors.Is(err, driver.ErrReleaseNotFound) {
+		return nil, nil
+	}
+	r, _ := stored.(*release.Release)
+	return r, err
+}

@@ -1,0 +1,116 @@
+package install
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/souk-project/souk/internal/kcpapi"
+)
+
+// servedWithin is how long a new binding's kinds may take to be served.
+const servedWithin = 30 * time.Second
+
+// ApplyAll applies objects in order, and takes over any field that they set.
+// It waits for a kind whose binding is so new that it is not served yet.
+func (w *Workspace) ApplyAll(ctx context.Context, objects ...*unstructured.Unstructured) error {
+	for _, obj := range objects {
+		obj, err := forServer(w.Version, obj)
+		if err != nil {
+			return err
+		}
+		start := time.Now()
+		err = kcpapi.Await(ctx, fmt.Sprintf("%s %s in %s", obj.GetKind(), obj.GetName(), w.Path), func(ctx context.Context) error {
+			err := w.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj.DeepCopy()), fieldOwner, client.ForceOwnership)
+			// Two that create one object at once can conflict even in an apply.
+			if (isAbsent(err) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)) && time.Since(start) < servedWithin {
+				return err
+			}
+			return kcpapi.GiveUp(err)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// repair is ApplyAll for objects that were applied before. It writes only those that have lost something.
+func (w *Workspace) repair(ctx context.Context, objects ...*unstructured.Unstructured) error {
+	for _, obj := range objects {
+		wanted, err := forServer(w.Version, obj)
+		if err != nil {
+			return err
+		}
+		live := &unstructured.Unstructured{}
+		live.SetGroupVersionKind(wanted.GroupVersionKind())
+		if w.Get(ctx, client.ObjectKeyFromObject(wanted), live) == nil && holds(live, wanted) {
+			continue
+		}
+		if err := w.ApplyAll(ctx, obj); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// holds reports whether an object has every field of another.
+func holds(live, wanted *unstructured.Unstructured) bool {
+	// Decoding gives numbers the types that they have in an answer.
+	var fields map[string]any
+	text, err := json.Marshal(wanted.Object)
+	return err == nil && json.Unmarshal(text, &fields) == nil && equality.Semantic.DeepDerivative(withoutEmpty(fields), any(live.Object))
+}
+
+// withoutEmpty drops the nulls and empty lists that a server would not store.
+func withoutEmpty(value any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		for key, member := range value {
+			if items, isList := member.([]any); member == nil || (isList && len(items) == 0) {
+				delete(value, key)
+			} else {
+				withoutEmpty(member)
+			}
+		}
+	case []any:
+		for _, item := range value {
+			withoutEmpty(item)
+		}
+	}
+	return value
+}
+
+// createIfMissing is for objects that cannot change.
+func (w *Workspace) createIfMissing(ctx context.Context, obj client.Object) error {
+	err := w.Get(ctx, client.ObjectKeyFromObject(obj), obj)
+	if apierrors.IsNotFound(err) {
+		err = client.IgnoreAlreadyExists(w.Create(ctx, obj, fieldOwner))
+	}
+	if err != nil {
+		return fmt.Errorf("create %s in %s: %w", obj.GetName(), w.Path, err)
+	}
+	return nil
+}
+
+// isAbsent says that an object, or its very kind, does not exist.
+func isAbsent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
+
+// createOrUpdate tries again after a race, as the installer and the controller may work on one module at once.
+func createOrUpdate[T client.Object](ctx context.Context, c client.Client, blank T, mutate func(T) error) error {
+	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+	return retry.OnError(retry.DefaultBackoff, raced, func() error {
+		obj := blank.DeepCopyObject().(T)
+		_, err := controllerutil.CreateOrUpdate(ctx, c, obj, func() error { return mutate(obj) })
+		return err
+	})
+}

@@ -1,0 +1,73 @@
+package install
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/module"
+)
+
+// Withdraw deletes a module's transient objects, and hands its webhooks to a stand-in
+// at a path: left without a server, they would block deletions, and explain nothing.
+func (p *Platform) Withdraw(ctx context.Context, name string, standIn Endpoint, path string) (Record, error) {
+	record, err := p.updateRecord(ctx, name, func(r *Record) { r.State, r.Digest = Off, "" })
+	if err != nil {
+		return record, err
+	}
+	err = p.each(ctx, record.Webhooks, func(w *Workspace, ref objectRef) error {
+		live := ref.object()
+		if err := w.Get(ctx, client.ObjectKeyFromObject(live), live); err != nil {
+			return err
+		}
+		next := live.DeepCopy()
+		for _, webhook := range module.Webhooks(next) {
+			if webhook["failurePolicy"] != "Ignore" && webhook.URL() != "" {
+				webhook["clientConfig"] = standIn.clientConfig(path)
+			}
+		}
+		if equality.Semantic.DeepEqual(next, live) {
+			return nil
+		}
+		return w.Update(ctx, next, fieldOwner)
+	})
+	if err != nil {
+		return record, err
+	}
+	if err := p.deleteAll(ctx, record.Transient); err != nil {
+		return record, err
+	}
+	return p.updateRecord(ctx, name, func(r *Record) { r.Transient = nil })
+}
+
+func (p *Platform) deleteAll(ctx context.Context, refs []objectRef) error {
+	return p.each(ctx, refs, func(w *Workspace, ref objectRef) error { return w.Delete(ctx, ref.object()) })
+}
+
+// each passes over what no longer exists.
+func (p *Platform) each(ctx context.Context, refs []objectRef, do func(*Workspace, objectRef) error) error {
+	for _, ref := range refs {
+		err := p.ifPresent(ctx, ref.Workspace, func(w *Workspace) error { return do(w, ref) })
+		if err != nil {
+			return fmt.Errorf("withdraw %s %s in %s: %w", ref.Kind, ref.Name, p.pathOf(ref.Workspace), err)
+		}
+	}
+	return nil
+}
+
+func (p *Platform) ifPresent(ctx context.Context, workspace string, do func(*Workspace) error) error {
+	if exists, err := kcpapi.Exists(ctx, p.Config, p.pathOf(workspace)); !exists {
+		return err
+	}
+	w, err := p.child(workspace)
+	if err == nil {
+		err = do(w)
+	}
+	if isAbsent(err) {
+		return nil
+	}
+	return err
+}

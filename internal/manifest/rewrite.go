@@ -1,0 +1,149 @@
+// Package manifest edits the objects in a file that people keep by hand.
+package manifest
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"regexp"
+	"unicode/utf8"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/yaml"
+
+	"github.com/souk-project/souk/internal/document"
+)
+
+// MaxSize bounds a file.
+const MaxSize = 16 << 20
+
+const byteOrderMark = "\ufeff"
+
+// marker is a line between documents.
+var marker = regexp.MustCompile(`(?m)^((---|\.\.\.)[ \t]*([ \t]#.*)?|%(YAML|TAG) .*)\r?$\n?`)
+
+// Edit may change an object.
+type Edit func(*unstructured.Unstructured) error
+
+// Rewrite reads YAML or JSON as kubectl does, and calls edit with each object, also those in a List. A document that
+// is not changed stays byte for byte. One that is keeps its comments, its order and its line ends, but not its indentation.
+func Rewrite(source []byte, edit Edit) ([]byte, error) {
+	if len(source) > MaxSize {
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB; split it", MaxSize>>20)
+	}
+	plain := document.Plain(source)
+	if !utf8.Valid(plain) {
+		return nil, errors.New("it is not UTF-8; save it in that encoding")
+	}
+	var out bytes.Buffer
+	start := 0
+	for _, next := range append(marker.FindAllIndex(plain, -1), []int{len(plain), len(plain)}) {
+		rewrite, text := rewriteYAML, plain[start:next[0]]
+		if isJSON(text) {
+			rewrite = rewriteJSON
+		}
+		text, err := rewrite(text, bytes.Count(plain[:start], []byte("\n")), edit)
+		if err != nil {
+			return nil, err
+		}
+		out.Write(text)
+		out.Write(plain[next[0]:next[1]])
+		start = next[1]
+	}
+	switch {
+	case bytes.Equal(out.Bytes(), plain):
+		return source, nil
+	case bytes.HasPrefix(source, []byte(byteOrderMark)):
+		return append([]byte(byteOrderMark), out.Bytes()...), nil
+	}
+	return out.Bytes(), nil
+}
+
+func isJSON(text []byte) bool {
+	for decoder := json.NewDecoder(bytes.NewReader(text)); ; {
+		var value json.RawMessage
+		if err := decoder.Decode(&value); err != nil {
+			return errors.Is(err, io.EOF)
+		}
+	}
+}
+
+// edited returns a document's new content, or nil if it has not changed.
+func edited(asJSON []byte, edit Edit) (map[string]any, error) {
+	var old map[string]any
+	if utiljson.Unmarshal(asJSON, &old) != nil || old == nil {
+		return nil, nil //nolint:nilerr // What is no object is passed through.
+	}
+	next := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(old)}
+	err := edit(next)
+	if err == nil && next.IsList() {
+		items, _ := next.Object["items"].([]any)
+		for _, item := range items {
+			if fields, ok := item.(map[string]any); ok && err == nil {
+				err = edit(&unstructured.Unstructured{Object: fields})
+			}
+		}
+	}
+	if err != nil || reflect.DeepEqual(old, next.Object) {
+		return nil, err
+	}
+	return next.Object, nil
+}
+
+func rewriteJSON(text []byte, _ int, edit Edit) ([]byte, error) {
+	var out bytes.Buffer
+	end := 0
+	for decoder := json.NewDecoder(bytes.NewReader(text)); decoder.More(); end = int(decoder.InputOffset()) {
+		var value json.RawMessage
+		if err := decoder.Decode(&value); err != nil {
+			return nil, err
+		}
+		out.Write(text[end : int(decoder.InputOffset())-len(value)])
+		next, err := edited(value, edit)
+		if err != nil {
+			return nil, err
+		} else if next != nil {
+			var encoded bytes.Buffer
+			encoder := json.NewEncoder(&encoded)
+			encoder.SetEscapeHTML(false)
+			encoder.SetIndent("", "  ")
+			if err := encoder.Encode(next); err != nil {
+				return nil, err
+			}
+			value = withLineEndsOf(text, bytes.TrimSpace(encoded.Bytes()))
+		}
+		out.Write(value)
+	}
+	return append(out.Bytes(), text[end:]...), nil
+}
+
+func rewriteYAML(text []byte, linesBefore int, edit Edit) ([]byte, error) {
+	asJSON, err := yaml.YAMLToJSONStrict(text)
+	if err != nil {
+		// With the lines before it, the error has the file's line number.
+		_, placed := yaml.YAMLToJSONStrict(append(bytes.Repeat([]byte("\n"), linesBefore), text...))
+		return nil, cmp.Or(placed, err)
+	}
+	next, err := edited(asJSON, edit)
+	if next == nil {
+		return text, err
+	}
+	out, err := update(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), next)
+	if err != nil {
+		return nil, fmt.Errorf("the document from line %d: %w", linesBefore+1, err)
+	}
+	return withLineEndsOf(text, out), nil
+}
+
+func withLineEndsOf(original, text []byte) []byte {
+	if bytes.Contains(original, []byte("\r\n")) {
+		return bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
+	}
+	return text
+}
