@@ -122,6 +122,8 @@ func checkKeys(path *field.Path, s *structural.Structural) (errs field.ErrorList
 	return errs
 }
 
+var jsonTypes = []any{"array", "boolean", "integer", "null", "number", "object", "string"}
+
 // check validates settings together with their defaults, which it leaves out of the argument.
 func (v *version) check(ctx context.Context, path *field.Path, settings Values) (errs field.ErrorList) {
 	full := runtime.DeepCopyJSON(settings)
@@ -136,11 +138,11 @@ func (v *version) check(ctx context.Context, path *field.Path, settings Values) 
 	for _, err := range wrong {
 		// The library starts by repeating the path.
 		if _, rest, repeats := strings.Cut(err.Detail, " in body "); repeats {
-			err.Detail = rest
+			err.Detail = strings.TrimSuffix(rest, fmt.Sprintf(": %q", err.BadValue))
 		}
-		// It also gives a value's type in place of the value.
-		if wanted, _, isOfType := strings.Cut(err.Detail, ": "); isOfType && err.Type == field.ErrorTypeTypeInvalid && !strings.Contains(err.Detail, fmt.Sprintf("type %v", err.BadValue)) {
-			err.Detail, err.BadValue = fmt.Sprintf("%s, not %v", wanted, err.BadValue), field.OmitValueType{}
+		// It also gives a value's type as if it were the value.
+		if err.Type == field.ErrorTypeTypeInvalid && slices.Contains(jsonTypes, err.BadValue) {
+			err.Detail, err.BadValue = fmt.Sprintf("%s, not %s", err.Detail, err.BadValue), field.OmitValueType{}
 		}
 	}
 	return sorted(append(errs, wrong...))

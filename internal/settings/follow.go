@@ -21,11 +21,9 @@ import (
 // Add reads the ConfigMap once, so that the binary never acts on defaults that
 // the operator has changed. The manager then follows it, and calls changed after each change.
 func (l *Live[T, P]) Add(ctx context.Context, mgr manager.Manager, changed func()) error {
-	values, err := l.build(nil)
-	if err != nil {
+	if err := l.reset(); err != nil {
 		return err
 	}
-	l.current.Store(values)
 	namespace, name, _ := strings.Cut(l.configMap, "/")
 	if namespace == "" || name == "" {
 		return fmt.Errorf("--settings-configmap: %q is not of the form NAMESPACE/NAME", l.configMap)

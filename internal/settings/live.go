@@ -48,6 +48,13 @@ func (l *Live[T, P]) AddFlags(flags *pflag.FlagSet, module string) {
 // Get returns the current values. It may be called once Add has returned.
 func (l *Live[T, P]) Get() T { return *l.current.Load() }
 
+// reset takes the values from the command line alone.
+func (l *Live[T, P]) reset() error {
+	values, err := l.build(nil)
+	l.current.Store(values)
+	return err
+}
+
 // update takes a ConfigMap's content, and reports whether a value has changed. A bad value leaves its setting as it was.
 func (l *Live[T, P]) update(log logr.Logger, data map[string]string) bool {
 	next := map[string]string{}

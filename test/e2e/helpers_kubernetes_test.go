@@ -32,7 +32,8 @@ func goCommand(args ...string) string {
 
 func startRuntimeCluster() *runtimeCluster {
 	GinkgoHelper()
-	dir := GinkgoT().TempDir()
+	// A second build into the same folder has nothing to do.
+	dir := filepath.Join(binDir, "kube") + string(filepath.Separator)
 	goCommand("build", "-modfile=tools/kube.mod", "-ldflags=-s -w -X k8s.io/component-base/version.gitVersion=v1.36.3", "-o", dir, "tool")
 	routes := filepath.Join(goCommand("list", "-m", "-f={{.Dir}}", "sigs.k8s.io/gateway-api"), "config/crd/standard/gateway.networking.k8s.io_httproutes.yaml")
 
@@ -57,6 +58,6 @@ func (c *runtimeCluster) create(manifests string) {
 }
 
 // kubeconfig returns the path of a user's credentials.
-func (c *runtimeCluster) kubeconfig(user string) string {
-	return writeTemp(must(must(c.env.AddUser(envtest.User{Name: user}, nil)).KubeConfig()))
+func (c *runtimeCluster) kubeconfig(user string, groups ...string) string {
+	return writeTemp(must(must(c.env.AddUser(envtest.User{Name: user, Groups: groups}, nil)).KubeConfig()))
 }

@@ -34,13 +34,14 @@ var _ = Describe("souk install, on a kcp of its own", Ordered, func() {
 
 	It("refuses bad flags and weak credentials", func() {
 		Expect(installAs(localstack.Admin, "--root=teams", "--kcp-url=kcp:6443")).To(failWith(`--root: "teams"`, "--kcp-url"))
-		Expect(installAs(localstack.Admin, "teleport")).To(failWith(`no module "teleport", only core, terminal, ui`))
 		Expect(installAs(localstack.Admin, "ui")).To(failWith("run `souk install` first"))
 		Expect(installAs(localstack.AcmeAdmin)).To(failWith("credentials of kcp's admin"))
 	})
 
 	It("installs at the operator's paths, and keeps the kubeconfigs private", func() {
 		Expect(installAs(localstack.Admin, "--root="+teams.String(), "--provider-group=globex")).To(printing("The core is installed"))
+		Expect(installAs(localstack.Admin, "teleport")).To(failWith(`no module "teleport", only terminal, ui`, "souk marketplace install"))
+		Expect(installAs(localstack.Admin, "ui", "--webhook-url=https://127.0.0.1:1")).To(failWith("--webhook-url", "no webhook server"))
 		core = fresh.enter(home.Join("core"), localstack.Admin)
 		for _, binary := range []string{controller, virtualWorkspace} {
 			Expect(must(os.Stat(install.KubeconfigPath(fresh.KubeconfigDir(), binary))).Mode().Perm()).To(BeEquivalentTo(0o600))
@@ -141,9 +142,13 @@ var _ = Describe("souk install, on a kcp of its own", Ordered, func() {
 		before := others()
 
 		for range 2 {
-			Expect(installAs(localstack.Admin, "ui")).To(printing("The UI module is installed"))
+			Expect(installAs(localstack.Admin, "ui")).To(printing("The module ui is installed"))
 		}
-		Expect(installAs(localstack.Admin, "terminal")).To(printing("The terminal module is installed"))
+		for _, args := range [][]string{{"terminal", "--webhook-url=https://127.0.0.1:1"}, {"terminal"}} {
+			Expect(installAs(localstack.Admin, args...)).To(printing("The module terminal is installed"))
+		}
+		Expect(fresh.enter(home.Join(localstack.UIWorkspace), localstack.Admin).kubectl("", "get", "validatingwebhookconfigurations", "-o=yaml")).To(printing("https://127.0.0.1:1/validate"))
+		Expect(core.modules("list", "--platform-workspace="+home.String())).To(printing("unchecked", "has not reported"))
 		Expect(fresh.StartUI(ctx)).To(Succeed())
 		provider.install(ui.ExportName)
 		provider.content("page", forExport(group, ui.EntityAccount), page("Page"))

@@ -25,11 +25,12 @@ const (
 	virtualWorkspace   = install.MarketplaceVirtualWorkspace
 	contentController  = localstack.ContentController
 	contentWorkspace   = localstack.ContentVirtualWorkspace
+	moduleController   = localstack.ModuleController
 	terminalController = localstack.TerminalController
 )
 
 var (
-	services = []string{controller, virtualWorkspace, contentController, contentWorkspace, terminalController}
+	services = []string{controller, virtualWorkspace, contentController, contentWorkspace, terminalController, moduleController}
 
 	// ctx ends with the running spec.
 	ctx       context.Context

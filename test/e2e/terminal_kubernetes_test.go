@@ -150,6 +150,20 @@ var _ = Describe("The kubernetes runtime", Ordered, ContinueOnFailure, func() {
 		Eventually(egress).Should(ContainSubstring("0.0.0.0/0"))
 		startWith()
 		Eventually(egress).ShouldNot(ContainSubstring("0.0.0.0/0"))
+
+		By("following the setting allowOnline on the runtime cluster, without a restart")
+		replace(moduleController, "--runtime-kubeconfig="+cluster.kubeconfig("operator", "system:masters"))
+		startWith("--settings-kubeconfig=" + kubeconfig)
+		setFor("terminal", "allowOnline=true")
+		Eventually(egress).Should(ContainSubstring("0.0.0.0/0"))
+		Expect(operator().modules("set", "terminal", "--unset=allowOnline")).To(printing("accepted"))
+		Eventually(egress).ShouldNot(ContainSubstring("0.0.0.0/0"))
+		setFor("terminal", "allowOnline=true")
+		Eventually(egress).Should(ContainSubstring("0.0.0.0/0"))
+
+		By("letting a flag override it")
+		startWith("--settings-kubeconfig="+kubeconfig, "--allow-online=false")
+		Eventually(egress).ShouldNot(ContainSubstring("0.0.0.0/0"))
 	})
 
 	It("repairs drift", func() {
@@ -201,5 +215,19 @@ var _ = Describe("The kubernetes runtime", Ordered, ContinueOnFailure, func() {
 		Eventually(versions).WithArguments(missed).Should(BeEmpty())
 		Expect(versions(kept)).To(SatisfyAll(HaveLen(4), Equal(before)))
 		Expect(versions("terminal-foreign")).To(HaveLen(1))
+	})
+
+	It("has its objects cleared when the module is switched off, with its controller already gone", func() {
+		name := starting(user, "mine")
+		cluster.create(`{apiVersion: v1, kind: Service, spec: {ports: [{port: 1}]}, metadata: {namespace: ` + namespace + `, name: other-platform,
+  labels: {modules.platform-mesh.io/module: terminal, modules.platform-mesh.io/platform: other}}}`)
+		Eventually(running.Terminate()).Should(gexec.Exit(0))
+		Expect(versions(name)).To(HaveLen(4))
+
+		replace(moduleController, "--runtime-kubeconfig="+cluster.kubeconfig("operator", "system:masters"))
+		switchOff("terminal")
+		Expect(versions(name)).To(BeEmpty())
+		Expect(versions("other-platform")).To(HaveLen(1))
+		user.losesTerminal("mine")
 	})
 })

@@ -79,6 +79,8 @@ var _ = Describe("souk up", func() {
 		Expect(listening(ports)).To(Equal(ports[:3]))
 		Expect([]string{value("KCP_URL"), value("ACME_TOKEN"), value("PORTAL_URL")}).To(Equal([]string{kcpURL, token, ""}))
 		Expect(shell("source .souk/env; kubectl --context acme get queues; bin/souk --context acme marketplace list --installed")).To(printing("orders", "queues.example.com"))
+		Eventually(func() result { return shell("source .souk/env; bin/souk --context acme marketplace list") }).
+			Should(SatisfyAll(printing("queues.example.com"), Not(HaveField("Out", ContainSubstring("platform-mesh.io")))))
 	})
 
 	It("says what is wrong before it starts anything", func() {
