@@ -14,6 +14,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/authentication/user"
@@ -71,7 +72,8 @@ func review[T any, P interface {
 			return admission.Errored(http.StatusBadRequest, err)
 		}
 	}
-	deleting, obj := req.Operation == admissionv1.Delete, cmp.Or(c.next, c.old)
+	// kcp adds the cluster to a new object, but not to the replacement of a stored one.
+	deleting, obj := req.Operation == admissionv1.Delete, cmp.Or(c.old, c.next)
 	switch elsewhere := logicalcluster.From(obj) != a.cluster; {
 	case deleting && (elsewhere || req.UserInfo.Username == user.APIServerUser):
 		// Nothing may hold up kcp when it removes a binding or a workspace.
@@ -92,7 +94,10 @@ func migrate(ctx context.Context, p module.Platform, c change[*modules.ModuleSet
 	if err != nil {
 		return admission.Allowed("")
 	}
-	written := asWritten(c)
+	written := c.next.Spec
+	if options := (metav1.UpdateOptions{}); c.old != nil && json.Unmarshal(c.Options.Raw, &options) == nil {
+		written = d.AsWritten(ctx, c.old, c.next, options.FieldManager)
+	}
 	spec, errs := d.Accept(ctx, written)
 	if module.SameSpec(spec, c.next.Spec) {
 		return admission.Allowed("")

@@ -93,8 +93,11 @@ func refused(settings *modules.ModuleSettings, condition modules.Verdict, why st
 }
 
 func inForce(d *module.Decision) string {
-	if d.Accepted == nil {
+	switch {
+	case d.Accepted == nil:
 		return "None of it is in force."
+	case d.Outdated && !d.Enabled:
+		return "The module is off."
 	}
 	return "The last accepted settings stay in force."
 }

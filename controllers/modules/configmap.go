@@ -22,7 +22,8 @@ import (
 	"github.com/souk-project/souk/internal/status"
 )
 
-const fieldOwner = "module-controller-manager"
+// fieldOwner is not the binary's name, under which Helm applies the ConfigMaps of charts.
+const fieldOwner = "souk-settings"
 
 // syncConfigMap gives a module's accepted settings their one ConfigMap, also while it is
 // off. It deletes any other of the module's, such as one under an earlier name.
@@ -30,6 +31,8 @@ func (s *steps) syncConfigMap(ctx context.Context, name string, t target) error 
 	if t.Outdated {
 		return nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
 	places := []client.Client{s.platform}
 	if s.runtime != nil {
 		places = []client.Client{s.runtime, s.platform}
@@ -48,7 +51,7 @@ func (s *steps) syncConfigMap(ctx context.Context, name string, t target) error 
 		}
 	}
 	for i, place := range places {
-		_, err := deleteLabelled(ctx, place, corev1.SchemeGroupVersion.WithKind("ConfigMap"), own, func(obj client.Object) bool {
+		_, err := deleteLabelled(ctx, place, corev1.SchemeGroupVersion.WithKind("ConfigMap"), own, nil, func(obj client.Object) bool {
 			// The module's workload may give the same labels to ConfigMaps of its own.
 			return applied(obj) && (i > 0 || client.ObjectKeyFromObject(obj) != kept)
 		})

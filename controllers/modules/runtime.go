@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -98,17 +97,17 @@ func (r *runtimeCluster) remove(ctx context.Context, labels map[string]string, e
 			}
 		}
 	}
-	_, err = deleteLabelled(ctx, r, corev1.SchemeGroupVersion.WithKind("Secret"), labels, func(secret client.Object) bool {
+	_, err = deleteLabelled(ctx, r, corev1.SchemeGroupVersion.WithKind("Secret"), labels, nil, func(secret client.Object) bool {
 		return secret.GetName() == kubeconfigSecret(labels[modules.ModuleLabel]) && secret.GetNamespace() != except
 	})
 	return err
 }
 
 // clear deletes what a module's workload has made.
-func (r *runtimeCluster) clear(ctx context.Context, labels map[string]string, kinds []modules.RuntimeKind) error {
-	for _, kind := range kinds {
+func (r *runtimeCluster) clear(ctx context.Context, labels map[string]string, cleanup modules.Cleanup) error {
+	for _, kind := range cleanup.RuntimeKinds {
 		err := kcpapi.Await(ctx, "the end of every "+kind.Kind+" on the runtime cluster", func(ctx context.Context) error {
-			found, err := deleteLabelled(ctx, r, schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind), labels, func(client.Object) bool { return true })
+			found, err := deleteLabelled(ctx, r, schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind), labels, cleanup.Finalizers, func(client.Object) bool { return true })
 			if err == nil && found {
 				return errors.New("some are still being deleted")
 			}
@@ -119,40 +118,4 @@ func (r *runtimeCluster) clear(ctx context.Context, labels map[string]string, ki
 		}
 	}
 	return nil
-}
-
-// deleteLabelled deletes, in all namespaces, the objects that have labels and are chosen. It reports whether there were any.
-func deleteLabelled(ctx context.Context, c client.Client, kind schema.GroupVersionKind, labels map[string]string, chosen func(client.Object) bool) (found bool, err error) {
-	var list metav1.PartialObjectMetadataList
-	list.SetGroupVersionKind(kind)
-	if err := c.List(ctx, &list, client.MatchingLabels(labels)); meta.IsNoMatchError(err) {
-		return false, nil
-	} else if err != nil {
-		return false, fmt.Errorf("list each %s: %w", kind.Kind, err)
-	}
-	for _, obj := range list.Items {
-		if !chosen(&obj) {
-			continue
-		}
-		if found = true; obj.DeletionTimestamp == nil {
-			obj.SetGroupVersionKind(kind)
-			if err := c.Delete(ctx, &obj, client.PropagationPolicy(metav1.DeletePropagationBackground)); client.IgnoreNotFound(err) != nil {
-				return found, fmt.Errorf("delete %s %s: %w", kind.Kind, client.ObjectKeyFromObject(&obj), err)
-			}
-		}
-	}
-	return found, nil
-}
-
-// ensureNamespace makes one that is never deleted, as others may come to use it.
-func ensureNamespace(ctx context.Context, c client.Client, name string) error {
-	_, err := controllerutil.CreateOrUpdate(ctx, c, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, nil)
-	if client.IgnoreAlreadyExists(err) != nil {
-		return fmt.Errorf("make the namespace %s: %w", name, err)
-	}
-	return nil
-}
-
-func hasLabels(obj client.Object, wanted map[string]string) bool {
-	return labels.SelectorFromSet(wanted).Matches(labels.Set(obj.GetLabels()))
 }

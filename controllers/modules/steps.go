@@ -1,6 +1,7 @@
 package modules
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,13 @@ import (
 	"github.com/souk-project/souk/internal/install"
 	"github.com/souk-project/souk/internal/module"
 	"github.com/souk-project/souk/internal/status"
+)
+
+const (
+	// stepTimeout bounds each step, apart from Helm's own work in it.
+	stepTimeout = 2 * time.Minute
+	// forgetAfter is how long a module without a definition is still cleared up after.
+	forgetAfter = 2 * time.Minute
 )
 
 var errStarting = errors.New("the workload does not answer yet")
@@ -38,7 +46,7 @@ func (s *steps) run(ctx context.Context, name string, t target, report func(outc
 	if t.Enabled {
 		return s.enable(ctx, t, report)
 	}
-	if err := errors.Join(s.disable(ctx, name), s.syncConfigMap(ctx, name, t)); err != nil {
+	if err := errors.Join(s.syncConfigMap(ctx, name, t), s.disable(ctx, name, t)); err != nil {
 		return err
 	}
 	const message = "The module is off."
@@ -50,7 +58,9 @@ func (s *steps) run(ctx context.Context, name string, t target, report func(outc
 // settings, and whatever becomes of the kcp objects, so that their faults hold up no setting.
 func (s *steps) enable(ctx context.Context, t target, report func(outcome)) error {
 	d := t.Definition
-	if err := errors.Join(s.syncConfigMap(ctx, d.Name, t), s.platform.Enable(ctx, d)); err != nil {
+	applying, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	if err := errors.Join(s.syncConfigMap(ctx, d.Name, t), s.platform.Enable(applying, d)); err != nil {
 		return err
 	}
 	spec := ptr.Deref(t.Accepted, modules.ModuleSettingsSpec{})
@@ -80,6 +90,8 @@ func (s *steps) enable(ctx context.Context, t target, report func(outcome)) erro
 
 // deploy makes a chart, or none, the module's only release.
 func (s *steps) deploy(ctx context.Context, d *module.Definition, chart *modules.Chart) error {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
 	labels := s.platform.Labels(d.Name)
 	if chart == nil {
 		return s.runtime.remove(ctx, labels, "")
@@ -109,6 +121,8 @@ func (s *steps) deploy(ctx context.Context, d *module.Definition, chart *modules
 
 // awaitStart returns at once for a module that has answered since it was switched on.
 func (s *steps) awaitStart(ctx context.Context, d *module.Definition, waiting func()) error {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
 	states, err := s.platform.States(ctx)
 	if err != nil || states[d.Name] == install.On {
 		return err
@@ -144,21 +158,29 @@ func answers(ctx context.Context, url string) bool {
 }
 
 // disable first stops new use, then the workload, and only then clears what that would have restored.
-func (s *steps) disable(ctx context.Context, name string) error {
-	states, err := s.platform.States(ctx)
-	if _, everOn := states[name]; !everOn {
+func (s *steps) disable(ctx context.Context, name string, t target) error {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	record, err := s.platform.Withdraw(ctx, name, t.Definition, s.standIn, standInPath+name)
+	if record == nil {
 		return err
 	}
-	record, err := s.platform.Withdraw(ctx, name, s.standIn, standInPath+name)
-	if err != nil {
-		return err
-	}
-	if s.runtime == nil {
-		return s.platform.ClearOrphans(ctx, record)
-	}
+	var removal error
 	labels := s.platform.Labels(name)
-	if err := s.runtime.remove(ctx, labels, ""); err != nil {
+	if s.runtime != nil {
+		// A runtime cluster that is down holds up no tenant's deletion.
+		removal = s.runtime.remove(ctx, labels, "")
+	}
+	if err := cmp.Or(removal, s.platform.ClearOrphans(ctx, *record)); err != nil {
 		return err
 	}
-	return errors.Join(s.platform.ClearOrphans(ctx, record), s.runtime.clear(ctx, labels, record.Cleanup.RuntimeKinds))
+	if s.runtime != nil {
+		if err := s.runtime.clear(ctx, labels, record.Cleanup); err != nil {
+			return err
+		}
+	}
+	if !t.Defined && time.Since(t.since) > forgetAfter {
+		return s.platform.Forget(ctx, name)
+	}
+	return nil
 }

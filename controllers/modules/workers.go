@@ -25,8 +25,8 @@ import (
 const (
 	concurrentModules = 32
 	minRetry          = 250 * time.Millisecond
-	// passTimeout bounds all of a pass but Helm's own work.
-	passTimeout = 2 * time.Minute
+	// firstSweep is when a module that went off is looked at again, as its pods outlive their release. Each later wait is twice as long.
+	firstSweep = 5 * time.Second
 	// quietRetries is how long a module may fail before its status says so, as kcp's caches lag behind a new object.
 	quietRetries = 3 * time.Second
 )
@@ -38,6 +38,8 @@ type target struct {
 	owner types.UID
 	// key differs for targets that call for different work.
 	key string
+	// since is when this process first had that key.
+	since time.Time
 }
 
 func targetOf(d module.Decision, settings *modules.ModuleSettings) target {
@@ -139,6 +141,7 @@ func (w *workers) aim(targets map[string]target) map[string]*outcome {
 }
 
 func (w *workers) retarget(name string, t target) *job {
+	t.since = time.Now()
 	old, next := w.jobs[name], &job{target: t, cancel: func() {}}
 	if old != nil {
 		if old.target.key == t.key {
@@ -158,7 +161,7 @@ func (w *workers) reconcile(parent context.Context, name string) (reconcile.Resu
 	if !fleet.AwaitAll(parent, w.aimed) {
 		return reconcile.Result{}, nil
 	}
-	ctx, cancel := context.WithTimeout(parent, passTimeout)
+	ctx, cancel := context.WithCancel(parent)
 	defer cancel()
 	w.mu.Lock()
 	j, known := w.jobs[name]
@@ -179,7 +182,7 @@ func (w *workers) reconcile(parent context.Context, name string) (reconcile.Resu
 	start := time.Now()
 	err := w.pass(ctx, name, j.target, report)
 	switch {
-	case errors.Is(ctx.Err(), context.Canceled):
+	case ctx.Err() != nil:
 		// The process is stopping, or a pass for a newer target is queued.
 		return reconcile.Result{}, nil
 	case errors.Is(err, errStarting):
@@ -193,7 +196,9 @@ func (w *workers) reconcile(parent context.Context, name string) (reconcile.Resu
 		}
 		return reconcile.Result{}, err
 	case known:
-		j.failingSince = time.Time{}
+		if j.failingSince = (time.Time{}); !j.target.Enabled {
+			return reconcile.Result{RequeueAfter: min(w.resync, max(firstSweep, time.Since(j.target.since)))}, nil
+		}
 		return reconcile.Result{RequeueAfter: w.resync}, nil
 	}
 	return reconcile.Result{}, nil

@@ -74,7 +74,7 @@ func (o *operator) editing(cmd *cobra.Command, change func(rest []string) switch
 		}
 		message, err := board.AwaitReady(ctx, settings, func(message string) { say(cmd.ErrOrStderr(), "%s: %s", settings.Name, message) })
 		if err == nil {
-			say(cmd.OutOrStdout(), "%s: accepted. %s", settings.Name, message)
+			say(cmd.OutOrStdout(), "%s: %s", settings.Name, message)
 		}
 		return err
 	}

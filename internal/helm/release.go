@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"helm.sh/helm/v4/pkg/action"
@@ -25,6 +26,9 @@ const (
 	digestLabel = "modules.platform-mesh.io/digest"
 	maxHistory  = 5
 	hookTimeout = 5 * time.Minute
+	interrupted = "It was interrupted"
+	// The waits after a revision's first failure, and after each later one.
+	firstRetry, laterRetry = 30 * time.Second, 10 * time.Minute
 )
 
 // Release is what should be installed.
@@ -60,6 +64,9 @@ func (c Cluster) Ensure(ctx context.Context, r Release) error {
 	case last.Info.Status == common.StatusDeployed && last.Labels[digestLabel] == digest:
 		return nil
 	}
+	if err := recentFailure(config, r.Name, digest); err != nil {
+		return fmt.Errorf("install the chart %s: %w", r.Source, err)
+	}
 
 	loaded, err := r.Source.Fetch(ctx, c.Charts)
 	if err != nil {
@@ -79,12 +86,34 @@ func (c Cluster) Ensure(ctx context.Context, r Release) error {
 	return nil
 }
 
+// recentFailure keeps a bad revision from rolling a workload forward and back at each retry.
+func recentFailure(config *action.Configuration, name, digest string) error {
+	history, _ := config.Releases.History(name)
+	var failures []*release.Release
+	for _, stored := range history {
+		if r, _ := revision(stored, nil); r != nil && r.Labels[digestLabel] == digest && r.Info.Status == common.StatusFailed && r.Info.Description != interrupted {
+			failures = append(failures, r)
+		}
+	}
+	if len(failures) == 0 {
+		return nil
+	}
+	last, wait := slices.MaxFunc(failures, func(a, b *release.Release) int { return a.Version - b.Version }), laterRetry
+	if len(failures) == 1 {
+		wait = firstRetry
+	}
+	if time.Since(last.Info.LastDeployed) > wait {
+		return nil
+	}
+	return fmt.Errorf("%s; the next try is %s after that one", last.Info.Description, wait)
+}
+
 // recover ends what a crash left half done, and returns the revision to upgrade from, if any.
 func (c Cluster) recover(ctx context.Context, config *action.Configuration, last *release.Release) (*release.Release, error) {
 	switch {
 	case last == nil:
 	case last.Info.Status.IsPending():
-		last.SetStatus(common.StatusFailed, "It was interrupted")
+		last.SetStatus(common.StatusFailed, interrupted)
 		return last, config.Releases.Update(last)
 	case last.Info.Status == common.StatusUninstalling, last.Info.Status == common.StatusUninstalled:
 		return nil, c.Uninstall(ctx, types.NamespacedName{Namespace: last.Namespace, Name: last.Name})
@@ -123,21 +152,7 @@ func upgrade(config *action.Configuration, r Release, loaded *chart.Chart) error
 	if err := back.Run(r.Name); err != nil {
 		return fmt.Errorf("%w; rolling back fails too: %w", failure, err)
 	}
-	return fmt.Errorf("%w; the release was rolled back", failure)
-}
-
-// Uninstall removes a release that Find has returned.
-func (c Cluster) Uninstall(ctx context.Context, name types.NamespacedName) error {
-	config, err := c.in(ctx, name.Namespace)
-	if err != nil {
-		return err
-	}
-	a := action.NewUninstall(config)
-	a.WaitStrategy, a.Timeout = kube.HookOnlyStrategy, hookTimeout
-	if _, err := a.Run(name.Name); err != nil {
-		return fmt.Errorf("uninstall the Helm release %s: %w", name, err)
-	}
-	return nil
+	return failure
 }
 
 // revision returns nil if there is none.

@@ -13,10 +13,25 @@ import (
 
 // Withdraw deletes a module's transient objects, and hands its webhooks to a stand-in
 // at a path: left without a server, they would block deletions, and explain nothing.
-func (p *Platform) Withdraw(ctx context.Context, name string, standIn Endpoint, path string) (Record, error) {
-	record, err := p.updateRecord(ctx, name, func(r *Record) { r.State, r.Digest = Off, "" })
+// It returns what is left to clear, or nil for a module that has never been on. The definition may be nil.
+func (p *Platform) Withdraw(ctx context.Context, name string, d *module.Definition, standIn Endpoint, path string) (*Record, error) {
+	all, err := p.records(ctx)
+	if _, everOn := all[name]; !everOn {
+		return nil, err
+	}
+	record, err := p.updateRecord(ctx, name, func(r *Record) {
+		if r.State, r.Digest = Off, ""; d != nil {
+			r.Cleanup = d.Spec.Cleanup
+		}
+	})
 	if err != nil {
-		return record, err
+		return nil, err
+	}
+	// A module that is on may have taken objects over, as after a change of name.
+	for other, r := range all {
+		if other != name && r.State != Off {
+			record.Transient, record.Webhooks, record.Resources = without(record.Transient, r.Transient), without(record.Webhooks, r.Webhooks), without(record.Resources, r.Resources)
+		}
 	}
 	err = p.each(ctx, record.Webhooks, func(w *Workspace, ref objectRef) error {
 		live := ref.object()
@@ -35,12 +50,15 @@ func (p *Platform) Withdraw(ctx context.Context, name string, standIn Endpoint, 
 		return w.Update(ctx, next, fieldOwner)
 	})
 	if err != nil {
-		return record, err
+		return nil, err
 	}
 	if err := p.deleteAll(ctx, record.Transient); err != nil {
-		return record, err
+		return nil, err
 	}
-	return p.updateRecord(ctx, name, func(r *Record) { r.Transient = nil })
+	if _, err := p.updateRecord(ctx, name, func(r *Record) { r.Transient = nil }); err != nil {
+		return nil, err
+	}
+	return &record, nil
 }
 
 func (p *Platform) deleteAll(ctx context.Context, refs []objectRef) error {

@@ -14,8 +14,8 @@ import (
 // SettingsKubeconfig names the kubeconfig that reads a module's ConfigMap in the platform workspace.
 func SettingsKubeconfig(module string) string { return module + "-settings" }
 
-// Enable puts a module's kcp objects in place, and deletes the transient ones that its
-// definition no longer has. If the definition is as last time, it writes only what has drifted.
+// Enable puts a module's kcp objects in place, and deletes the transient ones and webhooks
+// that its definition no longer has. If the definition is as last time, it writes only what has drifted.
 func (p *Platform) Enable(ctx context.Context, d *module.Definition) error {
 	workspaces, err := workspacesOf(d)
 	if err != nil {
@@ -32,6 +32,9 @@ func (p *Platform) Enable(ctx context.Context, d *module.Definition) error {
 		if r.State == Off {
 			r.State = Starting
 		}
+		if r.Digest != digest {
+			r.Digest = ""
+		}
 		r.Transient, r.Webhooks, r.Resources = union(r.Transient, next.Transient), union(r.Webhooks, next.Webhooks), union(r.Resources, next.Resources)
 		r.Cleanup = d.Spec.Cleanup
 	})
@@ -43,11 +46,11 @@ func (p *Platform) Enable(ctx context.Context, d *module.Definition) error {
 			return err
 		}
 	}
-	dropped := slices.DeleteFunc(record.Transient, func(ref objectRef) bool { return d.Has(ref.Workspace, ref.object()) })
+	dropped := slices.DeleteFunc(slices.Concat(record.Transient, record.Webhooks), func(ref objectRef) bool { return d.Has(ref.Workspace, ref.object()) })
 	if err := p.deleteAll(ctx, dropped); err != nil {
 		return err
 	}
-	_, err = p.updateRecord(ctx, d.Name, func(r *Record) { r.Digest, r.Transient = digest, next.Transient })
+	_, err = p.updateRecord(ctx, d.Name, func(r *Record) { r.Digest, r.Transient, r.Webhooks = digest, next.Transient, next.Webhooks })
 	return err
 }
 

@@ -89,8 +89,10 @@ func recordOf(d *module.Definition) (r Record) {
 	return r
 }
 
-func union[T comparable](a, b []T) []T {
-	return append(a, slices.DeleteFunc(slices.Clone(b), func(item T) bool { return slices.Contains(a, item) })...)
+func union[T comparable](a, b []T) []T { return append(a, without(b, a)...) }
+
+func without[T comparable](a, b []T) []T {
+	return slices.DeleteFunc(slices.Clone(a), func(item T) bool { return slices.Contains(b, item) })
 }
 
 func decodeRecord(configMap *corev1.ConfigMap) (Record, error) {
@@ -101,21 +103,42 @@ func decodeRecord(configMap *corev1.ConfigMap) (Record, error) {
 	return r, nil
 }
 
-// States returns the state of each module that has a record. One whose record cannot be read counts as On.
-func (p *Platform) States(ctx context.Context) (map[string]State, error) {
+// records returns those of all modules. One that cannot be read counts as On.
+func (p *Platform) records(ctx context.Context) (map[string]Record, error) {
 	var list corev1.ConfigMapList
 	if err := p.Core.List(ctx, &list, client.InNamespace(paths.SystemNamespace), client.HasLabels{modules.ModuleLabel}); err != nil {
 		return nil, fmt.Errorf("read the modules' records: %w", err)
 	}
-	states := map[string]State{}
+	records := map[string]Record{}
 	for _, configMap := range list.Items {
 		r, err := decodeRecord(&configMap)
 		if err != nil {
 			r.State = On
 		}
-		states[configMap.Labels[modules.ModuleLabel]] = r.State
+		if name := configMap.Labels[modules.ModuleLabel]; configMap.Name == recordFor(name).Name {
+			records[name] = r
+		}
 	}
-	return states, nil
+	return records, nil
+}
+
+// States returns the state of each module that has a record.
+func (p *Platform) States(ctx context.Context) (map[string]State, error) {
+	records, err := p.records(ctx)
+	states := map[string]State{}
+	for name, r := range records {
+		states[name] = r.State
+	}
+	return states, err
+}
+
+// Forget deletes the record of a module that was withdrawn, so that nothing more is done about it.
+func (p *Platform) Forget(ctx context.Context, name string) error {
+	return client.IgnoreNotFound(p.Core.Delete(ctx, recordFor(name)))
+}
+
+func recordFor(name string) *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: paths.SystemNamespace, Name: "module-" + name}}
 }
 
 // Started notes that a module's workload has answered since it was switched on.
@@ -126,8 +149,7 @@ func (p *Platform) Started(ctx context.Context, name string) error {
 
 // updateRecord writes only if change changes something, and returns the result.
 func (p *Platform) updateRecord(ctx context.Context, name string, change func(*Record)) (r Record, err error) {
-	key := metav1.ObjectMeta{Namespace: paths.SystemNamespace, Name: "module-" + name}
-	err = createOrUpdate(ctx, p.Core, &corev1.ConfigMap{ObjectMeta: key}, func(configMap *corev1.ConfigMap) error {
+	err = createOrUpdate(ctx, p.Core, recordFor(name), func(configMap *corev1.ConfigMap) error {
 		if r, err = decodeRecord(configMap); err != nil {
 			return err
 		}

@@ -44,6 +44,9 @@ func (e Endpoint) complete(obj *unstructured.Unstructured) *unstructured.Unstruc
 	for _, webhook := range module.Webhooks(obj) {
 		if path := webhook.URL(); strings.HasPrefix(path, "/") {
 			webhook["clientConfig"] = e.clientConfig(path)
+		} else if config, _ := webhook["clientConfig"].(map[string]any); path != "" && config["caBundle"] == nil {
+			// Otherwise the stand-in's would stay.
+			config["caBundle"] = ""
 		}
 	}
 	return obj

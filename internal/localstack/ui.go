@@ -32,6 +32,8 @@ var uiModule = localModule{
 	},
 }
 
+func init() { kcpapi.Register(ui.AddToScheme, ui.GroupVersion, "ContentConfiguration") }
+
 // ContentURL is the content virtual workspace's URL, up to its /clusters/.
 func (s *Stack) ContentURL() string {
 	return "https://" + s.address(portContent) + "/services/contentconfigurations"

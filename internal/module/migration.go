@@ -39,7 +39,7 @@ var edits = []struct {
 }
 
 var migrationEnv = sync.OnceValues(func() (*cel.Env, error) {
-	opts := []cel.EnvOption{cel.Variable("settings", settingsType), cel.OptionalTypes(), ext.Strings(ext.StringsVersion(2)), ext.TwoVarComprehensions()}
+	opts := []cel.EnvOption{cel.Variable("settings", settingsType), cel.OptionalTypes(), ext.Strings(ext.StringsVersion(2)), ext.Lists(ext.ListsVersion(3)), ext.TwoVarComprehensions()}
 	for _, edit := range edits {
 		args := []*cel.Type{settingsType, cel.StringType}
 		if edit.second != nil {

@@ -54,7 +54,7 @@ func (d *Decision) Errs() field.ErrorList {
 // Decisions are by module.
 type Decisions map[string]*Decision
 
-// Resolve decides on every module that has a definition or settings. An error never switches off one that runs.
+// Resolve decides on every module that has a definition or settings. No error switches off one that runs.
 func (p Platform) Resolve(ctx context.Context) Decisions {
 	all := Decisions{}
 	for name := range p.Settings {
@@ -96,7 +96,7 @@ func (p Platform) decide(ctx context.Context, d *Decision, settings *modules.Mod
 		return
 	}
 	var accepted modules.ModuleSettingsSpec
-	if accepted, d.SettingsErrs = d.Definition.Accept(ctx, settings.Spec); len(d.SettingsErrs) == 0 {
+	if accepted, d.SettingsErrs = d.Definition.AcceptStored(ctx, settings); len(d.SettingsErrs) == 0 {
 		d.Accepted, d.Enabled = &accepted, ptr.Deref(accepted.Enabled, byDefault)
 		return
 	}
@@ -104,6 +104,10 @@ func (p Platform) decide(ctx context.Context, d *Decision, settings *modules.Mod
 		byDefault = ptr.Deref(d.Accepted.Enabled, byDefault)
 	}
 	d.Enabled = d.Enabled || byDefault
+	// A new definition that fits no settings must not make a module impossible to stop.
+	if d.Outdated && !ptr.Deref(settings.Spec.Enabled, true) {
+		d.Enabled = false
+	}
 }
 
 // fallBack keeps the last accepted spec in force.

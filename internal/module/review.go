@@ -28,8 +28,10 @@ func (p Platform) settled(ctx context.Context) Platform {
 // ReviewSettings says what the controller would find wrong once a module has these settings, or none.
 func (p Platform) ReviewSettings(ctx context.Context, name string, settings *modules.ModuleSettings) field.ErrorList {
 	next := p.settled(ctx)
-	if next.Settings[name] = settings; settings == nil {
-		delete(next.Settings, name)
+	if delete(next.Settings, name); settings != nil {
+		// Their status is about another spec.
+		next.Settings[name] = settings.DeepCopy()
+		next.Settings[name].Status.Condition = ""
 	}
 	switch d := next.Resolve(ctx)[name]; {
 	case d == nil:
@@ -37,9 +39,20 @@ func (p Platform) ReviewSettings(ctx context.Context, name string, settings *mod
 	case settings == nil && (!d.Enabled || p.Definitions[name].Spec.EnabledByDefault):
 		// Settings may go, unless only they keep on a module that is needed.
 		return nil
+	case d.Outdated && d.Conflict == nil && !d.Enabled && onlySwitched(p.Settings[name], settings):
+		return nil
 	default:
 		return d.Errs()
 	}
+}
+
+func onlySwitched(old, next *modules.ModuleSettings) bool {
+	if old == nil {
+		return false
+	}
+	spec := old.Spec
+	spec.Enabled = next.Spec.Enabled
+	return SameSpec(spec, next.Spec)
 }
 
 // ReviewDefinition says what is wrong with a new or changed definition, and what would then be wrong with its settings.

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
@@ -35,7 +36,10 @@ func (b Board) AwaitReady(ctx context.Context, written *modules.ModuleSettings, 
 		}
 		switch {
 		case ready.Status == metav1.ConditionTrue:
-			message = ready.Message
+			message = string(modules.VerdictAccepted) + ". " + ready.Message
+			return nil
+		case ready.Reason == modules.ReasonInvalid && ptr.Equal(written.Spec.Enabled, new(false)) && ptr.Equal(current.Status.Enabled, new(false)):
+			message = "its settings are still in error: " + ready.Message
 			return nil
 		case ready.Reason != modules.ReasonApplying && ready.Reason != modules.ReasonStarting:
 			return kcpapi.GiveUp(fmt.Errorf("the change is stored, but not in force: %s", ready.Message))

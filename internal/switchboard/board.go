@@ -96,11 +96,15 @@ func (b Board) edit(ctx context.Context, name string, change Change) (*modules.M
 	if old != nil {
 		next = old.DeepCopy()
 	}
-	if next.Spec, _ = d.Accept(ctx, next.Spec); next.Spec.Settings == nil {
+	if next.Spec, _ = d.AcceptStored(ctx, next); next.Spec.Settings == nil {
 		next.Spec.Version = d.Latest()
 	}
 	if err := change(d, &next.Spec); err != nil {
 		return nil, err
+	}
+	if next.Spec.Settings == nil && (old == nil || old.Spec.Version == 0) {
+		// Owning the version would put an older file's server-side apply in conflict.
+		next.Spec.Version = 0
 	}
 	if errs := p.ReviewSettings(ctx, name, next); len(errs) > 0 {
 		return nil, errors.New(module.Describe(errs))

@@ -46,7 +46,8 @@ var _ = Describe("A third party's module, with a runtime cluster", Ordered, func
 		renewContext()
 		in, w, kubeconfig = client.NewNamespacedClient(cluster, "opendatahub"), operator(), cluster.kubeconfig("operator", "system:masters")
 		serving = must(charts.Handler(GinkgoT().TempDir(), must(loader.LoadDir(moduleSamples+"chart")),
-			variant("0.2.0-dev", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: dev}}"),
+			variant("0.2.0-dev", `{apiVersion: v1, kind: ServiceAccount, metadata: {name: dev}}`),
+			variant("0.5.0-data", `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}`),
 			variant("0.3.0-broken", "{apiVersion: v1, kind: Service, metadata: {name: broken}, spec: {ports: [{port: 0}]}}"),
 			variant("0.4.0-stuck", `{apiVersion: batch/v1, kind: Job, metadata: {name: hook, annotations: {helm.sh/hook: pre-upgrade}},
   spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}`),
@@ -114,7 +115,7 @@ var _ = Describe("A third party's module, with a runtime cluster", Ordered, func
 	It("rolls back an upgrade that fails, and says why", func() {
 		useChart("{uri: '%s', name: trustyai, version: 0.3.0-broken}", source.URL)
 		Eventually(w.settings(sampleModule)).Should(beUnready(modules.ReasonFailed, "spec.ports[0].port"))
-		Expect(w.settings(sampleModule)()).To(haveVerdict(modules.VerdictAccepted, "rolled back"))
+		Eventually(w.settings(sampleModule)).Should(haveVerdict(modules.VerdictAccepted, "the next try is"))
 		Eventually(deployment).Should(haveImage("pause"))
 		useChart("")
 		Eventually(w.settings(sampleModule)).Should(beOn())
@@ -141,6 +142,18 @@ var _ = Describe("A third party's module, with a runtime cluster", Ordered, func
 		Expect(w.modules("enable", "base")).To(printing("The module is on"))
 		Expect(w.settings(sampleModule)()).To(beUnready(modules.ReasonApplying, ""))
 		source.serve(serving)
+	})
+
+	It("keeps its data while it is off, and has it again afterwards", func() {
+		useChart("{uri: '%s/trustyai-0.5.0-data.tgz'}", source.URL)
+		Eventually(w.settings(sampleModule)).Should(beOn())
+		claim := fetch[corev1.PersistentVolumeClaim](in, "data")
+		uid := must(claim()).UID
+		for _, verb := range []string{"disable", "enable"} {
+			Expect(w.modules(verb, sampleModule)).To(printing("accepted"))
+			Expect(gone(&appsv1.Deployment{}, sampleModule)).To(Equal(verb == "disable"))
+			Expect(claim()).To(SatisfyAll(HaveField("ObjectMeta.UID", uid), HaveField("DeletionTimestamp", BeNil())))
+		}
 	})
 
 	It("loses its workload when it is off, and its ConfigMap with its settings, even while the controller is down", func() {

@@ -68,9 +68,43 @@ var _ = Describe("Module settings", func() {
 	},
 		Entry("with kubectl apply", "version: 1, "),
 		Entry("with kubectl apply, and no version", ""),
+		Entry("with another tool's client-side apply, and no version", "", "--field-manager=gitops"),
 		Entry("with a server-side apply", "version: 1, ", "--server-side"),
 		Entry("with a server-side apply, and no version", "", "--server-side"),
 	)
+
+	It("in an old file survive an apply while the webhook is down, and lose a key that its next version drops", func() {
+		define()
+		Expect(w.modules("enable", sampleModule)).To(printing("accepted"))
+		old := settingsFile(sampleModule, "{version: 1, settings: {codeExecution: true}}")
+		Expect(w.applyFile(old, "--server-side", "--dry-run=server")).To(printing("applied"))
+		Expect(w.applyFile(old)).To(printing("configured"))
+		Eventually(w.settings(sampleModule)).Should(beOn())
+
+		process := pause(moduleController)
+		Expect(w.applyFile(old)).To(printing("configured"))
+		Expect(w.settings(sampleModule)()).To(HaveField("Spec.Settings", SatisfyAll(HaveKey("eval"), HaveKey("codeExecution"))))
+		Expect(process.Start(ctx)).To(Succeed())
+		Eventually(w.settings(sampleModule)).Should(beOn())
+		Expect(w.applyFile(settingsFile(sampleModule, "{version: 1, settings: {codeExecution: true, network: online}}"))).To(printing("configured"))
+		Eventually(configMap(w)).Should(haveData(allowCode, "true", allowOnline, "true"))
+
+		Expect(w.applyFile(settingsFile(sampleModule, "{version: 3, settings: {eval: {lmeval: {allowOnline: true}}}}"))).To(printing("configured"))
+		Eventually(configMap(w)).Should(haveData(allowOnline, "true"))
+		Expect(w.kubectl(settingsFile(sampleModule, "{version: 3, settings: {a: b}}"), "replace", "--filename=-")).To(failWith("spec.settings.a"))
+	})
+
+	It("that a new definition no longer fits stay in force, and do not keep the module from being switched off", func() {
+		define()
+		Expect(w.applyFile(settingsFile(sampleModule, "{enabled: true, version: 3, settings: {eval: {lmeval: {allowOnline: true}}}}"))).To(printing("created"))
+		Eventually(w.settings(sampleModule)).Should(beOn())
+		Expect(w.applyFile(strings.Replace(readFile(moduleSamples+"definition.yaml"), "allowOnline:", "allowNetwork:", 1))).
+			To(SatisfyAll(printing("configured"), HaveField("Err", ContainSubstring("the settings of trustyai are in error"))))
+		Eventually(w.settings(sampleModule)).Should(haveVerdict(modules.VerdictError, "stay in force"))
+		Expect(w.modules("disable", sampleModule)).To(printing("still in error", "The module is off"))
+		Eventually(w.definition(sampleModule)).Should(beReady(modules.ReasonDisabled))
+		Expect(configMap(w)()).To(haveData(allowOnline, "true"))
+	})
 
 	It("of an unknown module are admitted with a warning, and accepted when its definition arrives", func() {
 		Expect(w.applyFile(readFile(moduleSamples + "settings.yaml"))).To(SatisfyAll(printing("created"), HaveField("Err", ContainSubstring("Warning: There is no ModuleDefinition"))))

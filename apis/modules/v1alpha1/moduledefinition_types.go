@@ -248,7 +248,8 @@ type Cleanup struct {
 	// +kubebuilder:validation:items:MaxLength=320
 	DeleteResources []string `json:"deleteResources,omitempty"`
 
-	// finalizers are removed from all objects of the module's exports, besides those named after the object's own API group.
+	// finalizers are removed from the objects of the module's exports, and of its runtimeKinds.
+	// On the former, those named after the object's own API group are removed anyway.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=32

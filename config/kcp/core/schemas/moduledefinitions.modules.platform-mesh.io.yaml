@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v14baf646a5.moduledefinitions.modules.platform-mesh.io
+  name: v702eab688f.moduledefinitions.modules.platform-mesh.io
 spec:
   group: modules.platform-mesh.io
   names:
@@ -101,8 +101,9 @@ spec:
                   type: array
                   x-kubernetes-list-type: set
                 finalizers:
-                  description: finalizers are removed from all objects of the module's
-                    exports, besides those named after the object's own API group.
+                  description: |-
+                    finalizers are removed from the objects of the module's exports, and of its runtimeKinds.
+                    On the former, those named after the object's own API group are removed anyway.
                   items:
                     maxLength: 320
                     type: string
