@@ -2,7 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 export CGO_ENABLED := 0
 
 .DEFAULT_GOAL := help
-.PHONY: help build run test test-unit generate verify lint
+.PHONY: help build run test test-unit test-race bench generate verify lint
 
 help: ## Show this list.
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -15,10 +15,16 @@ run: build ## Run kcp, Souk and the samples until Ctrl-C. ARGS go to "souk up".
 	@exec bin/souk up $(ARGS)
 
 test: ## Run all tests. SOUK_KCP chooses the kcp binary.
-	go test -count=1 -timeout=45m -p=1 $(TESTFLAGS) ./...
+	go test -count=1 -timeout=55m -p=1 $(TESTFLAGS) ./...
 
 test-unit: ## Run the tests that need no kcp.
 	go test $$(go list ./... | grep -v /test/e2e)
+
+test-race: ## Run the concurrent packages' tests under the race detector, which needs a C compiler.
+	CGO_ENABLED=1 go test -race -count=1 ./controllers/... ./virtualworkspaces/... $(addprefix ./internal/,agent catalog guard navigation settings)
+
+bench: build ## Measure Souk beside its baselines. ARGS go to the benchmark; try ARGS=--help.
+	go run ./test/bench $(ARGS)
 
 generate: ## Regenerate code, schemas and the API reference from apis/.
 	hack/generate.sh

@@ -2,7 +2,10 @@ module github.com/souk-project/souk/tools/kcp
 
 go 1.26.0
 
-tool github.com/kcp-dev/kcp/cmd/kcp
+tool (
+	github.com/kcp-dev/kcp/cmd/kcp
+	github.com/kcp-dev/kcp/cmd/kcp-front-proxy
+)
 
 require (
 	github.com/Azure/go-ansiterm v0.0.0-20210617225240-d185dfc1b5a1 // indirect

@@ -16,7 +16,7 @@ import (
 )
 
 // webhookSecret is named by the module's definition.
-const webhookSecret = "terminal-webhook-tls" //nolint:gosec // It is a name.
+const webhookSecret = "terminal-webhook-tls"
 
 // addWebhooks serves the two webhooks for the creation of a Terminal. The schema keeps its creator as it is from then on.
 func addWebhooks(mgr manager.Manager, address string, r *registry) error {

@@ -20,7 +20,7 @@ func TestWhatATenantSees(t *testing.T) {
 	withdrawn.Spec.Lifecycle = marketplace.LifecycleWithdrawn
 	bind := func(edit func(*kcpapi.Binding)) func(*catalog.Catalog) {
 		return func(c *catalog.Catalog) {
-			binding := boundTo(seller, "db")
+			binding := boundTo("db")
 			edit(binding)
 			c.SetBinding(buyer, binding.Name, binding)
 		}
@@ -62,7 +62,7 @@ func TestWhatATenantSees(t *testing.T) {
 		"what is withdrawn is hidden":            {func(c *catalog.Catalog) { c.SetOffering(seller, "o", withdrawn) }, nil},
 		"what is withdrawn stays where it is installed": {func(c *catalog.Catalog) {
 			c.SetOffering(seller, "o", withdrawn)
-			c.SetBinding(buyer, "mine", boundTo(seller, "db"))
+			c.SetBinding(buyer, "mine", boundTo("db"))
 		}, []string{"db by Team: Installed mine"}},
 		"a binding to another workspace's export of that name does not count": {
 			bind(func(b *kcpapi.Binding) { b.ExportCluster = "other" }), []string{"db by Team: Available"},

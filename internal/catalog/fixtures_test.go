@@ -54,8 +54,8 @@ func newOffering(name, export, metadata string, created int64) *marketplace.Offe
 	}
 }
 
-func boundTo(cluster logicalcluster.Name, export string) *kcpapi.Binding {
-	return &kcpapi.Binding{Cluster: buyer, Name: "mine", ExportName: export, ExportCluster: cluster, Bound: true}
+func boundTo(export string) *kcpapi.Binding {
+	return &kcpapi.Binding{Cluster: buyer, Name: "mine", ExportName: export, ExportCluster: seller, Bound: true}
 }
 
 // shop returns a catalog in which the seller offers one export to the buyer.

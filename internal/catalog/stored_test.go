@@ -73,7 +73,7 @@ func TestStoredEntriesFitTheirLimit(t *testing.T) {
 			claim := marketplace.PermissionClaim{ClaimReference: marketplace.ClaimReference{Resource: fmt.Sprint("claim", i)}, Verbs: []string{"*"}}
 			export.Spec.PermissionClaims = append(export.Spec.PermissionClaims, claim)
 		}
-		c, binding := shop(export, metadata), boundTo(seller, name)
+		c, binding := shop(export, metadata), boundTo(name)
 		binding.Name, binding.Reason, binding.Message = name, "Failed", text(30000)
 		c.SetBinding(buyer, name, binding)
 

@@ -1,8 +1,11 @@
 package fleet
 
 import (
+	"net/http"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 )
 
@@ -30,4 +33,25 @@ func (f *Fleet) observe() {
 		present = 1
 	}
 	slicePresent.WithLabelValues(f.opts.Slice).Set(present)
+}
+
+// observed counts a shard's failed lists and watches. An informer would not tell of
+// a refused connection, which is the commonest failure: it retries that in silence.
+type observed struct {
+	next   http.RoundTripper
+	export string
+}
+
+func (o observed) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := o.next.RoundTrip(req)
+	switch {
+	case req.Context().Err() != nil:
+	case err != nil:
+		watchErrors.WithLabelValues(o.export).Inc()
+		log.FromContext(req.Context()).Error(err, "A shard cannot be reached, so its objects stay as they were last seen", "shard", req.URL.Host)
+	// The other two answer an old resourceVersion, and a watch-list that kcp does not know.
+	case resp.StatusCode >= http.StatusBadRequest && resp.StatusCode != http.StatusGone && resp.StatusCode != http.StatusUnprocessableEntity:
+		watchErrors.WithLabelValues(o.export).Inc()
+	}
+	return resp, err
 }

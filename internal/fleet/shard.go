@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"path"
 	"reflect"
 	"strings"
@@ -70,7 +71,9 @@ func (f *Fleet) newShard(url string) (*shard, error) {
 	s.kinds = append([]Kind{bindings}, f.opts.Kinds...)
 
 	var err error
-	s.cache, err = mcpcache.NewWildcardCache(s.config, cache.Options{
+	watching := rest.CopyConfig(s.config)
+	watching.Wrap(func(next http.RoundTripper) http.RoundTripper { return observed{next, f.opts.Slice} })
+	s.cache, err = mcpcache.NewWildcardCache(watching, cache.Options{
 		Scheme:           kcpapi.Scheme,
 		Mapper:           kcpapi.Mapper,
 		SyncPeriod:       ptr.To(time.Duration(0)),
@@ -78,7 +81,6 @@ func (f *Fleet) newShard(url string) (*shard, error) {
 		// kcp's informers pass no reflector, on which client-go's own handler would panic.
 		DefaultWatchErrorHandler: func(ctx context.Context, _ *toolscache.Reflector, err error) {
 			if ctx.Err() == nil && !apierrors.IsResourceExpired(err) && !errors.Is(err, io.EOF) {
-				watchErrors.WithLabelValues(f.opts.Slice).Inc()
 				log.FromContext(ctx).Error(err, "A watch failed, and is tried again", "shard", url)
 			}
 		},

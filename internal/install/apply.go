@@ -47,13 +47,7 @@ func (w *Workspace) ApplyAll(ctx context.Context, objects ...*unstructured.Unstr
 // repair is ApplyAll for objects that were applied before. It writes only those that have lost something.
 func (w *Workspace) repair(ctx context.Context, objects ...*unstructured.Unstructured) error {
 	for _, obj := range objects {
-		wanted, err := forServer(w.Version, obj)
-		if err != nil {
-			return err
-		}
-		live := &unstructured.Unstructured{}
-		live.SetGroupVersionKind(wanted.GroupVersionKind())
-		if w.Get(ctx, client.ObjectKeyFromObject(wanted), live) == nil && holds(live, wanted) {
+		if found, err := w.inspect(ctx, nil, obj); err == nil && found[0].Live != nil && !found[0].Changed {
 			continue
 		}
 		if err := w.ApplyAll(ctx, obj); err != nil {

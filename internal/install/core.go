@@ -76,6 +76,9 @@ func CheckPath(flag string, path logicalcluster.Path) error {
 	return nil
 }
 
+// coreFiles go into the core workspace. Earlier schemas stay, as bindings refer to them until kcp has moved each on.
+var coreFiles = []string{"schemas/*.yaml", "accounts.yaml", "consumers.yaml", "exports.yaml"}
+
 // coreValues are what the core's manifests can refer to.
 type coreValues struct {
 	Platform, Core  logicalcluster.Path
@@ -106,8 +109,7 @@ func Core(ctx context.Context, admin *rest.Config, opts Options) error {
 	if values.ProviderGroups, err = providerGroups(ctx, core, opts.ProviderGroups); err != nil {
 		return err
 	}
-	// Earlier schemas stay, as bindings refer to them until kcp has moved each on.
-	if err := core.applyFiles(ctx, "core", values, "schemas/*.yaml", "accounts.yaml", "consumers.yaml", "exports.yaml"); err != nil {
+	if err := core.applyFiles(ctx, "core", values, coreFiles...); err != nil {
 		return err
 	}
 	if err := core.ensureSlices(ctx, marketplace.TenantExportName, marketplace.ProviderExportName, modules.ExportName); err != nil {

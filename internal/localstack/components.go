@@ -20,32 +20,36 @@ func (s *Stack) startKCP(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	admin, err := rest.HTTPClientFor(s.Config(Admin, Root))
-	if err != nil {
+	s.opts.Progress("Starting kcp at %s", s.KCPURL())
+	if s.opts.FrontProxyBinary != "" {
+		return s.startSharded(ctx, binary)
+	}
+	return s.startShard(ctx, binary, KCP, portKCP, portEtcdClient, portEtcdPeer)
+}
+
+func (s *Stack) startShard(ctx context.Context, binary, name string, secure, etcdClient, etcdPeer port, args ...string) error {
+	url := "https://" + s.address(secure)
+	return s.startKCPProcess(ctx, &Process{Name: name, HealthURL: url, binary: binary, Args: slices.Concat([]string{
+		"start",
+		"--root-directory=" + s.Path(name),
+		"--embedded-etcd-client-port=" + s.port(etcdClient),
+		"--embedded-etcd-peer-port=" + s.port(etcdPeer),
+		"--token-auth-file=" + s.Path(tokensFile),
+		// Without these four and --bind-address, kcp advertises the machine's outside address.
+		"--external-hostname=" + loopback,
+		"--shard-base-url=" + url,
+		"--shard-external-url=" + s.KCPURL(),
+		"--shard-virtual-workspace-url=" + url,
+	}, s.servingFlags(secure), args)})
+}
+
+func (s *Stack) startKCPProcess(ctx context.Context, p *Process) (err error) {
+	if p.client, err = rest.HTTPClientFor(s.Config(Admin, Root)); err != nil {
 		return err
 	}
-	s.opts.Progress("Starting kcp at %s", s.KCPURL())
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("not ready after %s", startTimeout))
 	defer cancel()
-	return s.add(&Process{
-		Name: KCP, HealthURL: s.KCPURL(), binary: binary, client: admin,
-		Args: []string{
-			"start",
-			"--root-directory=" + s.Path("kcp"),
-			"--secure-port=" + s.port(portKCP),
-			"--embedded-etcd-client-port=" + s.port(portEtcdClient),
-			"--embedded-etcd-peer-port=" + s.port(portEtcdPeer),
-			"--tls-cert-file=" + s.Path(CertFile),
-			"--tls-private-key-file=" + s.Path(KeyFile),
-			"--token-auth-file=" + s.Path(tokensFile),
-			// Without all five, kcp advertises the machine's outside address.
-			"--bind-address=" + loopback,
-			"--external-hostname=" + loopback,
-			"--shard-base-url=" + s.KCPURL(),
-			"--shard-external-url=" + s.KCPURL(),
-			"--shard-virtual-workspace-url=" + s.KCPURL(),
-		},
-	}).Start(ctx)
+	return s.add(p).Start(ctx)
 }
 
 // StartCore starts the core's binaries, with the kubeconfigs in KubeconfigDir.
@@ -55,11 +59,18 @@ func (s *Stack) StartCore(ctx context.Context) error {
 	if err := s.startService(ctx, install.MarketplaceController, portControllerHealth, portControllerMetrics, "--leader-elect=false"); err != nil {
 		return err
 	}
-	return s.startService(ctx, install.MarketplaceVirtualWorkspace, portMarketplaceHealth, portMarketplaceMetrics, s.servingFlags(portMarketplace)...)
+	return s.startService(ctx, install.MarketplaceVirtualWorkspace, portMarketplaceHealth, portMarketplaceMetrics, s.virtualWorkspaceFlags(portMarketplace)...)
 }
 
 func (s *Stack) servingFlags(p port) []string {
 	return []string{"--bind-address=" + loopback, "--secure-port=" + s.port(p), "--tls-cert-file=" + s.Path(CertFile), "--tls-private-key-file=" + s.Path(KeyFile)}
+}
+
+func (s *Stack) virtualWorkspaceFlags(p port) []string {
+	if s.opts.FrontProxyBinary != "" {
+		return append(s.servingFlags(p), "--requestheader-client-ca-file="+s.Path(proxyIdentity+".crt"))
+	}
+	return s.servingFlags(p)
 }
 
 func (s *Stack) coreKubeconfigFlag(binary string) string {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -50,7 +51,9 @@ const (
 	kubeconfigFile = "kubeconfig"
 )
 
-var users = []struct{ name, group string }{
+type user struct{ name, group string }
+
+var sampleUsers = []user{
 	{Admin, "system:kcp:admin"},
 	{AcmeAdmin, "acme"},
 	{GlobexAdmin, "globex"},
@@ -68,6 +71,13 @@ var contexts = []struct {
 	{"provider", ProviderAdmin, Queues},
 }
 
+func (s *Stack) users() []user {
+	if s.opts.FrontProxyBinary != "" {
+		return slices.Concat(sampleUsers, shardUsers)
+	}
+	return sampleUsers
+}
+
 func (s *Stack) writeCredentials(context.Context) error {
 	if err := s.ensureCertificate(); err != nil {
 		return fmt.Errorf("make the serving certificate: %w", err)
@@ -79,7 +89,7 @@ func (s *Stack) writeCredentials(context.Context) error {
 
 	var tokens strings.Builder
 	kubeconfig := clientcmdapi.NewConfig()
-	for _, user := range users {
+	for _, user := range s.users() {
 		fmt.Fprintf(&tokens, "%s,%s,%[2]s,%s\n", s.state.Tokens[user.name], user.name, user.group)
 		kubeconfig.AuthInfos[user.name] = &clientcmdapi.AuthInfo{Token: s.state.Tokens[user.name]}
 	}

@@ -4,7 +4,10 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/souk-project/souk/internal/install"
 )
 
 const envFile = "env"
@@ -23,6 +26,7 @@ func (s *Stack) Env() []string {
 		"GLOBEX_TOKEN=" + s.state.Tokens[GlobexAdmin],
 		"PROVIDER_TOKEN=" + s.state.Tokens[ProviderAdmin],
 		"MARKETPLACE_URL=" + s.MarketplaceURL(),
+		"PROBE_URLS=" + s.probeURLs(),
 		"LOOKUP_URL=https://" + s.address(portLookup),
 	}
 	if s.opts.APIOnly {
@@ -34,6 +38,18 @@ func (s *Stack) Env() []string {
 		"PORTAL_URL=http://"+s.address(portPortal),
 		"TERMINAL_URL="+s.TerminalURL(),
 	)
+}
+
+// probeURLs lists where the controllers are ready, as they hold no leases here.
+func (s *Stack) probeURLs() string {
+	var pairs []string
+	for name, p := range map[string]port{
+		install.MarketplaceController: portControllerHealth, ModuleController: portModulesHealth, ContentController: portContentControllerHealth, TerminalController: portTerminalHealth,
+	} {
+		pairs = append(pairs, name+"=http://"+s.address(p))
+	}
+	slices.Sort(pairs)
+	return strings.Join(pairs, ",")
 }
 
 func (s *Stack) writeEnv(context.Context) error {

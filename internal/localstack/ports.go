@@ -47,6 +47,10 @@ const (
 	portModulesWebhook
 	portModulesHealth
 	portModulesMetrics
+	portRootShard
+	portBeta
+	portBetaEtcdClient
+	portBetaEtcdPeer
 )
 
 // reservePorts takes the preferred block if all of it is free, and else another.
@@ -93,5 +97,13 @@ func (s *Stack) KCPURL() string { return "https://" + s.address(portKCP) }
 
 // MarketplaceURL is the virtual workspace's URL, up to its /clusters/.
 func (s *Stack) MarketplaceURL() string {
-	return "https://" + s.address(portMarketplace) + "/services/marketplace"
+	return s.serviceURL(portMarketplace, "marketplace")
+}
+
+// serviceURL leads through the front-proxy, if there is one.
+func (s *Stack) serviceURL(p port, name string) string {
+	if s.opts.FrontProxyBinary != "" {
+		p = portKCP
+	}
+	return "https://" + s.address(p) + "/services/" + name
 }

@@ -38,8 +38,9 @@ type Process struct {
 	client   *http.Client
 	progress func(format string, args ...any)
 
-	ready  atomic.Bool
-	cancel context.CancelFunc
+	ready   atomic.Bool
+	running atomic.Pointer[os.Process]
+	cancel  context.CancelFunc
 	// done is closed once nothing runs any more, after exitErr is set.
 	done    chan struct{}
 	exitErr error
@@ -84,6 +85,9 @@ func (p *Process) Stop() {
 	}
 }
 
+// OS returns the latest process of the system that ran the binary. One that is killed is started again.
+func (p *Process) OS() *os.Process { return p.running.Load() }
+
 func (p *Process) supervise(ctx context.Context) {
 	runtime.LockOSThread()
 	defer close(p.done)
@@ -112,7 +116,11 @@ func (p *Process) run(ctx context.Context) error {
 	cmd.SysProcAttr = child.Attributes(syscall.SIGKILL)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = stopGrace
-	return cmd.Run()
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	p.running.Store(cmd.Process)
+	return cmd.Wait()
 }
 
 func (p *Process) probe(ctx context.Context) error {

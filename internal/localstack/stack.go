@@ -31,6 +31,8 @@ type Options struct {
 	Dir string
 	// KCPBinary, if empty, is looked for and at last built.
 	KCPBinary string
+	// FrontProxyBinary, if set, runs in front of kcp and the virtual workspaces, and AddShard can be called.
+	FrontProxyBinary string
 	// BinDir holds Souk's binaries. If empty, they are looked for.
 	BinDir string
 	// APIOnly leaves out the UI module.

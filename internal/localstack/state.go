@@ -43,7 +43,7 @@ func (s *Stack) loadState(ctx context.Context) error {
 	if s.state.Tokens == nil {
 		s.state.Tokens = map[string]string{}
 	}
-	for _, user := range users {
+	for _, user := range s.users() {
 		if s.state.Tokens[user.name] == "" {
 			s.state.Tokens[user.name] = rand.Text()
 		}

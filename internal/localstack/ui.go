@@ -36,7 +36,7 @@ func init() { kcpapi.Register(ui.AddToScheme, ui.GroupVersion, "ContentConfigura
 
 // ContentURL is the content virtual workspace's URL, up to its /clusters/.
 func (s *Stack) ContentURL() string {
-	return "https://" + s.address(portContent) + "/services/contentconfigurations"
+	return s.serviceURL(portContent, "contentconfigurations")
 }
 
 // ValidatorURL is the validator's URL, without a path.
@@ -52,7 +52,7 @@ func (s *Stack) StartUI(ctx context.Context) error {
 		return err
 	}
 	err = s.startService(ctx, ContentVirtualWorkspace, portContentHealth, portContentMetrics,
-		append(s.servingFlags(portContent), s.coreKubeconfigFlag(ContentVirtualWorkspace))...)
+		append(s.virtualWorkspaceFlags(portContent), s.coreKubeconfigFlag(ContentVirtualWorkspace))...)
 	if err != nil {
 		return err
 	}

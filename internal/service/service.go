@@ -45,6 +45,7 @@ type options struct {
 	kubeconfig     string
 	healthAddress  string
 	metricsAddress string
+	pprofAddress   string
 	leaderElect    bool
 }
 
@@ -81,6 +82,7 @@ func (s Service) Main() {
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "Kubeconfig "+s.credentials()+". Defaults to $KUBECONFIG.")
 	flags.StringVar(&o.healthAddress, "health-probe-bind-address", ":8090", "Address of /healthz and /readyz, or 0 for none.")
 	flags.StringVar(&o.metricsAddress, "metrics-bind-address", ":9090", "Address of /metrics, or 0 for none.")
+	flags.StringVar(&o.pprofAddress, "pprof-bind-address", "0", "Address of /debug/pprof/, which has no authentication, or 0 for none.")
 	if s.Elects {
 		flags.BoolVar(&o.leaderElect, "leader-elect", true, "Write only while holding a lease in kcp, so that replicas can stand by.")
 	}
@@ -117,6 +119,7 @@ func (s Service) run(ctx context.Context, o options) error {
 	mgr, err := manager.New(config, manager.Options{
 		Scheme:                        kcpapi.Scheme,
 		HealthProbeBindAddress:        o.healthAddress,
+		PprofBindAddress:              o.pprofAddress,
 		Metrics:                       metricsserver.Options{BindAddress: o.metricsAddress},
 		LeaderElection:                o.leaderElect,
 		LeaderElectionID:              s.Name,

@@ -66,28 +66,25 @@ func forgetLater(names ...string) {
 	})
 }
 
-// setFor changes settings for the rest of the spec.
-func setFor(name string, pairs ...string) {
+// modulesLater runs `souk modules` after the spec.
+func modulesLater(args ...string) {
+	cmd := operator().command("souk", append([]string{"modules"}, args...)...)
+	DeferCleanup(func() { Expect(cmd.CombinedOutput()).To(ContainSubstring("accepted")) })
+}
+
+// setFor changes a setting for the rest of the spec.
+func setFor(name, pair string) {
 	GinkgoHelper()
-	w := operator()
-	Expect(w.modules(append([]string{"set", name}, pairs...)...)).To(printing("accepted"))
-	DeferCleanup(func() {
-		for _, pair := range pairs {
-			key, _, _ := strings.Cut(pair, "=")
-			cmd := w.command("souk", "modules", "set", name, "--unset="+key)
-			Expect(cmd.CombinedOutput()).To(ContainSubstring("accepted"))
-		}
-	})
+	key, _, _ := strings.Cut(pair, "=")
+	modulesLater("set", name, "--unset="+key)
+	Expect(operator().modules("set", name, pair)).To(printing("accepted"))
 }
 
 // switchOff disables a module of the shared stack, at most for the rest of the spec.
 func switchOff(name string) {
 	GinkgoHelper()
-	w := operator()
-	DeferCleanup(func() {
-		Expect(w.command("souk", "modules", "enable", name).CombinedOutput()).To(ContainSubstring("accepted"))
-	})
-	Expect(w.modules("disable", name)).To(printing("The module is off"))
+	modulesLater("enable", name)
+	Expect(operator().modules("disable", name)).To(printing("The module is off"))
 }
 
 // haveVerdict matches settings whose present spec has been judged.

@@ -39,6 +39,12 @@ func newTenant() *workspace {
 	return stack.newWorkspace(install.OrgsRoot.Join(unique("tenant")), localstack.TenantType, localstack.AcmeAdmin)
 }
 
+// newAccount returns a tenant that is no organization.
+func newAccount() *workspace {
+	GinkgoHelper()
+	return stack.newWorkspace(localstack.Acme.Join(unique("account")), localstack.TenantType, localstack.AcmeAdmin)
+}
+
 // newWorkspace makes a workspace for its admin, and deletes it after the spec.
 func (p *platform) newWorkspace(path logicalcluster.Path, kind tenancyv1alpha1.WorkspaceTypeReference, admin string) *workspace {
 	GinkgoHelper()

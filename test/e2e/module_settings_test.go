@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -91,6 +92,7 @@ var _ = Describe("Module settings", func() {
 
 		Expect(w.applyFile(settingsFile(sampleModule, "{version: 3, settings: {eval: {lmeval: {allowOnline: true}}}}"))).To(printing("configured"))
 		Eventually(configMap(w)).Should(haveData(allowOnline, "true"))
+		Eventually(w.settings(sampleModule)).Should(beOn())
 		Expect(w.kubectl(settingsFile(sampleModule, "{version: 3, settings: {a: b}}"), "replace", "--filename=-")).To(failWith("spec.settings.a"))
 	})
 
@@ -209,7 +211,7 @@ var _ = Describe("Module settings", func() {
 		old := "\ufeff" + strings.ReplaceAll(readFile(moduleSamples+"settings.yaml")+"---\nkind:   Other # mine\n", "\n", "\r\n")
 		file, wrong := writeTemp([]byte(old)), writeTemp([]byte(settingsFile("terminal", "{settings: {allowOnline: 1}}")))
 		Expect(run(command("souk", "modules", "migrate", file))).To(failWith(`no module "trustyai"`, "--definition"))
-		offline := run(command("souk", "modules", "migrate", file, "--definition", moduleSamples+"definition.yaml"))
+		offline := run(command("souk", "modules", "migrate", file, "--definition", must(filepath.Abs(moduleSamples+"definition.yaml"))))
 		Expect(offline).To(printing("version: 3\r\n", "allowCodeExecution: true", "some benchmarks need it", "kind:   Other # mine"))
 
 		define()

@@ -27,7 +27,7 @@ var _ = Describe("Switching a module", func() {
 	}
 
 	It("takes ui off and on again, with the marketplace answering throughout, and the same navigation afterwards", func() {
-		author, tenant, group := newAuthor(), newTenant(), newGroup()
+		author, tenant, group := newAuthor(), newAccount(), newGroup()
 		entry := author.publish(group)
 		author.content("page", forExport(group, ui.EntityAccount), page("Page"))
 		author.content("doomed", nil, page("Doomed"))

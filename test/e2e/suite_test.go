@@ -15,7 +15,9 @@ import (
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/localstack"
 )
 
@@ -48,6 +50,7 @@ type platform struct {
 
 func TestE2E(t *testing.T) {
 	log.SetLogger(logr.Discard())
+	kcpapi.Register(terminal.AddToScheme, terminal.GroupVersion, "Terminal")
 	RegisterFailHandler(Fail)
 	// This bounds a hang. No spec measures time.
 	SetDefaultEventuallyTimeout(90 * time.Second)
@@ -57,9 +60,12 @@ func TestE2E(t *testing.T) {
 
 var _ = BeforeSuite(func(suiteCtx SpecContext) {
 	binDir = GinkgoT().TempDir()
-	build := exec.CommandContext(suiteCtx, "go", "build", "-ldflags=-s -w", "-o", binDir, "./cmd/...", "./test/kubectl")
+	build := exec.CommandContext(suiteCtx, "go", "build", "-ldflags=-s -w", "-o", binDir, "./cmd/...", "./test/kubectl", "./test/bench")
 	build.Dir, build.Stderr = repository, os.Stderr
 	Expect(build.Run()).To(Succeed())
+	if os.Getenv("SOUK_RACE") != "" {
+		detectRaces()
+	}
 	Expect(os.Symlink("souk", filepath.Join(binDir, "kubectl-souk"))).To(Succeed())
 
 	kcpBinary = must(localstack.FindKCP(suiteCtx, "", report))
@@ -70,6 +76,20 @@ var _ = BeforeSuite(func(suiteCtx SpecContext) {
 	AddReportEntry("kcp", kcpBinary+" serves apis.kcp.io/"+string(stack.root.Version))
 })
 
+// detectRaces builds the services anew, and fails the suite if any of them reports a data race.
+func detectRaces() {
+	reports := GinkgoT().TempDir()
+	build := exec.Command("go", "build", "-race", "-o", binDir, "./cmd/...") //nolint:noctx // A cold build may outlast any context here.
+	build.Dir, build.Stderr, build.Env = repository, os.Stderr, append(os.Environ(), "CGO_ENABLED=1")
+	Expect(build.Run()).To(Succeed())
+	GinkgoT().Setenv("GORACE", "atexit_sleep_ms=0 log_path="+filepath.Join(reports, "race"))
+	DeferCleanup(func() {
+		for _, file := range must(os.ReadDir(reports)) {
+			Fail(readFile(filepath.Join(reports, file.Name())))
+		}
+	})
+}
+
 var _ = BeforeEach(renewContext)
 
 func renewContext() {
@@ -78,14 +98,16 @@ func renewContext() {
 	DeferCleanup(cancel)
 }
 
-var _ = JustAfterEach(func() {
-	if CurrentSpecReport().Failed() {
-		for _, name := range services {
-			text := readFile(stack.Process(name).LogFile)
+var _ = JustAfterEach(func() { stack.printLogsOnFailure() })
+
+func (p *platform) printLogsOnFailure() {
+	for _, name := range services {
+		if CurrentSpecReport().Failed() && p != nil && p.Process(name) != nil {
+			text := readFile(p.Process(name).LogFile)
 			GinkgoWriter.Printf("The end of the log of %s:\n%s\n", name, text[max(0, len(text)-1000):])
 		}
 	}
-})
+}
 
 var _ = ReportAfterSuite("SOUK_NO_SKIP", func(suite Report) {
 	if os.Getenv("SOUK_NO_SKIP") != "" {

@@ -115,5 +115,7 @@ var _ = Describe("Watching the virtual workspace", func() {
 		Eventually(open).Should(BeEquivalentTo(1))
 		retitle("last")
 		Eventually(healthy).Should(HaveKeyWithValue(name, "last Available"))
+		provider.patch(&marketplace.ProviderMetadata{}, "team", "spec: {data: null}")
+		tenant.witness(stack.MarketplaceURL()).agrees()
 	})
 })

@@ -14,6 +14,8 @@ import (
 const (
 	// accessTTL is how long a revoked right may still work.
 	accessTTL = 10 * time.Second
+	// renewAfter is the age from which a watch has its decision replaced, so that no event waits for kcp.
+	renewAfter = 6500 * time.Millisecond
 	// denialTTL is short, so that a right that was just granted works promptly.
 	denialTTL     = time.Second
 	reviewTimeout = 10 * time.Second
@@ -31,6 +33,7 @@ type question struct {
 type answer struct {
 	cluster logicalcluster.Name
 	err     error
+	asked   time.Time
 }
 
 // decisions remembers kcp's answers, and asks once for callers who ask together.
@@ -43,8 +46,15 @@ func newDecisions() *decisions {
 	return &decisions{cache: cache.NewLRUExpireCache(maxDecisions)}
 }
 
+type renewingKey struct{}
+
+// renewing marks a context whose questions go to kcp even if an older answer still holds.
+func renewing(ctx context.Context) context.Context {
+	return context.WithValue(ctx, renewingKey{}, true)
+}
+
 func (d *decisions) get(ctx context.Context, q question, ask func(context.Context) answer) answer {
-	if known, ok := d.cache.Get(q); ok {
+	if known, ok := d.cache.Get(q); ok && (time.Since(known.(answer).asked) < renewAfter || ctx.Value(renewingKey{}) == nil) {
 		return known.(answer)
 	}
 	result, _, _ := d.pending.Do(fmt.Sprintf("%#v", q), func() (any, error) {
@@ -53,7 +63,7 @@ func (d *decisions) get(ctx context.Context, q question, ask func(context.Contex
 		defer cancel()
 		asked := time.Now()
 		a := ask(ctx)
-		switch {
+		switch a.asked = asked; {
 		case a.err == nil:
 			d.cache.Add(q, a, accessTTL-time.Since(asked))
 		case q.route || apierrors.IsForbidden(a.err) || apierrors.IsUnauthorized(a.err):

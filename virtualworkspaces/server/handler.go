@@ -130,6 +130,12 @@ func (s *Server) serve(w http.ResponseWriter, c *call) error {
 		return queryErr
 	}
 
+	leave, err := s.limiter.enter(cluster, want.verb == "watch")
+	if err != nil {
+		return err
+	}
+	defer leave()
+
 	switch want.verb {
 	case "get":
 		return s.get(w, c.req, cluster, info.Name, q)

@@ -20,6 +20,9 @@ var (
 	openWatches = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
 		Name: "souk_watches", Help: "Open watches.",
 	}, []string{"service"})
+	throttled = promauto.With(metrics.Registry).NewCounter(prometheus.CounterOpts{
+		Name: "souk_throttled_requests_total", Help: "Requests that got 429 because their workspace had reached a limit.",
+	})
 	accessReviews = promauto.With(metrics.Registry).NewCounter(prometheus.CounterOpts{
 		Name: "souk_access_reviews_total", Help: "Questions about access that the cache could not answer, and kcp was asked.",
 	})

@@ -23,6 +23,7 @@ type Options struct {
 	Serving       genericoptions.SecureServingOptions
 	FrontProxy    genericoptions.RequestHeaderAuthenticationOptions
 	Authorization string
+	Limits        Limits
 }
 
 // AddFlags binds the options to flags, which are named as in Kubernetes.
@@ -41,6 +42,10 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 
 	flags.StringVar(&o.Authorization, "authorization", authorizationWorkspace,
 		"Who may read: \"workspace\" for all who may enter it, \"rbac\" to also demand the verb on the resource.")
+
+	flags.Uint16Var(&o.Limits.PerSecond, "max-workspace-qps", 2000, "Requests a second that one workspace may make, or 0 for no limit. More get 429.")
+	flags.UintVar(&o.Limits.InFlight, "max-workspace-requests-inflight", 64, "Gets and lists that one workspace may have at once, or 0 for no limit.")
+	flags.UintVar(&o.Limits.Watches, "max-workspace-watches", 1000, "Watches that one workspace may have open, or 0 for no limit.")
 }
 
 func (o *Options) validate() error {

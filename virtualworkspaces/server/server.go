@@ -64,6 +64,7 @@ type Server struct {
 	resource  *resource
 	discovery *discovery
 	gate      *gate
+	limiter   *limiter
 	store     *store
 	gzipped   *gzipCache
 	serving   *genericserver.SecureServingInfo
@@ -79,6 +80,7 @@ func New(opts Options, config Config) (*Server, error) {
 	s := &Server{
 		config:   config,
 		resource: newResource(config.Schema, config.Fields),
+		limiter:  newLimiter(opts.Limits, time.Now),
 		store:    newStore(config.Objects, time.Now),
 		gzipped:  newGzipCache(),
 		stopping: make(chan struct{}),
@@ -111,7 +113,10 @@ func (s *Server) Start(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("serve: %w", err)
 	}
-	wait.Until(s.store.expire, time.Minute, ctx.Done())
+	wait.Until(func() {
+		s.store.expire()
+		s.limiter.expire()
+	}, time.Minute, ctx.Done())
 	close(s.stopping)
 	<-stopped
 	return nil

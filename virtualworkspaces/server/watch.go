@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	// heartbeat is how often a watch checks access again and sends a bookmark.
-	heartbeat = accessTTL
+	// heartbeat is how often a watch checks access again. One falls between renewAfter and accessTTL.
+	heartbeat        = 3 * time.Second
+	bookmarkInterval = 10 * time.Second
 	// defaultWatchTimeout is stretched by up to as much again, to spread reconnects.
 	defaultWatchTimeout = 30 * time.Minute
 	maxWatchTimeout     = 24 * time.Hour
@@ -54,8 +55,9 @@ func (s *Server) watch(w http.ResponseWriter, req *http.Request, cluster logical
 }
 
 func (s *Server) follow(ctx context.Context, cluster logicalcluster.Name, c *cursor, out *stream, bookmarks bool, recheck func(context.Context) error) error {
-	ticker := time.NewTicker(heartbeat)
+	ticker, bookmarkTicker := time.NewTicker(heartbeat), time.NewTicker(bookmarkInterval)
 	defer ticker.Stop()
+	defer bookmarkTicker.Stop()
 	for out.err == nil {
 		h, changed, err := s.store.read(cluster)
 		if err != nil {
@@ -79,6 +81,9 @@ func (s *Server) follow(ctx context.Context, cluster logicalcluster.Name, c *cur
 			if err := recheck(ctx); err != nil && ctx.Err() == nil {
 				return err
 			}
+			// Its result is cached, for the next check to find.
+			go func() { _ = recheck(renewing(ctx)) }()
+		case <-bookmarkTicker.C:
 			if bookmarks {
 				out.bookmark(c.at, false)
 			}

@@ -1,0 +1,57 @@
+package modules
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
+	"github.com/souk-project/souk/internal/status"
+)
+
+func TestANewTargetEndsTheOldPassAndDisregardsItsReport(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		done := uniformly(status.True(modules.ReasonEnabled, "done"))
+		w := newWorkers(func(ctx context.Context, _ string, t target, report func(outcome)) error {
+			if t.key == "slow" {
+				<-ctx.Done()
+			}
+			report(done)
+			return ctx.Err()
+		}, time.Minute, func() {})
+		aim := func(key string) *outcome { return w.aim(map[string]target{"a": {key: key}})["a"] }
+
+		passes := make(chan error)
+		go func() {
+			_, err := w.reconcile(t.Context(), "a")
+			passes <- err
+		}()
+		if got := aim("slow"); got != nil {
+			t.Fatalf("before any pass, the outcome is %v", got)
+		}
+		synctest.Wait()
+		aim("quick")
+		if err := <-passes; err != nil || *aim("quick") != applying {
+			t.Fatalf("the old pass gave %v, and left %v", err, aim("quick"))
+		}
+		if _, err := w.reconcile(t.Context(), "a"); err != nil || *aim("quick") != done {
+			t.Errorf("the new pass gave %v, and left %v", err, aim("quick"))
+		}
+	})
+}
+
+func TestOnlyAFailureThatLastsIsReported(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorkers(func(context.Context, string, target, func(outcome)) error { return errors.New("broken") }, time.Minute, func() {})
+		for _, wantReport := range []bool{false, true} {
+			w.aim(map[string]target{"a": {}})
+			_, err := w.reconcile(t.Context(), "a")
+			if got := w.aim(map[string]target{"a": {}})["a"]; err == nil || (got != nil) != wantReport {
+				t.Errorf("got %v and %v", err, got)
+			}
+			<-time.After(2 * quietRetries)
+		}
+	})
+}

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	"github.com/spf13/cobra"
+
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
+	"github.com/souk-project/souk/internal/doctor"
+	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/localstack"
+)
+
+func newDoctor() *cobra.Command {
+	var (
+		opts                              doctor.Options
+		platform, marketplaceURL, content string
+	)
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check a live platform, and say how to mend what is wrong",
+		Long: `Checks the exports, endpoint slices, claims, roles, webhooks and services of the core, and of each module that is on.
+
+It takes the credentials of kcp's admin, and changes nothing. It exits with 1 if a check fails, but not for a warning.`,
+		Args: cobra.NoArgs,
+	}
+	kubeconfig := addKubeconfigFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if probes := os.Getenv("PROBE_URLS"); probes != "" && len(opts.Probes) == 0 {
+			if err := cmd.Flags().Set("probe", probes); err != nil {
+				return fmt.Errorf("$PROBE_URLS: %w", err)
+			}
+		}
+		opts.Platform = logicalcluster.NewPath(platform)
+		marketplaceURL, content = cmp.Or(marketplaceURL, os.Getenv("MARKETPLACE_URL")), cmp.Or(content, os.Getenv("CONTENT_URL"))
+		err := errors.Join(install.CheckPath("--platform-workspace", opts.Platform), install.CheckURL("--marketplace-url", marketplaceURL), install.CheckURL("--content-url", content))
+		if err != nil {
+			return err
+		}
+		config, err := kubeconfig.load()
+		if err != nil {
+			return err
+		}
+		opts.VirtualWorkspaces = map[string]doctor.VirtualWorkspace{
+			doctor.Core: {
+				Binary: install.MarketplaceVirtualWorkspace, Name: "marketplace", Resource: "/apis/" + marketplace.GroupVersion.String() + "/marketplaceentries",
+				URL: marketplaceURL, Flag: "--marketplace-url",
+			},
+			"ui": {
+				Binary: localstack.ContentVirtualWorkspace, Name: "contentconfigurations", Resource: "/apis/" + ui.GroupVersion.String() + "/contentconfigurations",
+				URL: content, Flag: "--content-url",
+			},
+		}
+
+		out, counts, subject := cmd.OutOrStdout(), map[doctor.Level]int{}, ""
+		doctor.Examine(cmd.Context(), config, opts, func(f doctor.Finding) {
+			if counts[f.Level]++; f.Subject != subject {
+				subject = f.Subject
+				say(out, "%s", subject)
+			}
+			if say(out, "  %-7s  %s", f.Level, f.Text); f.Fix != "" {
+				say(out, "           Fix: %s.", f.Fix)
+			}
+		})
+		summary := plural(counts[doctor.Failure], "failure") + ", " + plural(counts[doctor.Warning], "warning")
+		if counts[doctor.Failure] > 0 {
+			return errors.New(summary)
+		}
+		say(out, "\n%s.", summary)
+		return nil
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&platform, "platform-workspace", install.DefaultPlatform, "The operator's workspace.")
+	flags.StringVar(&marketplaceURL, "marketplace-url", "", "URL of the marketplace's virtual workspace. Defaults to $MARKETPLACE_URL, then /services/marketplace on kcp's host.")
+	flags.StringVar(&content, "content-url", "", "URL of the content virtual workspace. Defaults to $CONTENT_URL, then /services/contentconfigurations on kcp's host.")
+	flags.StringToStringVar(&opts.Probes, "probe", nil, "BINARY=URL of a controller's health address, to ask in place of its lease. Defaults to $PROBE_URLS.")
+	return cmd
+}

@@ -1,0 +1,156 @@
+package e2e_test
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	kcpcorev1alpha1 "github.com/kcp-dev/sdk/apis/core/v1alpha1"
+	tenancyv1alpha1 "github.com/kcp-dev/sdk/apis/tenancy/v1alpha1"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
+	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/localstack"
+)
+
+// frontProxy returns the binary of $SOUK_KCP_FRONT_PROXY, or else builds the pinned one.
+func frontProxy() string {
+	path := os.Getenv("SOUK_KCP_FRONT_PROXY")
+	if path == "" {
+		path = filepath.Join(binDir, localstack.FrontProxy)
+		goCommand("build", "-modfile=tools/kcp.mod", "-ldflags=-s -w", "-o", path, "github.com/kcp-dev/kcp/cmd/kcp-front-proxy")
+	}
+	return path
+}
+
+var _ = Describe("Two shards behind the front-proxy", Ordered, func() {
+	var (
+		p *platform
+		// Each provider's tenant is on the other shard.
+		rootProvider, betaProvider, rootTenant, betaTenant *workspace
+		fromRoot, fromBeta                                 string
+		rootGroup, betaGroup                               = newGroup(), newGroup()
+	)
+	BeforeAll(func() {
+		opts := stackOptions()
+		opts.FrontProxyBinary = frontProxy()
+		renewContext()
+		p = adopt(localstack.Start(ctx, opts))
+	})
+	JustAfterEach(func() { p.printLogsOnFailure() })
+	on := func(shard string, parent logicalcluster.Path, kind tenancyv1alpha1.WorkspaceTypeReference, admin string) *workspace {
+		GinkgoHelper()
+		ws := &tenancyv1alpha1.Workspace{ObjectMeta: metav1.ObjectMeta{Name: "on-" + shard}, Spec: tenancyv1alpha1.WorkspaceSpec{
+			Type: &kind, Location: &tenancyv1alpha1.WorkspaceLocation{Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"name": shard}}},
+		}}
+		Expect(must(p.root.At(parent)).Create(ctx, ws)).To(Succeed())
+		Eventually(func() (*install.Workspace, error) {
+			return localstack.EnsureOwned(ctx, p.root, parent.Join(ws.Name), kind, admin)
+		}).ShouldNot(BeNil())
+		w := p.enter(parent.Join(ws.Name), admin)
+		Eventually(entryNames(w)).ShouldNot(BeEmpty())
+
+		direct := rest.CopyConfig(w.Config)
+		direct.Host = p.Process(map[string]string{"root": localstack.KCP, localstack.Beta: localstack.Beta}[shard]).HealthURL + w.cluster.Path().RequestPath()
+		Expect(fetch[kcpcorev1alpha1.LogicalCluster](must(kcpapi.NewClient(direct)), "cluster")()).NotTo(BeNil(), "it is on that shard")
+		return w
+	}
+	shards := func(binary string) float64 {
+		return metric(p.Process(binary).MetricsURL, `souk_export_shards{export="marketplace.platform-mesh.io"}`)
+	}
+
+	It("follows a shard that is added later, without a restart", func() {
+		pid := p.Process(virtualWorkspace).OS().Pid
+		Expect(shards(virtualWorkspace)).To(BeEquivalentTo(1))
+		Expect(p.AddShard(ctx)).To(Succeed())
+		rootProvider = on("root", install.ProvidersRoot, localstack.ProviderType, localstack.ProviderAdmin)
+		betaProvider = on(localstack.Beta, install.ProvidersRoot, localstack.ProviderType, localstack.ProviderAdmin)
+		rootTenant = on("root", localstack.Acme, localstack.TenantType, localstack.AcmeAdmin)
+		betaTenant = on(localstack.Beta, localstack.Acme, localstack.TenantType, localstack.AcmeAdmin)
+		Eventually(shards).WithArguments(virtualWorkspace).Should(BeEquivalentTo(2))
+		Expect(p.Process(virtualWorkspace).OS().Pid).To(Equal(pid))
+	})
+
+	It("offers, installs and shows pages across shards, both ways", func() {
+		fromRoot, fromBeta = rootProvider.publish(rootGroup), betaProvider.publish(betaGroup)
+		for _, pair := range []struct {
+			provider, tenant *workspace
+			group, entry     string
+		}{{rootProvider, betaTenant, rootGroup, fromRoot}, {betaProvider, rootTenant, betaGroup, fromBeta}} {
+			pair.provider.install(ui.ExportName)
+			pair.provider.content("page", forExport(pair.group, ui.EntityAccount), page(pair.group))
+			pair.tenant.sees(pair.entry, atPath(pair.provider.Path))
+			pair.tenant.install(pair.group)
+			pair.tenant.sees(pair.entry, inPhase(marketplace.PhaseInstalled))
+			Eventually(pair.tenant.navigation()).Should(HaveKeyWithValue("page", page(pair.group)))
+		}
+		Expect(p.doctor()).To(printing("marketplace.platform-mesh.io has", "on 2 shards", "0 failures"))
+	})
+
+	It("serves a user whom only the front-proxy knows, where kcp lets them in", func() {
+		certified := must(rest.HTTPClientFor(p.CertifiedConfig(localstack.Root)))
+		for _, tenant := range []*workspace{rootTenant, betaTenant} {
+			Eventually(get(certified, tenant.url()+entriesPath)).Should(listing(fromBeta))
+			Eventually(get(certified, tenant.servedBy(p.ContentURL()).Host+contentPath)).Should(listing("page"))
+		}
+		Eventually(get(certified, betaProvider.url()+entriesPath)).Should(beStatus(http.StatusForbidden, "may not enter"))
+	})
+
+	It("serves one shard's tenants while the other is down, deletes no offering, and is not ready before every shard's first sync", func() {
+		w, before := rootTenant.witness(p.MarketplaceURL()), must(rootTenant.stored(fromBeta)())
+		beta := p.Process(localstack.Beta)
+		Expect(beta.OS().Kill()).To(Succeed())
+		beta.Stop()
+		Eventually(metric).WithArguments(p.Process(controller).MetricsURL, "souk_export_watch_errors_total").Should(BeNumerically(">", 0))
+
+		rootProvider.patch(&marketplace.Offering{}, rootGroup, "spec: {displayName: Meanwhile}")
+		rootTenant.sees(fromRoot, titled("Meanwhile"))
+		rootTenant.sees(fromBeta, inPhase(marketplace.PhaseInstalled))
+		Expect(rootTenant.navigation()()).To(HaveKey("page"))
+		w.agrees()
+		Expect(p.doctor()).To(diagnose("does not answer at " + beta.HealthURL))
+
+		By("restarting the controller and a virtual workspace, which then know nothing of that shard")
+		cold := []*localstack.Process{p.Process(controller), p.Process(contentWorkspace)}
+		for _, process := range cold {
+			process.Stop()
+			process.Launch(ctx)
+			Eventually(get(http.DefaultClient, process.HealthURL+"/readyz/catalog")).
+				Should(SatisfyAll(haveCode(http.StatusInternalServerError), HaveField("Body", SatisfyAll(ContainSubstring(beta.HealthURL), Not(ContainSubstring(p.Process(localstack.KCP).HealthURL))))))
+		}
+		Expect(get(rootTenant.http(), rootTenant.servedBy(p.ContentURL()).Host+contentPath)()).To(beRetryable("filling its caches"))
+		Expect(metric(cold[0].MetricsURL, writesMetric)).To(BeZero())
+
+		Expect(beta.Start(ctx)).To(Succeed())
+		for _, process := range cold {
+			Expect(process.AwaitReady(ctx)).To(Succeed())
+		}
+		w.agrees()
+		Eventually(betaTenant.stored(fromRoot)).WithTimeout(3 * time.Minute).Should(titled("Meanwhile"))
+		betaTenant.witness(p.MarketplaceURL()).agrees()
+		Expect(rootTenant.stored(fromBeta)()).To(Equal(before))
+	})
+
+	It("serves the second shard's tenants while the root shard is down", func() {
+		w, before := betaTenant.witness(p.MarketplaceURL()), must(betaTenant.stored(fromRoot)())
+		errors := func() float64 { return metric(p.Process(controller).MetricsURL, "souk_export_watch_errors_total") }
+		earlier, root := errors(), p.Process(localstack.KCP)
+		Expect(root.OS().Kill()).To(Succeed())
+		root.Stop()
+		Eventually(errors).Should(BeNumerically(">", earlier))
+
+		betaProvider.patch(&marketplace.Offering{}, betaGroup, "spec: {displayName: Alone}")
+		betaTenant.sees(fromBeta, titled("Alone"))
+		Eventually(betaProvider.served(fromRoot)).Should(titled("Meanwhile"))
+		w.agrees()
+		Expect(betaTenant.stored(fromRoot)()).To(Equal(before))
+	})
+})
