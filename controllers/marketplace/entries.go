@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
@@ -80,9 +82,15 @@ func (r *entryReconciler) reconcile(ctx context.Context, cluster logicalcluster.
 			return fmt.Errorf("delete entry %s: %w", name, err)
 		}
 	}
-	var errs []error
+	var (
+		errs []error
+		last *marketplace.MarketplaceEntry
+	)
 	for _, entry := range outdated {
-		if err := status.UnlessStale(write(ctx, c, entry, stored[entry.Name])); err != nil {
+		obj := entry.Stored().DeepCopy()
+		if err := write(ctx, c, obj, stored[entry.Name]); err == nil {
+			last = obj
+		} else if status.UnlessStale(err) != nil {
 			errs = append(errs, fmt.Errorf("store entry %s: %w", entry.Name, err))
 			// Any other failure is the workspace's or kcp's, and would repeat for each entry.
 			if !apierrors.IsInvalid(err) {
@@ -90,11 +98,22 @@ func (r *entryReconciler) reconcile(ctx context.Context, cluster logicalcluster.
 			}
 		}
 	}
+	if last != nil {
+		awaitCached(ctx, c, last)
+	}
 	return errors.Join(errs...)
 }
 
-func write(ctx context.Context, c client.Client, entry catalog.Entry, current *metav1.ObjectMeta) error {
-	obj := entry.Stored().DeepCopy()
+// awaitCached keeps the next pass, which the first write's event has already asked for, from repeating the last writes.
+// Giving up costs only those repeats, which kcp refuses.
+func awaitCached(ctx context.Context, c client.Client, written *marketplace.MarketplaceEntry) {
+	_ = wait.PollUntilContextTimeout(ctx, 2*time.Millisecond, time.Second, true, func(ctx context.Context) (bool, error) {
+		var cached marketplace.MarketplaceEntry
+		return c.Get(ctx, client.ObjectKeyFromObject(written), &cached) == nil && cached.ResourceVersion == written.ResourceVersion, nil
+	})
+}
+
+func write(ctx context.Context, c client.Client, obj *marketplace.MarketplaceEntry, current *metav1.ObjectMeta) error {
 	if current == nil {
 		status.Writes.WithLabelValues("MarketplaceEntry", "create").Inc()
 		return c.Create(ctx, obj)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	"github.com/kcp-dev/sdk/apis/core"
@@ -20,6 +21,9 @@ type Listing struct {
 	Name string
 	// Spec has no apiBindingName.
 	Spec marketplace.MarketplaceEntrySpec
+
+	// Encoded is for a server to keep its encoding in, for as long as the listing lives.
+	Encoded atomic.Value
 
 	key exportKey
 

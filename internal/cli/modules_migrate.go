@@ -55,7 +55,7 @@ else, if there is no kubeconfig, from those that come with souk.`,
 			case err != nil:
 				return err
 			case m.seen == 0:
-				return fmt.Errorf("found no ModuleSettings of %s", modules.GroupVersion)
+				return fmt.Errorf("found no document with apiVersion %s and kind ModuleSettings", modules.GroupVersion)
 			case !write:
 				return migrated.Print(cmd.OutOrStdout())
 			}
@@ -101,6 +101,8 @@ func (m *migrator) migrate(ctx context.Context, obj *unstructured.Unstructured) 
 	var settings modules.ModuleSettings
 	if err := manifest.Into(obj, &settings); err != nil {
 		return err
+	} else if settings.Name == "" {
+		return errors.New("a ModuleSettings lacks metadata.name; give it its module's name")
 	}
 	if m.definitions[settings.Name] == nil && !m.completed {
 		if err := m.complete(ctx); err != nil {

@@ -99,14 +99,15 @@ func (s *Stack) startBinary(ctx context.Context, name, binary string, health, me
 	}).Start(ctx)
 }
 
-// add makes a process part of the stack, in place of a stopped one of its name. The first gets an empty log.
+// add makes a process part of the stack, with an empty log. A module that comes back on gets the stopped one of that name.
 func (s *Stack) add(p *Process) *Process {
-	p.LogFile, p.progress = s.Path("logs", p.Name+".log"), s.opts.Progress
-	if s.Process(p.Name) == nil {
-		_ = os.Remove(p.LogFile)
+	if stopped := s.Process(p.Name); stopped != nil {
+		return stopped
 	}
+	p.LogFile, p.progress = s.Path("logs", p.Name+".log"), s.opts.Progress
+	_ = os.Remove(p.LogFile)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.processes = append(slices.DeleteFunc(s.processes, func(old *Process) bool { return old.Name == p.Name }), p)
+	s.processes = append(s.processes, p)
 	return p
 }

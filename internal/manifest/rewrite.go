@@ -126,9 +126,7 @@ func rewriteJSON(text []byte, _ int, edit Edit) ([]byte, error) {
 func rewriteYAML(text []byte, linesBefore int, edit Edit) ([]byte, error) {
 	asJSON, err := yaml.YAMLToJSONStrict(text)
 	if err != nil {
-		// With the lines before it, the error has the file's line number.
-		_, placed := yaml.YAMLToJSONStrict(append(bytes.Repeat([]byte("\n"), linesBefore), text...))
-		return nil, cmp.Or(placed, err)
+		return nil, cmp.Or(explain(append(bytes.Repeat([]byte("\n"), linesBefore), text...)), err)
 	}
 	next, err := edited(asJSON, edit)
 	if next == nil {
@@ -139,6 +137,16 @@ func rewriteYAML(text []byte, linesBefore int, edit Edit) ([]byte, error) {
 		return nil, fmt.Errorf("the document from line %d: %w", linesBefore+1, err)
 	}
 	return withLineEndsOf(text, out), nil
+}
+
+// explain says what is wrong with a document, by the line that it has in the given text.
+func explain(text []byte) error {
+	_, problems := document.Parse(text, document.YAML, document.Limits{Size: MaxSize, Depth: 100})
+	if errs := problems.Errors(); len(errs) > 0 {
+		return errors.New(errs[0].String())
+	}
+	_, err := yaml.YAMLToJSONStrict(text)
+	return err
 }
 
 func withLineEndsOf(original, text []byte) []byte {

@@ -43,7 +43,8 @@ func TestRewrite(t *testing.T) {
 		},
 		"an alias of what changes": {in: "kind: A\nspec: &s {v: 1, old: x}\ncopy: *s\n", fails: "write those values out"},
 		"a repeated key":           {in: other + "---\nkind: A\nkind: A\n", fails: "line 8"},
-		"broken syntax":            {in: before + "---\na: [\n", fails: "line 6"},
+		"broken syntax":            {in: before + "---\na: b: c\n", fails: "line 6"},
+		"a tab":                    {in: before + "---\na:\n\tb: c\n", fails: "tab"},
 		"Latin-1":                  {in: "a: \xe9", fails: "UTF-8"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
+	"compress/gzip"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -31,11 +33,20 @@ const (
 	contentPath = "/apis/ui.platform-mesh.io/v1alpha1/contentconfigurations"
 )
 
-// connect returns a tenant's client with an HTTP/2 connection of its own. With gzip, it asks for that and unpacks it.
-func (b *bench) connect(gzip bool) (*http.Client, error) {
+// wire is how a client talks. Its zero value is HTTP/2 without compression.
+type wire struct {
+	// With gzip, it asks for that, and unpacks it.
+	http1, gzip bool
+}
+
+// connect returns a tenant's client with a connection of its own.
+func (b *bench) connect(w wire) (*http.Client, error) {
 	config := b.stack.Config(localstack.AcmeAdmin, localstack.Root)
+	if w.http1 {
+		config.NextProtos = []string{"http/1.1"}
+	}
 	// A dialer keeps client-go from sharing one transport.
-	config.DisableCompression, config.Dial = !gzip, new(net.Dialer).DialContext
+	config.DisableCompression, config.Dial = !w.gzip, new(net.Dialer).DialContext
 	return rest.HTTPClientFor(config)
 }
 
@@ -72,12 +83,12 @@ func awaitItems(ctx context.Context, c *http.Client, address string, least int) 
 }
 
 // rate returns a measurement of the lists a second that all connections get together.
-func (b *bench) rate(ctx context.Context, address string, gzip bool) func() (float64, error) {
+func (b *bench) rate(ctx context.Context, address string, w wire) func() (float64, error) {
 	return func() (float64, error) {
 		clients, whole := make([]*http.Client, b.connections), int64(0)
 		for i := range clients {
 			var err error
-			if clients[i], err = b.connect(gzip); err != nil {
+			if clients[i], err = b.connect(w); err != nil {
 				return 0, err
 			}
 			defer utilnet.CloseIdleConnectionsFor(clients[i].Transport)
@@ -108,16 +119,26 @@ func (b *bench) rate(ctx context.Context, address string, gzip bool) func() (flo
 }
 
 // static serves bytes with the stack's certificate, and nothing else to do.
-func (b *bench) static(body []byte) (*httptest.Server, error) {
+func (b *bench) static(plain []byte) (*httptest.Server, error) {
 	pair, err := tls.LoadX509KeyPair(b.stack.Path(localstack.CertFile), b.stack.Path(localstack.KeyFile))
 	if err != nil {
 		return nil, err
 	}
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	if _, err := packer.Write(plain); cmp.Or(err, packer.Close()) != nil {
+		return nil, errors.New("cannot compress the list")
+	}
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		body := plain
+		if req.Header.Get("Accept-Encoding") == "gzip" {
+			body = packed.Bytes()
+			w.Header().Set("Content-Encoding", "gzip")
+		}
 		w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 		_, _ = w.Write(body)
 	}))
-	server.EnableHTTP2, server.TLS = true, &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
+	server.EnableHTTP2, server.TLS = true, &tls.Config{NextProtos: []string{"h2", "http/1.1"}, Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
 	server.StartTLS()
 	return server, nil
 }
@@ -128,7 +149,7 @@ func (b *bench) lists(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c, err := b.connect(false)
+	c, err := b.connect(wire{})
 	if err != nil {
 		return err
 	}
@@ -150,14 +171,22 @@ func (b *bench) lists(ctx context.Context) error {
 
 	work, kcp := fmt.Sprintf("List of %d entries, %d KB", items, len(body)/1000), fmt.Sprintf("kcp, %d KB", len(storedBody)/1000)
 	b.progress("%s", work)
-	wait := profile("lists", time.Duration(5*b.rounds)*b.round)
-	s, err := b.inTurn(b.rate(ctx, served, false), b.rate(ctx, stored, false), b.rate(ctx, static.URL, false), b.rate(ctx, served, true), b.rate(ctx, stored, true))
-	if err := errors.Join(err, wait()); err != nil {
-		return err
+	for _, protocol := range []string{"1.1", "2"} {
+		plain, packed := wire{http1: protocol == "1.1"}, wire{http1: protocol == "1.1", gzip: true}
+		taken := profile("lists-http"+protocol, time.Duration(6*b.rounds)*b.round)
+		s, err := b.inTurn(
+			b.rate(ctx, served, plain), b.rate(ctx, stored, plain), b.rate(ctx, static.URL, plain),
+			b.rate(ctx, served, packed), b.rate(ctx, stored, packed), b.rate(ctx, static.URL, packed),
+		)
+		if err := errors.Join(err, taken()); err != nil {
+			return err
+		}
+		work := work + ", HTTP/" + protocol
+		b.compare(work, "/s", s[0], kcp, s[1], atLeast(10))
+		b.compare(work, "/s", s[0], "static TLS server", s[2], atLeast(0.5))
+		b.compare(work+", gzip", "/s", s[3], "kcp", s[4], atLeast(10))
+		b.compare(work+", gzip", "/s", s[3], "static TLS server", s[5], target{})
 	}
-	b.compare(work, "/s", s[0], kcp, s[1], atLeast(10))
-	b.compare(work, "/s", s[0], "static TLS server", s[2], atLeast(0.5))
-	b.compare(work+", gzip", "/s", s[3], "kcp", s[4], atLeast(10))
 	return b.warmCalls(ctx, install.MarketplaceVirtualWorkspace, c, served)
 }
 
@@ -205,7 +234,7 @@ func (b *bench) latency(ctx context.Context, c *http.Client, addresses ...string
 }
 
 func (b *bench) navigation(ctx context.Context) error {
-	c, err := b.connect(true)
+	c, err := b.connect(wire{gzip: true})
 	if err != nil {
 		return err
 	}

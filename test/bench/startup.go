@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -79,18 +78,17 @@ func (b *bench) restart(ctx context.Context) error {
 // storedEntries publishes the offerings, and measures what storing their entries in every workspace costs.
 func (b *bench) storedEntries(ctx context.Context) error {
 	const controller = install.MarketplaceController
-	// snapshot has the size of kcp's data, kcp's memory, and that of a controller which has just started.
-	snapshot := func() (sizes [3]float64, err error) {
+	// snapshot has kcp's memory, and that of a controller which has just started.
+	snapshot := func() (sizes [2]float64, err error) {
 		if err := b.startCold(ctx, controller); err != nil {
 			return sizes, err
 		}
-		data, dataErr := os.Stat(b.stack.Path(localstack.KCP, "etcd-server", "member", "snap", "db"))
 		kcp, kcpErr := b.usage(localstack.KCP)
 		own, ownErr := b.usage(controller)
-		if err := errors.Join(dataErr, kcpErr, ownErr); err != nil {
+		if err := errors.Join(kcpErr, ownErr); err != nil {
 			return sizes, err
 		}
-		return [3]float64{float64(data.Size()) / mebibyte, kcp.residentMiB, own.peakMiB}, nil
+		return [2]float64{kcp.residentMiB, own.peakMiB}, nil
 	}
 
 	// Providers' status is written first, so that it does not count, and so that no entry changes afterwards.
@@ -116,10 +114,21 @@ func (b *bench) storedEntries(ctx context.Context) error {
 		return err
 	}
 
-	tenants, stored := m.sum("souk_export_workspaces", `export="`+marketplace.TenantExportName), m.sum("souk_controller_writes_total", `kind="MarketplaceEntry",verb="create"`)
-	work := fmt.Sprintf("Storing %s entries in each of %s workspaces: ", number(stored/tenants), number(tenants))
-	b.state(work+"rate", "writes/s", sample{stored / took.Seconds()}, target{})
-	for i, what := range []string{"etcd's file", "kcp's memory", "the controller's memory"} {
+	c, err := b.connect(wire{})
+	if err != nil {
+		return err
+	}
+	body, items, err := awaitItems(ctx, c, b.stack.KCPURL()+b.tenant.Path.RequestPath()+entriesPath, b.entries)
+	if err != nil {
+		return err
+	}
+
+	tenants := m.sum("souk_export_workspaces", `export="`+marketplace.TenantExportName)
+	work, stored := fmt.Sprintf("Storing %d entries in each of %.0f workspaces: ", items, tenants), float64(items)*tenants
+	b.state(work+"rate", "entries/s", sample{stored / took.Seconds()}, target{})
+	b.state(work+"writes", "an entry", sample{m.writes() / stored}, target{})
+	b.state(work+"JSON in etcd", "MiB a workspace", sample{float64(len(body)) / mebibyte}, target{})
+	for i, what := range []string{"kcp's memory", "the controller's memory"} {
 		b.state(work+what, "MiB a workspace", sample{(after[i] - before[i]) / tenants}, target{})
 	}
 	return nil

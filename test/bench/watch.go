@@ -55,7 +55,7 @@ func (b *bench) listen(ctx context.Context, addresses []string) (*audience, erro
 	}
 	for i, address := range addresses {
 		if i%streamsEach == 0 {
-			c, err := b.connect(false)
+			c, err := b.connect(wire{})
 			if err != nil {
 				return a, err
 			}

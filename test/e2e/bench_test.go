@@ -19,12 +19,12 @@ var _ = Describe("The benchmark", func() {
 		// Speed is not judged here, but what is counted is.
 		report := strings.Join(strings.Fields(string(session.Out.Contents())), " ")
 		for _, row := range []string{
-			"live heap", "Storing 8 entries", "static TLS server", "gzip", "Navigation for 2 bindings", "Start of terminal-controller-manager, 10 tenants: peak memory",
+			"live heap", "Storing 8 entries in each of 12 workspaces", "static TLS server", "gzip", "Navigation for 2 bindings", "Start of terminal-controller-manager, 10 tenants: peak memory",
 			"4 ContentConfigurations in 2 workspaces", "A new offering reaches 3 watchers", "A new binding reaches 3 watchers",
 			virtualWorkspace + " | 0 calls", contentWorkspace + " | 0 calls", "10 tenants | 0 writes",
 		} {
 			Expect(report).To(ContainSubstring(row))
 		}
-		Expect(filepath.Join(profiles, "lists.pprof")).To(BeARegularFile())
+		Expect(filepath.Join(profiles, "lists-http2.pprof")).To(BeARegularFile())
 	})
 })

@@ -17,6 +17,7 @@ import (
 	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
@@ -36,6 +37,7 @@ var _ = Describe("After a fault, informers equal fresh lists, and stored entries
 		name = provider.publish(group)
 		tenant.bind("mine", tenant.sees(name))
 		provider.content("page", forExport(group, ui.EntityAccount), page("First"))
+		tenant.sees(name, inPhase(marketplace.PhaseInstalled))
 	})
 	// edit changes an entry and a page, and does not wait for anyone to notice.
 	edit := func() {
@@ -107,12 +109,20 @@ var _ = Describe("After a fault, informers equal fresh lists, and stored entries
 		for _, binary := range services {
 			before[binary] = stack.Process(binary).OS().Pid
 		}
+		second := provider.publish(newGroup())
+		entry := tenant.sees(second)
 		during(func() {
+			tenant.bind("half-done", entry)
 			stack.crash(localstack.KCP)
 			Expect(stack.Process(localstack.KCP).AwaitReady(ctx)).To(Succeed())
 			Eventually(provider.offeringNamed(group)).Should(Not(BeNil()))
 		})
 		settles(w)
+		// Whether kcp finishes a binding that it died on is up to kcp. The entry must say what kcp says.
+		Eventually(func(g Gomega) {
+			phase, _, _ := unstructured.NestedString(tenant.raw("APIBinding", "half-done").Object, "status", "phase")
+			g.Expect(tenant.served(second)()).To(WithTransform(func(e *marketplace.MarketplaceEntry) bool { return e.Status.Phase == marketplace.PhaseInstalled }, Equal(phase == "Bound")))
+		}).Should(Succeed())
 		for _, binary := range services {
 			Expect(stack.Process(binary).OS().Pid).To(Equal(before[binary]), binary)
 		}

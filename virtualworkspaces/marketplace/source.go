@@ -2,9 +2,6 @@ package marketplace
 
 import (
 	"encoding/json"
-	"runtime"
-	"sync"
-	"weak"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	"k8s.io/apimachinery/pkg/fields"
@@ -24,8 +21,6 @@ const (
 // large icon, is encoded once and shared by every workspace's entry.
 type source struct {
 	catalog *catalog.Catalog
-	// encodings maps weak.Pointer[catalog.Listing] to *encoding, for as long as the listing lives.
-	encodings sync.Map
 }
 
 type encoding struct {
@@ -41,7 +36,7 @@ func (s *source) objects(cluster logicalcluster.Name) ([]*server.Object, error) 
 	}
 	objects := make([]*server.Object, len(entries))
 	for i, entry := range entries {
-		shared, err := s.encoding(entry.Listing)
+		shared, err := encodingOf(entry.Listing)
 		if err != nil {
 			return nil, err
 		}
@@ -54,10 +49,9 @@ func (s *source) objects(cluster logicalcluster.Name) ([]*server.Object, error) 
 	return objects, nil
 }
 
-func (s *source) encoding(listing *catalog.Listing) (*encoding, error) {
-	key := weak.Make(listing)
-	if known, ok := s.encodings.Load(key); ok {
-		return known.(*encoding), nil
+func encodingOf(listing *catalog.Listing) (*encoding, error) {
+	if known, ok := listing.Encoded.Load().(*encoding); ok {
+		return known, nil
 	}
 	spec, err := json.Marshal(listing.Spec)
 	if err != nil {
@@ -67,11 +61,8 @@ func (s *source) encoding(listing *catalog.Listing) (*encoding, error) {
 	if e.available, err = encode(listing.Available(), e.spec); err != nil {
 		return nil, err
 	}
-	known, raced := s.encodings.LoadOrStore(key, e)
-	if !raced {
-		runtime.AddCleanup(listing, func(key weak.Pointer[catalog.Listing]) { s.encodings.Delete(key) }, key)
-	}
-	return known.(*encoding), nil
+	listing.Encoded.CompareAndSwap(nil, e)
+	return listing.Encoded.Load().(*encoding), nil
 }
 
 func encode(entry catalog.Entry, spec server.Fragment) (*server.Object, error) {

@@ -67,10 +67,8 @@ func (c *gzipCache) get(key gzipKey, write func(io.Writer) error) ([]byte, error
 		return body.([]byte), nil
 	}
 	var buffer bytes.Buffer
-	compressor, err := gzip.NewWriterLevel(&buffer, gzip.BestSpeed)
-	if err != nil {
-		return nil, err
-	}
+	// It is packed once and unpacked by every client, and the longer matches of this level unpack faster than BestSpeed's.
+	compressor := gzip.NewWriter(&buffer)
 	if err := write(compressor); err != nil {
 		return nil, err
 	}

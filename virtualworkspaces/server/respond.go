@@ -16,10 +16,18 @@ import (
 // responseTimeout is how long a client may take to read a get's or list's response.
 const responseTimeout = time.Minute
 
-var buffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 64<<10) }}
+func newBuffers(size int) *sync.Pool {
+	return &sync.Pool{New: func() any { return bufio.NewWriterSize(nil, size) }}
+}
+
+var (
+	largeBuffers = newBuffers(64 << 10)
+	// One of these, with the 9 bytes of an HTTP/2 frame's header, fills one TLS record. A full frame would take two, and two system calls.
+	frameBuffers = newBuffers(16<<10 - 9)
+)
 
 // encodeTo runs encode with a pooled buffer in front of w.
-func (s *Server) encodeTo(w io.Writer, f format, encode func(encoder)) error {
+func (s *Server) encodeTo(w io.Writer, buffers *sync.Pool, f format, encode func(encoder)) error {
 	buffer := buffers.Get().(*bufio.Writer)
 	defer buffers.Put(buffer)
 	defer buffer.Reset(nil)
@@ -32,7 +40,11 @@ func (s *Server) encodeTo(w io.Writer, f format, encode func(encoder)) error {
 // A failed write is no error here, as nobody is left to tell.
 func (s *Server) respond(w http.ResponseWriter, req *http.Request, f format, key *gzipKey, encode func(encoder)) error {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(responseTimeout))
-	write := func(w io.Writer) error { return s.encodeTo(w, f, encode) }
+	buffers := largeBuffers
+	if req.ProtoMajor == 2 {
+		buffers = frameBuffers
+	}
+	write := func(w io.Writer) error { return s.encodeTo(w, buffers, f, encode) }
 	w.Header().Set("Content-Type", runtime.ContentTypeJSON)
 	w.Header().Set("Vary", "Accept, Accept-Encoding")
 

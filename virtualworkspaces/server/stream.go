@@ -1,9 +1,9 @@
 package server
 
 import (
-	"io"
 	"net/http"
 	"slices"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/watch"
@@ -18,6 +18,31 @@ type stream struct {
 	w      http.ResponseWriter
 	format format
 	err    error
+
+	// stall runs during each write. Moving the write deadline instead would cost each event two round trips to the connection's goroutine.
+	stall *time.Timer
+	// mu keeps the timer away from a response that has ended.
+	mu     sync.Mutex
+	closed bool
+}
+
+func (s *Server) newStream(w http.ResponseWriter, f format) *stream {
+	out := &stream{server: s, w: w, format: f}
+	out.stall = time.AfterFunc(stallTimeout, func() {
+		out.mu.Lock()
+		defer out.mu.Unlock()
+		if !out.closed {
+			_ = http.NewResponseController(w).SetWriteDeadline(time.Unix(1, 0))
+		}
+	})
+	return out
+}
+
+func (s *stream) close() {
+	s.stall.Stop()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
 }
 
 func (s *stream) send(notices []notice) {
@@ -40,28 +65,19 @@ func (s *stream) flush(encode func(encoder)) {
 	if s.err != nil {
 		return
 	}
-	control := http.NewResponseController(s.w)
-	if s.err = s.server.encodeTo(patientWriter{s.w, control}, s.format, encode); s.err == nil {
-		s.err = control.Flush()
-	}
-	if s.err == nil {
-		s.err = control.SetWriteDeadline(time.Time{})
+	defer s.stall.Stop()
+	if s.err = s.server.encodeTo(s, frameBuffers, s.format, encode); s.err == nil {
+		s.stall.Reset(stallTimeout)
+		s.err = http.NewResponseController(s.w).Flush()
 	}
 }
 
-// patientWriter waits for a client as long as it keeps taking data.
-type patientWriter struct {
-	w       io.Writer
-	control *http.ResponseController
-}
-
-func (p patientWriter) Write(data []byte) (int, error) {
+// Write waits for a client as long as it keeps taking data.
+func (s *stream) Write(data []byte) (int, error) {
 	written := 0
 	for chunk := range slices.Chunk(data, 64<<10) {
-		if err := p.control.SetWriteDeadline(time.Now().Add(stallTimeout)); err != nil {
-			return written, err
-		}
-		n, err := p.w.Write(chunk)
+		s.stall.Reset(stallTimeout)
+		n, err := s.w.Write(chunk)
 		if written += n; err != nil {
 			return written, err
 		}

@@ -34,7 +34,8 @@ func (s *Server) watch(w http.ResponseWriter, req *http.Request, cluster logical
 	defer openWatches.WithLabelValues(s.config.Name).Dec()
 
 	w.Header().Set("Content-Type", runtime.ContentTypeJSON)
-	out := &stream{server: s, w: w, format: q.format}
+	out := s.newStream(w, q.format)
+	defer out.close()
 	out.send(initial)
 	if ptr.Deref(q.SendInitialEvents, false) && q.AllowWatchBookmarks {
 		out.bookmark(c.at, true)
