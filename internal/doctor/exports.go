@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/paths"
 )
@@ -38,6 +39,12 @@ func (v *visit) checkExport(ctx context.Context, path logicalcluster.Path, name 
 	}
 	if err := w.Get(ctx, client.ObjectKey{Name: name}, &slice); err != nil {
 		v.found(Failure, v.reinstall, "the endpoint slice of %s cannot be read: %v", name, err)
+		return
+	}
+
+	// The installer binds these two itself. Any other may be without an endpoint until its first binding.
+	if len(slice.Status.APIExportEndpoints) == 0 && (name == marketplace.TenantExportName || name == modules.ExportName) || slice.Spec.APIExport.Name != name {
+		v.found(Failure, "see its conditions; or delete it, and "+v.reinstall, "the endpoint slice %s in %s lists no shard for that export", name, path)
 		return
 	}
 

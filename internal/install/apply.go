@@ -2,10 +2,12 @@ package install
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
+	"reflect"
+	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -61,27 +63,34 @@ func (w *Workspace) repair(ctx context.Context, objects ...*unstructured.Unstruc
 func holds(live, wanted *unstructured.Unstructured) bool {
 	// Decoding gives numbers the types that they have in an answer.
 	var fields map[string]any
-	text, err := json.Marshal(wanted.Object)
-	return err == nil && json.Unmarshal(text, &fields) == nil && equality.Semantic.DeepDerivative(withoutEmpty(fields), any(live.Object))
-}
-
-// withoutEmpty drops the nulls and empty lists that a server would not store.
-func withoutEmpty(value any) any {
-	switch value := value.(type) {
-	case map[string]any:
-		for key, member := range value {
-			if items, isList := member.([]any); member == nil || (isList && len(items) == 0) {
-				delete(value, key)
-			} else {
-				withoutEmpty(member)
-			}
-		}
-	case []any:
-		for _, item := range value {
-			withoutEmpty(item)
+	if text, err := json.Marshal(wanted.Object); err != nil || json.Unmarshal(text, &fields) != nil {
+		return false
+	}
+	if plain, _, _ := unstructured.NestedStringMap(fields, "stringData"); wanted.GetKind() == "Secret" {
+		delete(fields, "stringData")
+		for key, text := range plain {
+			_ = unstructured.SetNestedField(fields, base64.StdEncoding.EncodeToString([]byte(text)), "data", key)
 		}
 	}
-	return value
+	return contains(live.Object, fields)
+}
+
+// contains allows for what a server adds, and for the empty values that it leaves out.
+func contains(live, wanted any) bool {
+	switch wanted := wanted.(type) {
+	case map[string]any:
+		fields, _ := live.(map[string]any)
+		for key, value := range wanted {
+			if !contains(fields[key], value) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		items, _ := live.([]any)
+		return len(items) >= len(wanted) && slices.EqualFunc(items[:len(wanted)], wanted, contains)
+	}
+	return wanted == nil || wanted == "" || wanted == live || (live == nil && reflect.ValueOf(wanted).IsZero())
 }
 
 // createIfMissing is for objects that cannot change.

@@ -3,6 +3,7 @@ package install
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -56,8 +57,19 @@ func (p *Platform) InspectCore(ctx context.Context) ([]Expected, error) {
 
 // InspectModule does the same for a module that is on.
 func (p *Platform) InspectModule(ctx context.Context, d *module.Definition) (all []Expected, err error) {
-	for _, source := range d.Workspaces {
+	workspaces, err := workspacesOf(d)
+	if err != nil {
+		return nil, err
+	}
+	common, err := render("module", p, "workspace.yaml")
+	if err != nil {
+		return nil, err
+	}
+	for i, source := range workspaces {
 		w, err := p.child(source.Name)
+		if err == nil && !slices.ContainsFunc(workspaces[:i], func(earlier module.Workspace) bool { return earlier.Name == source.Name }) {
+			all, err = w.inspect(ctx, all, common...)
+		}
 		if err != nil {
 			return nil, err
 		}

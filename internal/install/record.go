@@ -132,8 +132,12 @@ func (p *Platform) States(ctx context.Context) (map[string]State, error) {
 	return states, err
 }
 
-// Forget deletes the record of a module that was withdrawn, so that nothing more is done about it.
+// Forget ends the clearing up after a module that was withdrawn. Only its webhooks stay on record, as they still point at the stand-in.
 func (p *Platform) Forget(ctx context.Context, name string) error {
+	r, err := p.updateRecord(ctx, name, func(r *Record) { r.Resources, r.Cleanup = nil, modules.Cleanup{} })
+	if err != nil || len(r.Webhooks) > 0 {
+		return err
+	}
 	return client.IgnoreNotFound(p.Core.Delete(ctx, recordFor(name)))
 }
 

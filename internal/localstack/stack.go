@@ -49,7 +49,7 @@ func (o Options) validate() error {
 	for _, name := range o.Enable {
 		_, isLocal := localModules[name]
 		// Only an earlier run can have left a third party's definition.
-		if _, err := os.Stat(filepath.Join(o.Dir, stateFile)); err != nil && !isLocal {
+		if _, err := os.Stat(filepath.Join(o.Dir, KCP)); err != nil && !isLocal {
 			return fmt.Errorf("--enable: there is no module %q, only %s", name, strings.Join(install.BuiltIn(), ", "))
 		} else if isLocal && o.APIOnly {
 			return fmt.Errorf("--enable: --api-only leaves out the module %s; drop one of the two", name)

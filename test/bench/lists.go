@@ -33,6 +33,9 @@ const (
 	contentPath = "/apis/ui.platform-mesh.io/v1alpha1/contentconfigurations"
 )
 
+// wideLimits keep the limiter in the path, with bounds that one tenant on loopback does not reach.
+var wideLimits = []string{"--max-workspace-qps=65535", "--max-workspace-requests-inflight=65535", "--max-workspace-watches=65535"}
+
 // wire is how a client talks. Its zero value is HTTP/2 without compression.
 type wire struct {
 	// With gzip, it asks for that, and unpacks it.
@@ -144,8 +147,7 @@ func (b *bench) static(plain []byte) (*httptest.Server, error) {
 }
 
 func (b *bench) lists(ctx context.Context) error {
-	// The limiter stays in the path, with a bound that one tenant on loopback does not reach.
-	profile, err := b.profiled(ctx, install.MarketplaceVirtualWorkspace, "--max-workspace-qps=65535")
+	profile, err := b.profiled(ctx, install.MarketplaceVirtualWorkspace, wideLimits...)
 	if err != nil {
 		return err
 	}
@@ -239,7 +241,7 @@ func (b *bench) navigation(ctx context.Context) error {
 		return err
 	}
 	served := b.stack.ContentURL() + b.tenant.Path.RequestPath() + contentPath
-	if err := b.restartWith(ctx, localstack.ContentVirtualWorkspace, "--max-workspace-qps=65535"); err != nil {
+	if err := b.restartWith(ctx, localstack.ContentVirtualWorkspace, wideLimits...); err != nil {
 		return err
 	}
 	var sources []string

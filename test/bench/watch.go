@@ -156,7 +156,7 @@ func (b *bench) p99(ctx context.Context, exports *int, address func(i int) strin
 // watch runs without the controller, whose writes for each new offering would be most of the load.
 func (b *bench) watch(ctx context.Context) error {
 	b.stack.Process(install.MarketplaceController).Stop()
-	profile, err := b.profiled(ctx, install.MarketplaceVirtualWorkspace)
+	profile, err := b.profiled(ctx, install.MarketplaceVirtualWorkspace, wideLimits...)
 	if err := cmp.Or(err, b.publish(ctx)); err != nil {
 		return err
 	}

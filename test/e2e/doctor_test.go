@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
@@ -40,17 +41,19 @@ var _ = Describe("souk doctor", func() {
 
 	It("finds what was deleted or changed, and its fix mends it", func() {
 		core := stack.enter(localstack.Platform.Join(install.CoreWorkspace), localstack.Admin)
-		mend := func() {
-			// The installer of the local stack would also point the modules at it.
-			before := []*modules.ModuleDefinition{must(operator().definition("ui")()), must(operator().definition("terminal")())}
-			pause(moduleController)
-			Expect(run(core.command("souk", "install"))).To(printing("installed"))
+		// Installing would point the modules away from this stack, so their definitions are put back before the controller sees that.
+		admin, reinstall := operator(), core.command("souk", "install")
+		before := []*modules.ModuleDefinition{must(admin.definition("ui")()), must(admin.definition("terminal")())}
+		pause(moduleController)
+		mend := sync.OnceFunc(func() {
+			Expect(reinstall.CombinedOutput()).To(ContainSubstring("is installed"))
 			for _, old := range before {
-				current := must(operator().definition(old.Name)())
+				current := must(admin.definition(old.Name)())
 				current.Spec = old.Spec
-				Expect(operator().Update(ctx, current)).To(Succeed())
+				Expect(admin.Update(ctx, current)).To(Succeed())
 			}
-		}
+		})
+		DeferCleanup(mend)
 		core.remove(&rbacv1.ClusterRoleBinding{}, "souk:tenant")
 		core.patch(&rbacv1.ClusterRole{}, "souk:provider", "rules: []")
 		// A newer kcp makes a slice anew by itself.

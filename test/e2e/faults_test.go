@@ -50,12 +50,12 @@ var _ = Describe("After a fault, informers equal fresh lists, and stored entries
 	during := func(fault func()) {
 		GinkgoHelper()
 		for i := range 8 {
-			extra := fmt.Sprint("extra-", round, "-", i)
+			extra := fmt.Sprint("extra-", i, ".", group)
 			provider.emptyExport(extra)
 			provider.offering(extra, extra, "team")
 			if edit(); i == 4 {
 				fault()
-				provider.remove(&marketplace.Offering{}, fmt.Sprint("extra-", round-5, "-", 0))
+				provider.remove(&marketplace.Offering{}, "extra-0."+group)
 			}
 		}
 	}
@@ -70,8 +70,8 @@ var _ = Describe("After a fault, informers equal fresh lists, and stored entries
 		w := tenant.witness(stack.MarketplaceURL())
 		during(func() { Expect(stack.Process(binary).OS().Kill()).To(Succeed()) })
 		settles(w)
-		Expect(entryNames(tenant)()).To(WithTransform(func(names []string) []string {
-			return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, "extra-") })
+		Eventually(entryNames(tenant)).Should(WithTransform(func(names []string) []string {
+			return slices.DeleteFunc(names, func(name string) bool { return !strings.Contains(name, "."+group) })
 		}, HaveLen(7)))
 		Expect(stack.Process(binary).AwaitReady(ctx)).To(Succeed())
 	},
@@ -109,6 +109,10 @@ var _ = Describe("After a fault, informers equal fresh lists, and stored entries
 		for _, binary := range services {
 			before[binary] = stack.Process(binary).OS().Pid
 		}
+		failures := func() float64 {
+			return metric(stack.Process(virtualWorkspace).MetricsURL, "souk_export_watch_errors_total")
+		}
+		earlier := failures()
 		second := provider.publish(newGroup())
 		entry := tenant.sees(second)
 		during(func() {
@@ -126,7 +130,7 @@ var _ = Describe("After a fault, informers equal fresh lists, and stored entries
 		for _, binary := range services {
 			Expect(stack.Process(binary).OS().Pid).To(Equal(before[binary]), binary)
 		}
-		Expect(metric(stack.Process(virtualWorkspace).MetricsURL, "souk_export_watch_errors_total")).To(BeNumerically(">", 0))
+		Expect(failures()).To(BeNumerically(">", earlier))
 		Expect(operator().modules("enable", "ui")).To(printing("The module is on"))
 	})
 
@@ -135,9 +139,9 @@ var _ = Describe("After a fault, informers equal fresh lists, and stored entries
 		leader := replace(controller, "--leader-elect")
 		Eventually(leader.Err).Should(gbytes.Say(`Starting workers" controller=stored-entries`))
 		standby := startReplica(controller, "--leader-elect")
+		DeferCleanup(func() { leader.Kill() })
 		// A stopped process keeps its lease and its connections, as one that is cut off does.
 		during(func() { leader.Signal(syscall.SIGSTOP) })
-		DeferCleanup(leader.Kill)
 		settles(w)
 		Expect(metric(standby.metricsURL, writesMetric)).To(BeNumerically(">", 0))
 
@@ -158,7 +162,8 @@ var _ = Describe("After a fault, informers equal fresh lists, and stored entries
 			edit()
 			settles(w)
 		}
-		Expect(front.codes[http.StatusGone].Load()).To(BeNumerically("<=", moves))
+		// client-go tries a version that is gone twice: with its watch, and with its list.
+		Expect(front.codes[http.StatusGone].Load()).To(BeNumerically("<=", 2*moves))
 	})
 
 	It("one tenant floods, and gets 429 while another is served", func() {

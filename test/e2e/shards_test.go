@@ -63,6 +63,7 @@ var _ = Describe("Two shards behind the front-proxy", Ordered, func() {
 		Expect(fetch[kcpcorev1alpha1.LogicalCluster](must(kcpapi.NewClient(direct)), "cluster")()).NotTo(BeNil(), "it is on that shard")
 		return w
 	}
+	failures := func() float64 { return metric(p.Process(controller).MetricsURL, "souk_export_watch_errors_total") }
 	shards := func(binary string) float64 {
 		return metric(p.Process(binary).MetricsURL, `souk_export_shards{export="marketplace.platform-mesh.io"}`)
 	}
@@ -106,10 +107,10 @@ var _ = Describe("Two shards behind the front-proxy", Ordered, func() {
 
 	It("serves one shard's tenants while the other is down, deletes no offering, and is not ready before every shard's first sync", func() {
 		w, before := rootTenant.witness(p.MarketplaceURL()), must(rootTenant.stored(fromBeta)())
-		beta := p.Process(localstack.Beta)
+		earlier, beta := failures(), p.Process(localstack.Beta)
 		Expect(beta.OS().Kill()).To(Succeed())
 		beta.Stop()
-		Eventually(metric).WithArguments(p.Process(controller).MetricsURL, "souk_export_watch_errors_total").Should(BeNumerically(">", 0))
+		Eventually(failures).Should(BeNumerically(">", earlier))
 
 		rootProvider.patch(&marketplace.Offering{}, rootGroup, "spec: {displayName: Meanwhile}")
 		rootTenant.sees(fromRoot, titled("Meanwhile"))
@@ -141,11 +142,10 @@ var _ = Describe("Two shards behind the front-proxy", Ordered, func() {
 
 	It("serves the second shard's tenants while the root shard is down", func() {
 		w, before := betaTenant.witness(p.MarketplaceURL()), must(betaTenant.stored(fromRoot)())
-		errors := func() float64 { return metric(p.Process(controller).MetricsURL, "souk_export_watch_errors_total") }
-		earlier, root := errors(), p.Process(localstack.KCP)
+		earlier, root := failures(), p.Process(localstack.KCP)
 		Expect(root.OS().Kill()).To(Succeed())
 		root.Stop()
-		Eventually(errors).Should(BeNumerically(">", earlier))
+		Eventually(failures).Should(BeNumerically(">", earlier))
 
 		betaProvider.patch(&marketplace.Offering{}, betaGroup, "spec: {displayName: Alone}")
 		betaTenant.sees(fromBeta, titled("Alone"))

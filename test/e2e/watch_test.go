@@ -1,10 +1,13 @@
 package e2e_test
 
 import (
+	"context"
 	"fmt"
 	"maps"
+	"net"
 	"slices"
 	"strings"
+	"sync"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -95,7 +98,7 @@ var _ = Describe("Watching the virtual workspace", func() {
 		Expect(string(resumed.Contents())).To(SatisfyAll(MatchRegexp(`"MODIFIED".*"Missed".*\n(.*\n)*\{"type":"BOOKMARK".*\n$`), Not(ContainSubstring("ADDED"))))
 	})
 
-	It("drops a watcher that stops reading, and goes on serving the others", func() {
+	DescribeTable("drops a watcher that stops reading, and goes on serving the others", func(protocol string) {
 		name := provider.publish(group)
 		tenant.sees(name)
 		open := func() float64 { return metric(stack.Process(virtualWorkspace).MetricsURL, "souk_watches") }
@@ -103,8 +106,14 @@ var _ = Describe("Watching the virtual workspace", func() {
 
 		// The slow one gets a connection of its own, whose buffers these events fill.
 		config := rest.CopyConfig(tenant.Config)
-		config.NextProtos = []string{"http/1.1"}
+		var frozen sync.RWMutex
+		config.NextProtos, config.Dial = []string{protocol}, func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := new(net.Dialer).DialContext(ctx, network, address)
+			return freezable{conn, &frozen}, err
+		}
 		stream(must(rest.HTTPClientFor(config)), tenant.url()+entriesPath+"?watch=true")
+		frozen.Lock()
+		DeferCleanup(frozen.Unlock)
 		healthy := tenant.informer(marketplace.ProviderLabel + "=team")
 		Eventually(open).Should(BeEquivalentTo(2))
 		provider.patch(&marketplace.ProviderMetadata{}, "team", "spec: {data: "+strings.Repeat("x", 900_000)+"}")
@@ -117,5 +126,32 @@ var _ = Describe("Watching the virtual workspace", func() {
 		Eventually(healthy).Should(HaveKeyWithValue(name, "last Available"))
 		provider.patch(&marketplace.ProviderMetadata{}, "team", "spec: {data: null}")
 		tenant.witness(stack.MarketplaceURL()).agrees()
-	})
+	}, Entry("over HTTP/1.1", "http/1.1"), Entry("over HTTP/2", "h2"))
 })
+
+// freezable is a connection that reads nothing more, and sends nothing, while its lock is held.
+type freezable struct {
+	net.Conn
+	frozen *sync.RWMutex
+}
+
+func (c freezable) Read(data []byte) (int, error) {
+	c.await()
+	return c.Conn.Read(data)
+}
+
+func (c freezable) Write(data []byte) (int, error) {
+	c.await()
+	return c.Conn.Write(data)
+}
+
+// Close waits too, or the client's own health check would end the watch.
+func (c freezable) Close() error {
+	c.await()
+	return c.Conn.Close()
+}
+
+func (c freezable) await() {
+	c.frozen.RLock()
+	defer c.frozen.RUnlock()
+}

@@ -65,12 +65,6 @@ func (g *gate) authenticate(ctx context.Context, who caller) error {
 	}).err
 }
 
-// enter returns nil if the caller may enter a workspace, bound or not.
-func (g *gate) enter(ctx context.Context, who caller, workspace logicalcluster.Path) error {
-	_, _, err := g.locate(ctx, who, workspace)
-	return err
-}
-
 // admit returns the cluster in which the caller may read.
 func (g *gate) admit(ctx context.Context, who caller, workspace logicalcluster.Path, want permission) (logicalcluster.Name, error) {
 	cluster, found, err := g.locate(ctx, who, workspace)

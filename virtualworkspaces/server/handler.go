@@ -93,20 +93,35 @@ func (c *call) verb() string {
 	}
 }
 
+// enter checks that the caller may enter a workspace, bound or not, and that it has not reached a limit.
+func (s *Server) enter(ctx context.Context, who caller, workspace logicalcluster.Path, isWatch bool) (leave func(), err error) {
+	if workspace == logicalcluster.Wildcard {
+		return func() {}, s.gate.authenticate(ctx, who)
+	}
+	cluster, found, err := s.gate.locate(ctx, who, workspace)
+	if err != nil || !found {
+		return func() {}, err
+	}
+	return s.limiter.enter(cluster, isWatch)
+}
+
 func (s *Server) serve(w http.ResponseWriter, c *call) error {
 	ctx, info := c.req.Context(), c.info
 	who, err := s.gate.identify(c.req)
 	if err != nil {
 		return err
 	}
-	if c.workspace == logicalcluster.Wildcard {
-		err = s.gate.authenticate(ctx, who)
-	} else if !info.IsResourceRequest || c.req.Method != http.MethodGet {
-		err = s.gate.enter(ctx, who, c.workspace)
+	q, queryErr := s.resource.parseQuery(c.req)
+	want := permission{verb: info.Verb, name: info.Name}
+	if queryErr == nil && q.Watch {
+		want.verb = "watch"
 	}
-	switch {
-	case err != nil:
+	leave, err := s.enter(ctx, who, c.workspace, want.verb == "watch")
+	if err != nil {
 		return err
+	}
+	defer leave()
+	switch {
 	case c.req.Method != http.MethodGet:
 		return errReadOnly
 	case !info.IsResourceRequest:
@@ -115,11 +130,6 @@ func (s *Server) serve(w http.ResponseWriter, c *call) error {
 		return errWildcard
 	}
 
-	q, queryErr := s.resource.parseQuery(c.req)
-	want := permission{verb: info.Verb, name: info.Name}
-	if queryErr == nil && q.Watch {
-		want.verb = "watch"
-	}
 	cluster, err := s.gate.admit(ctx, who, c.workspace, want)
 	switch {
 	case err != nil:
@@ -129,12 +139,6 @@ func (s *Server) serve(w http.ResponseWriter, c *call) error {
 	case queryErr != nil:
 		return queryErr
 	}
-
-	leave, err := s.limiter.enter(cluster, want.verb == "watch")
-	if err != nil {
-		return err
-	}
-	defer leave()
 
 	switch want.verb {
 	case "get":

@@ -12,11 +12,11 @@ import (
 type Limits struct {
 	// PerSecond is also the size of a burst.
 	PerSecond uint16
-	// InFlight counts gets and lists.
+	// InFlight counts all but watches.
 	InFlight, Watches uint
 }
 
-// limiter is asked only about callers who may read the workspace, so a stranger cannot use up its share.
+// limiter is asked only about callers who may enter the workspace, so a stranger cannot use up its share.
 type limiter struct {
 	limits Limits
 	now    func() time.Time

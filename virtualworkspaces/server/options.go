@@ -44,7 +44,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 		"Who may read: \"workspace\" for all who may enter it, \"rbac\" to also demand the verb on the resource.")
 
 	flags.Uint16Var(&o.Limits.PerSecond, "max-workspace-qps", 2000, "Requests a second that one workspace may make, or 0 for no limit. More get 429.")
-	flags.UintVar(&o.Limits.InFlight, "max-workspace-requests-inflight", 64, "Gets and lists that one workspace may have at once, or 0 for no limit.")
+	flags.UintVar(&o.Limits.InFlight, "max-workspace-requests-inflight", 64, "Requests other than watches that one workspace may have at once, or 0 for no limit.")
 	flags.UintVar(&o.Limits.Watches, "max-workspace-watches", 1000, "Watches that one workspace may have open, or 0 for no limit.")
 }
 
@@ -72,6 +72,7 @@ func (o *Options) listen() (*genericserver.SecureServingInfo, authenticator.Requ
 	if err := o.Serving.ApplyTo(&serving); err != nil {
 		return nil, nil, err
 	}
+	serving.Listener = impatientListener{serving.Listener}
 	if proxy == nil {
 		return serving, nil, nil
 	}
