@@ -5,7 +5,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 )
@@ -16,13 +15,12 @@ type Timeouts struct {
 	Lifetime, Idle time.Duration
 }
 
-// deadline returns the end of a Terminal's lifetime, or zero. It never moves later, as the agent keeps the one that it started with.
+// deadline returns the end of a Terminal's lifetime, or zero.
 func (o Timeouts) deadline(t *terminal.Terminal) time.Time {
-	announced := ptr.Deref(t.Status.ExpiresAt, metav1.Time{}).Time
 	if o.Lifetime == 0 {
-		return announced
+		return time.Time{}
 	}
-	return earliest(announced, t.CreationTimestamp.Add(o.Lifetime).Truncate(time.Second))
+	return t.CreationTimestamp.Add(o.Lifetime).Truncate(time.Second)
 }
 
 // expiry returns when the controller ends a Terminal, or zero. A running agent
