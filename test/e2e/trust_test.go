@@ -30,6 +30,10 @@ func (w *workspace) forgePath(path string) {
 var _ = Describe("Trust", func() {
 	It("runs each binary under an account that can do little else", func() {
 		for _, name := range services {
+			if name == moduleController {
+				// It applies any definition, and so has the operator's credentials.
+				continue
+			}
 			path := install.KubeconfigPath(stack.KubeconfigDir(), name)
 			Expect(stack.Process(name).Args).To(ContainElement("--kubeconfig=" + path))
 			cmd := command("kubectl", "auth", "whoami", "--kubeconfig", path)

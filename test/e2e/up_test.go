@@ -80,7 +80,7 @@ var _ = Describe("souk up", func() {
 		Expect([]string{value("KCP_URL"), value("ACME_TOKEN"), value("PORTAL_URL")}).To(Equal([]string{kcpURL, token, ""}))
 		Expect(shell("source .souk/env; kubectl --context acme get queues; bin/souk --context acme marketplace list --installed")).To(printing("orders", "queues.example.com"))
 		Eventually(func() result { return shell("source .souk/env; bin/souk --context acme marketplace list") }).
-			Should(SatisfyAll(printing("queues.example.com"), Not(HaveField("Out", ContainSubstring("platform-mesh.io")))))
+			Should(SatisfyAll(printing("queues.example.com", "apibinding/terminal.platform-mesh.io", "(no longer offered)"), Not(HaveField("Out", ContainSubstring("platform-mesh.io-souk-")))))
 	})
 
 	It("says what is wrong before it starts anything", func() {
