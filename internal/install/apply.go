@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/status"
 )
 
 // servedWithin is how long a new binding's kinds may take to be served.
@@ -34,7 +35,7 @@ func (w *Workspace) ApplyAll(ctx context.Context, objects ...*unstructured.Unstr
 		err = kcpapi.Await(ctx, fmt.Sprintf("%s %s in %s", obj.GetKind(), obj.GetName(), w.Path), func(ctx context.Context) error {
 			err := w.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj.DeepCopy()), fieldOwner, client.ForceOwnership)
 			// Two that create one object at once can conflict even in an apply.
-			if (isAbsent(err) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)) && time.Since(start) < servedWithin {
+			if (isAbsent(err) || status.IsStale(err)) && time.Since(start) < servedWithin {
 				return err
 			}
 			return kcpapi.GiveUp(err)
@@ -110,8 +111,7 @@ func isAbsent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMat
 
 // createOrUpdate tries again after a race, as the installer and the controller may work on one module at once.
 func createOrUpdate[T client.Object](ctx context.Context, c client.Client, blank T, mutate func(T) error) error {
-	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
-	return retry.OnError(retry.DefaultBackoff, raced, func() error {
+	return retry.OnError(retry.DefaultBackoff, status.IsStale, func() error {
 		obj := blank.DeepCopyObject().(T)
 		_, err := controllerutil.CreateOrUpdate(ctx, c, obj, func() error { return mutate(obj) })
 		return err

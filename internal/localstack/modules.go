@@ -99,8 +99,11 @@ func (s *Stack) applySwitches(ctx context.Context, board switchboard.Board) erro
 			return fmt.Errorf("--enable: %w", err)
 		}
 	}
+	if !s.opts.APIOnly {
+		return nil
+	}
 	p, err := board.Read(ctx)
-	if err != nil || !s.opts.APIOnly {
+	if err != nil {
 		return err
 	}
 	for name := range localModules {

@@ -63,10 +63,13 @@ func Patch(ctx context.Context, c client.Client, kind string, old, next client.O
 	return nil
 }
 
+// IsStale reports whether a write has lost a race with another.
+func IsStale(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+
 // UnlessStale drops the errors of a write that was based on an outdated cache.
 // The event that brings the cache up to date enqueues the workspace again.
 func UnlessStale(err error) error {
-	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+	if IsStale(err) {
 		return nil
 	}
 	return err

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/retry"
@@ -19,6 +18,7 @@ import (
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	"github.com/souk-project/souk/internal/module"
+	"github.com/souk-project/souk/internal/status"
 )
 
 // ErrNoModule is for a name that has no definition.
@@ -75,8 +75,7 @@ func Find(ctx context.Context, definitions map[string]*modules.ModuleDefinition,
 
 // Edit changes or creates a module's settings. It checks them itself, as the webhook may be down.
 func (b Board) Edit(ctx context.Context, name string, change Change) (result *modules.ModuleSettings, err error) {
-	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
-	err = retry.OnError(retry.DefaultBackoff, raced, func() error {
+	err = retry.OnError(retry.DefaultBackoff, status.IsStale, func() error {
 		result, err = b.edit(ctx, name, change)
 		return err
 	})
