@@ -21,7 +21,7 @@ test-unit: ## Run the tests that need no kcp.
 	go test $$(go list ./... | grep -v /test/e2e)
 
 test-race: ## Run the concurrent packages' tests under the race detector, which needs a C compiler.
-	CGO_ENABLED=1 go test -race -count=1 ./controllers/... ./virtualworkspaces/... $(addprefix ./internal/,agent catalog guard navigation settings)
+	CGO_ENABLED=1 go test -race -count=1 ./controllers/... ./virtualworkspaces/... $(addprefix ./internal/,agent catalog fleet guard navigation settings)
 
 bench: build ## Measure Souk beside its baselines. ARGS go to the benchmark; try ARGS=--help.
 	go run ./test/bench $(ARGS)

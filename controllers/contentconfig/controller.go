@@ -65,11 +65,11 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options) error {
 		OnBinding: known.setBinding,
 		OnMember:  known.setMember,
 	})
-	fetcher.members, fetcher.notify = members, controller.Enqueue
+	fetcher.members, fetcher.notify = fleet.Group{members}, controller.Enqueue
 	controller.Reconcile = (&reconciler{facts: known, fetcher: fetcher}).reconcile
 	return errors.Join(
 		mgr.Add(members),
 		mgr.AddReadyzCheck("content", func(*http.Request) error { return members.Ready() }),
-		controller.Add(mgr, members, members.Synced()),
+		controller.Add(mgr, fleet.Group{members}, members.Synced()),
 	)
 }

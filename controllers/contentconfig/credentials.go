@@ -15,14 +15,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
+	"github.com/souk-project/souk/internal/fleet"
 )
 
 // authorization returns the header for a fetch, if it needs one. It reads the
 // Secret anew each time. Its errors are fit for a status.
-func authorization(ctx context.Context, members multicluster.Provider, cluster logicalcluster.Name, auth *ui.Authentication) (string, error) {
+func authorization(ctx context.Context, members fleet.Group, cluster logicalcluster.Name, auth *ui.Authentication) (string, error) {
 	if auth == nil || auth.Type == "" || strings.EqualFold(auth.Type, "none") {
 		return "", nil
 	}
@@ -34,9 +34,9 @@ func authorization(ctx context.Context, members multicluster.Provider, cluster l
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	var secret corev1.Secret
-	member, err := members.Get(ctx, multicluster.ClusterName(cluster))
+	member, err := members.Client(cluster)
 	if err == nil {
-		err = member.GetClient().Get(ctx, key, &secret)
+		err = member.Get(ctx, key, &secret)
 	}
 	switch {
 	case err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err):

@@ -14,10 +14,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
-	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/document"
+	"github.com/souk-project/souk/internal/fleet"
 	"github.com/souk-project/souk/internal/guard"
 )
 
@@ -42,7 +42,7 @@ var (
 // fetcher polls remote content.
 type fetcher struct {
 	tuning  atomic.Pointer[tuning]
-	members multicluster.Provider
+	members fleet.Group
 	notify  func(...logicalcluster.Name)
 
 	mu    sync.Mutex

@@ -30,12 +30,13 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 func Add(mgr manager.Manager, opts Options) error {
 	status := &fleet.Controller{Name: "provider-status", Workers: opts.Workers}
 	entries := &fleet.Controller{Name: "stored-entries", Workers: opts.Workers}
-	f, err := feed.Add(mgr, opts.Feed, watchStored(entries))
+	stored := &storedEntries{}
+	f, err := feed.Add(mgr, opts.Feed, stored.watch(entries.Enqueue))
 	if err != nil {
 		return err
 	}
 	status.Reconcile = (&statusReconciler{catalog: f.Catalog}).reconcile
-	entries.Reconcile = (&entryReconciler{catalog: f.Catalog, store: opts.StoreEntries}).reconcile
+	entries.Reconcile = (&entryReconciler{catalog: f.Catalog, stored: stored, store: opts.StoreEntries}).reconcile
 
 	f.Catalog.Subscribe(func(change catalog.Change) {
 		status.Enqueue(change.Providers...)
@@ -45,8 +46,8 @@ func Add(mgr manager.Manager, opts Options) error {
 		}
 	})
 	// Both wait for the whole catalog: half of it would take away entries that are still offered.
-	if err := status.Add(mgr, f.Providers, f.Synced()); err != nil {
+	if err := status.Add(mgr, fleet.Group{f.Providers}, f.Synced()); err != nil {
 		return err
 	}
-	return entries.Add(mgr, f.Tenants, f.Synced())
+	return entries.Add(mgr, fleet.Group{f.Tenants}, f.Synced())
 }

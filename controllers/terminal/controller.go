@@ -131,6 +131,6 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, newRuntime fun
 	return errors.Join(
 		mgr.Add(members), mgr.Add(sweeper), addWebhooks(mgr, opts.WebhookAddress, r.registry),
 		mgr.AddReadyzCheck("terminals", func(*http.Request) error { return members.Ready() }),
-		controller.Add(mgr, members, tenants.Synced(), members.Synced()),
+		controller.Add(mgr, fleet.Group{members}, tenants.Synced(), members.Synced()),
 	)
 }

@@ -6,9 +6,6 @@
 package catalog
 
 import (
-	"cmp"
-	"maps"
-	"slices"
 	"sync"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -24,8 +21,8 @@ type Catalog struct {
 	providers map[logicalcluster.Name]*provider
 	tenants   map[logicalcluster.Name]*tenant
 	listings  map[exportKey]*Listing
-	// sorted returns the listings by name, and is replaced when one changes.
-	sorted      func() []*Listing
+	// shelf is replaced when a listing changes.
+	shelf       func() *Shelf
 	subscribers []func(Change)
 }
 
@@ -52,7 +49,7 @@ func New() *Catalog {
 		tenants:   map[logicalcluster.Name]*tenant{},
 		listings:  map[exportKey]*Listing{},
 	}
-	c.sorted = sync.OnceValue(c.sortListings)
+	c.shelf = sync.OnceValue(c.newShelf)
 	return c
 }
 
@@ -76,7 +73,7 @@ func (c *Catalog) update(apply func(*Change)) {
 	c.mu.Lock()
 	apply(&change)
 	if change.AllTenants {
-		c.sorted = sync.OnceValue(c.sortListings)
+		c.shelf = sync.OnceValue(c.newShelf)
 	}
 	subscribers := c.subscribers
 	c.mu.Unlock()
@@ -84,14 +81,6 @@ func (c *Catalog) update(apply func(*Change)) {
 	for _, notify := range subscribers {
 		notify(change)
 	}
-}
-
-func (c *Catalog) sortListings() []*Listing {
-	sorted := slices.SortedFunc(maps.Values(c.listings), func(a, b *Listing) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.key.cluster, b.key.cluster), cmp.Compare(a.key.name, b.key.name))
-	})
-	// Should two hashes ever collide, names must still be unique.
-	return slices.CompactFunc(sorted, func(a, b *Listing) bool { return a.Name == b.Name })
 }
 
 // put stores value under key, or removes the key if value is nil.

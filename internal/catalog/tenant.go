@@ -1,13 +1,11 @@
 package catalog
 
 import (
-	"errors"
 	"maps"
 	"slices"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 
-	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/kcpapi"
 )
 
@@ -69,7 +67,7 @@ func (c *Catalog) Membership(cluster logicalcluster.Name) *kcpapi.Binding {
 	return nil
 }
 
-// Bindings returns a workspace's APIBindings, in no order. Its errors are those of Entries.
+// Bindings returns a workspace's APIBindings, in no order. Its errors are those of View.
 func (c *Catalog) Bindings(cluster logicalcluster.Name) ([]*kcpapi.Binding, error) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
@@ -78,43 +76,4 @@ func (c *Catalog) Bindings(cluster logicalcluster.Name) ([]*kcpapi.Binding, erro
 		return nil, ErrNotMember
 	}
 	return slices.Collect(maps.Values(t.bindings)), checkTenant(t.membership)
-}
-
-// Entries returns what a workspace sees, by name.
-//
-// The error is ErrNotMember, ErrClaimPending or a *ClaimError. With a ClaimError
-// come entries that are all Blocked by it, for callers who cannot report an error.
-func (c *Catalog) Entries(cluster logicalcluster.Name) ([]Entry, error) {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-
-	t := c.tenants[cluster]
-	if t == nil {
-		return nil, ErrNotMember
-	}
-	err := checkTenant(t.membership)
-	_, withheld := errors.AsType[*ClaimError](err)
-	if err != nil && !withheld {
-		return nil, err
-	}
-
-	byExport := make(map[string][]*kcpapi.Binding, len(t.bindings))
-	for _, binding := range t.bindings {
-		byExport[binding.ExportName] = append(byExport[binding.ExportName], binding)
-	}
-	listings := c.sorted()
-	entries := make([]Entry, 0, len(listings))
-	for _, listing := range listings {
-		binding := kcpapi.BindingFor(&listing.Spec.APIExport, byExport[listing.key.name])
-		switch {
-		case binding == nil && listing.Spec.Lifecycle == marketplace.LifecycleWithdrawn:
-		case withheld:
-			entries = append(entries, listing.unknown(err))
-		case binding == nil:
-			entries = append(entries, listing.Available())
-		default:
-			entries = append(entries, listing.boundBy(binding))
-		}
-	}
-	return entries, err
 }

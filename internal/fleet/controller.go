@@ -2,23 +2,22 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/kcp-dev/logicalcluster/v3"
 	"go.opentelemetry.io/otel"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
-	mccontroller "sigs.k8s.io/multicluster-runtime/pkg/controller"
-	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
-	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
-	mcreconcile "sigs.k8s.io/multicluster-runtime/pkg/reconcile"
 )
 
 const (
@@ -27,7 +26,7 @@ const (
 	notFoundRetry = 2 * time.Second
 )
 
-type requestQueue = workqueue.TypedRateLimitingInterface[mcreconcile.Request]
+type requestQueue = workqueue.TypedRateLimitingInterface[logicalcluster.Name]
 
 // Controller reconciles the members of a fleet, a whole workspace at a time, so
 // that a burst of changes costs each workspace one pass.
@@ -49,14 +48,14 @@ func (c *Controller) Enqueue(clusters ...logicalcluster.Name) {
 		return
 	}
 	for _, cluster := range clusters {
-		(*queue).Add(mcreconcile.Request{ClusterName: multicluster.ClusterName(cluster)})
+		(*queue).Add(cluster)
 	}
 }
 
 // EnqueueAt asks for a pass over a workspace at a time, or earlier.
 func (c *Controller) EnqueueAt(cluster logicalcluster.Name, at time.Time) {
 	if queue := c.queue.Load(); queue != nil {
-		(*queue).AddAfter(mcreconcile.Request{ClusterName: multicluster.ClusterName(cluster)}, time.Until(at))
+		(*queue).AddAfter(cluster, time.Until(at))
 	}
 }
 
@@ -69,23 +68,20 @@ func (c *Controller) EnqueueAll(list func() []logicalcluster.Name) {
 
 // Add runs the controller in a manager. It starts work once it leads and
 // all of synced are closed.
-func (c *Controller) Add(local manager.Manager, fleet *Fleet, synced ...<-chan struct{}) error {
+func (c *Controller) Add(mgr manager.Manager, members Group, synced ...<-chan struct{}) error {
 	if c.Workers < 1 {
 		return fmt.Errorf("--max-concurrent-reconciles: must be at least 1, not %d", c.Workers)
 	}
-	mgr, err := mcmanager.WithMultiCluster(local, fleet)
-	if err != nil {
-		return err
-	}
-	run := func(ctx context.Context, req mcreconcile.Request) (reconcile.Result, error) {
-		ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("cluster", req.ClusterName))
+	run := func(ctx context.Context, cluster logicalcluster.Name) (reconcile.Result, error) {
 		ctx, span := otel.Tracer("souk").Start(ctx, c.Name)
 		defer span.End()
-		cluster, err := mgr.GetCluster(ctx, req.ClusterName)
-		if err != nil {
+		member, err := members.Client(cluster)
+		if errors.Is(err, ErrNotMember) {
+			return reconcile.Result{}, nil
+		} else if err != nil {
 			return reconcile.Result{}, err
 		}
-		err = c.Reconcile(ctx, logicalcluster.Name(req.ClusterName), cluster.GetClient())
+		err = c.Reconcile(ctx, cluster, member)
 		if apierrors.IsNotFound(err) {
 			// Mostly the object was just deleted. But kcp also says this while it loads an export's API, and no event follows then.
 			log.FromContext(ctx).V(1).Info("Trying again", "cause", err)
@@ -93,21 +89,26 @@ func (c *Controller) Add(local manager.Manager, fleet *Fleet, synced ...<-chan s
 		}
 		return reconcile.Result{}, err
 	}
-	controller, err := mccontroller.New(c.Name, mgr, mccontroller.Options{
-		// Unlike controller-runtime's, this constructor would leave the logger unset, and errors unseen.
-		Logger:                  local.GetLogger(),
-		Reconciler:              mcreconcile.NewClusterNotFoundWrapper(mcreconcile.Func(run)),
+	logger := mgr.GetLogger().WithValues("controller", c.Name)
+	runner, err := controller.NewTyped(c.Name, mgr, controller.TypedOptions[logicalcluster.Name]{
+		LogConstructor: func(cluster *logicalcluster.Name) logr.Logger {
+			if cluster == nil {
+				return logger
+			}
+			return logger.WithValues("cluster", *cluster)
+		},
+		Reconciler:              reconcile.TypedFunc[logicalcluster.Name](run),
 		MaxConcurrentReconciles: c.Workers,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[mcreconcile.Request](minRetry, maxRetry),
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[logicalcluster.Name](minRetry, maxRetry),
 	})
 	if err != nil {
 		return err
 	}
-	return controller.Watch(source.TypedFunc[mcreconcile.Request](func(ctx context.Context, queue requestQueue) error {
+	return runner.Watch(source.TypedFunc[logicalcluster.Name](func(ctx context.Context, queue requestQueue) error {
 		go func() {
 			if AwaitAll(ctx, synced...) {
 				c.queue.Store(&queue)
-				c.Enqueue(fleet.Members()...)
+				c.Enqueue(members.Members()...)
 			}
 		}()
 		return nil

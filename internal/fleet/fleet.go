@@ -16,6 +16,7 @@ import (
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -27,11 +28,15 @@ import (
 // blindly would take every offering away from every tenant.
 const unlistedGrace = time.Minute
 
+const absentRetry = 3 * time.Second
+
 // Options say what to follow. Callbacks must not block, nor call the fleet.
 type Options struct {
 	// Slice names an APIExportEndpointSlice in the workspace of the fleet's config.
 	Slice   string
 	Version kcpapi.Version
+	// Optional says that the slice, or its very workspace, may come to exist only later.
+	Optional bool
 	// Kinds are the kinds to watch, other than APIBindings. Events also come from
 	// workspaces that are not members; the receiver must disregard those objects.
 	Kinds []Kind
@@ -42,13 +47,14 @@ type Options struct {
 	OnMember func(cluster logicalcluster.Name, membership *kcpapi.Binding)
 }
 
-// Fleet is a manager's runnable, and a multicluster.Provider.
+// Fleet is a manager's runnable.
 type Fleet struct {
 	config *rest.Config
 	opts   Options
 	// wake asks the main loop to look at the shards again.
-	wake   chan struct{}
-	synced chan struct{}
+	wake       chan struct{}
+	synced     chan struct{}
+	markSynced func()
 
 	mu sync.RWMutex
 	// slice is nil while it does not exist.
@@ -59,13 +65,15 @@ type Fleet struct {
 
 // New returns a fleet that does nothing until it is started.
 func New(config *rest.Config, opts Options) *Fleet {
-	return &Fleet{
+	f := &Fleet{
 		config:  config,
 		opts:    opts,
 		wake:    make(chan struct{}, 1),
 		synced:  make(chan struct{}),
 		members: map[logicalcluster.Name]*shard{},
 	}
+	f.markSynced = sync.OnceFunc(func() { close(f.synced) })
+	return f
 }
 
 // NeedLeaderElection is false, so that a standby has warm caches.
@@ -85,7 +93,7 @@ func (f *Fleet) Ready() error {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	if f.slice == nil {
-		return fmt.Errorf("APIExportEndpointSlice %s has not been read; `souk install` creates it", f.opts.Slice)
+		return fmt.Errorf("APIExportEndpointSlice %s has not been read at %s; `souk install` creates Souk's", f.opts.Slice, f.config.Host)
 	}
 	return fmt.Errorf("waiting for the shards %v", f.pending())
 }
@@ -96,6 +104,9 @@ func (f *Fleet) Start(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		slice := &apisv1alpha1.APIExportEndpointSlice{ObjectMeta: metav1.ObjectMeta{Name: f.opts.Slice}}
+		if f.opts.Optional && !f.awaitSlice(ctx) {
+			return nil
+		}
 		return kcpapi.Follow(ctx, f.config, slice, func(slice *apisv1alpha1.APIExportEndpointSlice, exists bool) {
 			if !exists {
 				log.FromContext(ctx).Error(nil, "The APIExportEndpointSlice was deleted. Known shards are still followed; run `souk install` to restore it")
@@ -123,6 +134,17 @@ func (f *Fleet) Start(ctx context.Context) error {
 		}
 	})
 	return group.Wait()
+}
+
+// awaitSlice polls, as no watch can be had on a workspace that does not exist. A fleet without its slice counts as synced.
+func (f *Fleet) awaitSlice(ctx context.Context) bool {
+	return wait.PollUntilContextCancel(ctx, absentRetry, true, func(ctx context.Context) (bool, error) {
+		_, err := kcpapi.Slice(ctx, f.config, f.opts.Slice)
+		if kcpapi.IsAbsent(err) {
+			f.markSynced()
+		}
+		return err == nil, nil
+	}) == nil
 }
 
 func (f *Fleet) poke() {
@@ -169,11 +191,7 @@ func (f *Fleet) align(ctx context.Context, group *errgroup.Group) (due []*shard)
 		}
 	}
 	if complete {
-		select {
-		case <-f.synced:
-		default:
-			close(f.synced)
-		}
+		f.markSynced()
 	}
 	return due
 }

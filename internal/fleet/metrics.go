@@ -35,7 +35,7 @@ func (f *Fleet) observe() {
 	slicePresent.WithLabelValues(f.opts.Slice).Set(present)
 }
 
-// observed counts a shard's failed lists and watches. An informer would not tell of
+// observed counts a shard's failed lists and watches. A reflector would not tell of
 // a refused connection, which is the commonest failure: it retries that in silence.
 type observed struct {
 	next   http.RoundTripper

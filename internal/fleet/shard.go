@@ -2,25 +2,16 @@ package fleet
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"path"
-	"reflect"
 	"strings"
 	"sync"
 	"time"
 
-	kcpcache "github.com/kcp-dev/apimachinery/v2/pkg/cache"
 	"github.com/kcp-dev/logicalcluster/v3"
-	mcpcache "github.com/kcp-dev/multicluster-provider/pkg/cache"
 	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
-	toolscache "k8s.io/client-go/tools/cache"
-	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -32,12 +23,12 @@ type shard struct {
 	fleet  *Fleet
 	url    string
 	config *rest.Config
-	cache  mcpcache.WildcardCache
+	http   *http.Client
 	// exportCluster and exportName identify the export, as the URL does.
 	exportCluster logicalcluster.Name
 	exportName    string
-	// kinds has APIBindings first.
-	kinds []Kind
+	// mirrors has that of APIBindings first.
+	mirrors []*mirror
 	// joined is closed by the first member.
 	joined     chan struct{}
 	markJoined func()
@@ -45,7 +36,6 @@ type shard struct {
 
 	// The fleet's mutex guards the rest.
 	members map[logicalcluster.Name]*kcpapi.Binding
-	stores  []toolscache.Store // of the kinds started so far
 	// live says that all kinds were delivered, so that members may be published.
 	live bool
 	// synced says that the shard is live, or was found to have no members.
@@ -68,78 +58,60 @@ func (f *Fleet) newShard(url string) (*shard, error) {
 	s.config.Host = url
 	s.markJoined = sync.OnceFunc(func() { close(s.joined) })
 	bindings := Watch(f.opts.Version.NewBinding(), func(obj client.Object) { KeepAnnotations(obj) }, s.onBinding)
-	s.kinds = append([]Kind{bindings}, f.opts.Kinds...)
-
-	var err error
-	watching := rest.CopyConfig(s.config)
-	watching.Wrap(func(next http.RoundTripper) http.RoundTripper { return observed{next, f.opts.Slice} })
-	s.cache, err = mcpcache.NewWildcardCache(watching, cache.Options{
-		Scheme:           kcpapi.Scheme,
-		Mapper:           kcpapi.Mapper,
-		SyncPeriod:       ptr.To(time.Duration(0)),
-		DefaultTransform: s.trim,
-		// kcp's informers pass no reflector, on which client-go's own handler would panic.
-		DefaultWatchErrorHandler: func(ctx context.Context, _ *toolscache.Reflector, err error) {
-			if ctx.Err() == nil && !apierrors.IsResourceExpired(err) && !errors.Is(err, io.EOF) {
-				log.FromContext(ctx).Error(err, "A watch failed, and is tried again", "shard", url)
-			}
-		},
-	})
-	return s, err
-}
-
-func (s *shard) trim(obj any) (any, error) {
-	for _, kind := range s.kinds {
-		if reflect.TypeOf(obj) == reflect.TypeOf(kind.object) {
-			kind.trim(obj.(client.Object))
-		}
+	for _, kind := range append([]Kind{bindings}, f.opts.Kinds...) {
+		s.mirrors = append(s.mirrors, newMirror(kind))
 	}
-	return obj, nil
+	var err error
+	s.http, err = rest.HTTPClientFor(s.config)
+	return s, err
 }
 
 func (s *shard) start(ctx context.Context, group *errgroup.Group) {
 	log.FromContext(ctx).Info("Following a shard", "shard", s.url)
 	ctx, cancel := context.WithCancel(ctx)
-	var running sync.WaitGroup
+	running, ctx := errgroup.WithContext(ctx)
 	s.stop = func() {
 		cancel()
-		running.Wait()
+		_ = running.Wait()
 	}
-	for _, run := range []func(context.Context) error{s.cache.Start, s.fill} {
-		running.Add(1)
-		group.Go(func() error {
-			defer running.Done()
-			if err := run(ctx); err != nil && ctx.Err() == nil {
-				return fmt.Errorf("follow shard %s: %w", s.url, err)
+	config := kcpapi.InWorkspace(s.config, logicalcluster.Wildcard)
+	watching := &http.Client{Transport: observed{s.http.Transport, s.fleet.opts.Slice}}
+	running.Go(func() error {
+		s.fill(ctx, func(mirrors []*mirror) bool {
+			var filled []<-chan struct{}
+			for _, m := range mirrors {
+				running.Go(func() error { return m.run(ctx, config, watching) })
+				filled = append(filled, m.filled)
 			}
-			return nil
+			return AwaitAll(ctx, filled...)
 		})
-	}
+		return nil
+	})
+	group.Go(func() error {
+		if err := running.Wait(); err != nil {
+			return fmt.Errorf("follow shard %s: %w", s.url, err)
+		}
+		return nil
+	})
 }
 
 // fill starts the watches, and publishes the members once they have caught up.
 //
 // All but the APIBindings wait for a first member, as kcp answers 404 for an
 // export's kinds on a shard where nobody binds it.
-func (s *shard) fill(ctx context.Context) error {
+func (s *shard) fill(ctx context.Context, watch func([]*mirror) (delivered bool)) {
 	f := s.fleet
-	if err := s.watch(ctx, s.kinds[:1]); err != nil {
-		return err
+	if !watch(s.mirrors[:1]) {
+		return
 	}
 	f.mu.Lock()
 	s.synced = len(s.members) == 0
 	f.mu.Unlock()
 	f.poke()
 
-	select {
-	case <-s.joined:
-	case <-ctx.Done():
-		return ctx.Err()
+	if !AwaitAll(ctx, s.joined) || !watch(s.mirrors[1:]) {
+		return
 	}
-	if err := s.watch(ctx, s.kinds[1:]); err != nil {
-		return err
-	}
-
 	f.mu.Lock()
 	s.live, s.synced = true, true
 	for cluster := range s.members {
@@ -147,29 +119,6 @@ func (s *shard) fill(ctx context.Context) error {
 	}
 	f.mu.Unlock()
 	f.poke()
-	return nil
-}
-
-// watch returns once the handlers of kinds have seen every existing object.
-func (s *shard) watch(ctx context.Context, kinds []Kind) error {
-	var delivered []toolscache.InformerSynced
-	for _, kind := range kinds {
-		informer, err := s.cache.GetInformer(ctx, kind.object, cache.BlockUntilSynced(false))
-		if err != nil {
-			return err
-		}
-		registration, err := informer.AddEventHandler(kcpapi.Handler(kind.handle))
-		if err != nil {
-			return err
-		}
-		delivered = append(delivered, registration.HasSynced)
-
-		s.fleet.mu.Lock()
-		s.stores = append(s.stores, informer.(toolscache.SharedIndexInformer).GetStore())
-		s.fleet.mu.Unlock()
-	}
-	toolscache.WaitForCacheSync(ctx.Done(), delivered...)
-	return ctx.Err()
 }
 
 func (s *shard) onBinding(cluster logicalcluster.Name, name string, obj client.Object) {
@@ -200,28 +149,15 @@ func (s *shard) onBinding(cluster logicalcluster.Name, name string, obj client.O
 // withdraw delivers the end of a stopped shard's objects, or their version on
 // another shard, which is the same shard under a new URL.
 func (s *shard) withdraw(others []*shard) {
-	for i, store := range s.stores {
-		for _, item := range store.List() {
-			obj, exists := item.(client.Object), false
-			key := kcpcache.ToClusterAwareKey(logicalcluster.From(obj).String(), "", obj.GetName())
-			owner := s
+	for i, m := range s.mirrors {
+		for _, obj := range m.list() {
+			owner, exists := m, false
 			for _, other := range others {
-				if current := other.lookup(i, key); current != nil {
-					owner, obj, exists = other, current, true
+				if current := other.mirrors[i].get(keyOf(obj)); current != nil {
+					owner, obj, exists = other.mirrors[i], current, true
 				}
 			}
-			owner.kinds[i].handle(obj, exists)
+			owner.kind.handle(obj, exists)
 		}
 	}
-}
-
-func (s *shard) lookup(kind int, key string) client.Object {
-	s.fleet.mu.RLock()
-	defer s.fleet.mu.RUnlock()
-	if kind < len(s.stores) {
-		if item, ok, _ := s.stores[kind].GetByKey(key); ok {
-			return item.(client.Object)
-		}
-	}
-	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kcp-dev/logicalcluster/v3"
+	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	kcpcorev1alpha1 "github.com/kcp-dev/sdk/apis/core/v1alpha1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
@@ -50,9 +51,24 @@ func Route(ctx context.Context, cfg *rest.Config, path logicalcluster.Path) (log
 // Exists tells kcp's admin whether a path leads anywhere.
 func Exists(ctx context.Context, admin *rest.Config, path logicalcluster.Path) (bool, error) {
 	_, err := Route(ctx, admin, path)
-	// Some kcp versions answer 403 for an unknown workspace.
-	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+	if IsAbsent(err) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// IsAbsent tells kcp's admin that an object or its workspace does not exist. Some kcp versions answer 403 for an unknown workspace.
+func IsAbsent(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) }
+
+// Slice reads an APIExportEndpointSlice in the workspace of cfg.
+func Slice(ctx context.Context, cfg *rest.Config, name string) (*apisv1alpha1.APIExportEndpointSlice, error) {
+	c, err := NewClient(cfg)
+	if err != nil {
+		return nil, err
+	}
+	var slice apisv1alpha1.APIExportEndpointSlice
+	if err := c.Get(ctx, client.ObjectKey{Name: name}, &slice); err != nil {
+		return nil, fmt.Errorf("read APIExportEndpointSlice %s at %s: %w", name, cfg.Host, err)
+	}
+	return &slice, nil
 }

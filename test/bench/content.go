@@ -139,9 +139,18 @@ func (b *bench) content(ctx context.Context) error {
 
 	work := fmt.Sprintf("%d ContentConfigurations in %d workspaces, start to all Valid", len(w.clients)*b.contents, len(w.clients))
 	b.progress("%s", work)
+	profile, err := b.profiled(ctx, localstack.ContentController)
+	if err != nil {
+		return err
+	}
 	s, err := b.inTurn(
 		w.untilValid(ctx, func() error { return w.patchAll(ctx, func(name string) []byte { return patches[name] }) }),
-		w.untilValid(ctx, func() error { return b.stack.Process(localstack.ContentController).Start(ctx) }),
+		w.untilValid(ctx, func() error {
+			if err := b.stack.Process(localstack.ContentController).Start(ctx); err != nil {
+				return err
+			}
+			return profile("content", 10*time.Second)()
+		}),
 	)
 	if err == nil {
 		b.compare(work, "s", s[1], "as many bare status patches", s[0], atMost(1.2))

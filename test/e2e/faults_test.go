@@ -134,6 +134,33 @@ var _ = Describe("After a fault, informers equal fresh lists, and stored entries
 		Expect(operator().modules("enable", "ui")).To(printing("The module is on"))
 	})
 
+	It("objects are deleted while the services' watches are down", func() {
+		w, gone := tenant.witness(stack.MarketplaceURL()), newGroup()
+		doomed := provider.publish(gone)
+		provider.content("doomed", forExport(group, ui.EntityAccount), page("Doomed"))
+		tenant.sees(doomed)
+		Eventually(tenant.navigation()).Should(HaveKey("doomed"))
+		signal := func(signal syscall.Signal) {
+			for _, binary := range services {
+				Expect(stack.Process(binary).OS().Signal(signal)).To(Succeed())
+			}
+		}
+		signal(syscall.SIGSTOP)
+		DeferCleanup(signal, syscall.SIGCONT)
+		// A kcp that has restarted cannot resume their watches, so they must find the deletions in a list.
+		stack.crash(localstack.KCP)
+		Expect(stack.Process(localstack.KCP).AwaitReady(ctx)).To(Succeed())
+		Eventually(provider.offeringNamed(group)).Should(Not(BeNil()))
+		provider.remove(&marketplace.Offering{}, gone)
+		provider.remove(&ui.ContentConfiguration{}, "doomed")
+		edit()
+		signal(syscall.SIGCONT)
+
+		settles(w)
+		Eventually(entryNames(tenant)).ShouldNot(ContainElement(doomed))
+		Eventually(tenant.navigation()).ShouldNot(HaveKey("doomed"))
+	})
+
 	It("the leader is lost, with two replicas", func() {
 		w := tenant.witness(stack.MarketplaceURL())
 		leader := replace(controller, "--leader-elect")

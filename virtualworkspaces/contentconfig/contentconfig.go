@@ -101,7 +101,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options) error {
 		Objects:    source.objects,
 		KCP:        core,
 		Workspaces: tenants.Catalog,
-		Members:    tenants.Tenants,
+		Members:    fleet.Group{tenants.Tenants},
 		Ready:      func() error { return cmp.Or(tenants.Ready(), authors.Ready()) },
 	})
 	if err != nil {

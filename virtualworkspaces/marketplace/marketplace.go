@@ -8,6 +8,7 @@ import (
 	"github.com/souk-project/souk/config"
 	"github.com/souk-project/souk/internal/catalog"
 	"github.com/souk-project/souk/internal/feed"
+	"github.com/souk-project/souk/internal/fleet"
 	"github.com/souk-project/souk/virtualworkspaces/server"
 )
 
@@ -41,7 +42,7 @@ func Add(mgr manager.Manager, opts Options) error {
 		Objects:    source.objects,
 		KCP:        mgr.GetConfig(),
 		Workspaces: f.Catalog,
-		Members:    f.Tenants,
+		Members:    fleet.Group{f.Tenants},
 		Ready:      f.Ready,
 	})
 	if err != nil {

@@ -2,11 +2,11 @@ package marketplace
 
 import (
 	"encoding/json"
+	"errors"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	"k8s.io/apimachinery/pkg/fields"
 
-	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/catalog"
 	"github.com/souk-project/souk/virtualworkspaces/server"
 )
@@ -30,22 +30,39 @@ type encoding struct {
 }
 
 func (s *source) objects(cluster logicalcluster.Name) ([]*server.Object, error) {
-	entries, err := s.catalog.Entries(cluster)
+	view, err := s.catalog.View(cluster)
 	if err != nil {
 		return nil, err
 	}
-	objects := make([]*server.Object, len(entries))
-	for i, entry := range entries {
+	available, err := availableOn(view.Shelf)
+	if err != nil {
+		return nil, err
+	}
+	var errs []error
+	objects := catalog.Merge(view, available, func(entry catalog.Entry) (object *server.Object) {
 		shared, err := encodingOf(entry.Listing)
+		if err == nil {
+			object, err = encode(entry, shared.spec)
+		}
+		errs = append(errs, err)
+		return object
+	})
+	return objects, errors.Join(errs...)
+}
+
+func availableOn(shelf *catalog.Shelf) ([]*server.Object, error) {
+	if known, ok := shelf.Encoded.Load().([]*server.Object); ok {
+		return known, nil
+	}
+	objects := make([]*server.Object, len(shelf.Listings))
+	for i, listing := range shelf.Listings {
+		shared, err := encodingOf(listing)
 		if err != nil {
 			return nil, err
 		}
-		if entry.Status.Phase == marketplace.PhaseAvailable {
-			objects[i] = shared.available
-		} else if objects[i], err = encode(entry, shared.spec); err != nil {
-			return nil, err
-		}
+		objects[i] = shared.available
 	}
+	shelf.Encoded.Store(objects)
 	return objects, nil
 }
 

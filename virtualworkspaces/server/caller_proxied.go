@@ -12,9 +12,9 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 
 	"github.com/souk-project/souk/internal/catalog"
+	"github.com/souk-project/souk/internal/fleet"
 )
 
 // proxiedCaller is a user whom the front-proxy vouches for. Without their token,
@@ -66,13 +66,13 @@ func (c *proxiedCaller) review(ctx context.Context, workspace logicalcluster.Pat
 		denial = errNoEntry
 	}
 
-	member, err := c.gate.config.Members.Get(ctx, multicluster.ClusterName(cluster))
+	member, err := c.gate.config.Members.Client(cluster)
 	if err == nil {
 		accessReviews.Inc()
-		err = member.GetClient().Create(ctx, review)
+		err = member.Create(ctx, review)
 	}
 	switch {
-	case errors.Is(err, multicluster.ErrClusterNotFound), apierrors.IsForbidden(err), apierrors.IsNotFound(err):
+	case errors.Is(err, fleet.ErrNotMember), apierrors.IsForbidden(err), apierrors.IsNotFound(err):
 		return errUndisclosed
 	case err != nil:
 		log.FromContext(ctx).Error(err, "Cannot review access", "cluster", cluster)

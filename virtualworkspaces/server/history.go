@@ -115,7 +115,7 @@ func (h history) update(objects []*Object, now time.Time) history {
 		if len(rest) > 0 && (rest[0].Object == o || rest[0].name == o.name) {
 			old, rest = rest[0], rest[1:]
 		}
-		if old.Object != nil && old.digest == o.digest {
+		if old.Object == o || (old.Object != nil && old.digest == o.digest) {
 			items = append(items, item{o, old.version})
 		} else {
 			items = append(items, record(old, o))

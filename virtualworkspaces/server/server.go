@@ -20,8 +20,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	genericserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 
+	"github.com/souk-project/souk/internal/fleet"
 	"github.com/souk-project/souk/internal/kcpapi"
 )
 
@@ -35,15 +35,15 @@ type Config struct {
 	Schema *apisv1alpha1.APIResourceSchema
 	// Fields are the keys of each object's Content.Fields.
 	Fields []string
-	// Objects returns what a workspace has, sorted by name. It may return the
-	// catalog's errors about membership and claims, and those of RetryLater.
+	// Objects returns what a workspace has, sorted by name, in a slice that is not changed.
+	// It may return the catalog's errors about membership and claims, and those of RetryLater.
 	Objects func(logicalcluster.Name) ([]*Object, error)
 
 	// KCP holds this service's credentials, and points at its own workspace.
 	KCP        *rest.Config
 	Workspaces Workspaces
 	// Members reaches workspaces through the tenant export, to review access.
-	Members multicluster.Provider
+	Members fleet.Group
 	// Ready returns an error until Objects and Workspaces are complete.
 	Ready func() error
 }

@@ -1,0 +1,114 @@
+package catalog
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/kcpapi"
+)
+
+// Shelf is what a workspace without bindings sees. It never changes, and all workspaces share it.
+type Shelf struct {
+	// Listings are sorted by name.
+	Listings []*Listing
+	// Encoded is for a server to keep its encoding in, for as long as the shelf lives.
+	Encoded atomic.Value
+
+	// byExport has the withdrawn listings too.
+	byExport map[string][]*Listing
+}
+
+func (c *Catalog) newShelf() *Shelf {
+	sorted := slices.SortedFunc(maps.Values(c.listings), func(a, b *Listing) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.key.cluster, b.key.cluster), cmp.Compare(a.key.name, b.key.name))
+	})
+	s := &Shelf{byExport: make(map[string][]*Listing, len(sorted))}
+	// Should two hashes ever collide, names must still be unique.
+	for _, listing := range slices.CompactFunc(sorted, func(a, b *Listing) bool { return a.Name == b.Name }) {
+		s.byExport[listing.key.name] = append(s.byExport[listing.key.name], listing)
+		if listing.Spec.Lifecycle != marketplace.LifecycleWithdrawn {
+			s.Listings = append(s.Listings, listing)
+		}
+	}
+	return s
+}
+
+// View is what a workspace sees. Making one costs work only for the workspace's own bindings.
+type View struct {
+	Shelf *Shelf
+	// Bound are the entries that it has a binding for, in no order. Each replaces the shelf's of its name, or comes on top.
+	Bound []Entry
+}
+
+// Merge returns one item for each entry, by name, given those for the shelf and for Bound. It changes neither, and may return the first.
+func Merge[T any](v View, shelf []T, bound func(Entry) T) []T {
+	if len(v.Bound) == 0 {
+		return shelf
+	}
+	merged, next := make([]T, 0, len(shelf)+len(v.Bound)), 0
+	for _, entry := range slices.SortedFunc(slices.Values(v.Bound), func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) }) {
+		at, listed := slices.BinarySearchFunc(v.Shelf.Listings, entry.Name, func(l *Listing, name string) int { return cmp.Compare(l.Name, name) })
+		merged = append(append(merged, shelf[next:at]...), bound(entry))
+		if next = at; listed {
+			next++
+		}
+	}
+	return append(merged, shelf[next:]...)
+}
+
+// View returns what a workspace sees. The error is ErrNotMember, ErrClaimPending or a *ClaimError, which alone comes with a view.
+func (c *Catalog) View(cluster logicalcluster.Name) (View, error) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+
+	t := c.tenants[cluster]
+	if t == nil {
+		return View{}, ErrNotMember
+	}
+	err := checkTenant(t.membership)
+	if _, withheld := errors.AsType[*ClaimError](err); err != nil && !withheld {
+		return View{}, err
+	}
+
+	v, byExport := View{Shelf: c.shelf()}, map[string][]*kcpapi.Binding{}
+	for _, binding := range t.bindings {
+		if v.Shelf.byExport[binding.ExportName] != nil {
+			byExport[binding.ExportName] = append(byExport[binding.ExportName], binding)
+		}
+	}
+	for name, bindings := range byExport {
+		for _, listing := range v.Shelf.byExport[name] {
+			if binding := kcpapi.BindingFor(&listing.Spec.APIExport, bindings); binding != nil {
+				v.Bound = append(v.Bound, listing.boundBy(binding))
+			}
+		}
+	}
+	return v, err
+}
+
+// Entries returns a workspace's view as one list, by name.
+//
+// With a ClaimError come entries that are all Blocked by it, for callers who cannot report an error.
+func (c *Catalog) Entries(cluster logicalcluster.Name) ([]Entry, error) {
+	v, err := c.View(cluster)
+	if v.Shelf == nil {
+		return nil, err
+	}
+	available := make([]Entry, len(v.Shelf.Listings))
+	for i, listing := range v.Shelf.Listings {
+		available[i] = listing.Available()
+	}
+	entries := Merge(v, available, func(e Entry) Entry { return e })
+	if err != nil {
+		for i, entry := range entries {
+			entries[i] = entry.unknown(err)
+		}
+	}
+	return entries, err
+}
