@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/souk-project/souk/controllers/contentconfig"
+	"github.com/souk-project/souk/internal/legacy"
 	"github.com/souk-project/souk/internal/service"
 	"github.com/souk-project/souk/internal/validator"
 )
@@ -19,11 +20,12 @@ func main() {
 
 	var opts contentconfig.Options
 	service.Service{
-		Name:     "content-configuration-controller-manager",
-		Short:    "Fetches and checks each ContentConfiguration's content, and keeps the result in its status.",
-		Elects:   true,
-		Flags:    opts.AddFlags,
-		Setup:    func(ctx context.Context, mgr manager.Manager) error { return contentconfig.Add(ctx, mgr, &opts) },
-		Commands: []*cobra.Command{server},
+		Name:        "content-configuration-controller-manager",
+		Short:       "Fetches and checks each ContentConfiguration's content, and keeps the result in its status.",
+		Elects:      true,
+		Flags:       opts.AddFlags,
+		Setup:       func(ctx context.Context, mgr manager.Manager) error { return contentconfig.Add(ctx, mgr, &opts) },
+		Commands:    []*cobra.Command{server},
+		Predecessor: legacy.ExtensionManager(&opts.Navigation.Unsplit, server),
 	}.Main()
 }

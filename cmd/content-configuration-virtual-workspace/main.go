@@ -6,6 +6,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/souk-project/souk/internal/legacy"
 	"github.com/souk-project/souk/internal/service"
 	"github.com/souk-project/souk/virtualworkspaces/contentconfig"
 )
@@ -13,9 +14,10 @@ import (
 func main() {
 	var opts contentconfig.Options
 	service.Service{
-		Name:  "content-configuration-virtual-workspace",
-		Short: "Serves the ContentConfigurations that each workspace gets, from memory.",
-		Flags: opts.AddFlags,
-		Setup: func(ctx context.Context, mgr manager.Manager) error { return contentconfig.Add(ctx, mgr, opts) },
+		Name:        "content-configuration-virtual-workspace",
+		Short:       "Serves the ContentConfigurations that each workspace gets, from memory.",
+		Flags:       opts.AddFlags,
+		Setup:       func(ctx context.Context, mgr manager.Manager) error { return contentconfig.Add(ctx, mgr, opts) },
+		Predecessor: legacy.VirtualWorkspaces(&opts.Navigation.Unsplit),
 	}.Main()
 }

@@ -6,6 +6,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/souk-project/souk/internal/legacy"
 	"github.com/souk-project/souk/internal/service"
 	"github.com/souk-project/souk/virtualworkspaces/marketplace"
 )
@@ -13,9 +14,10 @@ import (
 func main() {
 	var opts marketplace.Options
 	service.Service{
-		Name:  "marketplace-virtual-workspace",
-		Short: "Serves each workspace's MarketplaceEntries, whole, from memory.",
-		Flags: opts.AddFlags,
-		Setup: func(_ context.Context, mgr manager.Manager) error { return marketplace.Add(mgr, opts) },
+		Name:        "marketplace-virtual-workspace",
+		Short:       "Serves each workspace's MarketplaceEntries, whole, from memory.",
+		Flags:       opts.AddFlags,
+		Setup:       func(_ context.Context, mgr manager.Manager) error { return marketplace.Add(mgr, opts) },
+		Predecessor: legacy.VirtualWorkspaces(&opts.Feed.Unsplit),
 	}.Main()
 }

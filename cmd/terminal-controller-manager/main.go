@@ -11,6 +11,7 @@ import (
 	"github.com/souk-project/souk/controllers/terminal"
 	"github.com/souk-project/souk/controllers/terminal/kubernetes"
 	"github.com/souk-project/souk/controllers/terminal/local"
+	"github.com/souk-project/souk/internal/legacy"
 	"github.com/souk-project/souk/internal/service"
 )
 
@@ -34,7 +35,7 @@ func (o *options) setup(ctx context.Context, mgr manager.Manager) error {
 		case "kubernetes":
 			return kubernetes.New(ctx, mgr, o.kubernetes, host)
 		case "local":
-			if err := local.CheckLoopback("--webhook-bind-address", o.controller.WebhookAddress); err != nil {
+			if err := local.CheckLoopback("--webhook-bind-address", o.controller.WebhookAddress); err != nil && !host.InPlace {
 				return nil, err
 			}
 			return local.New(ctx, mgr, o.local, host)
@@ -47,10 +48,11 @@ func (o *options) setup(ctx context.Context, mgr manager.Manager) error {
 func main() {
 	var opts options
 	service.Service{
-		Name:   "terminal-controller-manager",
-		Short:  "Runs a shell for each Terminal, records who created it, and ends it on time.",
-		Elects: true,
-		Flags:  opts.addFlags,
-		Setup:  opts.setup,
+		Name:        "terminal-controller-manager",
+		Short:       "Runs a shell for each Terminal, records who created it, and ends it on time.",
+		Elects:      true,
+		Flags:       opts.addFlags,
+		Setup:       opts.setup,
+		Predecessor: legacy.Terminals(&opts.controller.Unsplit),
 	}.Main()
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/souk-project/souk/internal/luigi"
 	"github.com/souk-project/souk/internal/navigation"
 	"github.com/souk-project/souk/internal/status"
+	"github.com/souk-project/souk/internal/unsplit"
 )
 
 // maxWarnings is more than a condition has room for.
@@ -83,7 +84,7 @@ func statusOf(cc *ui.ContentConfiguration, o outcome, around surroundings) ui.Co
 	next := ui.ContentConfigurationStatus{
 		ConfigurationResult: cc.Status.ConfigurationResult,
 		ObservedGeneration:  cc.Generation,
-		Conditions:          slices.Clone(cc.Status.Conditions),
+		Conditions:          unsplit.WithoutSteps(cc.Status.Conditions),
 	}
 	if o.reading != nil && o.reading.result != "" {
 		next.ConfigurationResult = o.reading.result

@@ -12,11 +12,9 @@ import (
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/fleet"
 	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/navigation"
-	"github.com/souk-project/souk/internal/service"
 	"github.com/souk-project/souk/internal/settings"
 )
 
@@ -48,28 +46,25 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options) error {
 	if err != nil {
 		return err
 	}
-	platform, err := service.ReadPlatform(ctx, mgr.GetConfig())
+	from, err := opts.Navigation.Authors(ctx, mgr.GetConfig())
 	if err != nil {
 		return err
 	}
 
 	controller := &fleet.Controller{Name: "content", Workers: opts.Workers}
-	known := newFacts(platform, opts.Navigation.Entities, controller.Enqueue)
-	members := fleet.New(mgr.GetConfig(), fleet.Options{
-		Slice:   opts.Navigation.Slice,
-		Version: version,
-		Kinds: []fleet.Kind{
-			fleet.Watch(&ui.ContentConfiguration{}, fleet.DropLastApplied, known.setContent),
-			fleet.Watch(version.NewExport(), nil, known.setExport),
-		},
-		OnBinding: known.setBinding,
-		OnMember:  known.setMember,
-	})
-	fetcher.members, fetcher.notify = fleet.Group{members}, controller.Enqueue
+	known := newFacts(from.Platform, opts.Navigation.Entities, controller.Enqueue)
+	members := known.follow(version, from.Sources)
+	if from.Unsplit.IsInPlace() {
+		// Its credentials are for that export alone.
+		members = members[1:]
+	} else {
+		fetcher.authenticating = members[:1]
+	}
+	fetcher.notify = controller.Enqueue
 	controller.Reconcile = (&reconciler{facts: known, fetcher: fetcher}).reconcile
 	return errors.Join(
-		mgr.Add(members),
+		members.AddTo(mgr),
 		mgr.AddReadyzCheck("content", func(*http.Request) error { return members.Ready() }),
-		controller.Add(mgr, fleet.Group{members}, members.Synced()),
+		controller.Add(mgr, members, members.Synced()...),
 	)
 }

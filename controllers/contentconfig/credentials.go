@@ -26,6 +26,11 @@ func authorization(ctx context.Context, members fleet.Group, cluster logicalclus
 	if auth == nil || auth.Type == "" || strings.EqualFold(auth.Type, "none") {
 		return "", nil
 	}
+	member, err := members.Client(cluster)
+	if errors.Is(err, fleet.ErrNotMember) {
+		// On an unsplit platform the field never had an effect, so it often names a Secret that does not exist.
+		return "", nil
+	}
 	key := client.ObjectKey{Namespace: cmp.Or(auth.SecretRef.Namespace, corev1.NamespaceDefault), Name: auth.SecretRef.Name}
 	if len(validation.IsDNS1123Subdomain(key.Name))+len(validation.IsDNS1123Label(key.Namespace)) > 0 {
 		return "", errors.New("secretRef needs the name of a Secret in this workspace, and its namespace unless that is default")
@@ -34,7 +39,6 @@ func authorization(ctx context.Context, members fleet.Group, cluster logicalclus
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	var secret corev1.Secret
-	member, err := members.Client(cluster)
 	if err == nil {
 		err = member.Get(ctx, key, &secret)
 	}

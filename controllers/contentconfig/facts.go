@@ -10,6 +10,7 @@ import (
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/catalog"
+	"github.com/souk-project/souk/internal/fleet"
 	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/luigi"
 	"github.com/souk-project/souk/internal/navigation"
@@ -56,6 +57,21 @@ func newFacts(platform logicalcluster.Name, entities navigation.Entities, enqueu
 		platform: platform, entities: entities, index: navigation.NewIndex[object](platform), enqueue: enqueue,
 		bindings: perWorkspace[*kcpapi.Binding]{}, exports: perWorkspace[bool]{},
 	}
+}
+
+// follow returns a fleet for each source, which tells the facts.
+func (f *facts) follow(version kcpapi.Version, sources []fleet.Source) (group fleet.Group) {
+	n := len(sources)
+	contents, exports, bindings, members := fleet.Layers(n, f.setContent), fleet.Layers(n, f.setExport), fleet.Layers(n, f.setBinding), fleet.MemberLayers(n, f.setMember)
+	for i, source := range sources {
+		group = append(group, fleet.New(source, fleet.Options{
+			Version:   version,
+			Kinds:     []fleet.Kind{fleet.Watch(&ui.ContentConfiguration{}, fleet.DropLastApplied, contents[i]), fleet.Watch(version.NewExport(), nil, exports[i])},
+			OnBinding: bindings[i],
+			OnMember:  members[i],
+		}))
+	}
+	return group
 }
 
 func (f *facts) setContent(cluster logicalcluster.Name, name string, cc *ui.ContentConfiguration) {

@@ -41,9 +41,10 @@ var (
 
 // fetcher polls remote content.
 type fetcher struct {
-	tuning  atomic.Pointer[tuning]
-	members fleet.Group
-	notify  func(...logicalcluster.Name)
+	tuning atomic.Pointer[tuning]
+	// authenticating are the workspaces whose objects may name credentials.
+	authenticating fleet.Group
+	notify         func(...logicalcluster.Name)
 
 	mu    sync.Mutex
 	lanes map[logicalcluster.Name]*lane
@@ -143,7 +144,7 @@ func (p *poller) fetch(ctx context.Context, client *guard.Client) {
 	result := "failed"
 	defer func() { fetches.WithLabelValues(result).Inc() }()
 
-	authorization, err := authorization(ctx, p.members, p.cluster, p.remote.Authentication)
+	authorization, err := authorization(ctx, p.authenticating, p.cluster, p.remote.Authentication)
 	if err != nil {
 		p.outcome.failure = failure{ui.ReasonCredentialsUnusable, fmt.Sprintf("spec.remoteConfiguration.authentication: %v.", err)}
 		return

@@ -3,7 +3,6 @@ package contentconfig
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -13,6 +12,7 @@ import (
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/status"
+	"github.com/souk-project/souk/internal/unsplit"
 )
 
 const kind = "ContentConfiguration"
@@ -45,7 +45,9 @@ func (r *reconciler) reconcile(ctx context.Context, cluster logicalcluster.Name,
 	around := r.facts.surroundings(cluster, fresh)
 	var errs []error
 	for i, item := range items {
-		if outcomes[i] != nil {
+		if cleared, err := unsplit.ClearFinalizers(ctx, c, kind, item.Value.ContentConfiguration); cleared {
+			errs = append(errs, err)
+		} else if outcomes[i] != nil {
 			errs = append(errs, write(ctx, c, item.Value, outcomes[i], around))
 		}
 	}
@@ -63,7 +65,9 @@ func write(ctx context.Context, c client.Client, obj object, o *outcome, around 
 			obj.source.reject(o)
 		}
 	case refresh && o.ready():
-		if err = removeRefreshLabel(ctx, c, obj.ContentConfiguration); err == nil {
+		next := obj.DeepCopy()
+		delete(next.Labels, ui.RefreshLabel)
+		if err = status.PatchMetadata(ctx, c, kind, obj.ContentConfiguration, next); err == nil {
 			obj.source.refreshed()
 		}
 	default:
@@ -73,17 +77,6 @@ func write(ctx context.Context, c client.Client, obj object, o *outcome, around 
 		obj.source.writtenOver = obj.ResourceVersion
 	}
 	return err
-}
-
-func removeRefreshLabel(ctx context.Context, c client.Client, cc *ui.ContentConfiguration) error {
-	next := cc.DeepCopy()
-	delete(next.Labels, ui.RefreshLabel)
-	status.Writes.WithLabelValues(kind, "patch").Inc()
-	err := c.Patch(ctx, next, client.MergeFromWithOptions(cc, client.MergeFromWithOptimisticLock{}))
-	if err := status.UnlessStale(err); err != nil {
-		return fmt.Errorf("remove the refresh label from %s: %w", cc.Name, err)
-	}
-	return nil
 }
 
 // tooLarge knows the limits of the API server, of etcd and of its client. The last two have no code of their own.

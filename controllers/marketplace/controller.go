@@ -46,8 +46,8 @@ func Add(mgr manager.Manager, opts Options) error {
 		}
 	})
 	// Both wait for the whole catalog: half of it would take away entries that are still offered.
-	if err := status.Add(mgr, fleet.Group{f.Providers}, f.Synced()); err != nil {
+	if err := status.Add(mgr, f.Providers, f.Synced()); err != nil {
 		return err
 	}
-	return entries.Add(mgr, fleet.Group{f.Tenants}, f.Synced())
+	return entries.Add(mgr, f.Tenants, f.Synced())
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/souk-project/souk/internal/fleet"
 	"github.com/souk-project/souk/internal/install"
 	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/paths"
 	"github.com/souk-project/souk/internal/switchboard"
 	"github.com/souk-project/souk/internal/webhook"
 )
@@ -61,7 +62,7 @@ func (o *Options) Home() (logicalcluster.Path, error) {
 	if o.Resync < time.Second {
 		errs = append(errs, fmt.Errorf("--resync-interval: must be at least 1s, not %s", o.Resync))
 	}
-	return platform.Join(install.CoreWorkspace), errors.Join(errs...)
+	return platform.Join(paths.CoreWorkspace), errors.Join(errs...)
 }
 
 // Add runs the controller and its webhooks in a manager that has an admin's credentials for Home.
@@ -90,8 +91,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options) error {
 	watch := func(kind client.Object) fleet.Kind {
 		return fleet.Watch(kind, fleet.DropLastApplied, func(cluster logicalcluster.Name, _ string, _ client.Object) { verdicts.Enqueue(cluster) })
 	}
-	members := fleet.New(mgr.GetConfig(), fleet.Options{
-		Slice:    modules.ExportName,
+	members := fleet.New(fleet.Source{Config: mgr.GetConfig(), Slice: modules.ExportName}, fleet.Options{
 		Version:  platform.Version,
 		Kinds:    []fleet.Kind{watch(&modules.ModuleDefinition{}), watch(&modules.ModuleSettings{})},
 		OnMember: func(cluster logicalcluster.Name, _ *kcpapi.Binding) { verdicts.Enqueue(cluster) },

@@ -26,6 +26,7 @@ import (
 	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/service"
 	"github.com/souk-project/souk/internal/settings"
+	"github.com/souk-project/souk/internal/unsplit"
 	"github.com/souk-project/souk/internal/webhook"
 )
 
@@ -37,6 +38,8 @@ type Options struct {
 	WebhookAddress     string
 	Settings           settings.Live[Settings, *Settings]
 	Workers            int
+	// Unsplit counts only in place. Its slice is that of Platform Mesh's own terminals.
+	Unsplit unsplit.Options
 }
 
 // AddFlags binds the options to flags.
@@ -76,23 +79,23 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, newRuntime fun
 	if r.kcpURL, r.kcpCA, err = opts.target(mgr.GetConfig()); err != nil {
 		return err
 	}
-	core, err := service.LoadCoreConfig(opts.CoreKubeconfig)
+	open := openSplit
+	if r.inPlace = opts.Unsplit.InPlace; r.inPlace {
+		open = openInPlace
+	}
+	from, err := open(ctx, mgr, opts, r.registry)
 	if err != nil {
 		return err
 	}
-	tenants, err := feed.AddTenants(mgr, core, opts.TenantSlice)
-	if err != nil {
-		return err
-	}
-	platform, err := service.ReadPlatform(ctx, mgr.GetConfig())
+	tenants, err := feed.New(mgr, from.tenants)
 	if err != nil {
 		return err
 	}
 
-	labels := map[string]string{modules.ModuleLabel: moduleName, modules.PlatformLabel: platform.String()}
+	labels := map[string]string{modules.ModuleLabel: moduleName, modules.PlatformLabel: from.platform.String()}
 	sweeper := &sweeper{registry: r.registry, wake: make(chan struct{}, 1)}
 	r.paths, r.requeue = tenants.Catalog, controller.EnqueueAt
-	r.runtime, err = newRuntime(Host{KCPURL: r.kcpURL, Labels: labels, Changed: func(name string) {
+	r.runtime, err = newRuntime(Host{KCPURL: r.kcpURL, Labels: labels, InPlace: r.inPlace, Changed: func(name string) {
 		if cluster, wanted := r.registry.clusterOf(name); wanted {
 			controller.Enqueue(cluster)
 		} else {
@@ -107,10 +110,9 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, newRuntime fun
 			sweeper.poke()
 		}
 	}
-	members := fleet.New(mgr.GetConfig(), fleet.Options{
-		Slice:   opts.Slice,
+	members := fleet.New(from.terminals, fleet.Options{
 		Version: tenants.Version,
-		Kinds: []fleet.Kind{fleet.Watch(&terminal.Terminal{}, fleet.DropLastApplied, func(cluster logicalcluster.Name, name string, t *terminal.Terminal) {
+		Kinds: []fleet.Kind{fleet.Watch(&terminal.Terminal{}, from.trim, func(cluster logicalcluster.Name, name string, t *terminal.Terminal) {
 			changed(cluster, r.registry.set(cluster, name, t))
 		})},
 		OnMember: func(cluster logicalcluster.Name, membership *kcpapi.Binding) {
@@ -129,7 +131,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, newRuntime fun
 	// A sweep on half of the Terminals would end the shells of the others.
 	sweeper.runtime, sweeper.synced = r.runtime, members.Synced()
 	return errors.Join(
-		mgr.Add(members), mgr.Add(sweeper), addWebhooks(mgr, opts.WebhookAddress, r.registry),
+		mgr.Add(members), mgr.Add(sweeper),
 		mgr.AddReadyzCheck("terminals", func(*http.Request) error { return members.Ready() }),
 		controller.Add(mgr, fleet.Group{members}, tenants.Synced(), members.Synced()),
 	)

@@ -17,6 +17,7 @@ import (
 	"github.com/souk-project/souk/internal/agent"
 	"github.com/souk-project/souk/internal/catalog"
 	"github.com/souk-project/souk/internal/status"
+	"github.com/souk-project/souk/internal/unsplit"
 )
 
 const kind = "Terminal"
@@ -29,6 +30,8 @@ type reconciler struct {
 	kcpURL   string
 	kcpCA    []byte
 	requeue  func(logicalcluster.Name, time.Time)
+	// inPlace says that the Terminals have Platform Mesh's schema.
+	inPlace bool
 }
 
 func (r *reconciler) reconcile(ctx context.Context, cluster logicalcluster.Name, c client.Client) error {
@@ -44,6 +47,9 @@ func (r *reconciler) reconcile(ctx context.Context, cluster logicalcluster.Name,
 
 // reconcileOne returns when the clock alone calls for another pass, or zero.
 func (r *reconciler) reconcileOne(ctx context.Context, c client.Client, t *terminal.Terminal) (time.Time, error) {
+	if cleared, err := unsplit.ClearFinalizers(ctx, c, kind, t); cleared {
+		return time.Time{}, err
+	}
 	expiry := r.settings().Timeouts.expiry(t)
 	if t.DeletionTimestamp != nil {
 		expiry = time.Time{}
@@ -74,6 +80,8 @@ func (r *reconciler) run(ctx context.Context, t *terminal.Terminal) (State, erro
 	switch {
 	case t.DeletionTimestamp != nil:
 		return State{Phase: terminal.PhaseTerminating, Reason: terminal.ReasonDeleted, Message: "The shell is gone. Only a finalizer keeps this object."}, nil
+	case t.Spec.Creator.Username == "" && r.inPlace:
+		return Failed(terminal.ReasonNoCreator, "This Terminal has no owner. Delete it, and create it again with your OIDC subject in the annotation "+ownerAnnotation+"."), nil
 	case t.Spec.Creator.Username == "":
 		return Failed(terminal.ReasonNoCreator, "This Terminal did not pass the admission webhook, so it has no creator. Delete it, and create it again."), nil
 	case ready.Reason == terminal.ReasonLimitExceeded:
@@ -86,7 +94,7 @@ func (r *reconciler) run(ctx context.Context, t *terminal.Terminal) (State, erro
 	// The UID is random and unique, and is the same however often this is tried.
 	t.Status.SessionID, t.Status.PodName = string(t.UID), nameOf(t)
 	return r.runtime.Ensure(ctx, Workload{Name: t.Status.PodName, SessionID: t.Status.SessionID, AllowOnline: r.settings().AllowOnline, Settings: agent.Settings{
-		Creator: t.Spec.Creator,
+		Creator: t.Spec.Creator, BySubject: r.inPlace,
 		// By its cluster's name, as a path can come to lead elsewhere.
 		Server:      r.kcpURL + logicalcluster.From(t).Path().RequestPath(),
 		CA:          r.kcpCA,
@@ -99,7 +107,8 @@ func (r *reconciler) run(ctx context.Context, t *terminal.Terminal) (State, erro
 func (r *reconciler) describe(t *terminal.Terminal, state State) {
 	s, deadline := &t.Status, r.settings().Timeouts.deadline(t)
 	s.Phase, s.CreatedBy, s.ObservedGeneration, s.ExpiresAt = state.Phase, t.Spec.Creator.Username, t.Generation, nil
-	if !deadline.IsZero() {
+	s.Conditions, s.NextReconcileTime = unsplit.WithoutSteps(s.Conditions), nil
+	if !deadline.IsZero() && !r.inPlace {
 		s.ExpiresAt = &metav1.Time{Time: deadline}
 	}
 	verdict := status.False

@@ -30,6 +30,8 @@ type Host struct {
 	KCPURL string
 	// Labels go on a workload's objects, so that they can be cleared when the module is switched off.
 	Labels map[string]string
+	// InPlace says that the controller has only the rights of Platform Mesh's, which has none on NetworkPolicies.
+	InPlace bool
 	// Changed is to be called when something happens to a workload. It does not block.
 	Changed func(name string)
 }

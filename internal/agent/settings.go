@@ -16,6 +16,8 @@ const SettingsVariable = "TERMINAL_SETTINGS"
 // Settings are what the controller tells an agent of its terminal. Nothing in them is secret.
 type Settings struct {
 	Creator terminal.Identity `json:"creator"`
+	// BySubject says that the creator's username may also be the subject of their token.
+	BySubject bool `json:"bySubject,omitempty"`
 	// Server is the workspace's URL, and CA verifies it. Without a CA, the system's are used.
 	Server string `json:"server"`
 	CA     []byte `json:"ca,omitempty"`

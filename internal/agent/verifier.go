@@ -13,7 +13,6 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	"github.com/souk-project/souk/internal/tty"
 )
 
@@ -36,7 +35,7 @@ var (
 
 // verifier asks kcp who a token is, in the terminal's workspace. It has no credentials of its own.
 type verifier struct {
-	creator terminal.Identity
+	creator *creator
 	client  rest.Interface
 }
 
@@ -46,7 +45,7 @@ func newVerifier(s Settings) (*verifier, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &verifier{creator: s.Creator, client: c.RESTClient()}, nil
+	return &verifier{creator: &creator{identity: s.Creator, bySubject: s.BySubject}, client: c.RESTClient()}, nil
 }
 
 // verify returns nil if a token is the creator's, and they may enter the workspace.
@@ -66,7 +65,7 @@ func (v *verifier) verify(ctx context.Context, token string) error {
 			log.Log.Error(err, "Cannot verify a token")
 		}
 		return errUnreachable
-	case !tty.SameUser(v.creator, tty.IdentityOf(review.Status.UserInfo)):
+	case !v.creator.is(tty.IdentityOf(review.Status.UserInfo), token):
 		return errNotCreator
 	}
 	return nil

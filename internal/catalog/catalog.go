@@ -18,6 +18,7 @@ import (
 type Catalog struct {
 	mu        sync.RWMutex
 	paths     *paths.Tree
+	watched   map[logicalcluster.Name]bool
 	providers map[logicalcluster.Name]*provider
 	tenants   map[logicalcluster.Name]*tenant
 	listings  map[exportKey]*Listing
@@ -45,6 +46,7 @@ type Change struct {
 func New() *Catalog {
 	c := &Catalog{
 		paths:     paths.NewTree(),
+		watched:   map[logicalcluster.Name]bool{},
 		providers: map[logicalcluster.Name]*provider{},
 		tenants:   map[logicalcluster.Name]*tenant{},
 		listings:  map[exportKey]*Listing{},

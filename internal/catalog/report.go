@@ -83,8 +83,10 @@ func (c *Catalog) Report(cluster logicalcluster.Name) Report {
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.metadata)) {
 		slices.Sort(entries[name])
-		metadata := p.metadata[name]
-		report.Metadata = append(report.Metadata, MetadataReport{Metadata: metadata.ProviderMetadata, Size: metadata.size, Entries: entries[name]})
+		// One of another group is listed, but has no status to keep.
+		if metadata := p.metadata[name]; metadata.APIVersion == "" || metadata.APIVersion == marketplace.GroupVersion.String() {
+			report.Metadata = append(report.Metadata, MetadataReport{Metadata: metadata.ProviderMetadata, Size: metadata.size, Entries: entries[name]})
+		}
 	}
 	return report
 }

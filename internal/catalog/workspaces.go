@@ -9,6 +9,14 @@ func (c *Catalog) SetRoots(roots map[logicalcluster.Name]logicalcluster.Path) {
 	c.update(func(change *Change) { c.moved(change, c.paths.SetRoots(roots)) })
 }
 
+// SetWatched says that all Workspace objects in a cluster are recorded from now on, whatever it binds.
+func (c *Catalog) SetWatched(cluster logicalcluster.Name) {
+	c.update(func(change *Change) {
+		c.watched[cluster] = true
+		c.moved(change, c.paths.SetWitness(cluster, true))
+	})
+}
+
 // SetWorkspace records the cluster behind a Workspace object; empty once it is gone.
 func (c *Catalog) SetWorkspace(parent logicalcluster.Name, name string, child logicalcluster.Name) {
 	c.update(func(change *Change) { c.moved(change, c.paths.SetChild(parent, name, child)) })

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/paths"
 	"github.com/souk-project/souk/internal/switchboard"
 )
 
@@ -70,7 +71,7 @@ To install an API from the marketplace, use "souk marketplace install".`,
 	flags := cmd.Flags()
 	flags.StringVar(&platform, "platform-workspace", install.DefaultPlatform, "The operator's workspace. Each module goes into a child of it.")
 	flags.StringSliceVar(&roots, "root", nil,
-		fmt.Sprintf("Workspaces below which tenants and providers live; made if missing, and added to earlier ones. A first run defaults to %s and %s.", install.OrgsRoot, install.ProvidersRoot))
+		fmt.Sprintf("Workspaces below which tenants and providers live; made if missing, and added to earlier ones. A first run defaults to %s and %s.", paths.OrgsRoot, paths.ProvidersRoot))
 	flags.StringArrayVar(&opts.ProviderGroups, "provider-group", nil,
 		"Group that may publish; repeat it for several. Replaces earlier ones. A first run defaults to "+install.DefaultProviderGroup+".")
 	flags.StringVar(&opts.KubeconfigDir, "kubeconfig-dir", "souk-kubeconfigs", "Directory for the binaries' kubeconfigs.")

@@ -5,12 +5,13 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"sync"
+	"slices"
 
+	"github.com/kcp-dev/logicalcluster/v3"
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -19,73 +20,104 @@ import (
 	"github.com/souk-project/souk/internal/fleet"
 	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/paths"
+	"github.com/souk-project/souk/internal/unsplit"
 )
 
-// Options name the endpoint slices in the core workspace.
+// Options name the endpoint slices in the core workspace, and any unsplit platform.
 type Options struct {
 	TenantSlice   string
 	ProviderSlice string
+	Unsplit       unsplit.Options
 }
 
 // AddFlags binds the options to flags.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	AddTenantSliceFlag(flags, &o.TenantSlice)
 	flags.StringVar(&o.ProviderSlice, "provider-endpoint-slice", marketplace.ProviderExportName, "APIExportEndpointSlice of the export that providers bind.")
+	o.Unsplit.AddFlags(flags)
 }
 
-// AddTenantSliceFlag binds the one option that AddTenants needs.
+// AddTenantSliceFlag binds the one option that a feed without offers needs.
 func AddTenantSliceFlag(flags *pflag.FlagSet, slice *string) {
 	flags.StringVar(slice, "tenant-endpoint-slice", marketplace.TenantExportName, "APIExportEndpointSlice of the export that tenants bind.")
+}
+
+// Config says what a feed follows.
+type Config struct {
+	// Core points at the core workspace. A service in place needs none.
+	Core        *rest.Config
+	TenantSlice string
+	// Without ProviderSlice, the catalog has tenants, their paths and their bindings, but no offers.
+	ProviderSlice string
+	// TenantKinds are also watched in tenants' workspaces.
+	TenantKinds []fleet.Kind
+	// Unsplit, if set, is followed too. What Souk's own exports tell counts first.
+	Unsplit *unsplit.Platform
+	// Roots are those of a service in place, besides the default ones.
+	Roots []logicalcluster.Path
 }
 
 // Feed is a catalog, and the watches that fill it.
 type Feed struct {
 	Catalog *catalog.Catalog
-	Tenants *fleet.Fleet
 	Version kcpapi.Version
-	// Providers is nil in a feed from AddTenants.
-	Providers *fleet.Fleet
+	// KCP holds the service's credentials, and points at a workspace that they may enter.
+	KCP *rest.Config
+	// Tenants and Providers are the members of Souk's own exports.
+	Tenants, Providers fleet.Group
 
-	fleets []*fleet.Fleet
-	config *rest.Config
-	synced chan struct{}
+	fleets  fleet.Group
+	unsplit *unsplit.Platform
+	// roots and inRoots are for a service in place.
+	roots   []logicalcluster.Path
+	inRoots fleet.Kind
+	synced  chan struct{}
 }
 
-// Add runs a feed in a manager whose config points at the core workspace, and
-// holds the manager's readiness until the catalog is filled. It also watches
-// the given kinds in tenants' workspaces.
+// Add is New for the whole catalog, with the manager's own credentials.
 func Add(mgr manager.Manager, opts Options, tenantKinds ...fleet.Kind) (*Feed, error) {
-	f, err := AddTenants(mgr, mgr.GetConfig(), opts.TenantSlice, tenantKinds...)
+	old, err := opts.Unsplit.Open(mgr.GetConfig())
 	if err != nil {
 		return nil, err
 	}
-	f.Providers = fleet.New(f.config, fleet.Options{
-		Slice:    opts.ProviderSlice,
-		Version:  f.Version,
-		Kinds:    offers(f.Catalog, f.Version),
-		OnMember: f.Catalog.SetProvider,
-	})
-	f.fleets = append(f.fleets, f.Providers)
-	return f, mgr.Add(f.Providers)
+	return New(mgr, Config{Core: mgr.GetConfig(), TenantSlice: opts.TenantSlice, ProviderSlice: opts.ProviderSlice, TenantKinds: tenantKinds, Unsplit: old})
 }
 
-// AddTenants is Add for a catalog of tenants, their paths and their bindings,
-// without offers. The config points at the core workspace.
-func AddTenants(mgr manager.Manager, config *rest.Config, slice string, kinds ...fleet.Kind) (*Feed, error) {
-	version, err := kcpapi.Detect(config)
-	if err != nil {
+// New runs a feed in a manager, and holds the manager's readiness until the catalog is filled.
+func New(mgr manager.Manager, config Config) (*Feed, error) {
+	f := &Feed{Catalog: catalog.New(), KCP: config.Core, unsplit: config.Unsplit, synced: make(chan struct{})}
+	if f.unsplit.IsInPlace() {
+		f.KCP, f.roots = f.unsplit.Direct, []logicalcluster.Path{f.unsplit.Path()}
+		for _, root := range append(config.Roots, paths.OrgsRoot, paths.ProvidersRoot) {
+			if !slices.Contains(f.roots, root) {
+				f.roots = append(f.roots, root)
+			}
+		}
+	}
+	var err error
+	if f.Version, err = kcpapi.Detect(f.KCP); err != nil {
 		return nil, err
 	}
-	c := catalog.New()
-	tenants := fleet.New(config, fleet.Options{
-		Slice:     slice,
-		Version:   version,
-		Kinds:     append(kinds, workspaces(c)),
-		OnBinding: c.SetBinding,
-		OnMember:  c.SetTenant,
-	})
-	f := &Feed{Catalog: c, Version: version, Tenants: tenants, fleets: []*fleet.Fleet{tenants}, config: config, synced: make(chan struct{})}
-	return f, errors.Join(mgr.Add(tenants), mgr.Add(f), mgr.AddReadyzCheck("catalog", func(*http.Request) error { return f.Ready() }))
+	f.wire(config)
+	return f, errors.Join(f.fleets.AddTo(mgr), mgr.Add(f), mgr.AddReadyzCheck("catalog", func(*http.Request) error { return f.Ready() }))
+}
+
+// Reviewer returns a client that can create SubjectAccessReviews in a tenant's workspace. Its
+// error may be fleet.ErrNotMember or a *catalog.ClaimError.
+func (f *Feed) Reviewer(cluster logicalcluster.Name) (client.Client, error) {
+	membership := f.Catalog.Membership(cluster)
+	if membership == nil {
+		return nil, fleet.ErrNotMember
+	}
+	c, err := f.Tenants.Client(cluster)
+	switch {
+	case errors.Is(err, fleet.ErrNotMember) && f.unsplit != nil:
+		// That export has no claim on reviews.
+		return kcpapi.NewClient(kcpapi.InWorkspace(f.unsplit.Direct, cluster.Path()))
+	case err != nil:
+		return nil, err
+	}
+	return c, catalog.RequireClaim(membership, catalog.AccessReviewsClaim)
 }
 
 // NeedLeaderElection is false, so that a standby has a full catalog.
@@ -101,10 +133,10 @@ func (f *Feed) Ready() error {
 		return nil
 	default:
 	}
-	for _, fleet := range f.fleets {
-		if err := fleet.Ready(); err != nil {
-			return err
-		}
+	if err := f.fleets.Ready(); err != nil {
+		return err
+	} else if f.unsplit.IsInPlace() {
+		return errors.New("the workspaces in the roots have not been read")
 	}
 	return errors.New("workspace paths have not been read; `souk install` records them in ConfigMap souk-system/souk-roots")
 }
@@ -112,29 +144,21 @@ func (f *Feed) Ready() error {
 // Start follows the roots and confirms other paths until ctx ends.
 func (f *Feed) Start(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
-
-	rootsRead := make(chan struct{})
-	markRead := sync.OnceFunc(func() { close(rootsRead) })
+	steps := f.fleets.Synced()
+	if f.unsplit.IsInPlace() {
+		steps = append(steps, f.watchRoots(ctx, group)...)
+	} else {
+		steps = append(steps, f.followRoots(ctx, group))
+	}
 	group.Go(func() error {
-		return kcpapi.Follow(ctx, f.config, paths.RootsConfigMap(nil), func(roots *corev1.ConfigMap, exists bool) {
-			if !exists {
-				log.FromContext(ctx).Error(nil, "The ConfigMap of roots was deleted. Known roots stay in force; run `souk install` to restore it")
-				return
-			}
-			f.Catalog.SetRoots(paths.RootsOf(roots))
-			markRead()
-		})
-	})
-
-	group.Go(func() error {
-		steps := []<-chan struct{}{rootsRead}
-		for _, fleet := range f.fleets {
-			steps = append(steps, fleet.Synced())
-		}
 		if !fleet.AwaitAll(ctx, steps...) {
 			return nil
 		}
-		newRouter(f.Catalog, f.config).run(ctx, func() {
+		routing := f.KCP
+		if f.unsplit != nil {
+			routing = f.unsplit.Direct
+		}
+		newRouter(f.Catalog, routing).run(ctx, func() {
 			log.FromContext(ctx).Info("The catalog is filled", "listings", f.Catalog.Len())
 			close(f.synced)
 		})

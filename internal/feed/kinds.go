@@ -7,13 +7,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
-	"github.com/souk-project/souk/internal/catalog"
 	"github.com/souk-project/souk/internal/fleet"
 	"github.com/souk-project/souk/internal/kcpapi"
 )
 
+// setter takes an object's latest version, or the zero value once it is gone.
+type setter[T any] = func(cluster logicalcluster.Name, name string, value T)
+
 // workspaces feeds the Workspace objects that confirm paths.
-func workspaces(c *catalog.Catalog) fleet.Kind {
+func workspaces(set setter[logicalcluster.Name]) fleet.Kind {
 	return fleet.Watch(&tenancyv1alpha1.Workspace{},
 		func(ws *tenancyv1alpha1.Workspace) {
 			fleet.KeepAnnotations(ws)
@@ -25,24 +27,30 @@ func workspaces(c *catalog.Catalog) fleet.Kind {
 			if ws != nil {
 				child = logicalcluster.Name(ws.Spec.Cluster)
 			}
-			c.SetWorkspace(parent, name, child)
+			set(parent, name, child)
 		})
 }
 
 // offers feeds what providers publish.
-func offers(c *catalog.Catalog, version kcpapi.Version) []fleet.Kind {
+func offers(setMetadata setter[*marketplace.ProviderMetadata], setOffering setter[*marketplace.Offering]) []fleet.Kind {
 	return []fleet.Kind{
-		fleet.Watch(&marketplace.ProviderMetadata{}, fleet.DropLastApplied, c.SetProviderMetadata),
-		fleet.Watch(&marketplace.Offering{}, fleet.DropLastApplied, c.SetOffering),
+		fleet.Watch(&marketplace.ProviderMetadata{}, fleet.DropLastApplied, setMetadata),
+		fleet.Watch(&marketplace.Offering{}, fleet.DropLastApplied, setOffering),
+	}
+}
+
+// apis feeds the exports behind offers, and their kinds.
+func apis(version kcpapi.Version, setExport setter[*marketplace.APIExport], setSchema setter[*marketplace.ExportedKind]) []fleet.Kind {
+	return []fleet.Kind{
 		fleet.Watch(version.NewExport(), fleet.DropLastApplied, func(cluster logicalcluster.Name, name string, obj client.Object) {
 			var export *marketplace.APIExport
 			if obj != nil {
 				export = kcpapi.ExportOf(obj)
 			}
-			c.SetExport(cluster, name, export)
+			setExport(cluster, name, export)
 		}),
 		fleet.Watch(&apisv1alpha1.APIResourceSchema{}, dropOpenAPI, func(cluster logicalcluster.Name, name string, schema *apisv1alpha1.APIResourceSchema) {
-			c.SetSchema(cluster, name, kindOf(schema))
+			setSchema(cluster, name, kindOf(schema))
 		}),
 	}
 }

@@ -18,7 +18,7 @@ const routeTimeout = 5 * time.Second
 
 // router asks kcp's routing about providers whose path no parent confirms.
 // It asks once per hint. Souk's own service accounts are always refused, so
-// this helps only where the operator supplies wider credentials.
+// this helps only where the operator supplies wider credentials, as on an unsplit platform.
 type router struct {
 	catalog *catalog.Catalog
 	config  *rest.Config

@@ -30,13 +30,18 @@ const unlistedGrace = time.Minute
 
 const absentRetry = 3 * time.Second
 
-// Options say what to follow. Callbacks must not block, nor call the fleet.
-type Options struct {
-	// Slice names an APIExportEndpointSlice in the workspace of the fleet's config.
-	Slice   string
-	Version kcpapi.Version
+// Source is where an export is found.
+type Source struct {
+	Config *rest.Config
+	// Slice names an APIExportEndpointSlice in the workspace of Config.
+	Slice string
 	// Optional says that the slice, or its very workspace, may come to exist only later.
 	Optional bool
+}
+
+// Options say what to follow. Callbacks must not block, nor call the fleet.
+type Options struct {
+	Version kcpapi.Version
 	// Kinds are the kinds to watch, other than APIBindings. Events also come from
 	// workspaces that are not members; the receiver must disregard those objects.
 	Kinds []Kind
@@ -49,7 +54,7 @@ type Options struct {
 
 // Fleet is a manager's runnable.
 type Fleet struct {
-	config *rest.Config
+	source Source
 	opts   Options
 	// wake asks the main loop to look at the shards again.
 	wake       chan struct{}
@@ -64,9 +69,9 @@ type Fleet struct {
 }
 
 // New returns a fleet that does nothing until it is started.
-func New(config *rest.Config, opts Options) *Fleet {
+func New(source Source, opts Options) *Fleet {
 	f := &Fleet{
-		config:  config,
+		source:  source,
 		opts:    opts,
 		wake:    make(chan struct{}, 1),
 		synced:  make(chan struct{}),
@@ -93,21 +98,21 @@ func (f *Fleet) Ready() error {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	if f.slice == nil {
-		return fmt.Errorf("APIExportEndpointSlice %s has not been read at %s; `souk install` creates Souk's", f.opts.Slice, f.config.Host)
+		return fmt.Errorf("APIExportEndpointSlice %s has not been read at %s; `souk install` creates Souk's", f.source.Slice, f.source.Config.Host)
 	}
 	return fmt.Errorf("waiting for the shards %v", f.pending())
 }
 
 // Start runs the fleet until ctx ends.
 func (f *Fleet) Start(ctx context.Context) error {
-	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("export", f.opts.Slice))
+	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("export", f.source.Slice))
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		slice := &apisv1alpha1.APIExportEndpointSlice{ObjectMeta: metav1.ObjectMeta{Name: f.opts.Slice}}
-		if f.opts.Optional && !f.awaitSlice(ctx) {
+		slice := &apisv1alpha1.APIExportEndpointSlice{ObjectMeta: metav1.ObjectMeta{Name: f.source.Slice}}
+		if f.source.Optional && !f.awaitSlice(ctx) {
 			return nil
 		}
-		return kcpapi.Follow(ctx, f.config, slice, func(slice *apisv1alpha1.APIExportEndpointSlice, exists bool) {
+		return kcpapi.Follow(ctx, f.source.Config, slice, func(slice *apisv1alpha1.APIExportEndpointSlice, exists bool) {
 			if !exists {
 				log.FromContext(ctx).Error(nil, "The APIExportEndpointSlice was deleted. Known shards are still followed; run `souk install` to restore it")
 				slice = nil
@@ -139,7 +144,7 @@ func (f *Fleet) Start(ctx context.Context) error {
 // awaitSlice polls, as no watch can be had on a workspace that does not exist. A fleet without its slice counts as synced.
 func (f *Fleet) awaitSlice(ctx context.Context) bool {
 	return wait.PollUntilContextCancel(ctx, absentRetry, true, func(ctx context.Context) (bool, error) {
-		_, err := kcpapi.Slice(ctx, f.config, f.opts.Slice)
+		_, err := kcpapi.Slice(ctx, f.source.Config, f.source.Slice)
 		if kcpapi.IsAbsent(err) {
 			f.markSynced()
 		}

@@ -52,7 +52,18 @@ func newMirror(kind Kind) *mirror {
 	return m
 }
 
-// run follows the kind at a wildcard endpoint until ctx ends.
+// Mirror follows a kind in the one workspace of config, until ctx ends. It calls filled once the first list was delivered.
+func Mirror(ctx context.Context, config *rest.Config, kind Kind, filled func()) error {
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return err
+	}
+	m := newMirror(kind)
+	m.markFilled = sync.OnceFunc(filled)
+	return m.run(ctx, config, httpClient)
+}
+
+// run follows the kind until ctx ends.
 func (m *mirror) run(ctx context.Context, config *rest.Config, httpClient *http.Client) error {
 	gvk, err := apiutil.GVKForObject(m.kind.object, kcpapi.Scheme)
 	if err != nil {

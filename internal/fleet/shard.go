@@ -49,7 +49,7 @@ func (f *Fleet) newShard(url string) (*shard, error) {
 	s := &shard{
 		fleet:         f,
 		url:           url,
-		config:        rest.CopyConfig(f.config),
+		config:        rest.CopyConfig(f.source.Config),
 		exportCluster: logicalcluster.Name(path.Base(dir)),
 		exportName:    name,
 		joined:        make(chan struct{}),
@@ -75,7 +75,7 @@ func (s *shard) start(ctx context.Context, group *errgroup.Group) {
 		_ = running.Wait()
 	}
 	config := kcpapi.InWorkspace(s.config, logicalcluster.Wildcard)
-	watching := &http.Client{Transport: observed{s.http.Transport, s.fleet.opts.Slice}}
+	watching := &http.Client{Transport: observed{s.http.Transport, s.fleet.source.Slice}}
 	running.Go(func() error {
 		s.fill(ctx, func(mirrors []*mirror) bool {
 			var filled []<-chan struct{}

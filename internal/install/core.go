@@ -18,6 +18,7 @@ import (
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
+	"github.com/souk-project/souk/internal/paths"
 )
 
 // Defaults of a first installation.
@@ -25,9 +26,6 @@ const (
 	DefaultPlatform      = "root:platform-mesh-system"
 	DefaultProviderGroup = "souk:providers"
 )
-
-// CoreWorkspace is the child of the platform workspace that holds the core.
-const CoreWorkspace = "core"
 
 // The core's binaries, each of which has a service account of its name.
 const (
@@ -99,7 +97,7 @@ func Core(ctx context.Context, admin *rest.Config, opts Options) error {
 	if err != nil {
 		return fmt.Errorf("installing takes the credentials of kcp's admin: %w", err)
 	}
-	values := coreValues{Platform: opts.Platform, Core: opts.Platform.Join(CoreWorkspace), TenancyIdentity: tenancyExport.Status.IdentityHash}
+	values := coreValues{Platform: opts.Platform, Core: opts.Platform.Join(paths.CoreWorkspace), TenancyIdentity: tenancyExport.Status.IdentityHash}
 
 	opts.Progress("Applying the APIs, roles and accounts in %s", values.Core)
 	core, err := root.Ensure(ctx, values.Core, Universal)

@@ -10,6 +10,7 @@ import (
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/paths"
 	"github.com/souk-project/souk/internal/switchboard"
 )
 
@@ -71,7 +72,7 @@ func OpenPlatform(ctx context.Context, admin *rest.Config, path logicalcluster.P
 	if p.Workspace, err = root.At(path); err != nil {
 		return nil, err
 	}
-	if p.Core, err = p.child(CoreWorkspace); err != nil {
+	if p.Core, err = p.child(paths.CoreWorkspace); err != nil {
 		return nil, err
 	}
 	if _, err := p.Core.Export(ctx, modules.ExportName); err != nil {

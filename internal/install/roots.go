@@ -16,12 +16,6 @@ import (
 	"github.com/souk-project/souk/internal/paths"
 )
 
-// The roots of a first installation that names none.
-var (
-	OrgsRoot      = logicalcluster.NewPath("root:orgs")
-	ProvidersRoot = logicalcluster.NewPath("root:providers")
-)
-
 // bindRoots makes each root bind the tenant export, so that Souk sees the
 // Workspace objects in it, and records which logical cluster it is.
 func bindRoots(ctx context.Context, core *Workspace, opts Options) error {
@@ -31,7 +25,7 @@ func bindRoots(ctx context.Context, core *Workspace, opts Options) error {
 	}
 	wanted := append([]logicalcluster.Path{opts.Platform}, opts.Roots...)
 	if len(record.Data) == 0 && len(opts.Roots) == 0 {
-		wanted = append(wanted, OrgsRoot, ProvidersRoot)
+		wanted = append(wanted, paths.OrgsRoot, paths.ProvidersRoot)
 	}
 	for path := range maps.Values(paths.RootsOf(record)) {
 		// An earlier root stays, unless its workspace was deleted since.

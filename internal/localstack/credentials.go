@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/paths"
 )
 
 // The sample users.
@@ -30,10 +31,10 @@ const (
 // The sample workspaces that the kubeconfig has contexts for.
 var (
 	Root    = core.RootCluster.Path()
-	Acme    = install.OrgsRoot.Join("acme")
+	Acme    = paths.OrgsRoot.Join("acme")
 	AcmeWeb = Acme.Join("web")
-	Globex  = install.OrgsRoot.Join("globex")
-	Queues  = install.ProvidersRoot.Join("queues")
+	Globex  = paths.OrgsRoot.Join("globex")
+	Queues  = paths.ProvidersRoot.Join("queues")
 )
 
 // Platform is the operator's workspace.

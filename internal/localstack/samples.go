@@ -16,6 +16,7 @@ import (
 	"github.com/souk-project/souk/config"
 	"github.com/souk-project/souk/internal/install"
 	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/paths"
 )
 
 // The workspace types that the core brings.
@@ -64,7 +65,7 @@ func (s *Stack) loadSamples(ctx context.Context, root *install.Workspace) error 
 }
 
 func loadProvider(ctx context.Context, root *install.Workspace, name string) error {
-	ws, err := EnsureOwned(ctx, root, install.ProvidersRoot.Join(name), ProviderType, ProviderAdmin)
+	ws, err := EnsureOwned(ctx, root, paths.ProvidersRoot.Join(name), ProviderType, ProviderAdmin)
 	if err != nil {
 		return err
 	}

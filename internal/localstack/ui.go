@@ -8,6 +8,7 @@ import (
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/install"
 	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/paths"
 )
 
 // The UI module's processes. The validator serves POST /validate.
@@ -80,7 +81,7 @@ func (s *Stack) loadContent(ctx context.Context, root *install.Workspace) error 
 	group.Go(func() error { return applySample(groupCtx, platform, "content/platform") })
 	for _, name := range sampleProviders {
 		group.Go(func() error {
-			ws, err := root.At(install.ProvidersRoot.Join(name))
+			ws, err := root.At(paths.ProvidersRoot.Join(name))
 			if err != nil {
 				return err
 			}

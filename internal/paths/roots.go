@@ -9,6 +9,15 @@ import (
 // SystemNamespace in the core workspace holds Souk's service accounts, leases and roots.
 const SystemNamespace = "souk-system"
 
+// CoreWorkspace is the child of the platform workspace that holds the core.
+const CoreWorkspace = "core"
+
+// The roots of a platform that names no others.
+var (
+	OrgsRoot      = logicalcluster.NewPath("root:orgs")
+	ProvidersRoot = logicalcluster.NewPath("root:providers")
+)
+
 // RootsConfigMap returns the ConfigMap in which the installer records roots.
 // Its keys are logical clusters' names, and its values their paths.
 func RootsConfigMap(roots map[logicalcluster.Name]logicalcluster.Path) *corev1.ConfigMap {

@@ -39,6 +39,8 @@ type Service struct {
 	Setup func(context.Context, manager.Manager) error
 	// Commands are the binary's other jobs.
 	Commands []*cobra.Command
+	// Predecessor, if set, is a service that it can stand in for.
+	Predecessor Predecessor
 }
 
 type options struct {
@@ -47,6 +49,7 @@ type options struct {
 	metricsAddress string
 	pprofAddress   string
 	leaderElect    bool
+	inPlace        bool
 }
 
 // Command returns a command with flags for logs and traces, which it sets up for run.
@@ -59,6 +62,9 @@ func Command(name, short string, run func(context.Context) error) *cobra.Command
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := logs.install(); err != nil {
 			return err
+		}
+		if f, ok := cmd.Context().Value(onStartKey{}).(func()); ok {
+			f()
 		}
 		flush, err := traces.install(cmd.Context(), cmd.CommandPath())
 		if err != nil {
@@ -87,6 +93,11 @@ func (s Service) Main() {
 		flags.BoolVar(&o.leaderElect, "leader-elect", true, "Write only while holding a lease in kcp, so that replicas can stand by.")
 	}
 	s.Flags(flags)
+	if o.inPlace = s.Predecessor.Adapt != nil; o.inPlace {
+		s.Predecessor.Adapt(cmd)
+		// Only a subcommand stands in for it.
+		cmd.PreRun = func(*cobra.Command, []string) { o.inPlace = false }
+	}
 	Execute(cmd)
 }
 
@@ -105,7 +116,7 @@ func (s Service) credentials() string {
 }
 
 func (s Service) run(ctx context.Context, o options) error {
-	config, err := loadConfig(o.kubeconfig)
+	config, err := LoadConfig(o.kubeconfig)
 	if err != nil {
 		return fmt.Errorf("--kubeconfig: %w; pass the file %s", err, s.credentials())
 	}
@@ -116,7 +127,7 @@ func (s Service) run(ctx context.Context, o options) error {
 		}
 		config = kcpapi.InWorkspace(config, home)
 	}
-	mgr, err := manager.New(config, manager.Options{
+	opts := manager.Options{
 		Scheme:                        kcpapi.Scheme,
 		HealthProbeBindAddress:        o.healthAddress,
 		PprofBindAddress:              o.pprofAddress,
@@ -125,7 +136,11 @@ func (s Service) run(ctx context.Context, o options) error {
 		LeaderElectionID:              s.Name,
 		LeaderElectionNamespace:       paths.SystemNamespace,
 		LeaderElectionReleaseOnCancel: true,
-	})
+	}
+	if o.inPlace {
+		s.Predecessor.elect(&opts)
+	}
+	mgr, err := manager.New(config, opts)
 	if err != nil {
 		return err
 	}
@@ -149,7 +164,7 @@ func LoadCoreConfig(path string) (*rest.Config, error) {
 	if path == "" {
 		return nil, errors.New("--core-kubeconfig: pass the file ending in -core.kubeconfig that `souk install` wrote for this binary")
 	}
-	config, err := loadConfig(path)
+	config, err := LoadConfig(path)
 	if err != nil {
 		return nil, fmt.Errorf("--core-kubeconfig: %w", err)
 	}
@@ -165,7 +180,8 @@ func (f InEveryReplica) Start(ctx context.Context) error { return f(ctx) }
 // NeedLeaderElection is false.
 func (InEveryReplica) NeedLeaderElection() bool { return false }
 
-func loadConfig(path string) (*rest.Config, error) {
+// LoadConfig reads a kubeconfig, or $KUBECONFIG if the path is empty.
+func LoadConfig(path string) (*rest.Config, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = path
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()

@@ -63,6 +63,16 @@ func Patch(ctx context.Context, c client.Client, kind string, old, next client.O
 	return nil
 }
 
+// PatchMetadata is Patch for the labels and finalizers of next.
+func PatchMetadata(ctx context.Context, c client.Client, kind string, old, next client.Object) error {
+	Writes.WithLabelValues(kind, "patch").Inc()
+	err := c.Patch(ctx, next, client.MergeFromWithOptions(old, client.MergeFromWithOptimisticLock{}))
+	if err := UnlessStale(err); err != nil {
+		return fmt.Errorf("write the metadata of %s %s: %w", kind, old.GetName(), err)
+	}
+	return nil
+}
+
 // IsStale reports whether a write has lost a race with another.
 func IsStale(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/souk-project/souk/internal/install"
 	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/localstack"
+	"github.com/souk-project/souk/internal/paths"
 )
 
 const (
@@ -112,7 +113,7 @@ func (b *bench) buildMarket(ctx context.Context) (err error) {
 	}
 	b.kcp, b.providers = "kcp "+version.GitVersion, make([]*workspace, b.sources)
 	err = b.each(ctx, "Providers", 0, b.sources, func(ctx context.Context, i int) (err error) {
-		if b.providers[i], err = b.newWorkspace(ctx, install.ProvidersRoot.Join(fmt.Sprint("bench-", i)), localstack.ProviderType); err != nil {
+		if b.providers[i], err = b.newWorkspace(ctx, paths.ProvidersRoot.Join(fmt.Sprint("bench-", i)), localstack.ProviderType); err != nil {
 			return err
 		}
 		if err := b.providers[i].bind(ctx, uiWorkspace, ui.ExportName); err != nil {
@@ -168,7 +169,7 @@ func (b *bench) grow(ctx context.Context, size int) error {
 	from := len(b.tenants)
 	b.tenants = append(b.tenants, make([]*workspace, size-from)...)
 	err := b.each(ctx, "Tenants", from, size, func(ctx context.Context, i int) (err error) {
-		path := install.OrgsRoot.Join(fmt.Sprint("bench-", (i-1)/(childrenEach+1)))
+		path := paths.OrgsRoot.Join(fmt.Sprint("bench-", (i-1)/(childrenEach+1)))
 		if (i-1)%(childrenEach+1) != 0 {
 			// Another job may be making the parent at this moment.
 			if _, err := b.root.Ensure(ctx, path, localstack.TenantType); err != nil {

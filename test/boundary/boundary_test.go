@@ -26,6 +26,7 @@ var (
 		"internal/catalog", "internal/feed", "internal/fleet", "internal/kcpapi", "internal/paths", "internal/service", "internal/status", "internal/version",
 		"apis/modules/v1alpha1", "controllers/modules",
 		"internal/document", "internal/helm", "internal/install", "internal/module", "internal/spelling", "internal/switchboard", "internal/webhook",
+		"internal/legacy", "internal/unsplit",
 		"virtualworkspaces/marketplace", "virtualworkspaces/server",
 	}
 

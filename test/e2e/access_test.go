@@ -22,6 +22,7 @@ import (
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/install"
 	"github.com/souk-project/souk/internal/localstack"
+	"github.com/souk-project/souk/internal/paths"
 )
 
 // certified returns a client with a self-signed certificate for the name front-proxy, and the file that holds it.
@@ -150,7 +151,7 @@ var _ = Describe("Access to the virtual workspace", func() {
 		Expect(get(impostor, url, owner)()).To(haveCode(http.StatusUnauthorized))
 
 		By("giving one answer for an unbound workspace and an unknown one")
-		unbound := stack.newWorkspace(install.OrgsRoot.Join(unique("plain")), install.Universal, localstack.AcmeAdmin)
+		unbound := stack.newWorkspace(paths.OrgsRoot.Join(unique("plain")), install.Universal, localstack.AcmeAdmin)
 		unknown := must(get(proxy, at(behind.url, "root:orgs:nowhere"), owner)())
 		Expect(unknown).To(beRetryable(""))
 		Expect(get(proxy, at(behind.url, unbound.Path.String()), owner)()).To(HaveField("Body", unknown.Body))

@@ -13,9 +13,9 @@ import (
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
-	"github.com/souk-project/souk/internal/install"
 	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/localstack"
+	"github.com/souk-project/souk/internal/paths"
 )
 
 func (p *platform) doctor(args ...string) result {
@@ -40,7 +40,7 @@ var _ = Describe("souk doctor", func() {
 	})
 
 	It("finds what was deleted or changed, and its fix mends it", func() {
-		core := stack.enter(localstack.Platform.Join(install.CoreWorkspace), localstack.Admin)
+		core := stack.enter(localstack.Platform.Join(paths.CoreWorkspace), localstack.Admin)
 		// Installing would point the modules away from this stack, so their definitions are put back before the controller sees that.
 		admin, reinstall := operator(), core.command("souk", "install")
 		before := []*modules.ModuleDefinition{must(admin.definition("ui")()), must(admin.definition("terminal")())}

@@ -8,13 +8,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
-	"github.com/souk-project/souk/internal/install"
 	"github.com/souk-project/souk/internal/localstack"
+	"github.com/souk-project/souk/internal/paths"
 )
 
 func newProvider() *workspace {
 	GinkgoHelper()
-	return stack.newWorkspace(install.ProvidersRoot.Join(unique("provider")), localstack.ProviderType, localstack.ProviderAdmin)
+	return stack.newWorkspace(paths.ProvidersRoot.Join(unique("provider")), localstack.ProviderType, localstack.ProviderAdmin)
 }
 
 func newGroup() string { return unique("api") + ".example.com" }

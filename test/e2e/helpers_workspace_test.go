@@ -21,6 +21,7 @@ import (
 	"github.com/souk-project/souk/internal/install"
 	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/localstack"
+	"github.com/souk-project/souk/internal/paths"
 )
 
 const corePath = install.DefaultPlatform + ":core"
@@ -36,7 +37,7 @@ func unique(prefix string) string { return prefix + "-" + rand.String(6) }
 
 func newTenant() *workspace {
 	GinkgoHelper()
-	return stack.newWorkspace(install.OrgsRoot.Join(unique("tenant")), localstack.TenantType, localstack.AcmeAdmin)
+	return stack.newWorkspace(paths.OrgsRoot.Join(unique("tenant")), localstack.TenantType, localstack.AcmeAdmin)
 }
 
 // newAccount returns a tenant that is no organization.

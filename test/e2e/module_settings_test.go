@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
-	"github.com/souk-project/souk/internal/install"
 	"github.com/souk-project/souk/internal/localstack"
+	"github.com/souk-project/souk/internal/paths"
 )
 
 var _ = Describe("Module settings", func() {
@@ -174,7 +174,7 @@ var _ = Describe("Module settings", func() {
 	})
 
 	It("count only in the platform workspace, and only its operator can write them", func() {
-		tenant, core := newTenant(), stack.enter(localstack.Platform.Join(install.CoreWorkspace), localstack.Admin)
+		tenant, core := newTenant(), stack.enter(localstack.Platform.Join(paths.CoreWorkspace), localstack.Admin)
 		export := must(core.Export(ctx, modules.ExportName))
 		Expect(tenant.Create(ctx, tenant.Version.BindingTo("modules", corePath, export))).To(MatchError(ContainSubstring("forbidden")))
 		Expect(tenant.modules("disable", "terminal")).To(failWith("platform workspace"))

@@ -14,8 +14,8 @@ import (
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
-	"github.com/souk-project/souk/internal/install"
 	"github.com/souk-project/souk/internal/localstack"
+	"github.com/souk-project/souk/internal/paths"
 )
 
 // haveNames matches navigation that has exactly these names.
@@ -73,7 +73,7 @@ var _ = Describe("The content virtual workspace", Ordered, ContinueOnFailure, fu
 	It("takes only the children of root:orgs for organizations, whatever a workspace says of itself", func() {
 		nested := stack.newWorkspace(org.Path.Join("orgs").Join("team"), localstack.TenantType, localstack.AcmeAdmin)
 		account := stack.newWorkspace(org.Path.Join("account"), localstack.TenantType, localstack.AcmeAdmin)
-		account.forgePath(install.OrgsRoot.Join(unique("forged")).String())
+		account.forgePath(paths.OrgsRoot.Join(unique("forged")).String())
 		for _, w := range []*workspace{nested, account} {
 			w.bind("mine", w.sees(entry))
 			Eventually(w.navigation()).Should(haveNames("account-home", "for-accounts"))

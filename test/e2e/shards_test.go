@@ -19,6 +19,7 @@ import (
 	"github.com/souk-project/souk/internal/install"
 	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/localstack"
+	"github.com/souk-project/souk/internal/paths"
 )
 
 // frontProxy returns the binary of $SOUK_KCP_FRONT_PROXY, or else builds the pinned one.
@@ -72,8 +73,8 @@ var _ = Describe("Two shards behind the front-proxy", Ordered, func() {
 		pid := p.Process(virtualWorkspace).OS().Pid
 		Expect(shards(virtualWorkspace)).To(BeEquivalentTo(1))
 		Expect(p.AddShard(ctx)).To(Succeed())
-		rootProvider = on("root", install.ProvidersRoot, localstack.ProviderType, localstack.ProviderAdmin)
-		betaProvider = on(localstack.Beta, install.ProvidersRoot, localstack.ProviderType, localstack.ProviderAdmin)
+		rootProvider = on("root", paths.ProvidersRoot, localstack.ProviderType, localstack.ProviderAdmin)
+		betaProvider = on(localstack.Beta, paths.ProvidersRoot, localstack.ProviderType, localstack.ProviderAdmin)
 		rootTenant = on("root", localstack.Acme, localstack.TenantType, localstack.AcmeAdmin)
 		betaTenant = on(localstack.Beta, localstack.Acme, localstack.TenantType, localstack.AcmeAdmin)
 		Eventually(shards).WithArguments(virtualWorkspace).Should(BeEquivalentTo(2))

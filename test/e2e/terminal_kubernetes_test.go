@@ -20,8 +20,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
-	"github.com/souk-project/souk/internal/install"
 	"github.com/souk-project/souk/internal/localstack"
+	"github.com/souk-project/souk/internal/paths"
 )
 
 var _ = Describe("The kubernetes runtime", Ordered, ContinueOnFailure, func() {
@@ -200,7 +200,7 @@ var _ = Describe("The kubernetes runtime", Ordered, ContinueOnFailure, func() {
 		kept, missed := starting(user, "same"), starting(user, "missed")
 		gone, before := []string{starting(deleted, "same"), starting(unbound, "same")}, versions(kept)
 
-		stack.enter(install.OrgsRoot, localstack.Admin).remove(&tenancyv1alpha1.Workspace{}, deleted.Path.Base())
+		stack.enter(paths.OrgsRoot, localstack.Admin).remove(&tenancyv1alpha1.Workspace{}, deleted.Path.Base())
 		unbound.remove(unbound.Version.NewBinding(), terminal.ExportName)
 		for _, name := range gone {
 			Eventually(versions).WithArguments(name).Should(BeEmpty())

@@ -18,6 +18,7 @@ import (
 	"github.com/souk-project/souk/internal/install"
 	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/localstack"
+	"github.com/souk-project/souk/internal/paths"
 )
 
 func beForbidden() OmegaMatcher { return MatchError(apierrors.IsForbidden, "IsForbidden") }
@@ -75,7 +76,7 @@ var _ = Describe("Trust", func() {
 	})
 
 	It("gives a tenant who forges their path nothing, and disturbs nobody", func() {
-		provider, victim, forger := newProvider(), newTenant(), stack.newWorkspace(install.OrgsRoot.Join(unique("forger")), localstack.TenantType, localstack.GlobexAdmin)
+		provider, victim, forger := newProvider(), newTenant(), stack.newWorkspace(paths.OrgsRoot.Join(unique("forger")), localstack.TenantType, localstack.GlobexAdmin)
 		name := provider.publish(newGroup())
 		victim.bind("private", victim.sees(name))
 		forger.forgePath(victim.Path.String())

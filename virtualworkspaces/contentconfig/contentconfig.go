@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	marketplacev1alpha1 "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/config"
 	"github.com/souk-project/souk/internal/catalog"
@@ -20,6 +21,8 @@ import (
 	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/navigation"
 	"github.com/souk-project/souk/internal/service"
+	"github.com/souk-project/souk/internal/unsplit"
+	"github.com/souk-project/souk/virtualworkspaces/marketplace"
 	"github.com/souk-project/souk/virtualworkspaces/server"
 )
 
@@ -58,22 +61,22 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options) error {
 	if err != nil {
 		return err
 	}
-	platform, err := service.ReadPlatform(ctx, mgr.GetConfig())
+	host, err := server.Listen(opts.Server)
 	if err != nil {
 		return err
 	}
-	core, err := service.LoadCoreConfig(opts.CoreKubeconfig)
+	from, err := opts.Navigation.Authors(ctx, mgr.GetConfig())
 	if err != nil {
 		return err
 	}
-	tenants, err := feed.AddTenants(mgr, core, opts.TenantSlice)
+	tenants, err := addTenants(mgr, host, opts, from.Unsplit)
 	if err != nil {
 		return err
 	}
 
 	source := &source{
 		tenants:       tenants.Catalog,
-		index:         navigation.NewIndex[*encoding](platform),
+		index:         navigation.NewIndex[*encoding](from.Platform),
 		entities:      opts.Navigation.Entities,
 		organizations: logicalcluster.NewPath(opts.Organizations),
 	}
@@ -85,28 +88,46 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options) error {
 			srv.Invalidate(cluster)
 		}
 	}
-	authors := fleet.New(mgr.GetConfig(), fleet.Options{
-		Slice:   opts.Navigation.Slice,
-		Version: tenants.Version,
-		Kinds: []fleet.Kind{fleet.Watch(&ui.ContentConfiguration{}, fleet.DropLastApplied, func(cluster logicalcluster.Name, name string, cc *ui.ContentConfiguration) {
-			changed(cluster, source.index.Set(cluster, name, itemOf(cc)))
-		})},
-		OnMember: func(cluster logicalcluster.Name, membership *kcpapi.Binding) {
-			changed(cluster, source.index.SetMember(cluster, membership))
-		},
+	contents := fleet.Layers(len(from.Sources), func(cluster logicalcluster.Name, name string, cc *ui.ContentConfiguration) {
+		changed(cluster, source.index.Set(cluster, name, itemOf(cc)))
 	})
-	srv, err = server.New(opts.Server, server.Config{
+	members := fleet.MemberLayers(len(from.Sources), func(cluster logicalcluster.Name, membership *kcpapi.Binding) {
+		changed(cluster, source.index.SetMember(cluster, membership))
+	})
+	var authors fleet.Group
+	for i, source := range from.Sources {
+		authors = append(authors, fleet.New(source, fleet.Options{
+			Version: tenants.Version, Kinds: []fleet.Kind{fleet.Watch(&ui.ContentConfiguration{}, fleet.DropLastApplied, contents[i])}, OnMember: members[i],
+		}))
+	}
+	srv, err = host.Add(server.Config{
 		Name:       "contentconfigurations",
 		Schema:     schema,
 		Objects:    source.objects,
-		KCP:        core,
+		KCP:        tenants.KCP,
 		Workspaces: tenants.Catalog,
-		Members:    fleet.Group{tenants.Tenants},
+		Reviewer:   tenants.Reviewer,
 		Ready:      func() error { return cmp.Or(tenants.Ready(), authors.Ready()) },
 	})
 	if err != nil {
 		return err
 	}
 	tenants.Catalog.Subscribe(func(change catalog.Change) { srv.Invalidate(change.Tenants...) })
-	return errors.Join(mgr.Add(authors), mgr.Add(srv), mgr.AddReadyzCheck("content", func(*http.Request) error { return authors.Ready() }))
+	return errors.Join(authors.AddTo(mgr), mgr.Add(host), mgr.AddReadyzCheck("content", func(*http.Request) error { return authors.Ready() }))
+}
+
+// addTenants follows tenants. In place it also serves the marketplace, as the front-proxy sends both paths to the one service that it replaces.
+func addTenants(mgr manager.Manager, host *server.Host, opts Options, old *unsplit.Platform) (f *feed.Feed, err error) {
+	config := feed.Config{TenantSlice: opts.TenantSlice, Unsplit: old}
+	if !old.IsInPlace() {
+		if config.Core, err = service.LoadCoreConfig(opts.CoreKubeconfig); err != nil {
+			return nil, err
+		}
+		return feed.New(mgr, config)
+	}
+	config.ProviderSlice, config.Roots = marketplacev1alpha1.ProviderExportName, []logicalcluster.Path{logicalcluster.NewPath(opts.Organizations)}
+	if f, err = feed.New(mgr, config); err != nil {
+		return nil, err
+	}
+	return f, marketplace.Serve(host, f)
 }

@@ -2,13 +2,14 @@
 package marketplace
 
 import (
+	"errors"
+
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/souk-project/souk/config"
 	"github.com/souk-project/souk/internal/catalog"
 	"github.com/souk-project/souk/internal/feed"
-	"github.com/souk-project/souk/internal/fleet"
 	"github.com/souk-project/souk/virtualworkspaces/server"
 )
 
@@ -26,7 +27,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 
 // Add runs the virtual workspace in a manager whose config points at the core workspace.
 func Add(mgr manager.Manager, opts Options) error {
-	schema, err := config.Schema("core", "marketplaceentries")
+	host, err := server.Listen(opts.Server)
 	if err != nil {
 		return err
 	}
@@ -34,15 +35,24 @@ func Add(mgr manager.Manager, opts Options) error {
 	if err != nil {
 		return err
 	}
+	return errors.Join(Serve(host, f), mgr.Add(host))
+}
+
+// Serve puts a feed's catalog on a host.
+func Serve(host *server.Host, f *feed.Feed) error {
+	schema, err := config.Schema("core", "marketplaceentries")
+	if err != nil {
+		return err
+	}
 	source := &source{catalog: f.Catalog}
-	srv, err := server.New(opts.Server, server.Config{
+	srv, err := host.Add(server.Config{
 		Name:       "marketplace",
 		Schema:     schema,
 		Fields:     []string{phaseField, lifecycleField},
 		Objects:    source.objects,
-		KCP:        mgr.GetConfig(),
+		KCP:        f.KCP,
 		Workspaces: f.Catalog,
-		Members:    fleet.Group{f.Tenants},
+		Reviewer:   f.Reviewer,
 		Ready:      f.Ready,
 	})
 	if err != nil {
@@ -55,5 +65,5 @@ func Add(mgr manager.Manager, opts Options) error {
 			srv.Invalidate(change.Tenants...)
 		}
 	})
-	return mgr.Add(srv)
+	return nil
 }

@@ -18,8 +18,7 @@ import (
 )
 
 // proxiedCaller is a user whom the front-proxy vouches for. Without their token,
-// access can be reviewed only through the tenant export's claim, and so only in
-// workspaces that bind it.
+// access can be reviewed only in tenants' workspaces.
 type proxiedCaller struct {
 	gate    *gate
 	subject authorizationv1.SubjectAccessReviewSpec
@@ -49,11 +48,8 @@ func (c *proxiedCaller) credentials() *rest.Config { return nil }
 
 func (c *proxiedCaller) review(ctx context.Context, workspace logicalcluster.Path, want permission) error {
 	cluster, _ := workspace.Name()
-	membership := c.gate.config.Workspaces.Membership(cluster)
-	if membership == nil {
-		return errUndisclosed
-	}
-	if err := catalog.RequireClaim(membership, catalog.AccessReviewsClaim); err != nil {
+	member, err := c.gate.config.Reviewer(cluster)
+	if _, withheld := errors.AsType[*catalog.ClaimError](err); withheld {
 		return err
 	}
 
@@ -66,7 +62,6 @@ func (c *proxiedCaller) review(ctx context.Context, workspace logicalcluster.Pat
 		denial = errNoEntry
 	}
 
-	member, err := c.gate.config.Members.Client(cluster)
 	if err == nil {
 		accessReviews.Inc()
 		err = member.Create(ctx, review)

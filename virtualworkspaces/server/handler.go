@@ -16,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/endpoints/request"
-	"k8s.io/apiserver/pkg/server/healthz"
 )
 
 var requestInfos = &request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
@@ -29,38 +28,23 @@ type call struct {
 	info *request.RequestInfo
 }
 
-func (s *Server) handler() http.Handler {
-	probes := http.NewServeMux()
-	healthz.InstallHandler(probes, healthz.PingHealthz)
-	healthz.InstallReadyzHandler(probes, healthz.NamedCheck("caches", s.readyz))
-	probes.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { writeError(w, errNoSuchPath) })
+// handle takes what follows the prefix in the request's path.
+func (s *Server) handle(w http.ResponseWriter, req *http.Request, rest string) {
+	ctx := propagation.TraceContext{}.Extract(req.Context(), propagation.HeaderCarrier(req.Header))
+	ctx, span := otel.Tracer("souk").Start(ctx, s.config.Name, trace.WithSpanKind(trace.SpanKindServer))
+	defer span.End()
 
-	prefix := "/services/" + s.config.Name + "/clusters/"
-	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		w.Header().Set("Cache-Control", "no-cache, private")
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		rest, ok := strings.CutPrefix(req.URL.Path, prefix)
-		if !ok {
-			probes.ServeHTTP(w, req)
-			return
+	c, err := parseCall(req.WithContext(ctx), rest)
+	outcome := httpsnoop.CaptureMetricsFn(w, func(w http.ResponseWriter) {
+		if err == nil {
+			err = s.serve(w, c)
 		}
-
-		ctx := propagation.TraceContext{}.Extract(req.Context(), propagation.HeaderCarrier(req.Header))
-		ctx, span := otel.Tracer("souk").Start(ctx, s.config.Name, trace.WithSpanKind(trace.SpanKindServer))
-		defer span.End()
-
-		c, err := parseCall(req.WithContext(ctx), rest)
-		outcome := httpsnoop.CaptureMetricsFn(w, func(w http.ResponseWriter) {
-			if err == nil {
-				err = s.serve(w, c)
-			}
-			if err != nil {
-				writeError(w, err)
-			}
-		})
-		span.SetAttributes(attribute.String("verb", c.verb()), attribute.Int("http.response.status_code", outcome.Code))
-		observeRequest(s.config.Name, c.verb(), outcome)
+		if err != nil {
+			writeError(w, err)
+		}
 	})
+	span.SetAttributes(attribute.String("verb", c.verb()), attribute.Int("http.response.status_code", outcome.Code))
+	observeRequest(s.config.Name, c.verb(), outcome)
 }
 
 // parseCall takes apart what follows /clusters/ in a request's path.

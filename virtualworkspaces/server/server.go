@@ -10,22 +10,13 @@
 package server
 
 import (
-	"context"
-	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
-	"k8s.io/apimachinery/pkg/util/wait"
-	genericserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/client-go/rest"
-
-	"github.com/souk-project/souk/internal/fleet"
-	"github.com/souk-project/souk/internal/kcpapi"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
-
-const shutdownTimeout = 10 * time.Second
 
 // Config says what to serve.
 type Config struct {
@@ -42,8 +33,8 @@ type Config struct {
 	// KCP holds this service's credentials, and points at its own workspace.
 	KCP        *rest.Config
 	Workspaces Workspaces
-	// Members reaches workspaces through the tenant export, to review access.
-	Members fleet.Group
+	// Reviewer returns a client that can review access in a workspace. It may return fleet.ErrNotMember and the catalog's errors about claims.
+	Reviewer func(logicalcluster.Name) (client.Client, error)
 	// Ready returns an error until Objects and Workspaces are complete.
 	Ready func() error
 }
@@ -54,11 +45,9 @@ type Workspaces interface {
 	Resolve(logicalcluster.Path) (logicalcluster.Name, bool)
 	// Advice says what would get a path confirmed.
 	Advice(logicalcluster.Path) string
-	// Membership returns a workspace's Bound binding to the tenant export, or nil.
-	Membership(logicalcluster.Name) *kcpapi.Binding
 }
 
-// Server is a manager's runnable.
+// Server is one virtual workspace.
 type Server struct {
 	config    Config
 	resource  *resource
@@ -67,34 +56,29 @@ type Server struct {
 	limiter   *limiter
 	store     *store
 	gzipped   *gzipCache
-	serving   *genericserver.SecureServingInfo
-	// stopping is closed on shutdown, to end the watches.
-	stopping chan struct{}
+	prefix    string
+	stopping  <-chan struct{}
 }
 
-// New checks the options and opens the port.
-func New(opts Options, config Config) (*Server, error) {
-	if err := opts.validate(); err != nil {
-		return nil, err
-	}
+// Add returns a server that runs once the host does.
+func (h *Host) Add(config Config) (*Server, error) {
 	s := &Server{
 		config:   config,
 		resource: newResource(config.Schema, config.Fields),
-		limiter:  newLimiter(opts.Limits, time.Now),
+		limiter:  newLimiter(h.opts.Limits, time.Now),
 		store:    newStore(config.Objects, time.Now),
 		gzipped:  newGzipCache(),
-		stopping: make(chan struct{}),
+		prefix:   "/services/" + config.Name + "/clusters/",
+		stopping: h.stopping,
 	}
 	var err error
 	if s.discovery, err = newDiscovery(config.Schema); err != nil {
 		return nil, err
 	}
-	if s.gate, err = newGate(config, s.resource, opts.Authorization == authorizationRBAC); err != nil {
+	if s.gate, err = newGate(config, s.resource, h.opts.Authorization == authorizationRBAC); err != nil {
 		return nil, err
 	}
-	if s.serving, s.gate.frontProxy, err = opts.listen(); err != nil {
-		return nil, err
-	}
+	s.gate.frontProxy, h.servers = h.frontProxy, append(h.servers, s)
 	return s, nil
 }
 
@@ -103,23 +87,3 @@ func (s *Server) Invalidate(clusters ...logicalcluster.Name) { s.store.invalidat
 
 // InvalidateAll says that any workspace's objects may have changed. It does not block.
 func (s *Server) InvalidateAll() { s.store.invalidateAll() }
-
-// NeedLeaderElection is false: every replica serves.
-func (s *Server) NeedLeaderElection() bool { return false }
-
-// Start serves until ctx ends, and then lets running requests finish.
-func (s *Server) Start(ctx context.Context) error {
-	stopped, _, err := s.serving.Serve(s.handler(), shutdownTimeout, ctx.Done())
-	if err != nil {
-		return fmt.Errorf("serve: %w", err)
-	}
-	wait.Until(func() {
-		s.store.expire()
-		s.limiter.expire()
-	}, time.Minute, ctx.Done())
-	close(s.stopping)
-	<-stopped
-	return nil
-}
-
-func (s *Server) readyz(*http.Request) error { return s.config.Ready() }

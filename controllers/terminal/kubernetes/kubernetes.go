@@ -36,6 +36,8 @@ type Runtime struct {
 	egress []networkingv1.NetworkPolicyEgressRule
 	labels map[string]string
 	client client.Client
+	// policies says that each pod gets a NetworkPolicy.
+	policies bool
 }
 
 // New adds the runtime's watches to a manager.
@@ -43,9 +45,14 @@ func New(ctx context.Context, mgr manager.Manager, opts Options, host terminal.H
 	if err := opts.validate(); err != nil {
 		return nil, err
 	}
-	egress, err := opts.egress(ctx, host.KCPURL)
-	if err != nil {
-		return nil, err
+	r := &Runtime{opts: opts, labels: host.Labels, policies: !host.InPlace}
+	kinds := []client.Object{&corev1.Pod{}, &corev1.Service{}, &gatewayv1.HTTPRoute{}}
+	if r.policies {
+		var err error
+		if r.egress, err = opts.egress(ctx, host.KCPURL); err != nil {
+			return nil, err
+		}
+		kinds = append(kinds, &networkingv1.NetworkPolicy{})
 	}
 	c, err := connect(opts)
 	if err != nil {
@@ -53,7 +60,7 @@ func New(ctx context.Context, mgr manager.Manager, opts Options, host terminal.H
 	}
 
 	var synced []toolscache.InformerSynced
-	for _, kind := range []client.Object{&networkingv1.NetworkPolicy{}, &corev1.Pod{}, &corev1.Service{}, &gatewayv1.HTTPRoute{}} {
+	for _, kind := range kinds {
 		informer, err := c.GetCache().GetInformer(ctx, kind)
 		if meta.IsNoMatchError(err) {
 			return nil, fmt.Errorf("the runtime cluster needs the Gateway API's CRDs: %w", err)
@@ -65,7 +72,8 @@ func New(ctx context.Context, mgr manager.Manager, opts Options, host terminal.H
 		}
 		synced = append(synced, informer.HasSynced)
 	}
-	return &Runtime{opts: opts, egress: egress, labels: host.Labels, client: c.GetClient()}, errors.Join(mgr.Add(c), mgr.AddReadyzCheck("runtime", func(*http.Request) error {
+	r.client = c.GetClient()
+	return r, errors.Join(mgr.Add(c), mgr.AddReadyzCheck("runtime", func(*http.Request) error {
 		for _, hasSynced := range synced {
 			if !hasSynced() {
 				return fmt.Errorf("the namespace %s of the runtime cluster has not been read", opts.Namespace)
@@ -119,6 +127,9 @@ func (r *Runtime) Ensure(ctx context.Context, w terminal.Workload) (terminal.Sta
 		{"Service", service, func() { setServiceSpec(&service.Spec, w.Name) }},
 		{"HTTPRoute", route, func() { route.Spec = r.opts.routeSpec(w) }},
 	} {
+		if step.obj == policy && !r.policies {
+			continue
+		}
 		_, err := controllerutil.CreateOrUpdate(ctx, r.client, step.obj, func() error {
 			label(step.obj, r.labels)
 			step.set()
@@ -138,11 +149,16 @@ func (r *Runtime) Ensure(ctx context.Context, w terminal.Workload) (terminal.Sta
 }
 
 // Sweep deletes this runtime's objects that are not wanted. A policy stays until its pod is gone.
+// What Platform Mesh's controller has left goes too, as its finalizers are cleared.
 func (r *Runtime) Sweep(ctx context.Context, wanted func(name string) bool) error {
 	var errs []error
 	pods := map[string]bool{}
-	for _, list := range []client.ObjectList{&gatewayv1.HTTPRouteList{}, &corev1.ServiceList{}, &corev1.PodList{}, &networkingv1.NetworkPolicyList{}} {
-		if err := r.client.List(ctx, list, client.HasLabels{workloadLabel}); err != nil {
+	lists := []client.ObjectList{&gatewayv1.HTTPRouteList{}, &corev1.ServiceList{}, &corev1.PodList{}}
+	if r.policies {
+		lists = append(lists, &networkingv1.NetworkPolicyList{})
+	}
+	for _, list := range lists {
+		if err := r.client.List(ctx, list); err != nil {
 			return err
 		}
 		items, err := meta.ExtractList(list)
@@ -151,11 +167,13 @@ func (r *Runtime) Sweep(ctx context.Context, wanted func(name string) bool) erro
 		}
 		for _, item := range items {
 			obj := item.(client.Object)
+			_, isOurs := obj.GetLabels()[workloadLabel]
+			_, isLeftOver := obj.GetLabels()[unsplitLabel]
 			_, isPolicy := obj.(*networkingv1.NetworkPolicy)
 			if _, isPod := obj.(*corev1.Pod); isPod {
 				pods[obj.GetName()] = true
 			}
-			if !wanted(obj.GetName()) && obj.GetDeletionTimestamp() == nil && (!isPolicy || !pods[obj.GetName()]) {
+			if (isLeftOver || (isOurs && !wanted(obj.GetName()))) && obj.GetDeletionTimestamp() == nil && (!isPolicy || !pods[obj.GetName()]) {
 				errs = append(errs, client.IgnoreNotFound(r.client.Delete(ctx, obj)))
 			}
 		}

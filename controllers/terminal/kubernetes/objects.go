@@ -24,6 +24,8 @@ import (
 const (
 	// workloadLabel marks an object as this runtime's, and holds its workload's name.
 	workloadLabel = terminalv1alpha1.GroupName + "/workload"
+	// unsplitLabel marks one as that of Platform Mesh's controller.
+	unsplitLabel = terminalv1alpha1.GroupName + "/terminal-name"
 
 	agentPort = 8080
 	userID    = 1000
