@@ -1,15 +1,25 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST ?= dist
+RELEASE_FLAGS ?= -trimpath -buildvcs=false
 export CGO_ENABLED := 0
+STAMP = -X github.com/souk-project/souk/internal/version.version=$(VERSION)
 
 .DEFAULT_GOAL := help
-.PHONY: help build run test test-unit test-race bench generate verify lint
+.PHONY: help build release-build dist run test test-unit test-race bench generate verify lint
 
 help: ## Show this list.
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build every binary into bin/.
-	go build -ldflags '-X github.com/souk-project/souk/internal/version.version=$(VERSION)' -o bin/ ./cmd/...
+	go build -ldflags '$(STAMP)' -o bin/ ./cmd/...
 	@ln -sf souk bin/kubectl-souk && ln -sf souk bin/kubectl_complete-souk
+
+release-build:
+	go build $(RELEASE_FLAGS) -ldflags '-s -w $(STAMP)' -o '$(OUT)/' ./cmd/...
+
+dist: ## Build archives for PLATFORMS, the charts, and their checksums into dist/.
+	hack/dist.sh '$(VERSION)' '$(DIST)' $(PLATFORMS)
 
 run: build ## Run kcp, Souk and the samples until Ctrl-C. ARGS go to "souk up".
 	@exec bin/souk up $(ARGS)

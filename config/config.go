@@ -15,6 +15,11 @@ import (
 //go:embed kcp samples
 var Files embed.FS
 
+// Charts has the folder charts.
+//
+//go:embed all:charts
+var Charts embed.FS
+
 // Schemas returns a module's APIResourceSchemas.
 func Schemas(module string) ([]*apisv1alpha1.APIResourceSchema, error) {
 	names, err := fs.Glob(Files, "kcp/"+module+"/schemas/*.yaml")

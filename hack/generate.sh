@@ -36,3 +36,6 @@ schemas terminal terminal
 
 tool crd-ref-docs --source-path apis --config hack/api-reference.yaml --log-level error \
   --renderer markdown --output-path docs/api-reference.md
+
+# An embedded chart can have neither a dependency nor a link.
+cp config/charts/souk-core/templates/_workload.tpl config/charts/souk-ui/templates/

@@ -33,9 +33,9 @@ func (s *steps) syncConfigMap(ctx context.Context, name string, t target) error 
 	}
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
-	places := []client.Client{s.platform}
+	places := []place{newPlace(s.platform)}
 	if s.runtime != nil {
-		places = []client.Client{s.runtime, s.platform}
+		places = slices.Insert(places, 0, s.runtime.place)
 	}
 	own := s.platform.Labels(name)
 
@@ -51,7 +51,7 @@ func (s *steps) syncConfigMap(ctx context.Context, name string, t target) error 
 		}
 	}
 	for i, place := range places {
-		_, err := deleteLabelled(ctx, place, corev1.SchemeGroupVersion.WithKind("ConfigMap"), own, nil, func(obj client.Object) bool {
+		_, err := place.deleteLabelled(ctx, corev1.SchemeGroupVersion.WithKind("ConfigMap"), own, nil, func(obj client.Object) bool {
 			// The module's workload may give the same labels to ConfigMaps of its own.
 			return applied(obj) && (i > 0 || client.ObjectKeyFromObject(obj) != kept)
 		})
@@ -81,13 +81,13 @@ func applied(obj client.Object) bool {
 	})
 }
 
-func applyConfigMap(ctx context.Context, c client.Client, key client.ObjectKey, wanted *coreapply.ConfigMapApplyConfiguration, own map[string]string) error {
+func applyConfigMap(ctx context.Context, c place, key client.ObjectKey, wanted *coreapply.ConfigMapApplyConfiguration, own map[string]string) error {
 	var live corev1.ConfigMap
 	switch err := c.Get(ctx, key, &live); {
 	case client.IgnoreNotFound(err) != nil:
 		return err
 	case err != nil:
-		if err := ensureNamespace(ctx, c, key.Namespace); err != nil {
+		if err := c.ensureNamespace(ctx, key.Namespace); err != nil {
 			return err
 		}
 	case labels.Conflicts(live.Labels, own) || (!applied(&live) && !hasLabels(&live, own)):
@@ -104,21 +104,21 @@ func applyConfigMap(ctx context.Context, c client.Client, key client.ObjectKey, 
 
 // watchConfigMaps has drift repaired at once, and finds what was left behind while no controller ran.
 func (s *steps) watchConfigMaps(ctx context.Context, enqueue func(module string)) {
-	places := []*rest.Config{s.platform.Config}
-	if s.runtime != nil {
-		places = append(places, s.runtime.watchConfig)
-	}
-	for _, config := range places {
-		go func() {
-			selector := labels.SelectorFromSet(labels.Set{modules.PlatformLabel: s.platform.Cluster.String()})
-			err := kcpapi.FollowLabelled(ctx, config, &corev1.ConfigMap{}, selector, func(configMap *corev1.ConfigMap, _ bool) {
-				if name := configMap.Labels[modules.ModuleLabel]; name != "" && applied(configMap) {
-					enqueue(name)
-				}
-			})
-			if err != nil {
-				log.FromContext(ctx).Error(err, "Cannot watch the modules' ConfigMaps", "server", config.Host)
+	watch := func(config *rest.Config, namespace string) {
+		selector := labels.SelectorFromSet(labels.Set{modules.PlatformLabel: s.platform.Cluster.String()})
+		err := kcpapi.FollowLabelled(ctx, config, &corev1.ConfigMap{}, namespace, selector, func(configMap *corev1.ConfigMap, _ bool) {
+			if name := configMap.Labels[modules.ModuleLabel]; name != "" && applied(configMap) {
+				enqueue(name)
 			}
-		}()
+		})
+		if err != nil {
+			log.FromContext(ctx).Error(err, "Cannot watch the modules' ConfigMaps", "server", config.Host)
+		}
+	}
+	go watch(s.platform.Config, metav1.NamespaceAll)
+	if s.runtime != nil {
+		for _, namespace := range s.runtime.namespaces {
+			go watch(s.runtime.watchConfig, namespace)
+		}
 	}
 }

@@ -33,6 +33,8 @@ type Options struct {
 	Platform                   string
 	RuntimeKubeconfig          string
 	RuntimeInCluster           bool
+	RuntimeNamespaces          []string
+	BuiltInValues              string
 	KCPURL                     string
 	WebhookAddress, WebhookURL string
 	Resync                     time.Duration
@@ -43,6 +45,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Platform, "platform-workspace", install.DefaultPlatform, "The operator's workspace, as given to \"souk install\".")
 	flags.StringVar(&o.RuntimeKubeconfig, "runtime-kubeconfig", "", "Kubeconfig of the cluster that gets modules' charts and ConfigMaps. Without a cluster, no chart is installed.")
 	flags.BoolVar(&o.RuntimeInCluster, "runtime-in-cluster", false, "Take the cluster that this pod is in for that cluster.")
+	flags.StringSliceVar(&o.RuntimeNamespaces, "runtime-namespaces", nil, "The only namespaces there that it looks at, for an account with no rights elsewhere. Defaults to all.")
+	flags.StringVar(&o.BuiltInValues, "builtin-chart-values", "", "File with values for the charts that come with Souk, such as their image. A definition's own override them.")
 	flags.StringVar(&o.KCPURL, "kcp-url", "", "kcp's URL in the kubeconfigs that charts get. Defaults to that of --kubeconfig.")
 	webhook.AddAddressFlag(flags, &o.WebhookAddress)
 	flags.StringVar(&o.WebhookURL, "webhook-url", "https://module-controller-manager."+modules.DefaultNamespace+".svc:9443", "Where kcp reaches that address.")

@@ -14,21 +14,39 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
 
-// deleteLabelled deletes, in all namespaces, the objects that have labels and are chosen, and removes some finalizers. It reports whether there were any.
-func deleteLabelled(ctx context.Context, c client.Client, kind schema.GroupVersionKind, labels map[string]string, finalizers []string, chosen func(client.Object) bool) (found bool, err error) {
-	var list metav1.PartialObjectMetadataList
-	list.SetGroupVersionKind(kind)
-	if err := c.List(ctx, &list, client.MatchingLabels(labels)); meta.IsNoMatchError(err) {
-		return false, nil
-	} else if err != nil {
-		return false, fmt.Errorf("list each %s: %w", kind.Kind, err)
+// place is a cluster or a workspace, as far as the controller may use it.
+type place struct {
+	client.Client
+	namespaces []string
+}
+
+// newPlace takes no namespace for all.
+func newPlace(c client.Client, namespaces ...string) place {
+	if len(namespaces) == 0 {
+		namespaces = []string{metav1.NamespaceAll}
 	}
-	for _, obj := range list.Items {
+	return place{c, namespaces}
+}
+
+// deleteLabelled deletes the objects that have labels and are chosen, and removes some finalizers. It reports whether there were any.
+func (p place) deleteLabelled(ctx context.Context, kind schema.GroupVersionKind, labels map[string]string, finalizers []string, chosen func(client.Object) bool) (found bool, err error) {
+	var all []metav1.PartialObjectMetadata
+	for _, namespace := range p.namespaces {
+		var list metav1.PartialObjectMetadataList
+		list.SetGroupVersionKind(kind)
+		if err := p.List(ctx, &list, client.MatchingLabels(labels), client.InNamespace(namespace)); meta.IsNoMatchError(err) {
+			return false, nil
+		} else if err != nil {
+			return false, fmt.Errorf("list each %s: %w", kind.Kind, err)
+		}
+		all = append(all, list.Items...)
+	}
+	for _, obj := range all {
 		if !chosen(&obj) {
 			continue
 		}
 		found = true
-		if err := deleteOne(ctx, c, kind, &obj, finalizers); client.IgnoreNotFound(err) != nil {
+		if err := deleteOne(ctx, p, kind, &obj, finalizers); client.IgnoreNotFound(err) != nil {
 			return found, fmt.Errorf("delete %s %s: %w", kind.Kind, client.ObjectKeyFromObject(&obj), err)
 		}
 	}
@@ -50,8 +68,11 @@ func deleteOne(ctx context.Context, c client.Client, kind schema.GroupVersionKin
 }
 
 // ensureNamespace makes one that is never deleted, as others may come to use it.
-func ensureNamespace(ctx context.Context, c client.Client, name string) error {
-	_, err := controllerutil.CreateOrUpdate(ctx, c, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, nil)
+func (p place) ensureNamespace(ctx context.Context, name string) error {
+	if p.namespaces[0] != metav1.NamespaceAll && !slices.Contains(p.namespaces, name) {
+		return fmt.Errorf("the namespace %s is not among the controller's --runtime-namespaces", name)
+	}
+	_, err := controllerutil.CreateOrUpdate(ctx, p, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, nil)
 	if client.IgnoreAlreadyExists(err) != nil {
 		return fmt.Errorf("make the namespace %s: %w", name, err)
 	}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"helm.sh/helm/v4/pkg/chart/common"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -27,10 +28,12 @@ const runtimeTimeout = 30 * time.Second
 
 // runtimeCluster is where modules' workloads run.
 type runtimeCluster struct {
-	client.Client
+	place
 	// watchConfig has no timeout.
 	watchConfig *rest.Config
 	helm        helm.Cluster
+	// builtInValues are the operator's, for the charts that come with Souk.
+	builtInValues map[string]any
 }
 
 // connect returns nil if the options name no cluster. It makes no call, so that verdicts go on while the cluster is down.
@@ -55,14 +58,23 @@ func connect(opts Options) (*runtimeCluster, error) {
 	bounded := rest.CopyConfig(config)
 	bounded.Timeout = runtimeTimeout
 	c, err := client.New(bounded, client.Options{})
-	return &runtimeCluster{c, config, helm.Cluster{Config: bounded, Charts: http.DefaultTransport}}, err
+	if err != nil {
+		return nil, err
+	}
+	r := &runtimeCluster{place: newPlace(c, opts.RuntimeNamespaces...), watchConfig: config, helm: helm.Cluster{Config: bounded, Charts: http.DefaultTransport}}
+	if opts.BuiltInValues != "" {
+		if r.builtInValues, err = common.ReadValuesFile(opts.BuiltInValues); err != nil {
+			return nil, fmt.Errorf("--builtin-chart-values: %w", err)
+		}
+	}
+	return r, nil
 }
 
 func kubeconfigSecret(module string) string { return module + "-kubeconfigs" }
 
 // install gives a release its namespace and its credentials for kcp, and then installs it.
 func (r *runtimeCluster) install(ctx context.Context, files install.Kubeconfigs, release helm.Release) error {
-	if err := ensureNamespace(ctx, r, release.Namespace); err != nil {
+	if err := r.ensureNamespace(ctx, release.Namespace); err != nil {
 		return err
 	}
 	if len(files) > 0 {
@@ -86,18 +98,20 @@ func (r *runtimeCluster) install(ctx context.Context, files install.Kubeconfigs,
 
 // remove uninstalls a module's releases, with their credentials, from every namespace but one.
 func (r *runtimeCluster) remove(ctx context.Context, labels map[string]string, except string) error {
-	releases, err := r.helm.Find(ctx, labels)
-	if err != nil {
-		return fmt.Errorf("list the Helm releases on the runtime cluster: %w", err)
-	}
-	for _, release := range releases {
-		if release.Namespace != except {
-			if err := r.helm.Uninstall(ctx, release); err != nil {
-				return err
+	for _, namespace := range r.namespaces {
+		releases, err := r.helm.Find(ctx, namespace, labels)
+		if err != nil {
+			return fmt.Errorf("list the Helm releases on the runtime cluster: %w", err)
+		}
+		for _, release := range releases {
+			if release.Namespace != except {
+				if err := r.helm.Uninstall(ctx, release); err != nil {
+					return err
+				}
 			}
 		}
 	}
-	_, err = deleteLabelled(ctx, r, corev1.SchemeGroupVersion.WithKind("Secret"), labels, nil, func(secret client.Object) bool {
+	_, err := r.deleteLabelled(ctx, corev1.SchemeGroupVersion.WithKind("Secret"), labels, nil, func(secret client.Object) bool {
 		return secret.GetName() == kubeconfigSecret(labels[modules.ModuleLabel]) && secret.GetNamespace() != except
 	})
 	return err
@@ -107,7 +121,7 @@ func (r *runtimeCluster) remove(ctx context.Context, labels map[string]string, e
 func (r *runtimeCluster) clear(ctx context.Context, labels map[string]string, cleanup modules.Cleanup) error {
 	for _, kind := range cleanup.RuntimeKinds {
 		err := kcpapi.Await(ctx, "the end of every "+kind.Kind+" on the runtime cluster", func(ctx context.Context) error {
-			found, err := deleteLabelled(ctx, r, schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind), labels, cleanup.Finalizers, func(client.Object) bool { return true })
+			found, err := r.deleteLabelled(ctx, schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind), labels, cleanup.Finalizers, func(client.Object) bool { return true })
 			if err == nil && found {
 				return errors.New("some are still being deleted")
 			}

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"time"
 
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -102,6 +104,10 @@ func (s *steps) deploy(ctx context.Context, d *module.Definition, chart *modules
 		if err := json.Unmarshal(chart.Values.Raw, &values); err != nil {
 			return fmt.Errorf("spec.chart.values: %w", err)
 		}
+	}
+	// Another build of a built-in chart needs them too.
+	if own := d.Spec.Chart; own != nil && helm.Source(own.ChartSource).IsBuiltIn() {
+		values = loader.MergeMaps(runtime.DeepCopyJSON(s.runtime.builtInValues), values)
 	}
 	files, err := s.platform.Kubeconfigs(ctx, d, s.kcpURL)
 	if err != nil {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -33,12 +32,7 @@ A module's definition is taken from those files or --definition, else from the p
 else, if there is no kubeconfig, from those that come with souk.`,
 		Example: "  souk modules migrate --write platform/modules.yaml",
 		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return fmt.Errorf("give a FILE; see `%s --help`", cmd.CommandPath())
-			} else if write && slices.Contains(args, "-") {
-				return errors.New("--write: standard input cannot be written")
-			}
-			return nil
+			return needFiles(cmd, args, write)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			files, err := manifest.ReadFiles(cmd.InOrStdin(), slices.Concat(args, definitionFiles))
@@ -56,18 +50,8 @@ else, if there is no kubeconfig, from those that come with souk.`,
 				return err
 			case m.seen == 0:
 				return fmt.Errorf("found no document with apiVersion %s and kind ModuleSettings", modules.GroupVersion)
-			case !write:
-				return migrated.Print(cmd.OutOrStdout())
 			}
-			for i, file := range migrated {
-				if !bytes.Equal(file.Content, files[i].Content) {
-					if err := file.Save(); err != nil {
-						return err
-					}
-					say(cmd.OutOrStdout(), "Wrote %s", file.Name)
-				}
-			}
-			return nil
+			return printOrSave(cmd, files, migrated, write)
 		},
 	}
 	cmd.Flags().BoolVarP(&write, "write", "w", false, "Change the files, instead of printing them.")

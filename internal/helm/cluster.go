@@ -31,14 +31,14 @@ type Cluster struct {
 	Charts http.RoundTripper
 }
 
-// Find returns the releases that have labels, in all namespaces.
-func (c Cluster) Find(ctx context.Context, having map[string]string) ([]types.NamespacedName, error) {
+// Find returns the releases that have labels, in one namespace or in all.
+func (c Cluster) Find(ctx context.Context, namespace string, having map[string]string) ([]types.NamespacedName, error) {
 	client, err := metadata.NewForConfig(c.Config)
 	if err != nil {
 		return nil, err
 	}
 	selector := labels.Merge(having, labels.Set{"owner": "helm"}).String()
-	revisions, err := client.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).List(ctx, metav1.ListOptions{LabelSelector: selector})
+	revisions, err := client.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
 		return nil, err
 	}

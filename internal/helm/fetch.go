@@ -26,7 +26,7 @@ const (
 	FetchTimeout = time.Minute
 )
 
-// Source is an OCI reference, the URL of an archive, or, with a name, that of a repository.
+// Source is a built-in chart, an OCI reference, the URL of an archive, or, with a name, that of a repository.
 type Source struct {
 	URI, Name, Version string
 	PlainHTTP          bool
@@ -40,6 +40,9 @@ func (s Source) String() string {
 
 // Fetch downloads a chart. An OCI registry gets the credentials in Helm's and Docker's configuration.
 func (s Source) Fetch(ctx context.Context, transport http.RoundTripper) (*chart.Chart, error) {
+	if s.IsBuiltIn() {
+		return s.loadBuiltIn()
+	}
 	ctx, cancel := context.WithTimeout(ctx, FetchTimeout)
 	defer cancel()
 	archive, err := s.download(ctx, &http.Client{Transport: bounded{ctx, transport}})

@@ -43,7 +43,7 @@ type Release struct {
 // Ensure installs or upgrades a release in a namespace that exists, and rolls back an upgrade that fails.
 // It waits for hooks, but not for pods. Only one caller at a time may work on a release.
 func (c Cluster) Ensure(ctx context.Context, r Release) error {
-	wanted, err := json.Marshal([]any{r.Source, r.Values})
+	wanted, err := json.Marshal([]any{r.Source.identity(), r.Values})
 	if err != nil {
 		return err
 	}

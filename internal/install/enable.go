@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -78,7 +79,8 @@ func (p *Platform) applyIn(ctx context.Context, source module.Workspace, unchang
 		if err != nil {
 			return err
 		}
-		if err := w.bindAt(ctx, home, binding.Export); err != nil {
+		// The workspace of an unsplit platform keeps the binding that it has, until that is migrated.
+		if err := w.bindAt(ctx, home, binding.Export); err != nil && !errors.Is(err, ErrServed) {
 			return err
 		}
 	}

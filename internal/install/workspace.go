@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	"github.com/kcp-dev/sdk/apis/core"
@@ -12,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
@@ -122,6 +124,9 @@ func (w *Workspace) bindAt(ctx context.Context, home *Workspace, name string) er
 	return w.Bind(ctx, home.Path, export)
 }
 
+// ErrServed says that a workspace cannot bind an export, as another binding has one of its kinds.
+var ErrServed = errors.New("another APIBinding serves one of its kinds")
+
 // Bind makes the workspace bind an export and accept its claims, and waits
 // until it is Bound. An existing binding is reused, whatever its name.
 func (w *Workspace) Bind(ctx context.Context, path logicalcluster.Path, export *marketplace.APIExport) error {
@@ -130,7 +135,11 @@ func (w *Workspace) Bind(ctx context.Context, path logicalcluster.Path, export *
 		if err != nil {
 			return kcpapi.GiveUp(err)
 		}
-		switch binding := kcpapi.BindingFor(export, bindings); {
+		switch binding, rival := kcpapi.BindingFor(export, bindings), rivalOf(export, bindings); {
+		case rival != nil && rival.Deleting:
+			return fmt.Errorf("the APIBinding %s is still being deleted", rival.Name)
+		case rival != nil && (binding == nil || !binding.Bound):
+			return kcpapi.GiveUp(fmt.Errorf("%w: %s", ErrServed, rival.Name))
 		case binding == nil:
 			if err := w.Create(ctx, w.Version.BindingTo(export.Name, path.String(), export), fieldOwner); err != nil {
 				return err
@@ -143,4 +152,16 @@ func (w *Workspace) Bind(ctx context.Context, path logicalcluster.Path, export *
 		}
 		return nil
 	})
+}
+
+// rivalOf returns a binding to another export that has one of an export's resources, or nil.
+func rivalOf(export *marketplace.APIExport, bindings []*kcpapi.Binding) *kcpapi.Binding {
+	for _, binding := range bindings {
+		for _, r := range export.Spec.Resources {
+			if !binding.RefersTo(export) && slices.Contains(binding.Resources, schema.GroupResource{Group: r.Group, Resource: r.Name}) {
+				return binding
+			}
+		}
+	}
+	return nil
 }

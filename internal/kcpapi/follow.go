@@ -22,9 +22,9 @@ func Follow[T client.Object](ctx context.Context, cfg *rest.Config, obj T, handl
 	return follow(ctx, cfg, obj, opts, handle)
 }
 
-// FollowLabelled is Follow for all objects of a kind that a selector matches.
-func FollowLabelled[T client.Object](ctx context.Context, cfg *rest.Config, kind T, selector labels.Selector, handle func(obj T, exists bool)) error {
-	return follow(ctx, cfg, kind, cache.Options{DefaultLabelSelector: selector}, handle)
+// FollowLabelled is Follow for all objects of a kind that a selector matches, in one namespace or in all.
+func FollowLabelled[T client.Object](ctx context.Context, cfg *rest.Config, kind T, namespace string, selector labels.Selector, handle func(obj T, exists bool)) error {
+	return follow(ctx, cfg, kind, cache.Options{DefaultLabelSelector: selector, DefaultNamespaces: map[string]cache.Config{namespace: {}}}, handle)
 }
 
 func follow[T client.Object](ctx context.Context, cfg *rest.Config, obj T, opts cache.Options, handle func(obj T, exists bool)) error {

@@ -51,11 +51,14 @@ func readFile(source io.Reader, name string) ([]byte, error) {
 }
 
 // Rewrite is the function of that name for each file.
-func (files Files) Rewrite(edit Edit) (Files, error) {
+func (files Files) Rewrite(edit Edit) (Files, error) { return files.Expand(edit.expansion()) }
+
+// Expand is the function of that name for each file.
+func (files Files) Expand(expand Expansion) (Files, error) {
 	var errs []error
 	next := make(Files, len(files))
 	for i, file := range files {
-		content, err := Rewrite(file.Content, edit)
+		content, err := Expand(file.Content, expand)
 		if next[i] = (File{file.Name, content}); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", file.Name, err))
 		}

@@ -10,6 +10,7 @@ import (
 	"io"
 	"reflect"
 	"regexp"
+	"slices"
 	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -31,9 +32,20 @@ var marker = regexp.MustCompile(`(?m)^((---|\.\.\.)[ \t]*([ \t]#.*)?|%(YAML|TAG)
 // Edit may change an object.
 type Edit func(*unstructured.Unstructured) error
 
+// Expansion may change an object, and returns others that are to follow it.
+type Expansion func(*unstructured.Unstructured) ([]*unstructured.Unstructured, error)
+
+func (edit Edit) expansion() Expansion {
+	return func(obj *unstructured.Unstructured) ([]*unstructured.Unstructured, error) { return nil, edit(obj) }
+}
+
 // Rewrite reads YAML or JSON as kubectl does, and calls edit with each object, also those in a List. A document that
-// is not changed stays byte for byte. One that is keeps its comments, its order and its line ends, but not its indentation.
-func Rewrite(source []byte, edit Edit) ([]byte, error) {
+// is not changed stays byte for byte, and so does the rest of one in which only strings change. Any other keeps its
+// comments, its order and its line ends, but not its indentation.
+func Rewrite(source []byte, edit Edit) ([]byte, error) { return Expand(source, edit.expansion()) }
+
+// Expand is Rewrite that also adds documents, each in the format of the one before it.
+func Expand(source []byte, expand Expansion) ([]byte, error) {
 	if len(source) > MaxSize {
 		return nil, fmt.Errorf("it is larger than the limit of %d MiB; split it", MaxSize>>20)
 	}
@@ -43,14 +55,32 @@ func Rewrite(source []byte, edit Edit) ([]byte, error) {
 	}
 	var out bytes.Buffer
 	start := 0
-	for _, next := range append(marker.FindAllIndex(plain, -1), []int{len(plain), len(plain)}) {
-		rewrite, text := rewriteYAML, plain[start:next[0]]
+	markers := marker.FindAllIndex(plain, -1)
+	for _, next := range append(markers, []int{len(plain), len(plain)}) {
+		rewrite, encode, separator, text := rewriteYAML, yaml.Marshal, "---\n", plain[start:next[0]]
 		if isJSON(text) {
-			rewrite = rewriteJSON
+			if rewrite, encode = rewriteJSON, indentedJSON; len(markers) == 0 {
+				separator = ""
+			}
 		}
-		text, err := rewrite(text, bytes.Count(plain[:start], []byte("\n")), edit)
+		var added []*unstructured.Unstructured
+		text, err := rewrite(text, bytes.Count(plain[:start], []byte("\n")), func(obj *unstructured.Unstructured) error {
+			more, err := expand(obj)
+			added = append(added, more...)
+			return err
+		})
 		if err != nil {
 			return nil, err
+		}
+		for _, obj := range added {
+			encoded, err := encode(obj.Object)
+			if err != nil {
+				return nil, err
+			}
+			if text, err = withLastLineEnd(text, plain); err != nil {
+				return nil, err
+			}
+			text = slices.Concat(text, withLineEndsOf(plain, append([]byte(separator), encoded...)))
 		}
 		out.Write(text)
 		out.Write(plain[next[0]:next[1]])
@@ -63,6 +93,28 @@ func Rewrite(source []byte, edit Edit) ([]byte, error) {
 		return append([]byte(byteOrderMark), out.Bytes()...), nil
 	}
 	return out.Bytes(), nil
+}
+
+// withLastLineEnd ends a document's last line, so that another can follow. A block scalar there must not gain the line end.
+func withLastLineEnd(text, file []byte) ([]byte, error) {
+	if bytes.HasSuffix(text, []byte("\n")) {
+		return text, nil
+	}
+	ended := slices.Concat(text, withLineEndsOf(file, []byte("\n")))
+	before, _ := read(text)
+	if after, _ := read(ended); !sameJSON(before, after) {
+		return nil, errors.New("its last line is part of a block of text, and has no line end; add one, or write |- before that block")
+	}
+	return ended, nil
+}
+
+func indentedJSON(value any) ([]byte, error) {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode(value)
+	return encoded.Bytes(), err
 }
 
 func isJSON(text []byte) bool {
@@ -108,15 +160,15 @@ func rewriteJSON(text []byte, _ int, edit Edit) ([]byte, error) {
 		next, err := edited(value, edit)
 		if err != nil {
 			return nil, err
+		}
+		if spliced := splice(value, next); spliced != nil {
+			value = spliced
 		} else if next != nil {
-			var encoded bytes.Buffer
-			encoder := json.NewEncoder(&encoded)
-			encoder.SetEscapeHTML(false)
-			encoder.SetIndent("", "  ")
-			if err := encoder.Encode(next); err != nil {
+			encoded, err := indentedJSON(next)
+			if err != nil {
 				return nil, err
 			}
-			value = withLineEndsOf(text, bytes.TrimSpace(encoded.Bytes()))
+			value = withLineEndsOf(text, bytes.TrimSpace(encoded))
 		}
 		out.Write(value)
 	}
@@ -131,6 +183,9 @@ func rewriteYAML(text []byte, linesBefore int, edit Edit) ([]byte, error) {
 	next, err := edited(asJSON, edit)
 	if next == nil {
 		return text, err
+	}
+	if spliced := splice(text, next); spliced != nil {
+		return spliced, nil
 	}
 	out, err := update(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), next)
 	if err != nil {

@@ -2,6 +2,7 @@ package module
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -14,8 +15,10 @@ func checkSource(path *field.Path, source modules.ChartSource) field.ErrorList {
 	u, err := url.Parse(source.URI)
 	var problem *field.Error
 	switch {
-	case err != nil || u.Host == "" || (u.Scheme != "oci" && u.Scheme != "http" && u.Scheme != "https"):
+	case err != nil || u.Host == "" || !slices.Contains([]string{"oci", "http", "https", "builtin"}, u.Scheme):
 		problem = field.Invalid(path.Child("uri"), field.OmitValueType{}, "must be of the form oci://HOST/PATH/CHART:VERSION or https://HOST/PATH")
+	case u.Scheme == "builtin" && source != (modules.ChartSource{URI: "builtin://" + u.Host}):
+		problem = field.Invalid(path.Child("uri"), field.OmitValueType{}, "a chart that comes with Souk has only a name, as in builtin://souk-ui")
 	case u.User != nil:
 		problem = field.Invalid(path.Child("uri"), field.OmitValueType{}, "must hold no user or password, as it is shown in status and logs")
 	case u.Scheme == "oci" && source.Name != "":

@@ -21,13 +21,18 @@ var finalizers = []string{
 
 func isFinalizer(name string) bool { return slices.Contains(finalizers, name) }
 
-// ClearFinalizers removes those from an object, and keeps any other. It reports whether there were any.
+// OtherFinalizers returns an object's without those.
+func OtherFinalizers(obj client.Object) []string {
+	return slices.DeleteFunc(slices.Clone(obj.GetFinalizers()), isFinalizer)
+}
+
+// ClearFinalizers leaves an object only those others. It reports whether there were any.
 func ClearFinalizers(ctx context.Context, c client.Client, kind string, obj client.Object) (found bool, err error) {
 	if !slices.ContainsFunc(obj.GetFinalizers(), isFinalizer) {
 		return false, nil
 	}
 	next := obj.DeepCopyObject().(client.Object)
-	next.SetFinalizers(slices.DeleteFunc(next.GetFinalizers(), isFinalizer))
+	next.SetFinalizers(OtherFinalizers(obj))
 	return true, status.PatchMetadata(ctx, c, kind, obj, next)
 }
 

@@ -25,14 +25,14 @@ import (
 	"github.com/souk-project/souk/internal/paths"
 )
 
-// certified returns a client with a self-signed certificate for the name front-proxy, and the file that holds it.
-func certified() (*http.Client, string) {
+// certifiedFor returns a client with a self-signed certificate for the name front-proxy, and the file that holds it.
+func certifiedFor(p *platform) (*http.Client, string) {
 	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	template := &x509.Certificate{
 		SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: "front-proxy"}, NotAfter: time.Now().Add(time.Hour),
 		IsCA: true, BasicConstraintsValid: true, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 	}
-	config := rest.AnonymousClientConfig(stack.root.Config)
+	config := rest.AnonymousClientConfig(p.root.Config)
 	config.CertData = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))})
 	config.KeyData = must(keyutil.MarshalPrivateKeyToPEM(key))
 	return must(rest.HTTPClientFor(config)), writeTemp(config.CertData)
@@ -125,7 +125,7 @@ var _ = Describe("Access to the virtual workspace", func() {
 	})
 
 	It("demands the verb under --authorization=rbac", func() {
-		proxy, ca := certified()
+		proxy, ca := certifiedFor(stack)
 		tenant, strict := newTenant(), startReplica(virtualWorkspace, "--authorization=rbac", "--requestheader-client-ca-file="+ca)
 		url, guest := at(strict.url, tenant.Path.String()), tenant.as(localstack.GlobexAdmin).http()
 		tenant.grant(localstack.GlobexAdmin, "{apiGroups: [marketplace.platform-mesh.io], resources: [marketplaceentries], verbs: [list]}")
@@ -138,8 +138,8 @@ var _ = Describe("Access to the virtual workspace", func() {
 	})
 
 	It("trusts the front-proxy's headers only with its certificate, and asks kcp about access", func() {
-		proxy, ca := certified()
-		impostor, _ := certified()
+		proxy, ca := certifiedFor(stack)
+		impostor, _ := certifiedFor(stack)
 		behind, tenant := startReplica(virtualWorkspace, "--requestheader-client-ca-file="+ca, "--requestheader-allowed-names=front-proxy"), newTenant()
 		url, owner := at(behind.url, tenant.Path.String()), "X-Remote-User: "+localstack.AcmeAdmin
 

@@ -12,8 +12,6 @@ import (
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
-	"k8s.io/kube-openapi/pkg/handler3"
-	"k8s.io/kube-openapi/pkg/spec3"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
@@ -130,28 +128,6 @@ var _ = Describe("The virtual workspace's API", Ordered, ContinueOnFailure, func
 
 	It("explains its kind to kubectl", func() {
 		Expect(kubectl("explain", "marketplaceentries.status.phase")).To(printing("how far this workspace has installed"))
-	})
-
-	It("describes itself as a GraphQL gateway needs", func() {
-		read := func(path string) string {
-			answer := must(get(tenant.http(), stack.MarketplaceURL()+"/clusters/*"+path, "Accept: "+discovery.AcceptV2+","+discovery.AcceptV1)())
-			Expect(answer).To(haveCode(http.StatusOK), path)
-			return answer.Body
-		}
-		for _, path := range []string{"/api", "/apis", "/apis/" + marketplace.GroupName, groupVersionPath} {
-			Expect(decode[metav1.TypeMeta](read(path)).Kind).To(HavePrefix("API"))
-		}
-		index := decode[handler3.OpenAPIV3Discovery](read("/openapi/v3"))
-		Expect(index.Paths).To(HaveLen(1))
-		path := index.Paths[groupVersionPath[1:]].ServerRelativeURL
-		Expect(get(tenant.http(), stack.MarketplaceURL()+"/clusters/*"+path, "Accept: "+discovery.AcceptV2)()).To(haveCode(http.StatusOK))
-
-		schemas := decode[spec3.OpenAPI](read(path)).Components.Schemas
-		entry, objectMeta := schemas["io.platform-mesh.marketplace.v1alpha1.MarketplaceEntry"], "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"
-		Expect(schemas).To(HaveKey(objectMeta))
-		Expect(entry.Extensions).To(HaveKeyWithValue("x-kubernetes-group-version-kind", HaveLen(1)))
-		Expect(entry.Properties["metadata"].AllOf[0].Ref.String()).To(HaveSuffix(objectMeta))
-		Expect(entry.Properties["spec"].Properties["apiExport"].Properties["metadata"]).To(SatisfyAll(HaveField("Type", ConsistOf("object")), HaveField("Properties", BeEmpty())))
 	})
 })
 

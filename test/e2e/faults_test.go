@@ -180,7 +180,7 @@ var _ = Describe("After a fault, informers equal fresh lists, and stored entries
 
 	It("a client is moved between two replicas, and does not loop on 410", func() {
 		replicas := []string{stack.MarketplaceURL(), startReplica(virtualWorkspace).url}
-		front := newBalancer(replicas[0])
+		front := stack.newBalancer(replicas[0])
 		w := tenant.witness(front.URL)
 		const moves = 4
 		for i := range moves {

@@ -90,7 +90,11 @@ func warnOfNothing() OmegaMatcher {
 
 // navigation returns a function that gives the results that the virtual workspace serves, by name.
 func (w *workspace) navigation(opts ...client.ListOption) func() (map[string]string, error) {
-	c := must(kcpapi.NewClient(w.servedBy(w.platform.ContentURL())))
+	return w.navigationAt(w.platform.ContentURL(), opts...)
+}
+
+func (w *workspace) navigationAt(url string, opts ...client.ListOption) func() (map[string]string, error) {
+	c := must(kcpapi.NewClient(w.servedBy(url)))
 	return func() (map[string]string, error) {
 		var list ui.ContentConfigurationList
 		err := c.List(ctx, &list, opts...)

@@ -92,20 +92,25 @@ type balancer struct {
 	target atomic.Pointer[url.URL]
 	// codes counts the answers with each status.
 	codes [600]atomic.Int64
+	// observe, if set, sees each answer before the client does.
+	observe atomic.Pointer[func(*http.Response)]
 }
 
-func newBalancer(first string) *balancer {
+func (p *platform) newBalancer(first string) *balancer {
 	b := &balancer{}
 	b.target.Store(must(url.Parse(first)))
 	b.Server = httptest.NewUnstartedServer(&httputil.ReverseProxy{
-		Transport: anonymous().Transport, FlushInterval: -1, ErrorLog: log.New(GinkgoWriter, "", 0),
+		Transport: must(rest.TransportFor(rest.AnonymousClientConfig(p.root.Config))), FlushInterval: -1, ErrorLog: log.New(GinkgoWriter, "", 0),
 		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(b.target.Load()) },
 		ModifyResponse: func(r *http.Response) error {
 			b.codes[r.StatusCode].Add(1)
+			if observe := b.observe.Load(); observe != nil {
+				(*observe)(r)
+			}
 			return nil
 		},
 	})
-	b.TLS = &tls.Config{Certificates: []tls.Certificate{must(tls.LoadX509KeyPair(stack.Path(localstack.CertFile), stack.Path(localstack.KeyFile)))}}
+	b.TLS = &tls.Config{Certificates: []tls.Certificate{must(tls.LoadX509KeyPair(p.Path(localstack.CertFile), p.Path(localstack.KeyFile)))}}
 	b.StartTLS()
 	DeferCleanup(func() {
 		_ = b.Listener.Close()

@@ -131,7 +131,7 @@ var _ = Describe("The content virtual workspace", Ordered, ContinueOnFailure, fu
 		provider.put("remote", forExport(group, ui.EntityOrganization), remote(source.URL))
 		DeferCleanup(provider.remove, &ui.ContentConfiguration{}, "remote")
 		org.bind("mine", org.sees(entry))
-		proxy, ca := certified()
+		proxy, ca := certifiedFor(stack)
 		behind := startReplica(contentWorkspace, "--requestheader-client-ca-file="+ca)
 		at, owner := url(behind.url, org), "X-Remote-User: "+localstack.AcmeAdmin
 

@@ -1,18 +1,22 @@
 package e2e_test
 
 import (
+	"fmt"
 	"net"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strconv"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
 )
 
 var _ = Describe("souk up", func() {
@@ -26,7 +30,7 @@ var _ = Describe("souk up", func() {
 	})
 	up := func(args ...string) *exec.Cmd {
 		cmd := command("souk", append([]string{"up"}, args...)...)
-		cmd.Dir = dir
+		cmd.Path, cmd.Dir = filepath.Join(dir, "bin", "souk"), dir
 		return cmd
 	}
 	ready := func(args ...string) *gexec.Session {
@@ -42,7 +46,17 @@ var _ = Describe("souk up", func() {
 	shell := func(text string) result { return run(script(text)) }
 	value := func(key string) string { return shell(`source .souk/env; printf %s "$` + key + `"`).Out }
 
-	It("runs the README's story, stops without a trace, and keeps its state", func() {
+	It("runs the README's story from a release's archive, stops without a trace, and keeps its state", func() {
+		dist, platform := GinkgoT().TempDir(), runtime.GOOS+"/"+runtime.GOARCH
+		// Without -trimpath, it need compile nothing anew.
+		build := exec.Command("make", "dist", "VERSION=v1.2.3", "PLATFORMS="+platform, "DIST="+dist, "RELEASE_FLAGS=") //nolint:noctx // start ends it with its spec.
+		build.Dir = repository
+		Expect(run(build)).To(haveCode(0))
+		renewContext()
+		Expect(shell(fmt.Sprintf("rm bin config; (cd %q; sha256sum --check souk-v1.2.3-checksums.txt); tar --extract --strip-components=1 --file %[1]q/souk-v1.2.3-*.tar.gz; bin/souk --version", dist))).
+			To(printing("souk-core-1.2.3.tgz: OK", "souk-v1.2.3-"+strings.ReplaceAll(platform, "/", "-")+".tar.gz: OK", "version v1.2.3"))
+		Expect(loader.LoadFile(filepath.Join(dist, "souk-ui-1.2.3.tgz"))).To(HaveField("Metadata.AppVersion", "v1.2.3"))
+
 		session := ready("--enable=terminal")
 		for _, key := range []string{
 			"KUBECONFIG", "KCP_URL", "CA_FILE", "ADMIN_TOKEN", "ACME_TOKEN", "GLOBEX_TOKEN",

@@ -204,8 +204,9 @@ type Kubeconfig struct {
 // ChartSource says where a Helm chart is.
 type ChartSource struct {
 	// uri is oci://HOST/PATH/CHART:VERSION, the URL of a chart's archive, or, with name, that of a Helm repository.
+	// builtin://CHART is one that comes with the module controller.
 	// +kubebuilder:validation:MaxLength=2048
-	// +kubebuilder:validation:Pattern=`^(oci|https?)://[^/]`
+	// +kubebuilder:validation:Pattern=`^(oci|https?|builtin)://[^/]`
 	URI string `json:"uri"`
 
 	// name is the chart's in a Helm repository.

@@ -42,6 +42,15 @@ spec:
                 default: 30
                 minimum: 0
                 maximum: 1000000
+  chart:
+    uri: builtin://souk-ui
+    values:
+      gatewayOnly: false
+      gateway: {enabled: false}
+      contentController: {enabled: false}
+      contentWorkspace: {enabled: false}
+      validator: {enabled: false}
+      terminal: {enabled: true}
   workspaces:
     - name: ui
       bindings:

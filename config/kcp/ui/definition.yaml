@@ -31,6 +31,12 @@ spec:
                   x-kubernetes-validations:
                     - rule: isCIDR(self) || isIP(self)
                       message: must be an address or a network, such as 10.96.0.0/12
+  chart:
+    uri: builtin://souk-ui
+    values:
+      gatewayOnly: false
+      gateway: {enabled: false}
+      terminal: {enabled: false}
   workspaces:
     - name: ui
       bindings:

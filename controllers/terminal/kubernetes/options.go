@@ -51,7 +51,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 func (o *Options) validate() error {
 	var errs []error
 	if o.Image == "" {
-		errs = append(errs, errors.New("--terminal-image: name the image that was built from cmd/terminal-agent/Dockerfile"))
+		errs = append(errs, errors.New("--terminal-image: name the image that was built from the Dockerfile's target terminal"))
 	}
 	if (o.HostAliasIP == nil) != (len(o.HostAliasNames) == 0) {
 		errs = append(errs, errors.New("--terminal-host-alias-ip and --terminal-host-alias-names: set both, or neither"))

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v702eab688f.moduledefinitions.modules.platform-mesh.io
+  name: vc7134adec3.moduledefinitions.modules.platform-mesh.io
 spec:
   group: modules.platform-mesh.io
   names:
@@ -68,10 +68,11 @@ spec:
                   description: plainHTTP reaches an OCI registry without TLS.
                   type: boolean
                 uri:
-                  description: uri is oci://HOST/PATH/CHART:VERSION, the URL of a
-                    chart's archive, or, with name, that of a Helm repository.
+                  description: |-
+                    uri is oci://HOST/PATH/CHART:VERSION, the URL of a chart's archive, or, with name, that of a Helm repository.
+                    builtin://CHART is one that comes with the module controller.
                   maxLength: 2048
-                  pattern: ^(oci|https?)://[^/]
+                  pattern: ^(oci|https?|builtin)://[^/]
                   type: string
                 values:
                   description: values override the chart's own. Settings do not go

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v4172bf623b.modulesettings.modules.platform-mesh.io
+  name: v97305584fd.modulesettings.modules.platform-mesh.io
 spec:
   group: modules.platform-mesh.io
   names:
@@ -78,10 +78,11 @@ spec:
                         description: plainHTTP reaches an OCI registry without TLS.
                         type: boolean
                       uri:
-                        description: uri is oci://HOST/PATH/CHART:VERSION, the URL
-                          of a chart's archive, or, with name, that of a Helm repository.
+                        description: |-
+                          uri is oci://HOST/PATH/CHART:VERSION, the URL of a chart's archive, or, with name, that of a Helm repository.
+                          builtin://CHART is one that comes with the module controller.
                         maxLength: 2048
-                        pattern: ^(oci|https?)://[^/]
+                        pattern: ^(oci|https?|builtin)://[^/]
                         type: string
                       version:
                         description: version is the chart's in a Helm repository,
@@ -211,11 +212,11 @@ spec:
                               TLS.
                             type: boolean
                           uri:
-                            description: uri is oci://HOST/PATH/CHART:VERSION, the
-                              URL of a chart's archive, or, with name, that of a Helm
-                              repository.
+                            description: |-
+                              uri is oci://HOST/PATH/CHART:VERSION, the URL of a chart's archive, or, with name, that of a Helm repository.
+                              builtin://CHART is one that comes with the module controller.
                             maxLength: 2048
-                            pattern: ^(oci|https?)://[^/]
+                            pattern: ^(oci|https?|builtin)://[^/]
                             type: string
                           version:
                             description: version is the chart's in a Helm repository,

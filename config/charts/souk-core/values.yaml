@@ -1,0 +1,70 @@
+image:
+  repository: souk
+  # Defaults to the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Secret with the files that "souk install" wrote. Defaults to <release>-kubeconfigs. Each pod gets only its own.
+kubeconfigSecret: ""
+# Secret whose key "kubeconfig" is for the platform workspace of an unsplit Platform Mesh, to also follow its export.
+unsplitKubeconfigSecret: ""
+# Where pods reach the cluster that they run in.
+kubernetesURL: https://kubernetes.default.svc
+logLevel: info
+
+tls:
+  # A cert-manager issuer, such as {kind: Issuer, name: root-server-ca}. Without one, you make each virtual workspace's Secret.
+  issuerRef: {}
+
+frontProxy:
+  # Secret with the CA of the front-proxy's client certificate. Without it, only bearer tokens are accepted.
+  clientCASecret: ""
+  clientCAKey: tls.crt
+  # Common names that this certificate may have. Set them if the CA signs anything else.
+  allowedNames: []
+
+# These hold for every part below, and each part can override them.
+workloads:
+  replicas: 2
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {cpu: "2", memory: 512Mi}
+  extraArgs: []
+  # Empty for all of the pod's addresses.
+  bindAddress: ""
+  # The folder below which Secrets are mounted.
+  mountPath: /etc/souk
+  podAnnotations: {}
+  podLabels: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  hostAliases: []
+  priorityClassName: ""
+
+controller:
+  # Keep a slim copy of every entry in every tenant's workspace. Large platforms turn this off.
+  storeEntries: true
+
+virtualWorkspace:
+  # Defaults to marketplace-virtual-workspace-tls.
+  tlsSecret: ""
+
+moduleController:
+  enabled: true
+  # Secret whose key "kubeconfig" has the credentials of kcp's admin.
+  adminKubeconfigSecret: souk-admin-kubeconfig
+  platformWorkspace: root:platform-mesh-system
+  # kcp's URL for modules' pods. Defaults to that of the admin's kubeconfig.
+  kcpURL: ""
+  # Where kcp reaches the controller. Defaults to its Service.
+  webhookURL: ""
+  # It may manage workloads in these alone. Missing ones are made, under the restricted Pod Security level.
+  namespaces: [platform-mesh-system, terminal-sessions]
+  # Further rules there, for the charts of other modules.
+  extraRules: []
+  # Make it the cluster's admin instead, for charts that have cluster-scoped objects.
+  clusterAdmin: false
+  # Values of the chart souk-ui, for the modules that come with Souk. They get this chart's common ones anyway.
+  chartValues: {}

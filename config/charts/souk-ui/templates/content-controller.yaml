@@ -1,0 +1,8 @@
+{{- if and .Values.contentController.enabled (not .Values.gatewayOnly) }}
+{{- $part := dict "root" $ "name" "content-configuration-controller-manager" "values" .Values.contentController }}
+{{- include "souk.service" $part }}
+{{- include "souk.account" $part }}
+{{- include "souk.cluster" (list $part "settings-kubeconfig") }}
+{{- include "souk.settings" (list $part "ui") }}
+{{- include "souk.workload" $part }}
+{{- end }}

@@ -1,0 +1,8 @@
+{{- if and .Values.contentWorkspace.enabled (not .Values.gatewayOnly) }}
+{{- $part := dict "root" $ "name" "content-configuration-virtual-workspace" "values" .Values.contentWorkspace }}
+{{- include "souk.service" $part }}
+{{- include "souk.account" $part }}
+{{- include "souk.kubeconfig" (list $part "core-kubeconfig" (printf "%s-core" $part.name)) }}
+{{- include "souk.virtualWorkspace" $part }}
+{{- include "souk.workload" $part }}
+{{- end }}

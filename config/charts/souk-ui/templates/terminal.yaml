@@ -1,0 +1,31 @@
+{{- define "souk.terminalRules" }}
+{{- $verbs := "[list, watch, create, update, delete]" }}
+- {apiGroups: [""], resources: [pods, services], verbs: {{ $verbs }}}
+- {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: {{ $verbs }}}
+- {apiGroups: [gateway.networking.k8s.io], resources: [httproutes], verbs: {{ $verbs }}}
+{{- end }}
+
+{{- if and .Values.terminal.enabled (not .Values.gatewayOnly) }}
+{{- $own := .Values.terminal }}
+{{- if eq $own.namespace .Release.Namespace }}
+{{- fail "terminal.namespace: choose another than the release's, whose Secrets must be out of the shells' reach" }}
+{{- end }}
+{{- $part := dict "root" $ "name" "terminal-controller-manager" "values" $own }}
+{{- include "souk.service" $part }}
+{{- include "souk.kubeconfig" (list $part "kubeconfig" $part.name) }}
+{{- include "souk.kubeconfig" (list $part "core-kubeconfig" (printf "%s-core" $part.name)) }}
+{{- include "souk.cluster" (list $part "runtime-kubeconfig" "settings-kubeconfig") }}
+{{- include "souk.settings" (list $part "terminal") }}
+{{- $_ := set $part.ports "webhooks" 9443 }}
+{{- include "souk.args" (list $part
+  (printf "--webhook-bind-address=%s:9443" $part.host)
+  (printf "--terminal-image=%s" ($own.shellImage | default (printf "%s-terminal:%s" .Values.image.repository (include "souk.tag" $))))
+  (printf "--terminal-namespace=%s" $own.namespace)
+  (printf "--gateway-name=%s" $own.gatewayName)
+  (printf "--gateway-namespace=%s" $own.gatewayNamespace)) }}
+{{- range $own.hostnames }}{{ include "souk.args" (list $part (printf "--gateway-hostnames=%s" .)) }}{{ end }}
+{{- range $own.kcpEgress }}{{ include "souk.args" (list $part (printf "--kcp-egress=%s" .)) }}{{ end }}
+{{- include "souk.namespace" (list $ $own.namespace) }}
+{{- include "souk.role" (list $part $own.namespace (include "souk.terminalRules" $ | fromYamlArray)) }}
+{{- include "souk.workload" $part }}
+{{- end }}

@@ -1,0 +1,203 @@
+package migrate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/metadata"
+
+	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
+	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
+	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/navigation"
+	"github.com/souk-project/souk/internal/unsplit"
+)
+
+// swap moves a kind that keeps its name. kcp lets a workspace have it from one binding only, takes
+// it from no binding that exists, and deletes all of a binding's objects with the binding.
+type swap struct {
+	kind             schema.GroupVersionKind
+	resource, module string
+	// to is nil if the module is not installed.
+	from, to *export
+	// skipped leaves only what an interrupted run has begun.
+	skipped bool
+	// schema is nil for a kind whose objects cannot be carried over.
+	schema *schemaCheck
+	// parked is what an interrupted run has left in the depot.
+	parked map[logicalcluster.Name][]*unstructured.Unstructured
+}
+
+var metadataResource = unsplit.GroupVersion.WithResource("providermetadatas").GroupResource()
+
+func (s *survey) findSwaps(ctx context.Context) (swaps []*swap, err error) {
+	content := &swap{kind: ui.GroupVersion.WithKind("ContentConfiguration"), resource: Content, module: "ui", from: s.old}
+	if content.schema, err = newSchemaCheck(content.module, content.resource); err != nil {
+		return nil, err
+	}
+	terminals := &swap{kind: terminal.GroupVersion.WithKind("Terminal"), resource: Terminals, module: "terminal"}
+	if terminals.from, err = findExport(ctx, s.platform.Workspace, s.platform.Path, terminal.ExportName); err != nil {
+		return nil, err
+	}
+	for _, swap := range []*swap{terminals, content} {
+		if swap.parked, err = s.depot.list(ctx, swap.resource); err != nil {
+			return nil, err
+		}
+		if swap.skipped = slices.Contains(s.Skip, swap.resource); swap.from == nil || (swap.skipped && len(swap.parked) == 0) {
+			continue
+		}
+		// Each of the modules' exports is named after its group.
+		if swap.to, err = findExport(ctx, s.platform.Workspace, s.platform.Path.Join(navigation.Workspace), swap.kind.Group); err != nil {
+			return nil, err
+		}
+		swaps = append(swaps, swap)
+	}
+	return swaps, nil
+}
+
+func (sw *swap) groupResource() schema.GroupResource {
+	return schema.GroupResource{Group: sw.kind.Group, Resource: sw.resource}
+}
+
+// otherKinds are the old export's resources that none of Souk's exports replaces.
+func (sw *swap) otherKinds() (others []string) {
+	for _, r := range sw.from.Spec.Resources {
+		if resource := (schema.GroupResource{Group: r.Group, Resource: r.Name}); resource != sw.groupResource() && resource != metadataResource {
+			others = append(others, resource.String())
+		}
+	}
+	return others
+}
+
+// holding is what a workspace has through the old binding.
+type holding struct {
+	// binding is nil if there is none that serves the kind.
+	binding *unstructured.Unstructured
+	objects []*unstructured.Unstructured
+	// others are the binding's other resources, apart from the providers' metadata, and occupied those that have objects.
+	others, occupied []string
+}
+
+func (sw *swap) inspect(ctx context.Context, w *workspace) (h holding, err error) {
+	b := w.bound(sw.from)
+	if b == nil || !slices.Contains(b.Resources, sw.groupResource()) {
+		return h, nil
+	}
+	if h.binding, err = w.get(ctx, bindingKind, b.Name); kcpapi.IsAbsent(err) {
+		return holding{}, nil
+	} else if err != nil {
+		return h, err
+	}
+	if h.objects, err = w.list(ctx, sw.kind); err != nil {
+		return h, err
+	}
+	c, err := metadata.NewForConfig(w.Config)
+	if err != nil {
+		return h, err
+	}
+	for _, resource := range b.Resources {
+		if resource != sw.groupResource() && resource != metadataResource {
+			h.others = append(h.others, resource.String())
+		}
+	}
+	// Such a workspace keeps a binding that has other kinds anyway.
+	if len(h.objects) == 0 && len(sw.parked[w.cluster]) == 0 && w.cluster != logicalcluster.From(sw.from.APIExport) {
+		return h, nil
+	}
+	for _, name := range h.others {
+		resource, err := w.RESTMapper().ResourceFor(schema.ParseGroupResource(name).WithVersion(""))
+		if err != nil {
+			return h, err
+		}
+		if list, err := c.Resource(resource).List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
+			return h, fmt.Errorf("list %s: %w", name, err)
+		} else if len(list.Items) > 0 {
+			h.occupied = append(h.occupied, name)
+		}
+	}
+	return h, nil
+}
+
+func (sw *swap) plan(p *Plan, s *survey) {
+	stage := p.stage(sw.kind.Kind + "s")
+	stage.Advice = fmt.Sprintf("kcp can move this kind only by deleting the old binding, with all that it holds. Nothing there was changed. Mend the cause and run this again, or pass --skip=%s to leave them", sw.resource)
+	if sw.resource == Content {
+		stage.Advice += "; Souk goes on serving them in place, or with --unsplit-kubeconfig"
+	}
+	stage.Advice += "."
+	for _, w := range s.workspaces {
+		h, parked := w.holdings[sw], sw.parked[w.cluster]
+		// A binding that serves other kinds is worth its loss only for content, of which the platform's is for everyone.
+		wanted := h.binding != nil && (len(h.others) == 0 || len(h.objects) > 0 || w.cluster == s.platform.Cluster)
+		if (sw.skipped || !wanted) && len(parked) == 0 {
+			continue
+		}
+		obstacle, run := sw.obstacle(h, len(w.oldMetadata), s.UnbindUnused), &swapRun{sw, s, w}
+		if obstacle != "" && !sw.skipped {
+			stage.leave(w, "%s", obstacle)
+		}
+		if intact := h.binding != nil && !isGoing(h.binding); intact && len(parked) > 0 && (obstacle != "" || sw.skipped) {
+			stage.add(w, "undo what an interrupted run has begun", parked, func(ctx context.Context) error { return run.undo(ctx, h.binding) })
+			continue
+		} else if obstacle != "" {
+			continue
+		}
+		text, touched := "bind Souk's "+sw.to.Name+" in place of "+sw.from.Name, slices.Clone(h.objects)
+		if h.binding != nil {
+			touched = append(touched, h.binding)
+		}
+		if touched = latest(parked, touched); len(touched) > 1 {
+			text += fmt.Sprintf(", and carry over its %s (%d)", sw.resource, len(touched)-1)
+		}
+		if len(h.others) > 0 {
+			text += "; it loses the unused " + strings.Join(h.others, ", ")
+		}
+		for _, obj := range h.objects {
+			if kind, _, _ := unstructured.NestedString(obj.Object, "spec", "remoteConfiguration", "authentication", "type"); kind != "" && !strings.EqualFold(kind, "none") {
+				p.note("%s: the authentication of %s takes effect once it is moved. Give its Secret the label %s=true, or remove the field.", w.label, obj.GetName(), ui.CredentialsLabel)
+			}
+		}
+		stage.add(w, text, touched, run.run)
+	}
+}
+
+// obstacle says why a workspace must keep its old binding, if it must.
+func (sw *swap) obstacle(h holding, oldMetadata int, unbindUnused bool) string {
+	switch {
+	case sw.to == nil:
+		return fmt.Sprintf("the module %s is not installed; run `souk install %[1]s`", sw.module)
+	case h.binding == nil || isGoing(h.binding):
+		return ""
+	case len(h.occupied) > 0:
+		return fmt.Sprintf("its binding to %s also holds %s", sw.from.Name, strings.Join(h.occupied, ", "))
+	case oldMetadata > 0 && sw.resource == Content:
+		return fmt.Sprintf("its binding to %s still holds a ProviderMetadata", sw.from.Name)
+	case len(h.others) > 0 && !unbindUnused:
+		return fmt.Sprintf("it would lose %s, of which it has no object; pass --unbind-unused if nothing needs that binding there", strings.Join(h.others, ", "))
+	case len(h.objects) > 0 && sw.schema == nil:
+		return fmt.Sprintf("%s %s would end; delete it, or wait until it has ended", sw.kind.Kind, h.objects[0].GetName())
+	}
+	for _, obj := range h.objects {
+		if others := unsplit.OtherFinalizers(obj); len(others) > 0 {
+			return fmt.Sprintf("%s %s has the finalizer %s; remove it", sw.kind.Kind, obj.GetName(), others[0])
+		} else if err := sw.schema.check(copyOf(obj, sw.kind)); err != nil {
+			return fmt.Sprintf("%s %s does not fit the new schema: %v", sw.kind.Kind, obj.GetName(), err)
+		}
+	}
+	return ""
+}
+
+// latest returns the newer objects, and those older ones that they do not replace.
+func latest(older, newer []*unstructured.Unstructured) []*unstructured.Unstructured {
+	return append(slices.DeleteFunc(slices.Clone(older), func(old *unstructured.Unstructured) bool {
+		return slices.ContainsFunc(newer, func(obj *unstructured.Unstructured) bool {
+			return obj.GetKind() == old.GetKind() && obj.GetName() == old.GetName()
+		})
+	}), newer...)
+}

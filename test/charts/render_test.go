@@ -1,0 +1,97 @@
+package charts_test
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"helm.sh/helm/v4/pkg/action"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	release "helm.sh/helm/v4/pkg/release/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/yaml"
+
+	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/manifest"
+)
+
+// render is "helm template".
+func render(t *testing.T, chart, values string) (*release.Release, error) {
+	t.Helper()
+	loaded, err := loader.LoadDir("../../config/charts/" + chart)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var parsed map[string]any
+	if err := yaml.Unmarshal([]byte(values), &parsed); err != nil {
+		t.Fatal(err)
+	}
+	a := action.NewInstall(action.NewConfiguration())
+	a.DryRunStrategy, a.ReleaseName, a.Namespace = action.DryRunClient, chart, "platform-mesh-system"
+	result, err := a.Run(loaded, parsed)
+	r, _ := result.(*release.Release)
+	return r, err
+}
+
+func TestEachSwitchGivesItsPartsAndEachPartIsComplete(t *testing.T) {
+	const (
+		core    = "marketplace-controller-manager marketplace-virtual-workspace"
+		content = "content-configuration-controller-manager content-configuration-validator content-configuration-virtual-workspace"
+	)
+	for _, c := range []struct{ chart, values, parts, text string }{
+		{"souk-core", "", core + " module-controller-manager", "backend: https://marketplace-virtual-workspace.platform-mesh-system.svc:8443"},
+		{"souk-core", "{moduleController: {enabled: false}, controller: {storeEntries: false}}", core, "--store-entries=false"},
+		{"souk-core", "{moduleController: {clusterAdmin: true}, workloads: {bindAddress: '::1'}}", core + " module-controller-manager", "--webhook-bind-address=[::1]:9443"},
+		{"souk-core", "{tls: {issuerRef: {name: ca}}, unsplitKubeconfigSecret: old}", core + " module-controller-manager", "kind: Certificate"},
+		{"souk-ui", "", content, "path: /services/contentconfigurations"},
+		{"souk-ui", "{validator: {replicas: 0}}", content, "replicas: 0"},
+		{"souk-ui", "{contentController: {enabled: false}, contentWorkspace: {enabled: false}, validator: {enabled: false}, terminal: {enabled: true}}", "terminal-controller-manager", "name: \"terminal-sessions\""},
+		{"souk-ui", "{gateway: {enabled: true}}", content + " graphql-gateway graphql-listener", "kind: ClusterAccess"},
+		{"souk-ui", "{gatewayOnly: true, terminal: {enabled: true}}", "graphql-gateway graphql-listener", "--grpc-listener-address=graphql-listener.platform-mesh-system.svc:50051"},
+	} {
+		r, err := render(t, c.chart, c.values)
+		if err != nil {
+			t.Fatalf("%s with %s: %v", c.chart, c.values, err)
+		}
+		objects, err := install.Decode([]byte(r.Manifest))
+		if err != nil || !strings.Contains(r.Manifest+r.Info.Notes, c.text) {
+			t.Fatalf("%s with %s lacks %q, or gives %v", c.chart, c.values, c.text, err)
+		}
+		byKind := map[string]sets.Set[string]{"Deployment": {}, "PodDisruptionBudget": {}}
+		for _, obj := range objects {
+			if names := byKind[obj.GetKind()]; names != nil {
+				names.Insert(obj.GetName())
+			}
+			var d appsv1.Deployment
+			if obj.GetKind() != "Deployment" {
+				continue
+			} else if err := manifest.Into(obj, &d); err != nil {
+				t.Fatal(err)
+			}
+			if main := d.Spec.Template.Spec.Containers[0]; len(main.Resources.Limits) < 2 || main.ReadinessProbe == nil || main.LivenessProbe == nil || !*main.SecurityContext.ReadOnlyRootFilesystem {
+				t.Errorf("%s lacks a limit, a probe or a read-only root", d.Name)
+			}
+		}
+		for kind, names := range byKind {
+			if got := strings.Join(slices.Sorted(maps.Keys(names)), " "); got != c.parts {
+				t.Errorf("%s with %s has a %s for %s", c.chart, c.values, kind, got)
+			}
+		}
+	}
+}
+
+func TestBadValuesAreRefusedByName(t *testing.T) {
+	for _, c := range []struct{ chart, values, names string }{
+		{"souk-core", "controler: {}", "controler"},
+		{"souk-core", "virtualWorkspace: {replicas: two}", "virtualWorkspace/replicas"},
+		{"souk-core", "moduleController: {kcpURL: 'kcp:6443'}", "kcpURL"},
+		{"souk-ui", "logLevel: loud", "logLevel"},
+		{"souk-ui", "terminal: {enabled: true, namespace: platform-mesh-system}", "terminal.namespace"},
+	} {
+		if _, err := render(t, c.chart, c.values); err == nil || !strings.Contains(err.Error(), c.names) {
+			t.Errorf("%s with %s gives %v", c.chart, c.values, err)
+		}
+	}
+}

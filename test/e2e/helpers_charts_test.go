@@ -1,0 +1,133 @@
+package e2e_test
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gexec"
+	appsv1 "k8s.io/api/apps/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
+	"github.com/souk-project/souk/internal/helm"
+)
+
+const systemNamespace = modules.DefaultNamespace
+
+// helmInstall installs or upgrades one of Souk's charts, with values that are written as YAML.
+func (c *runtimeCluster) helmInstall(release, chart, values string, args ...any) {
+	GinkgoHelper()
+	r := helm.Release{NamespacedName: types.NamespacedName{Namespace: systemNamespace, Name: release}, Source: helm.Source{URI: "builtin://" + chart}}
+	Expect(yaml.Unmarshal(fmt.Appendf(nil, values, args...), &r.Values)).To(Succeed())
+	Expect(helm.Cluster{Config: c.env.Config}.Ensure(ctx, r)).To(Succeed())
+}
+
+func (c *runtimeCluster) system() client.Client {
+	return client.NewNamespacedClient(c, systemNamespace)
+}
+
+func (c *runtimeCluster) putSecret(name string, data map[string][]byte) {
+	GinkgoHelper()
+	Expect(c.system().Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: data})).To(Succeed())
+}
+
+func (c *runtimeCluster) deployments() ([]string, error) {
+	var list appsv1.DeploymentList
+	err := c.system().List(ctx, &list)
+	var names []string
+	for _, d := range list.Items {
+		names = append(names, d.Name)
+	}
+	return names, err
+}
+
+// seat is a pod's own address and file system on this machine.
+type seat struct {
+	BindAddress, MountPath string
+}
+
+func newSeat() seat {
+	return seat{fmt.Sprintf("127.%d.%d.%d", 1+rand.IntN(250), rand.IntN(250), 1+rand.IntN(250)), GinkgoT().TempDir()}
+}
+
+// String gives the values that put a part there, without their braces.
+func (s seat) String() string {
+	return fmt.Sprintf("bindAddress: %s, mountPath: %q", s.BindAddress, s.MountPath)
+}
+
+// admitPod returns a Deployment's pod, as the cluster would admit it.
+func (c *runtimeCluster) admitPod(name string) *corev1.Pod {
+	GinkgoHelper()
+	Eventually(c.deployments).Should(ContainElement(name))
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: must(fetch[appsv1.Deployment](c.system(), name)()).Spec.Template.Spec}
+	Expect(c.system().Create(ctx, pod, client.DryRunAll)).To(Succeed())
+	return pod
+}
+
+// runPod plays the kubelet: it mounts the pod's volumes, runs exactly its command and arguments, and waits for its probes.
+func (c *runtimeCluster) runPod(name string, at seat) *gexec.Session {
+	GinkgoHelper()
+	pod := c.admitPod(name)
+	c.mount(pod)
+	container := pod.Spec.Containers[0]
+	session := start(command(container.Command[0], container.Args...))
+	for _, probe := range []*corev1.Probe{container.StartupProbe, container.LivenessProbe, container.ReadinessProbe} {
+		Eventually(get(http.DefaultClient, fmt.Sprintf("http://%s:%d%s", at.BindAddress, probe.HTTPGet.Port.IntVal, probe.HTTPGet.Path))).Should(haveCode(http.StatusOK))
+	}
+	return session
+}
+
+func (c *runtimeCluster) mount(pod *corev1.Pod) {
+	GinkgoHelper()
+	for i, mount := range pod.Spec.Containers[0].VolumeMounts {
+		volume := pod.Spec.Volumes[i]
+		Expect([]string{mount.Name, mount.SubPath}).To(Equal([]string{volume.Name, ""}))
+		Expect(os.MkdirAll(mount.MountPath, 0o700)).To(Succeed())
+		for name, content := range c.filesOf(pod, volume) {
+			Expect(os.WriteFile(filepath.Join(mount.MountPath, name), []byte(content), 0o600)).To(Succeed())
+		}
+	}
+}
+
+func (c *runtimeCluster) filesOf(pod *corev1.Pod, volume corev1.Volume) map[string]string {
+	GinkgoHelper()
+	files, sources := map[string]string{}, cmp.Or(volume.Projected, &corev1.ProjectedVolumeSource{}).Sources
+	if volume.ConfigMap != nil {
+		sources = append(sources, corev1.VolumeProjection{ConfigMap: &corev1.ConfigMapProjection{LocalObjectReference: volume.ConfigMap.LocalObjectReference}})
+	}
+	for _, source := range sources {
+		if source.ConfigMap != nil {
+			for name, content := range must(fetch[corev1.ConfigMap](c.system(), source.ConfigMap.Name)()).Data {
+				files[name] = content
+			}
+			continue
+		}
+		request, account := &authenticationv1.TokenRequest{}, must(fetch[corev1.ServiceAccount](c.system(), pod.Spec.ServiceAccountName)())
+		Expect(c.SubResource("token").Create(ctx, account, request)).To(Succeed())
+		files[source.ServiceAccountToken.Path] = request.Status.Token
+	}
+	if volume.Secret != nil {
+		data := must(fetch[corev1.Secret](c.system(), volume.Secret.SecretName)()).Data
+		for _, item := range volume.Secret.Items {
+			Expect(data).To(HaveKey(item.Key))
+			files[item.Path] = string(data[item.Key])
+		}
+		for key := range data {
+			if len(volume.Secret.Items) == 0 {
+				files[key] = string(data[key])
+			}
+		}
+	}
+	return files
+}
