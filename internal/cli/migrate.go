@@ -103,8 +103,10 @@ func (m *liveMigration) run(cmd *cobra.Command) error {
 	printPlan(out, plan)
 	steps, left := plan.Count()
 	switch {
-	case steps == 0:
+	case steps+left == 0:
 		say(out, "There is nothing to do.")
+	case steps == 0:
+		say(out, "Nothing else can be moved.")
 	case !m.apply:
 		say(out, "Nothing was changed. Once Souk serves the marketplace and the content, pass --apply for the %s above.", plural(steps, "step"))
 	default:

@@ -175,7 +175,8 @@ func (w *Workspace) ensureSlices(ctx context.Context, exports ...string) error {
 		}
 		err := w.createIfMissing(ctx, &apisv1alpha1.APIExportEndpointSlice{
 			ObjectMeta: metav1.ObjectMeta{Name: name},
-			Spec:       apisv1alpha1.APIExportEndpointSliceSpec{APIExport: apisv1alpha1.ExportBindingReference{Name: name}},
+			// Without the path, kcp v0.32 does not add a shard when a workspace there binds by path.
+			Spec: apisv1alpha1.APIExportEndpointSliceSpec{APIExport: apisv1alpha1.ExportBindingReference{Path: w.Path.String(), Name: name}},
 		})
 		if err != nil {
 			return err

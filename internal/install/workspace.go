@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -145,8 +146,10 @@ func (w *Workspace) Bind(ctx context.Context, path logicalcluster.Path, export *
 				return err
 			}
 			return errors.New("it was just created")
+		case binding.Deleting:
+			return errors.New("it is being deleted")
 		case len(binding.Unaccepted(export.Spec.PermissionClaims)) > 0:
-			return w.Version.AcceptIn(ctx, w, binding.Name, export.Spec.PermissionClaims)
+			return cmp.Or(w.Version.AcceptIn(ctx, w, binding.Name, export.Spec.PermissionClaims), errors.New("it has just accepted the claims"))
 		case !binding.Bound:
 			return fmt.Errorf("it is not Bound: %s", binding.Message)
 		}

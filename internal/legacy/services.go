@@ -80,6 +80,8 @@ func Terminals(opts *unsplit.Options) service.Predecessor {
 			t.preset("leader-elect", "false")
 			t.preset("gateway-hostnames", "portal.localhost,*.portal.localhost")
 			t.preset("terminal-idle-timeout", "0")
+			// Anyone can name any owner there, and could so use up their share.
+			t.preset("max-terminals-per-user", "0")
 			if lifetime, _ := time.ParseDuration(t.read("terminal-lifetime")); lifetime <= 0 {
 				t.set("terminal-lifetime", "2h")
 			}

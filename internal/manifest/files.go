@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"cmp"
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -72,12 +73,26 @@ func (files Files) Print(w io.Writer) error {
 	if len(files) > 1 {
 		var texts [][]byte
 		for _, file := range files {
-			texts = append(texts, bytes.TrimSuffix(document.Plain(file.Content), []byte("\n")))
+			texts = append(texts, documentsOf(document.Plain(file.Content))...)
 		}
 		stream = append(bytes.Join(texts, []byte("\n---\n")), '\n')
 	}
 	_, err := w.Write(stream)
 	return err
+}
+
+// documentsOf takes a stream of JSON apart, as YAML would read only its first value.
+func documentsOf(text []byte) (documents [][]byte) {
+	if !isJSON(text) {
+		return [][]byte{bytes.TrimSuffix(text, []byte("\n"))}
+	}
+	for decoder := stdjson.NewDecoder(bytes.NewReader(text)); ; {
+		var value stdjson.RawMessage
+		if decoder.Decode(&value) != nil {
+			return documents
+		}
+		documents = append(documents, value)
+	}
 }
 
 // Save replaces the file at once, and keeps its mode and any link to it.

@@ -24,8 +24,9 @@ import (
 
 const (
 	// depotLabel holds the resource that is being moved.
-	depotLabel = "marketplace.platform-mesh.io/migrating"
-	depotKey   = "object.json.gz"
+	depotLabel        = "marketplace.platform-mesh.io/migrating"
+	depotClusterLabel = depotLabel + "-cluster"
+	depotKey          = "object.json.gz"
 )
 
 // depot keeps objects between their two bindings, as Secrets in the core workspace.
@@ -45,7 +46,7 @@ func (d depot) put(ctx context.Context, resource string, cluster logicalcluster.
 		secret := secretFor(resource, cluster, obj)
 		_, err := controllerutil.CreateOrUpdate(ctx, d, secret, func() error {
 			packed, err := pack(obj)
-			secret.Labels, secret.Data = map[string]string{depotLabel: resource}, map[string][]byte{depotKey: packed}
+			secret.Labels, secret.Data = map[string]string{depotLabel: resource, depotClusterLabel: cluster.String()}, map[string][]byte{depotKey: packed}
 			return err
 		})
 		var stored corev1.Secret

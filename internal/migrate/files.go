@@ -24,10 +24,11 @@ var (
 // Files moves each ProviderMetadata to the marketplace's group, and puts an Offering after each
 // labelled export that has none in any of the files. It tells progress of each change.
 func Files(files manifest.Files, progress func(format string, args ...any)) (manifest.Files, error) {
-	offered := sets.New[string]()
+	offered, taken := sets.New[string](), sets.New[string]()
 	_, err := files.Rewrite(func(obj *unstructured.Unstructured) error {
 		if obj.GroupVersionKind() == offeringKind {
 			offered.Insert(exportOffered(obj))
+			taken.Insert(obj.GetName())
 		}
 		return nil
 	})
@@ -40,6 +41,9 @@ func Files(files manifest.Files, progress func(format string, args ...any)) (man
 			progress("ProviderMetadata %s goes to the group %s", obj.GetName(), marketplace.GroupName)
 			obj.SetGroupVersionKind(newMetadata)
 		case obj.GroupVersionKind().GroupKind() == exportKind && labelled && !offered.Has(obj.GetName()):
+			if taken.Has(obj.GetName()) {
+				return nil, fmt.Errorf("APIExport %s: the Offering of that name is for another export; write one for this export under another name", obj.GetName())
+			}
 			offering, err := offeringFor(obj)
 			if err == nil {
 				progress("APIExport %s gets an Offering", obj.GetName())

@@ -1,9 +1,12 @@
 package migrate_test
 
 import (
+	"bytes"
+	"errors"
 	"strings"
 	"testing"
 
+	"github.com/souk-project/souk/internal/install"
 	"github.com/souk-project/souk/internal/manifest"
 	"github.com/souk-project/souk/internal/migrate"
 )
@@ -32,6 +35,7 @@ func TestFiles(t *testing.T) {
 		"an export without a label":  {in: strings.Replace(export, "content-for", "other", 1), out: strings.Replace(export, "content-for", "other", 1)},
 		"a label that names nothing": {in: strings.Replace(export, "team", "'The Team'", 1), fails: "ui.platform-mesh.io/content-for must be a string that names"},
 		"an export without a name":   {in: strings.Replace(export, "name:", "generateName:", 1), fails: "metadata.name"},
+		"a name that is taken":       {in: export, other: strings.Replace(offering, "Name: api", "Name: other", 1), fails: "under another name"},
 		"an open block of text":      {in: export + "  annotations:\n    a: |\n      text", fails: "has no line end"},
 		"a broken other file":        {in: metadata, other: "a: [", fails: "other.yaml"},
 	} {
@@ -51,5 +55,17 @@ func TestFiles(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestSeveralFilesPrintAsOneStream(t *testing.T) {
+	const export = `{"apiVersion": "apis.kcp.io/v1alpha1", "kind": "APIExport", "metadata": {"name": "api", "labels": {"ui.platform-mesh.io/content-for": "team"}}}`
+	files, err := migrate.Files(manifest.Files{{Content: []byte("kind: Other")}, {Content: []byte(export)}}, func(string, ...any) {})
+	var out bytes.Buffer
+	if err := errors.Join(err, files.Print(&out)); err != nil {
+		t.Fatal(err)
+	}
+	if objects, err := install.Decode(out.Bytes()); err != nil || len(objects) != 3 || objects[2].GetKind() != "Offering" {
+		t.Errorf("got %v from %s", err, &out)
 	}
 }

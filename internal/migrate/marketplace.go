@@ -11,12 +11,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/kcpapi"
 )
 
 func (s *survey) planTenants(p *Plan) {
 	stage := p.stage("Tenants")
+	stage.Advice = "Mend each, and run this again."
 	for _, w := range s.workspaces {
-		if w.bound(s.old) != nil && w.bound(s.tenants) == nil {
+		switch old, obstacle := kcpapi.BindingFor(s.old.APIExport, w.bindings), w.cannotBind(s.tenants, nil); {
+		case old == nil:
+		case !old.Bound:
+			stage.leave(w, "its APIBinding %s is not Bound, so nothing in it is moved; mend or delete it: %s", old.Name, old.Message)
+		case obstacle != "":
+			stage.leave(w, "%s", obstacle)
+		case w.bound(s.tenants) == nil:
 			stage.add(w, "bind "+s.tenants.Name, nil, func(ctx context.Context) error { return w.bind(ctx, s.tenants) })
 		}
 	}
@@ -43,10 +51,14 @@ func (s *survey) planProviders(p *Plan) {
 		for _, obj := range work.offerings {
 			actions = append(actions, "offer APIExport "+obj.GetName())
 		}
+		if w.bound(s.providers) == nil && (len(actions) > 0 || w.kind == providerType) {
+			actions = slices.Insert(actions, 0, "bind "+s.providers.Name)
+		}
 		if len(actions) == 0 {
 			continue
-		} else if w.bound(s.providers) == nil {
-			actions = slices.Insert(actions, 0, "bind "+s.providers.Name)
+		} else if obstacle := w.cannotBind(s.providers, nil); obstacle != "" {
+			stage.leave(w, "%s", obstacle)
+			continue
 		}
 		stage.add(w, strings.Join(actions, "; "), work.metadata, func(ctx context.Context) error { return work.run(ctx, w, s.providers) })
 		// From here on, w has what will be left.

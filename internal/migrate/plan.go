@@ -11,6 +11,7 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
 	"github.com/souk-project/souk/internal/install"
@@ -113,6 +114,9 @@ func NewPlan(ctx context.Context, admin *rest.Config, opts Options) (*Plan, erro
 		return nil, err
 	}
 	p := &Plan{progress: opts.Progress}
+	unread := p.stage("Workspaces")
+	unread.Left, unread.Advice = s.unread, "The kubeconfig must reach every shard, as through the front-proxy. If one of these was deleted in the "+
+		"middle of its migration, delete its Secrets in the core workspace, which have the label "+depotClusterLabel+"=<its logical cluster>."
 	s.planTypes(p)
 	s.planTenants(p)
 	s.planProviders(p)
@@ -122,32 +126,32 @@ func NewPlan(ctx context.Context, admin *rest.Config, opts Options) (*Plan, erro
 	return p, nil
 }
 
-// Apply gives each step a time limit, unless that is zero. A step that fails holds up no other of its stage, but all later stages.
+// Apply gives each step a time limit, unless that is zero. A step that fails holds up only the later ones of its workspace.
 func (p *Plan) Apply(ctx context.Context, timeout time.Duration) error {
 	var (
 		mu       sync.Mutex
 		done     int
 		errs     []error
+		failed   = sets.New[logicalcluster.Name]()
 		total, _ = p.Count()
 	)
 	for _, stage := range p.Stages {
-		inParallel(ctx, stage.Steps, func(step Step) {
+		inParallel(ctx, slices.DeleteFunc(slices.Clone(stage.Steps), func(step Step) bool { return failed.Has(step.cluster) }), func(step Step) {
 			err := step.runWithin(ctx, timeout)
 			mu.Lock()
 			defer mu.Unlock()
 			if done++; err == nil {
 				p.progress("[%d/%d] %s: %s", done, total, step.Workspace, step.Text)
 			} else if ctx.Err() == nil {
+				failed.Insert(step.cluster)
 				errs = append(errs, fmt.Errorf("%s: %w", step.Workspace, err))
 			}
 		})
 		if ctx.Err() != nil {
 			return errors.New("it was interrupted")
-		} else if len(errs) > 0 {
-			return errors.Join(errs...)
 		}
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
 func (s Step) runWithin(ctx context.Context, timeout time.Duration) error {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
+	"github.com/kcp-dev/sdk/apis/core"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/metadata"
@@ -93,6 +94,7 @@ type survey struct {
 	metadataSchema          *schemaCheck
 	// workspaces are sorted by their labels.
 	workspaces []*workspace
+	unread     []Obstacle
 }
 
 func newSurvey(ctx context.Context, admin *rest.Config, opts Options) (s *survey, err error) {
@@ -121,9 +123,13 @@ func newSurvey(ctx context.Context, admin *rest.Config, opts Options) (s *survey
 }
 
 func (s *survey) readWorkspaces(ctx context.Context) error {
-	// The first two hold workspace types.
-	clusters := map[logicalcluster.Name]bool{"root": true, s.platform.Cluster: true}
+	clusters := map[logicalcluster.Name]bool{}
 	errs := []error{s.old.consumers(ctx, clusters)}
+	if bindings, err := s.platform.Version.ListBindings(ctx, s.platform); errs[0] == nil && len(clusters) == 0 && (err != nil || kcpapi.BindingFor(s.old.APIExport, bindings) != nil) {
+		return cmp.Or(err, fmt.Errorf("the APIExportEndpointSlice %s lists no shard, although the export is bound; give it spec.export.path", s.old.Name))
+	}
+	// These hold workspace types.
+	clusters[core.RootCluster], clusters[s.platform.Cluster] = true, true
 	for _, swap := range s.swaps {
 		if swap.from != s.old {
 			errs = append(errs, swap.from.consumers(ctx, clusters))
@@ -143,7 +149,7 @@ func (s *survey) readWorkspaces(ctx context.Context) error {
 		mu.Lock()
 		defer mu.Unlock()
 		if err != nil {
-			errs = append(errs, fmt.Errorf("read the workspace %s: %w", cluster, err))
+			s.unread = append(s.unread, Obstacle{w.label, fmt.Sprint("it cannot be read: ", err)})
 		} else if w != nil {
 			if s.workspaces = append(s.workspaces, w); len(s.workspaces)%100 == 0 {
 				s.Progress("Read %d of %d", len(s.workspaces), len(clusters))
@@ -151,5 +157,6 @@ func (s *survey) readWorkspaces(ctx context.Context) error {
 		}
 	})
 	slices.SortFunc(s.workspaces, func(a, b *workspace) int { return cmp.Compare(a.label, b.label) })
-	return cmp.Or(ctx.Err(), errors.Join(errs...))
+	slices.SortFunc(s.unread, func(a, b Obstacle) int { return cmp.Compare(a.Workspace, b.Workspace) })
+	return ctx.Err()
 }

@@ -7,14 +7,11 @@ import (
 	"strings"
 
 	"github.com/kcp-dev/logicalcluster/v3"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/metadata"
 
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
-	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/navigation"
 	"github.com/souk-project/souk/internal/unsplit"
 )
@@ -75,55 +72,6 @@ func (sw *swap) otherKinds() (others []string) {
 	return others
 }
 
-// holding is what a workspace has through the old binding.
-type holding struct {
-	// binding is nil if there is none that serves the kind.
-	binding *unstructured.Unstructured
-	objects []*unstructured.Unstructured
-	// others are the binding's other resources, apart from the providers' metadata, and occupied those that have objects.
-	others, occupied []string
-}
-
-func (sw *swap) inspect(ctx context.Context, w *workspace) (h holding, err error) {
-	b := w.bound(sw.from)
-	if b == nil || !slices.Contains(b.Resources, sw.groupResource()) {
-		return h, nil
-	}
-	if h.binding, err = w.get(ctx, bindingKind, b.Name); kcpapi.IsAbsent(err) {
-		return holding{}, nil
-	} else if err != nil {
-		return h, err
-	}
-	if h.objects, err = w.list(ctx, sw.kind); err != nil {
-		return h, err
-	}
-	c, err := metadata.NewForConfig(w.Config)
-	if err != nil {
-		return h, err
-	}
-	for _, resource := range b.Resources {
-		if resource != sw.groupResource() && resource != metadataResource {
-			h.others = append(h.others, resource.String())
-		}
-	}
-	// Such a workspace keeps a binding that has other kinds anyway.
-	if len(h.objects) == 0 && len(sw.parked[w.cluster]) == 0 && w.cluster != logicalcluster.From(sw.from.APIExport) {
-		return h, nil
-	}
-	for _, name := range h.others {
-		resource, err := w.RESTMapper().ResourceFor(schema.ParseGroupResource(name).WithVersion(""))
-		if err != nil {
-			return h, err
-		}
-		if list, err := c.Resource(resource).List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
-			return h, fmt.Errorf("list %s: %w", name, err)
-		} else if len(list.Items) > 0 {
-			h.occupied = append(h.occupied, name)
-		}
-	}
-	return h, nil
-}
-
 func (sw *swap) plan(p *Plan, s *survey) {
 	stage := p.stage(sw.kind.Kind + "s")
 	stage.Advice = fmt.Sprintf("kcp can move this kind only by deleting the old binding, with all that it holds. Nothing there was changed. Mend the cause and run this again, or pass --skip=%s to leave them", sw.resource)
@@ -138,7 +86,9 @@ func (sw *swap) plan(p *Plan, s *survey) {
 		if (sw.skipped || !wanted) && len(parked) == 0 {
 			continue
 		}
-		obstacle, run := sw.obstacle(h, len(w.oldMetadata), s.UnbindUnused), &swapRun{sw, s, w}
+		// The providers' stage comes first, and leaves only some.
+		h.metadata = slices.DeleteFunc(h.metadata, func(obj *unstructured.Unstructured) bool { return named(w.oldMetadata, obj.GetName()) == nil })
+		obstacle, run := sw.obstacle(w, h, s.UnbindUnused), &swapRun{sw, s, w}
 		if obstacle != "" && !sw.skipped {
 			stage.leave(w, "%s", obstacle)
 		}
@@ -163,34 +113,9 @@ func (sw *swap) plan(p *Plan, s *survey) {
 				p.note("%s: the authentication of %s takes effect once it is moved. Give its Secret the label %s=true, or remove the field.", w.label, obj.GetName(), ui.CredentialsLabel)
 			}
 		}
+		p.note("Only the module %s's own controller works on %s that are moved. Have it running first.", sw.module, sw.resource)
 		stage.add(w, text, touched, run.run)
 	}
-}
-
-// obstacle says why a workspace must keep its old binding, if it must.
-func (sw *swap) obstacle(h holding, oldMetadata int, unbindUnused bool) string {
-	switch {
-	case sw.to == nil:
-		return fmt.Sprintf("the module %s is not installed; run `souk install %[1]s`", sw.module)
-	case h.binding == nil || isGoing(h.binding):
-		return ""
-	case len(h.occupied) > 0:
-		return fmt.Sprintf("its binding to %s also holds %s", sw.from.Name, strings.Join(h.occupied, ", "))
-	case oldMetadata > 0 && sw.resource == Content:
-		return fmt.Sprintf("its binding to %s still holds a ProviderMetadata", sw.from.Name)
-	case len(h.others) > 0 && !unbindUnused:
-		return fmt.Sprintf("it would lose %s, of which it has no object; pass --unbind-unused if nothing needs that binding there", strings.Join(h.others, ", "))
-	case len(h.objects) > 0 && sw.schema == nil:
-		return fmt.Sprintf("%s %s would end; delete it, or wait until it has ended", sw.kind.Kind, h.objects[0].GetName())
-	}
-	for _, obj := range h.objects {
-		if others := unsplit.OtherFinalizers(obj); len(others) > 0 {
-			return fmt.Sprintf("%s %s has the finalizer %s; remove it", sw.kind.Kind, obj.GetName(), others[0])
-		} else if err := sw.schema.check(copyOf(obj, sw.kind)); err != nil {
-			return fmt.Sprintf("%s %s does not fit the new schema: %v", sw.kind.Kind, obj.GetName(), err)
-		}
-	}
-	return ""
 }
 
 // latest returns the newer objects, and those older ones that they do not replace.

@@ -35,13 +35,18 @@ func (r *swapRun) run(ctx context.Context) error {
 			return err
 		}
 	}
-	bindErr := r.w.bind(ctx, r.to)
-	if errors.Is(bindErr, install.ErrServed) {
-		bindErr = fmt.Errorf("something has made the old binding anew, so the objects were put back there; stop it first: %w", bindErr)
-	} else if bindErr != nil {
-		return bindErr
+	if err := r.w.bind(ctx, r.to); errors.Is(err, install.ErrServed) && r.reboundTo(ctx, r.from) {
+		return cmp.Or(r.unpark(ctx, objects), fmt.Errorf("something has made the old binding anew, so the objects were put back there; stop it first: %w", err))
+	} else if err != nil {
+		return err
 	}
-	return cmp.Or(r.unpark(ctx, objects), bindErr)
+	return r.unpark(ctx, objects)
+}
+
+func (r *swapRun) reboundTo(ctx context.Context, e *export) bool {
+	bindings, _ := r.w.Version.ListBindings(ctx, r.w)
+	binding := kcpapi.BindingFor(e.APIExport, bindings)
+	return binding != nil && slices.Contains(binding.Resources, r.groupResource())
 }
 
 // undo empties the depot for a workspace that keeps the old export.
@@ -73,15 +78,11 @@ func (r *swapRun) unpark(ctx context.Context, objects []*unstructured.Unstructur
 func (r *swapRun) park(ctx context.Context) (parked []*unstructured.Unstructured, binding *unstructured.Unstructured, err error) {
 	parked = r.parked[r.w.cluster]
 	for {
-		h, err := r.inspect(ctx, r.w)
+		h, err := r.inspect(ctx, r.w, true)
 		if err != nil || h.binding == nil || isGoing(h.binding) {
 			return parked, h.binding, err
 		}
-		metadata, err := r.w.list(ctx, oldMetadata)
-		if err != nil {
-			return nil, nil, err
-		}
-		if obstacle := r.obstacle(h, len(metadata), true); obstacle != "" {
+		if obstacle := r.obstacle(r.w, h, true); obstacle != "" {
 			return nil, nil, errors.New(obstacle)
 		}
 		// The binding goes first, so that no object is ever parked without it.
@@ -124,7 +125,7 @@ func (r *swapRun) unbind(ctx context.Context, binding *unstructured.Unstructured
 			_, clearErr := unsplit.ClearFinalizers(ctx, r.w, r.kind.Kind, obj)
 			listErr = cmp.Or(listErr, clearErr)
 		}
-		return cmp.Or(err, listErr, errors.New("kcp is still deleting its objects"))
+		return cmp.Or(err, listErr, errors.New(cmp.Or(stuckOn(objects), "kcp is still deleting its objects")))
 	})
 }
 

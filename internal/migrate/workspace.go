@@ -24,41 +24,43 @@ type workspace struct {
 	*install.Workspace
 	cluster logicalcluster.Name
 	// label is only for people, as the path in it is the workspace's own word.
-	label    string
+	label string
+	// kind is its type's name.
+	kind     string
 	bindings []*kcpapi.Binding
 
 	types, exports, offerings, oldMetadata, newMetadata []*unstructured.Unstructured
 	holdings                                            map[*swap]holding
 }
 
-// read returns nil for a workspace that is going, or gone.
-func (s *survey) read(ctx context.Context, cluster logicalcluster.Name) (*workspace, error) {
-	ws, err := s.platform.At(cluster.Path())
-	if err != nil {
-		return nil, err
+// read returns nil for a workspace that is being deleted. With an error comes what is known of it.
+func (s *survey) read(ctx context.Context, cluster logicalcluster.Name) (w *workspace, err error) {
+	w = &workspace{cluster: cluster, label: cluster.String(), holdings: map[*swap]holding{}}
+	if w.Workspace, err = s.platform.At(cluster.Path()); err != nil {
+		return w, err
 	}
 	var self kcpcorev1alpha1.LogicalCluster
-	if err := ws.Get(ctx, client.ObjectKey{Name: kcpcorev1alpha1.LogicalClusterName}, &self); err != nil || self.DeletionTimestamp != nil {
-		if kcpapi.IsAbsent(err) {
-			err = nil
-		}
-		return nil, err
+	if err := w.Get(ctx, client.ObjectKey{Name: kcpcorev1alpha1.LogicalClusterName}, &self); err != nil {
+		return w, err
+	} else if self.DeletionTimestamp != nil {
+		return nil, nil
 	}
-	w := &workspace{Workspace: ws, cluster: cluster, label: cmp.Or(self.Annotations[core.LogicalClusterPathAnnotationKey], cluster.String()), holdings: map[*swap]holding{}}
+	w.label = cmp.Or(self.Annotations[core.LogicalClusterPathAnnotationKey], w.label)
+	_, w.kind = logicalcluster.NewPath(self.Annotations[tenancyv1alpha1.LogicalClusterTypeAnnotationKey]).Split()
 	if w.bindings, err = w.Version.ListBindings(ctx, w); err != nil {
-		return nil, err
+		return w, err
 	}
 	for kind, into := range map[schema.GroupVersionKind]*[]*unstructured.Unstructured{
 		tenancyv1alpha1.SchemeGroupVersion.WithKind("WorkspaceType"): &w.types, exportKind.WithVersion(string(w.Version)): &w.exports,
 		offeringKind: &w.offerings, oldMetadata: &w.oldMetadata, newMetadata: &w.newMetadata,
 	} {
 		if *into, err = w.list(ctx, kind); err != nil {
-			return nil, err
+			return w, err
 		}
 	}
 	for _, swap := range s.swaps {
-		if w.holdings[swap], err = swap.inspect(ctx, w); err != nil {
-			return nil, err
+		if w.holdings[swap], err = swap.inspect(ctx, w, false); err != nil {
+			return w, err
 		}
 	}
 	return w, nil
@@ -72,6 +74,22 @@ func (w *workspace) bound(e *export) *kcpapi.Binding {
 	return nil
 }
 
+// cannotBind says what would keep a binding to an export from ever being Bound, if anything. One binding may be on its way out.
+func (w *workspace) cannotBind(e *export, going *kcpapi.Binding) string {
+	for _, b := range w.bindings {
+		switch {
+		case w.bound(e) != nil, b == going, b.RefersTo(e.APIExport):
+		case b.Name == e.Name:
+			return fmt.Sprintf("the name of its APIBinding %s is needed for another export; bind %s by hand, under another name", b.Name, e.home.Path.Join(e.Name))
+		case b.Dangling() && w.Version == kcpapi.V1alpha1:
+			return fmt.Sprintf("its APIBinding %s has lost its export, and on this kcp holds up all new ones; delete it", b.Name)
+		case going != nil && b.Reason == apisv1alpha1.NamingConflictsReason:
+			return fmt.Sprintf("its APIBinding %s waits for a kind, and could take this one; delete it", b.Name)
+		}
+	}
+	return ""
+}
+
 func (w *workspace) bind(ctx context.Context, e *export) error {
 	return w.Bind(ctx, e.home.Path, e.APIExport)
 }
@@ -79,13 +97,13 @@ func (w *workspace) bind(ctx context.Context, e *export) error {
 // list returns the objects that are not being deleted. A kind that the workspace does not serve has none.
 func (w *workspace) list(ctx context.Context, kind schema.GroupVersionKind) ([]*unstructured.Unstructured, error) {
 	all, err := w.listAll(ctx, kind)
-	return slices.DeleteFunc(all, isGoing), err
+	return slices.DeleteFunc(all, isGoing), client.IgnoreNotFound(err)
 }
 
 func (w *workspace) listAll(ctx context.Context, kind schema.GroupVersionKind) (all []*unstructured.Unstructured, err error) {
 	var list unstructured.UnstructuredList
 	list.SetGroupVersionKind(kind)
-	if err := w.List(ctx, &list); client.IgnoreNotFound(err) != nil {
+	if err := w.List(ctx, &list); err != nil {
 		return nil, fmt.Errorf("list each %s: %w", kind.Kind, err)
 	}
 	for i := range list.Items {

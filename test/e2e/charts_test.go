@@ -79,6 +79,7 @@ var _ = Describe("The charts, on a real API server", Ordered, func() {
 
 		cluster.helmInstall("souk-core", "souk-core", `
 kubernetesURL: %s
+imagePullSecrets: [{name: registry}]
 frontProxy: {clientCASecret: proxy-ca, allowedNames: [front-proxy]}
 controller: {%s}
 virtualWorkspace: {%s}
@@ -113,7 +114,7 @@ moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentContr
 		}
 		home.put("home", map[string]string{ui.EntityLabel: ui.EntityOrganization}, remote(newOrigin(sending(page("Home"))).URL))
 		Eventually(home.cc("home")).Should(beUnready(ui.ReasonFetchFailed, "allow"))
-		Expect(home.modules("set", "ui", "content.allowNetworks=[127.0.0.1]")).To(printing("accepted"))
+		Expect(home.modules("set", "ui", "content.allowNetworks=127.0.0.1")).To(printing("accepted"))
 		Eventually(ask(contentWorkspace, contentPath)).Should(listing("home"))
 	})
 
@@ -123,12 +124,15 @@ moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentContr
 		export := must(p.enter(localstack.Platform.Join("ui"), localstack.Admin).Export(ctx, terminal.ExportName))
 		Expect(tenant.Bind(ctx, localstack.Platform.Join("ui"), export)).To(Succeed())
 		pod := fetch[corev1.Pod](client.NewNamespacedClient(cluster, "terminal-sessions"), tenant.startTerminal("mine", terminal.PhaseCreating).Status.PodName)
-		Eventually(pod).Should(HaveField("Spec.Containers", ConsistOf(HaveField("Image", "souk-terminal:devel"))))
+		Eventually(pod).Should(SatisfyAll(
+			HaveField("Spec.Containers", ConsistOf(HaveField("Image", "souk-terminal:devel"))), HaveField("Spec.ImagePullSecrets", ConsistOf(HaveField("Name", "registry"))),
+		))
 
 		running.Terminate().Wait()
 		Expect(home.modules("disable", "terminal")).To(printing("The module is off"))
 		Expect(cluster.deployments()).To(SatisfyAll(ContainElement(contentController), Not(ContainElement(terminalController))))
-		Expect(pod()).Error().To(MatchError(ContainSubstring("not found")))
+		_, err := pod()
+		Expect(err).To(MatchError(ContainSubstring("not found")))
 	})
 
 	It("grants no right outside the modules' namespaces, and none to a part that needs none", func() {

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
@@ -14,6 +15,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gexec"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/kubernetes"
@@ -72,6 +74,24 @@ func kubeconfigFor(config *rest.Config) []byte {
 		Contexts:       map[string]*clientcmdapi.Context{"kcp": {Cluster: "kcp", AuthInfo: "user"}},
 		CurrentContext: "kcp",
 	}))
+}
+
+// authorizeAlso restarts kcp with an authorization webhook.
+func (p *unsplitPlatform) authorizeAlso(allows func(authorizationv1.SubjectAccessReviewSpec) bool) {
+	GinkgoHelper()
+	webhook := newOrigin(func(w http.ResponseWriter, r *http.Request) {
+		var review authorizationv1.SubjectAccessReview
+		if json.NewDecoder(r.Body).Decode(&review) == nil {
+			review.Status.Allowed = allows(review.Spec)
+			w.Header().Set("Content-Type", "application/json")
+			_ = json.NewEncoder(w).Encode(review)
+		}
+	})
+	kcp := p.Process(localstack.KCP)
+	kcp.Stop()
+	kcp.Args = append(kcp.Args, "--authorization-webhook-version=v1",
+		"--authorization-webhook-config-file="+writeTemp(kubeconfigFor(&rest.Config{Host: webhook.URL, TLSClientConfig: p.root.Config.TLSClientConfig})))
+	Expect(kcp.Start(ctx)).To(Succeed())
 }
 
 // add makes a workspace of one of its types. An organization or account holds an object that no migration may lose.

@@ -119,7 +119,7 @@ var _ = Describe("souk migrate --live, from an unsplit platform with the corpus"
 		account = p.add(localstack.AcmeWeb, "account")
 		everywhere = append(p.fillWithCorpus(newOrigin(sending(page("Remote"))).URL), p.home, org, account, shop)
 		shop.publishUnsplit(group, "Shop")
-		shop.apply("%s", readFile(filepath.Join(corpus, "providermetadata", "bad-empty-spec.yaml")))
+		Expect(shop.Create(ctx, objects(readFile(filepath.Join(corpus, "providermetadata", "bad-empty-spec.yaml")))[0])).To(Succeed())
 		account.apply("apiVersion: terminal.platform-mesh.io/v1alpha1\nkind: Terminal\nmetadata: {name: open, finalizers: [terminal.platform-mesh.io/pod-finalizer]}")
 
 		_, proxyCA := certifiedFor(p.platform)
@@ -207,6 +207,21 @@ var _ = Describe("souk migrate --live, from an unsplit platform with the corpus"
 		Expect(must(os.Stat(files[0])).Mode().Perm()).To(BeEquivalentTo(0o600))
 		Expect(objects(readFile(files[0]))).To(ConsistOf(HaveField("GetKind()", "APIBinding")))
 		Expect(migrate("--apply", "--skip=contentconfigurations")).To(printing("There is nothing to do"))
+	})
+
+	It("names what would keep a binding from going or from coming, and leaves that workspace alone", func() {
+		held, crowded := p.add(paths.ProvidersRoot.Join("held"), "provider"), p.add(paths.ProvidersRoot.Join("crowded"), "provider")
+		for _, w := range []*workspace{held, crowded} {
+			w.put("page", nil, inline(ui.ContentTypeJSON, page("Page")))
+		}
+		held.put("going", nil, inline(ui.ContentTypeJSON, page("Going")))
+		held.patch(&ui.ContentConfiguration{}, "going", "metadata: {finalizers: [example.com/mine]}")
+		held.remove(&ui.ContentConfiguration{}, "going")
+		Expect(crowded.Create(ctx, crowded.Version.BindingTo(ui.ExportName, shop.Path.String(), must(shop.Export(ctx, group))))).To(Succeed())
+		Expect(migrate("--unbind-unused")).To(SatisfyAll(printing(
+			"! root:providers:held: ContentConfiguration going has the finalizer example.com/mine",
+			"! root:providers:crowded: the name of its APIBinding ui.platform-mesh.io is needed",
+		), Not(HaveField("Out", MatchRegexp(`\+ root:providers:(held|crowded)`)))))
 	})
 
 	It("gives new workspaces Souk's exports", func() {

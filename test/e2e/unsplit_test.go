@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gexec"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -101,13 +102,6 @@ var _ = Describe("In place of Platform Mesh's services", Ordered, ContinueOnFail
 		Eventually(entryOf(account, services)).Should(inPhase(marketplace.PhaseAvailable), "a claim that it does not need is no error")
 	})
 
-	It("asks kcp about the users whom the front-proxy vouches for", func() {
-		for _, url := range []string{"/marketplace" + org.Path.RequestPath() + entriesPath, "/contentconfigurations" + account.Path.RequestPath() + contentPath} {
-			Eventually(get(proxy, services+url, "X-Remote-User: "+localstack.AcmeAdmin)).Should(haveCode(http.StatusOK))
-			Expect(get(proxy, services+url, "X-Remote-User: "+localstack.GlobexAdmin)()).To(beStatus(http.StatusForbidden, "may not enter"))
-		}
-	})
-
 	It("runs terminals with the old chart's rights, and clears what the old controller has left", func() {
 		cluster := startRuntimeCluster()
 		renewContext()
@@ -156,7 +150,7 @@ metadata:
 			err := in.List(ctx, &pods)
 			return pods.Items, err
 		}).Should(ConsistOf(SatisfyAll(HaveField("Name", open.Status.PodName), HaveField("Spec.ActiveDeadlineSeconds", HaveValue(BeNumerically("~", 7200, 300))))))
-		Expect(fetch[networkingv1.NetworkPolicy](in, open.Status.PodName)()).Error().To(MatchError(ContainSubstring("not found")))
+		Expect(in.Get(ctx, client.ObjectKey{Name: open.Status.PodName}, &networkingv1.NetworkPolicy{})).To(MatchError(ContainSubstring("not found")))
 
 		By("letting only the annotation's owner into a shell")
 		Eventually(running.Terminate()).Should(gexec.Exit(0))
@@ -182,5 +176,25 @@ metadata:
 		}
 		provider.remove(&marketplace.ProviderMetadata{}, "team")
 		Eventually(entryOf(org, alone)).Should(titled("Team"))
+	})
+
+	It("asks kcp about each user, whether it goes by RBAC or by a webhook that lets members only read", func() {
+		urls := []string{services + "/marketplace" + org.Path.RequestPath() + entriesPath, services + "/contentconfigurations" + account.Path.RequestPath() + contentPath}
+		for _, url := range urls {
+			Eventually(get(proxy, url, "X-Remote-User: "+localstack.AcmeAdmin)).Should(haveCode(http.StatusOK))
+			Expect(get(proxy, url, "X-Remote-User: "+localstack.GlobexAdmin)()).To(beStatus(http.StatusForbidden, "may not enter"))
+		}
+		// kcp v0.26 takes no webhook.
+		if p.root.Version == kcpapi.V1alpha1 {
+			return
+		}
+		p.authorizeAlso(func(review authorizationv1.SubjectAccessReviewSpec) bool {
+			return review.User == localstack.GlobexAdmin && review.ResourceAttributes != nil && review.ResourceAttributes.Verb == "list"
+		})
+		for _, url := range urls {
+			Eventually(get(proxy, url, "X-Remote-User: "+localstack.GlobexAdmin)).Should(haveCode(http.StatusOK))
+			Eventually(get(org.as(localstack.GlobexAdmin).http(), url)).Should(haveCode(http.StatusOK))
+			Expect(get(proxy, url, "X-Remote-User: "+localstack.ProviderAdmin)()).To(beStatus(http.StatusForbidden, "may not enter"))
+		}
 	})
 })

@@ -53,18 +53,21 @@ func (c *proxiedCaller) review(ctx context.Context, workspace logicalcluster.Pat
 		return err
 	}
 
-	review := &authorizationv1.SubjectAccessReview{Spec: *c.subject.DeepCopy()}
-	review.Spec.ResourceAttributes = c.gate.resource.attributes(want)
-	denial := c.gate.resource.denial(want)
+	anyOf, denial := []*authorizationv1.ResourceAttributes{c.gate.resource.attributes(want)}, c.gate.resource.denial(want)
 	if want == (permission{}) {
-		// Everyone who may enter a workspace has this right there, and nobody else.
-		review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{Verb: "create", Group: authorizationv1.GroupName, Resource: "selfsubjectaccessreviews"}
-		denial = errNoEntry
+		// Under RBAC, everyone who may enter a workspace has the first right there, and nobody else.
+		anyOf, denial = []*authorizationv1.ResourceAttributes{
+			{Verb: "create", Group: authorizationv1.GroupName, Resource: "selfsubjectaccessreviews"},
+			{Verb: "list", Group: readable.Group, Version: readable.Version, Resource: readable.Resource},
+		}, errNoEntry
 	}
-
-	if err == nil {
+	allowed := false
+	for i := 0; i < len(anyOf) && err == nil && !allowed; i++ {
+		review := &authorizationv1.SubjectAccessReview{Spec: *c.subject.DeepCopy()}
+		review.Spec.ResourceAttributes = anyOf[i]
 		accessReviews.Inc()
 		err = member.Create(ctx, review)
+		allowed = review.Status.Allowed
 	}
 	switch {
 	case errors.Is(err, fleet.ErrNotMember), apierrors.IsForbidden(err), apierrors.IsNotFound(err):
@@ -72,7 +75,7 @@ func (c *proxiedCaller) review(ctx context.Context, workspace logicalcluster.Pat
 	case err != nil:
 		log.FromContext(ctx).Error(err, "Cannot review access", "cluster", cluster)
 		return kcpUnavailable()
-	case !review.Status.Allowed:
+	case !allowed:
 		return denial
 	default:
 		return nil

@@ -89,6 +89,9 @@ func (c *tokenCaller) authenticate(ctx context.Context) error {
 func (c *tokenCaller) review(ctx context.Context, workspace logicalcluster.Path, want permission) error {
 	if want == (permission{}) {
 		err := c.whoAmI(ctx, workspace)
+		if apierrors.IsForbidden(err) {
+			_, err = c.send(ctx, c.client.Get().AbsPath(workspace.RequestPath(), "apis", readable.Group, readable.Version, readable.Resource).Param("limit", "1"))
+		}
 		// Some kcp versions answer 404 for an unknown workspace before they look at the token.
 		if apierrors.IsNotFound(err) {
 			if err := c.authenticate(ctx); err != nil {
@@ -117,9 +120,12 @@ func (c *tokenCaller) whoAmI(ctx context.Context, workspace logicalcluster.Path)
 }
 
 func (c *tokenCaller) post(ctx context.Context, workspace logicalcluster.Path, path string, body []byte) ([]byte, error) {
+	return c.send(ctx, c.client.Post().AbsPath(workspace.RequestPath(), path).Body(body).SetHeader("Content-Type", "application/json"))
+}
+
+func (c *tokenCaller) send(ctx context.Context, req *rest.Request) ([]byte, error) {
 	accessReviews.Inc()
-	req := c.client.Post().AbsPath(workspace.RequestPath(), path).MaxRetries(0).Body(body).
-		SetHeader("Content-Type", "application/json").SetHeader("Authorization", "Bearer "+c.token)
+	req.MaxRetries(0).SetHeader("Authorization", "Bearer "+c.token)
 	for key, values := range c.as {
 		req.SetHeader(key, values...)
 	}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/authenticator"
 	"k8s.io/client-go/rest"
 
+	"github.com/souk-project/souk/internal/catalog"
 	"github.com/souk-project/souk/internal/kcpapi"
 )
 
@@ -16,6 +17,10 @@ import (
 type permission struct {
 	verb, name string
 }
+
+// readable is the other proof of being let into a workspace: whoever may list it is. An authorization
+// webhook, such as Platform Mesh's, may let a workspace's members read, and yet create not even a review.
+var readable = catalog.BindingsClaim.WithVersion("v1alpha1")
 
 // caller is whoever sent a request. All that it answers comes from kcp.
 type caller interface {

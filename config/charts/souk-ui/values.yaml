@@ -62,7 +62,7 @@ terminal:
   enabled: false
   # The shells' image. Defaults to <image.repository>-terminal, with the same tag.
   shellImage: ""
-  # Where shells run. It is made if it is missing, and nothing else may use it.
+  # Where shells run. It is made if it is missing, and nothing else may use it. It needs copies of any imagePullSecrets.
   namespace: terminal-sessions
   # The Gateway to which each shell's HTTPRoute attaches, and the routes' host names.
   gatewayName: k8sapi-gateway

@@ -160,6 +160,9 @@ func (o *Options) podSpec(w terminal.Workload) (corev1.PodSpec, error) {
 	if !w.Settings.Deadline.IsZero() {
 		spec.ActiveDeadlineSeconds = new(int64((max(0, time.Until(w.Settings.Deadline)) + deadlineSlack).Seconds()))
 	}
+	for _, name := range o.PullSecrets {
+		spec.ImagePullSecrets = append(spec.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
+	}
 	if o.HostAliasIP != nil {
 		spec.HostAliases = []corev1.HostAlias{{IP: o.HostAliasIP.String(), Hostnames: o.HostAliasNames}}
 	}

@@ -24,7 +24,7 @@ import (
 type Options struct {
 	Kubeconfig, Namespace, Image  string
 	GatewayName, GatewayNamespace string
-	Hostnames                     []string
+	Hostnames, PullSecrets        []string
 	HostAliasIP                   net.IP
 	HostAliasNames                []string
 
@@ -37,6 +37,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Kubeconfig, "runtime-kubeconfig", "", "Kubeconfig of the cluster in which terminals run. Defaults to the one that this pod is in.")
 	flags.StringVar(&o.Namespace, "terminal-namespace", "terminal-sessions", "Namespace there, which no other installation may use.")
 	flags.StringVar(&o.Image, "terminal-image", "", "Image with terminal-agent, bash and kubectl. Required for the kubernetes runtime.")
+	flags.StringSliceVar(&o.PullSecrets, "terminal-image-pull-secrets", nil, "Secrets in that namespace with which to pull that image.")
 	flags.StringVar(&o.GatewayName, "gateway-name", "k8sapi-gateway", "Gateway to which each terminal's HTTPRoute attaches.")
 	flags.StringVar(&o.GatewayNamespace, "gateway-namespace", "platform-mesh-system", "Namespace of that Gateway.")
 	flags.StringSliceVar(&o.Hostnames, "gateway-hostnames", nil, "Host names of the routes. Defaults to all of the Gateway's.")
@@ -91,7 +92,12 @@ func (o *Options) addressesOf(ctx context.Context, host string) ([]string, error
 		return []string{o.HostAliasIP.String()}, nil
 	}
 	// A policy sees the pods behind a Service, and never its address.
-	if strings.HasSuffix(host, ".svc") || strings.Contains(host, ".svc.") {
+	name := host + "."
+	if _, err := netip.ParseAddr(host); err != nil && !strings.Contains(name, ".svc.") {
+		// A pod's search domains complete a name such as proxy.kcp.
+		name, _ = net.DefaultResolver.LookupCNAME(ctx, host)
+	}
+	if strings.Contains(name, ".svc.") {
 		return nil, fmt.Errorf("%s is a Service; name its pods", host)
 	}
 	addresses, err := net.DefaultResolver.LookupHost(ctx, host)

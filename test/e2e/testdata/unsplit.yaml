@@ -115,12 +115,12 @@ spec:
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIExportEndpointSlice
 metadata: {name: core.platform-mesh.io}
-spec: {export: {name: core.platform-mesh.io}}
+spec: {export: {path: "root:platform-mesh-system", name: core.platform-mesh.io}}
 ---
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIExportEndpointSlice
 metadata: {name: terminal.platform-mesh.io}
-spec: {export: {name: terminal.platform-mesh.io}}
+spec: {export: {path: "root:platform-mesh-system", name: terminal.platform-mesh.io}}
 ---
 # The content controller's account.
 apiVersion: v1

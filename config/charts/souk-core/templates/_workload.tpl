@@ -219,9 +219,11 @@ spec:
             {{- range $name, $port := merge (ternary (dict "metrics" .metricsPort) dict (hasKey . "metricsPort")) .ports }}
             - {name: {{ $name }}, containerPort: {{ $port }}}
             {{- end }}
-          startupProbe: {httpGet: {path: /healthz, port: {{ .probePort }}}, periodSeconds: 2, failureThreshold: 90}
-          livenessProbe: {httpGet: {path: /healthz, port: {{ .probePort }}}, timeoutSeconds: 5, failureThreshold: 6}
-          readinessProbe: {httpGet: {path: /readyz, port: {{ .probePort }}}, timeoutSeconds: 5, periodSeconds: 5}
+          {{- $alive := .probe | default (printf "httpGet: {path: /healthz, port: %d}" .probePort) }}
+          {{- $ready := .probe | default (printf "httpGet: {path: /readyz, port: %d}" .probePort) }}
+          startupProbe: { {{- $alive }}, periodSeconds: 2, failureThreshold: 90}
+          livenessProbe: { {{- $alive }}, timeoutSeconds: 5, failureThreshold: 6}
+          readinessProbe: { {{- $ready }}, timeoutSeconds: 5, periodSeconds: 5}
           {{- if .ports }}
           # It goes on serving until its Service has stopped sending it requests.
           lifecycle: {preStop: {sleep: {seconds: 5}}}

@@ -1,13 +1,12 @@
 {{- if or .Values.gateway.enabled .Values.gatewayOnly }}
 {{- $own := .Values.gateway }}
 
-{{- $listener := dict "root" $ "name" "graphql-listener" "values" (merge (pick $own "image") .Values.listener) "metricsPort" 8091 }}
+{{- $listener := dict "root" $ "name" "graphql-listener" "values" (merge (pick $own "image") .Values.listener) "metricsPort" 8091 "probe" "tcpSocket: {port: 50051}" }}
 {{- include "souk.part" $listener }}
 {{- $_ := set $listener.ports "grpc" 50051 }}
 {{- include "souk.args" (list $listener "listener" "--schema-handler=grpc"
   (printf "--grpc-listen-addr=%s:50051" $listener.host)
-  (printf "--health-probe-bind-address=%s:8090" $listener.host)
-  (printf "--metrics-bind-address=%s:8091" $listener.host)
+  "--health-probe-bind-address=0" (printf "--metrics-bind-address=%s:8091" $listener.host)
   "--multicluster-runtime-provider=multi"
   "--enable-resource-controller=true" "--resource-controller-providers=kcp"
   (printf "--apiexport-endpoint-slice-name=%s" $own.endpointSlice)
@@ -43,7 +42,26 @@ subjects: [{kind: ServiceAccount, namespace: {{ .Release.Namespace | quote }}, n
 {{- include "souk.args" (list $gateway "gateway" "--schema-handler=grpc"
   (printf "--grpc-listener-address=%s.%s.svc:50051" $listener.name .Release.Namespace)
   (printf "--gateway-address=%s" ($gateway.host | default "0.0.0.0")) "--gateway-port=8080") }}
+{{- /* The newest marketplace UI selects a claim's matchExpressions, one level below the default limit. */}}
+{{- include "souk.args" (list $gateway "--max-query-depth=11") }}
 {{- include "souk.workload" $gateway }}
+---
+# Only the gateway may ask the listener for schemas, which come with kcp's credentials.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+{{- include "souk.meta" $listener }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "souk.selector" $listener | nindent 6 }}
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{port: 8091}]
+    - ports: [{port: 50051}]
+      from:
+        - podSelector:
+            matchLabels:
+              {{- include "souk.selector" $gateway | nindent 14 }}
 ---
 # This gives the endpoint single-marketplace, which Platform Mesh's marketplace UI asks for.
 apiVersion: gateway.platform-mesh.io/v1alpha1

@@ -23,6 +23,7 @@
   (printf "--terminal-namespace=%s" $own.namespace)
   (printf "--gateway-name=%s" $own.gatewayName)
   (printf "--gateway-namespace=%s" $own.gatewayNamespace)) }}
+{{- range .Values.imagePullSecrets }}{{ include "souk.args" (list $part (printf "--terminal-image-pull-secrets=%s" .name)) }}{{ end }}
 {{- range $own.hostnames }}{{ include "souk.args" (list $part (printf "--gateway-hostnames=%s" .)) }}{{ end }}
 {{- range $own.kcpEgress }}{{ include "souk.args" (list $part (printf "--kcp-egress=%s" .)) }}{{ end }}
 {{- include "souk.namespace" (list $ $own.namespace) }}
