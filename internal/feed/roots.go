@@ -50,14 +50,15 @@ func (f *Feed) watchRoots(ctx context.Context, group *errgroup.Group) (read []<-
 		read = append(read, done)
 		group.Go(func() error {
 			var cluster logicalcluster.Name
-			if wait.PollUntilContextCancel(ctx, rootRetry, true, func(ctx context.Context) (found bool, err error) {
+			_ = wait.PollUntilContextCancel(ctx, rootRetry, true, func(ctx context.Context) (found bool, err error) {
 				if cluster, err = kcpapi.Route(ctx, f.KCP, path); kcpapi.IsAbsent(err) {
 					markRead()
 				} else if err != nil {
 					log.FromContext(ctx).Error(err, "Cannot resolve a root yet")
 				}
 				return err == nil, nil
-			}) != nil {
+			})
+			if cluster.Empty() {
 				return nil
 			}
 			return fleet.Mirror(ctx, kcpapi.InWorkspace(f.KCP, cluster.Path()), f.inRoots, func() {

@@ -47,7 +47,8 @@ type ProviderMetadataList struct {
 
 // DeepCopyObject makes it a runtime.Object.
 func (l *ProviderMetadataList) DeepCopyObject() runtime.Object {
-	out := &ProviderMetadataList{TypeMeta: l.TypeMeta, ListMeta: *l.ListMeta.DeepCopy()}
+	out := &ProviderMetadataList{TypeMeta: l.TypeMeta}
+	l.DeepCopyInto(&out.ListMeta)
 	for i := range l.Items {
 		out.Items = append(out.Items, *l.Items[i].DeepCopyObject().(*ProviderMetadata))
 	}

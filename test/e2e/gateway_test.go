@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -44,7 +45,7 @@ func leavesOf(selection string) (leaves [][]string) {
 		case tokens[i+1] == "{":
 			path = append(path, token)
 		case token != "{":
-			leaves = append(leaves, append(path[:len(path):len(path)], token))
+			leaves = append(leaves, append(slices.Clip(path), token))
 		}
 	}
 	return leaves

@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -108,9 +109,7 @@ func (c *runtimeCluster) filesOf(pod *corev1.Pod, volume corev1.Volume) map[stri
 	}
 	for _, source := range sources {
 		if source.ConfigMap != nil {
-			for name, content := range must(fetch[corev1.ConfigMap](c.system(), source.ConfigMap.Name)()).Data {
-				files[name] = content
-			}
+			maps.Copy(files, must(fetch[corev1.ConfigMap](c.system(), source.ConfigMap.Name)()).Data)
 			continue
 		}
 		request, account := &authenticationv1.TokenRequest{}, must(fetch[corev1.ServiceAccount](c.system(), pod.Spec.ServiceAccountName)())

@@ -93,7 +93,7 @@ type balancer struct {
 	// codes counts the answers with each status.
 	codes [600]atomic.Int64
 	// observe, if set, sees each answer before the client does.
-	observe atomic.Pointer[func(*http.Response)]
+	observe atomic.Pointer[func(method string, code int)]
 }
 
 func (p *platform) newBalancer(first string) *balancer {
@@ -105,7 +105,7 @@ func (p *platform) newBalancer(first string) *balancer {
 		ModifyResponse: func(r *http.Response) error {
 			b.codes[r.StatusCode].Add(1)
 			if observe := b.observe.Load(); observe != nil {
-				(*observe)(r)
+				(*observe)(r.Request.Method, r.StatusCode)
 			}
 			return nil
 		},

@@ -88,8 +88,8 @@ var _ = Describe("souk migrate --live, from an unsplit platform with the corpus"
 			session atomic.Pointer[gexec.Session]
 			front   = p.newBalancer(p.KCPURL())
 		)
-		front.observe.Store(new(func(r *http.Response) {
-			if r.Request.Method != http.MethodGet && r.StatusCode < http.StatusMultipleChoices && budget.Add(-1) == 0 {
+		front.observe.Store(new(func(method string, code int) {
+			if method != http.MethodGet && code < http.StatusMultipleChoices && budget.Add(-1) == 0 {
 				session.Load().Kill()
 			}
 		}))
@@ -157,8 +157,8 @@ var _ = Describe("souk migrate --live, from an unsplit platform with the corpus"
 
 	It("shows its plan, and writes nothing without --apply or without a backup", func() {
 		front, writes := p.newBalancer(p.KCPURL()), atomic.Int64{}
-		front.observe.Store(new(func(r *http.Response) {
-			if r.Request.Method != http.MethodGet {
+		front.observe.Store(new(func(method string, _ int) {
+			if method != http.MethodGet {
 				writes.Add(1)
 			}
 		}))

@@ -49,7 +49,7 @@ var _ = Describe("souk up", func() {
 	It("runs the README's story from a release's archive, stops without a trace, and keeps its state", func() {
 		dist, platform := GinkgoT().TempDir(), runtime.GOOS+"/"+runtime.GOARCH
 		// Without -trimpath, it need compile nothing anew.
-		build := exec.Command("make", "dist", "VERSION=v1.2.3", "PLATFORMS="+platform, "DIST="+dist, "RELEASE_FLAGS=") //nolint:noctx // start ends it with its spec.
+		build := exec.CommandContext(ctx, "make", "dist", "VERSION=v1.2.3", "PLATFORMS="+platform, "DIST="+dist, "RELEASE_FLAGS=")
 		build.Dir = repository
 		Expect(run(build)).To(haveCode(0))
 		renewContext()
