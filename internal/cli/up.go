@@ -15,9 +15,12 @@ const tryThese = `
 Souk is ready. In another terminal:
 
   source %[1]s
+  kubectl --context provider apply -f %[5]s
+  kubectl --context provider wait --for=condition=Ready offering/queues
   kubectl --context acme get marketplaceentries
   %[2]s --context acme marketplace list
-  %[2]s --context acme marketplace install databases.example.com
+  %[2]s --context acme marketplace install queues.example.com
+  kubectl --context acme apply -f %[6]s
   %[2]s modules list
 %[4]s
 The contexts are admin, acme, acme-web, globex and provider.
@@ -51,7 +54,8 @@ Once all is ready, DIR/env holds the kubeconfig, URLs and tokens, for a shell to
 			if stack.Process(localstack.TerminalController) != nil {
 				more = fmt.Sprintf(tryTerminal, souk)
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), tryThese, localstack.ShellQuote(stack.EnvPath()), souk, stack.Path("logs"), more)
+			fmt.Fprintf(cmd.OutOrStdout(), tryThese, localstack.ShellQuote(stack.EnvPath()), souk, stack.Path("logs"), more,
+				localstack.ShellQuote(stack.Path("offering.yaml")), localstack.ShellQuote(stack.Path("queue.yaml")))
 			<-ctx.Done()
 			opts.Progress("Stopping")
 			return nil

@@ -1,6 +1,7 @@
 package localstack
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -116,4 +117,15 @@ func (s *Stack) awaitList(ctx context.Context, base, user string, path logicalcl
 		}
 		return nil
 	})
+}
+
+// writeStory puts the README's two manifests into the stack's directory, for those who have no clone.
+func (s *Stack) writeStory(context.Context) error {
+	for _, name := range []string{"offering.yaml", "queue.yaml"} {
+		data, err := config.Files.ReadFile("samples/" + name)
+		if err := cmp.Or(err, writeFile(s.Path(name), data)); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -70,6 +70,9 @@ var _ = Describe("souk up", func() {
 		story := regexp.MustCompile("(?s)```sh\n(source .souk/env.*?)```").FindStringSubmatch(readFile(filepath.Join(repository, "README.md")))[1]
 		Expect(shell(story)).To(printing("Message queues", "Installed queues.example.com", "queue.queues.example.com/orders created"))
 
+		printed := regexp.MustCompile(`(?m)^  (source|kubectl) .*$`).FindAllString(string(session.Out.Contents()), -1)
+		Expect(shell("cd /; " + strings.Join(printed, "\n"))).To(printing("offering.marketplace.platform-mesh.io/queues unchanged", "orders unchanged"))
+
 		Eventually(func() result {
 			return shell(`source .souk/env; kubectl --context acme --server "$CONTENT_URL/clusters/root:orgs:acme" get cc`)
 		}).Should(printing("main-home", "queues-main"))
