@@ -180,6 +180,9 @@ func rewriteYAML(text []byte, linesBefore int, edit Edit) ([]byte, error) {
 	if err != nil {
 		return nil, cmp.Or(explain(append(bytes.Repeat([]byte("\n"), linesBefore), text...)), err)
 	}
+	if hasSecondDocument(text) {
+		return nil, fmt.Errorf("from line %d, a --- does not stand on a line of its own; give it one, and save the file with LF or CRLF line ends", linesBefore+1)
+	}
 	next, err := edited(asJSON, edit)
 	if next == nil {
 		return text, err

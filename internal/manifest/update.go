@@ -48,6 +48,16 @@ func read(text []byte) (value any, err error) {
 	return value, utiljson.Unmarshal(text, &value)
 }
 
+// hasSecondDocument finds what read would pass over in silence.
+func hasSecondDocument(text []byte) bool {
+	var node yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	if decoder.Decode(&node) != nil {
+		return false
+	}
+	return decoder.Decode(&node) == nil
+}
+
 func sameJSON(a, b any) bool {
 	textA, errA := utiljson.Marshal(a)
 	textB, errB := utiljson.Marshal(b)

@@ -25,19 +25,21 @@ func TestFiles(t *testing.T) {
 	crlf := strings.NewReplacer("\n", "\r\n").Replace
 	list := "kind: List\nitems:\n- {kind: ProviderMetadata, apiVersion: ui.platform-mesh.io/v1alpha1}\n"
 	for name, c := range map[string]struct{ in, other, out, fails string }{
-		"only the group changes":     {in: metadata, out: moved(metadata)},
-		"JSON keeps its order":       {in: asJSON, out: moved(asJSON)},
-		"a List":                     {in: list, out: moved(list)},
-		"an Offering follows":        {in: export + "---\n" + content, out: export + "---\n" + offering + "---\n" + content},
-		"a BOM and CRLF":             {in: "\ufeff" + crlf(metadata+"---\n"+export), out: "\ufeff" + crlf(moved(metadata)+"---\n"+export+"---\n"+offering)},
-		"no last line end":           {in: strings.TrimSpace(export), out: export + "---\n" + offering},
-		"an Offering in any file":    {in: export, other: strings.Replace(offering, "name: api", "name: mine", 1), out: export},
-		"an export without a label":  {in: strings.Replace(export, "content-for", "other", 1), out: strings.Replace(export, "content-for", "other", 1)},
-		"a label that names nothing": {in: strings.Replace(export, "team", "'The Team'", 1), fails: "ui.platform-mesh.io/content-for must be a string that names"},
-		"an export without a name":   {in: strings.Replace(export, "name:", "generateName:", 1), fails: "metadata.name"},
-		"a name that is taken":       {in: export, other: strings.Replace(offering, "Name: api", "Name: other", 1), fails: "under another name"},
-		"an open block of text":      {in: export + "  annotations:\n    a: |\n      text", fails: "has no line end"},
-		"a broken other file":        {in: metadata, other: "a: [", fails: "other.yaml"},
+		"only the group changes":          {in: metadata, out: moved(metadata)},
+		"JSON keeps its order":            {in: asJSON, out: moved(asJSON)},
+		"a List":                          {in: list, out: moved(list)},
+		"an Offering follows":             {in: export + "---\n" + content, out: export + "---\n" + offering + "---\n" + content},
+		"a BOM and CRLF":                  {in: "\ufeff" + crlf(metadata+"---\n"+export), out: "\ufeff" + crlf(moved(metadata)+"---\n"+export+"---\n"+offering)},
+		"no last line end":                {in: strings.TrimSpace(export), out: export + "---\n" + offering},
+		"an Offering in any file":         {in: export, other: strings.Replace(offering, "name: api", "name: mine", 1), out: export},
+		"an export without a label":       {in: strings.Replace(export, "content-for", "other", 1), out: strings.Replace(export, "content-for", "other", 1)},
+		"a label that names nothing":      {in: strings.Replace(export, "team", "'The Team'", 1), fails: "ui.platform-mesh.io/content-for must be a string that names"},
+		"an export without a name":        {in: strings.Replace(export, "name:", "generateName:", 1), fails: "metadata.name"},
+		"a name that is taken":            {in: export, other: strings.Replace(offering, "Name: api", "Name: other", 1), fails: "under another name"},
+		"old Mac line ends":               {in: strings.ReplaceAll(metadata+"---\n"+export, "\n", "\r"), fails: "LF or CRLF"},
+		"a document on its marker's line": {in: metadata + "--- {kind: Other}\n", fails: "a line of its own"},
+		"an open block of text":           {in: export + "  annotations:\n    a: |\n      text", fails: "has no line end"},
+		"a broken other file":             {in: metadata, other: "a: [", fails: "other.yaml"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			files := manifest.Files{{Name: "in.yaml", Content: []byte(c.in)}, {Name: "other.yaml", Content: []byte(c.other)}}
