@@ -18,6 +18,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/keyutil"
+
+	"github.com/souk-project/souk/internal/kcpapi"
 )
 
 // The further processes of a stack with a front-proxy. The root shard is KCP, and also serves kcp's cache.
@@ -62,10 +64,20 @@ func (s *Stack) startSharded(ctx context.Context, kcp string) error {
 	if err := s.startShard(ctx, kcp, KCP, portRootShard, portEtcdClient, portEtcdPeer, s.shardedFlags()...); err != nil {
 		return err
 	}
-	return s.startKCPProcess(ctx, &Process{Name: FrontProxy, HealthURL: s.KCPURL(), binary: s.opts.FrontProxyBinary, Args: append(s.servingFlags(portKCP),
+	err := s.startKCPProcess(ctx, &Process{Name: FrontProxy, HealthURL: s.KCPURL(), binary: s.opts.FrontProxyBinary, Args: append(s.servingFlags(portKCP),
 		"--root-directory="+s.Path(FrontProxy), "--mapping-file="+s.Path("mapping.yaml"), "--client-ca-file="+s.Path(certifiedUser+".crt"),
 		"--root-kubeconfig="+s.Path(shardAdmin), "--shards-kubeconfig="+s.Path(shardAdmin),
 	)})
+	if err != nil {
+		return err
+	}
+	// It is ready a moment before it knows the root workspace.
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	return kcpapi.Await(ctx, "the root workspace behind "+FrontProxy, func(context.Context) error {
+		_, err := kcpapi.Detect(s.Config(Admin, Root))
+		return err
+	})
 }
 
 // AddShard starts Beta. From then on, kcp puts a workspace on either shard unless its spec.location says which.

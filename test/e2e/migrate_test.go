@@ -231,13 +231,21 @@ var _ = Describe("souk migrate --live, from an unsplit platform with the corpus"
 
 	It("moves content where the old binding may go, however often it is killed, and the split services show the same", func() {
 		Eventually(inPlace.Terminate()).Should(gexec.Exit(0))
-		last, kills := interrupted("--unbind-unused")
+		backups := GinkgoT().TempDir()
+		last, kills := interrupted("--unbind-unused", "--backup-dir="+backups)
 		Expect(kills).To(BeNumerically(">", 3))
 		Expect(last).To(gexec.Exit(1), "the organization's own content must stay")
 
 		Expect(written()).To(Equal(stored))
 		for _, w := range []*workspace{shop, p.home} {
 			Expect(boundTo(w)).To(SatisfyAll(ContainElement("ui:"+ui.ExportName), Not(ContainElement(unsplitExport))))
+		}
+		var saved []*unstructured.Unstructured
+		for _, file := range must(filepath.Glob(filepath.Join(backups, "*", p.home.cluster.String()+".yaml"))) {
+			saved = append(saved, objects(readFile(file))...)
+		}
+		for name, moved := range p.home.all(ui.GroupVersion.String(), "ContentConfiguration") {
+			Expect(saved).To(ContainElement(SatisfyAll(HaveField("GetName()", name), HaveField("Object", HaveKeyWithValue("spec", moved.Object["spec"])))))
 		}
 		var secrets corev1.SecretList
 		Expect(p.enter(localstack.Platform.Join(paths.CoreWorkspace), localstack.Admin).List(ctx, &secrets, client.HasLabels{"marketplace.platform-mesh.io/migrating"})).To(Succeed())
