@@ -195,7 +195,7 @@ func (b *bench) lists(ctx context.Context) error {
 // warmCalls counts calls to kcp during requests that follow a cold one, within the time for which access is remembered.
 func (b *bench) warmCalls(ctx context.Context, binary string, c *http.Client, address string) error {
 	const requests = 100
-	if err := b.restartWith(ctx, binary); err != nil {
+	if err := cmp.Or(b.restartWith(ctx, binary), b.awaitSilence(ctx, binary)); err != nil {
 		return err
 	}
 	var calls [2]float64

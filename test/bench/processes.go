@@ -96,6 +96,21 @@ func (b *bench) settle(ctx context.Context, only ...string) error {
 	})
 }
 
+// awaitSilence waits until a binary has made no call to kcp for idleFor. It is ready once it has its lists, and opens their watches only then.
+func (b *bench) awaitSilence(ctx context.Context, binary string) error {
+	since, last := time.Now(), -1.0
+	return kcpapi.Await(ctx, "the end of the start of "+binary, func(ctx context.Context) error {
+		m, err := b.metrics(ctx, binary)
+		if calls := m.sum("rest_client_requests_total", ""); err != nil || calls != last {
+			since, last = time.Now(), calls
+		}
+		if time.Since(since) < idleFor {
+			return cmp.Or(err, errors.New("it still calls kcp"))
+		}
+		return nil
+	})
+}
+
 // usage is a process's since its start.
 type usage struct {
 	cpuSeconds, peakMiB, residentMiB float64
