@@ -34,8 +34,10 @@ func (w *Workspace) ApplyAll(ctx context.Context, objects ...*unstructured.Unstr
 		start := time.Now()
 		err = kcpapi.Await(ctx, fmt.Sprintf("%s %s in %s", obj.GetKind(), obj.GetName(), w.Path), func(ctx context.Context) error {
 			err := w.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj.DeepCopy()), fieldOwner, client.ForceOwnership)
+			// kcp refuses a type until its default bindings' exports have reached its shard.
+			early := apierrors.IsForbidden(err) && obj.GetKind() == "WorkspaceType"
 			// Two that create one object at once can conflict even in an apply.
-			if (isAbsent(err) || status.IsStale(err)) && time.Since(start) < servedWithin {
+			if (isAbsent(err) || status.IsStale(err) || early) && time.Since(start) < servedWithin {
 				return err
 			}
 			return kcpapi.GiveUp(err)
