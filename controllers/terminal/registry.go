@@ -123,12 +123,14 @@ func (r *registry) admit(t *terminal.Terminal) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	cluster := logicalcluster.From(t)
-	if current := r.terminals[cluster][t.Name]; r.admitted[nameOf(t)] != nil || current == nil || current.UID != t.UID || current.DeletionTimestamp != nil {
+	current := r.terminals[cluster][t.Name]
+	if r.admitted[nameOf(t)] != nil || current == nil || current.UID != t.UID || current.DeletionTimestamp != nil {
 		return nil
 	}
 	err := r.room(cluster, t.Name, t.Spec.Creator)
 	if err == nil {
-		r.admitted[nameOf(t)] = t
+		// The caller goes on changing its own copy.
+		r.admitted[nameOf(t)] = current
 	}
 	return err
 }
