@@ -8,6 +8,7 @@ import (
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/install"
 	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/navigation"
 	"github.com/souk-project/souk/internal/paths"
 )
 
@@ -19,7 +20,7 @@ const (
 )
 
 // UIWorkspace is the child of the platform workspace that holds the modules ui and terminal.
-const UIWorkspace = "ui"
+const UIWorkspace = navigation.Workspace
 
 var uiModule = localModule{
 	byDefault: true,
@@ -32,8 +33,6 @@ var uiModule = localModule{
 		return s.once("ui", s.loadContent)(ctx)
 	},
 }
-
-func init() { kcpapi.Register(ui.AddToScheme, ui.GroupVersion, "ContentConfiguration") }
 
 // ContentURL is the content virtual workspace's URL, up to its /clusters/.
 func (s *Stack) ContentURL() string {
