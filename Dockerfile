@@ -2,11 +2,19 @@
 #   docker build -t souk:devel .                                all binaries, for the charts
 #   docker build -t souk-terminal:devel --target terminal .     a terminal's shell
 #   docker build -t NAME --target BINARY .                      the first, with that binary as its entry point
+FROM --platform=$BUILDPLATFORM node:22 AS web
+WORKDIR /web
+COPY web/package.json web/package-lock.json ./
+RUN npm ci --ignore-scripts
+COPY web .
+RUN npm run build
+
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
+COPY --from=web /web/dist web/dist
 ARG TARGETOS TARGETARCH VERSION=devel
 RUN GOOS=$TARGETOS GOARCH=$TARGETARCH make release-build VERSION=$VERSION OUT=/out
 

@@ -6,16 +6,19 @@ export CGO_ENABLED := 0
 STAMP = -X github.com/souk-project/souk/internal/version.version=$(VERSION)
 
 .DEFAULT_GOAL := help
-.PHONY: help build release-build dist run test test-unit test-race bench generate verify lint
+.PHONY: help web build release-build dist run test test-unit test-race bench generate verify lint
 
 help: ## Show this list.
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-build: ## Build every binary into bin/.
+web:
+	@hack/web.sh build
+
+build: web ## Build every binary into bin/.
 	go build -ldflags '$(STAMP)' -o bin/ ./cmd/...
 	@ln -sf souk bin/kubectl-souk && ln -sf souk bin/kubectl_complete-souk
 
-release-build:
+release-build: web
 	go build $(RELEASE_FLAGS) -ldflags '-s -w $(STAMP)' -o '$(OUT)/' ./cmd/...
 
 dist: ## Build archives for PLATFORMS, the charts, and their checksums into dist/.
@@ -24,14 +27,16 @@ dist: ## Build archives for PLATFORMS, the charts, and their checksums into dist
 run: build ## Run kcp, Souk and the samples until Ctrl-C. ARGS go to "souk up".
 	@exec bin/souk up $(ARGS)
 
-test: ## Run all tests. SOUK_KCP chooses the kcp binary.
+test: web ## Run all tests. SOUK_KCP chooses the kcp binary, and SOUK_BROWSER the browser.
+	@hack/web.sh test
 	go test -count=1 -timeout=55m -p=1 $(TESTFLAGS) ./...
 
 test-unit: ## Run the tests that need no kcp.
+	@hack/web.sh test
 	go test $$(go list ./... | grep -v /test/e2e)
 
 test-race: ## Run the concurrent packages' tests under the race detector, which needs a C compiler.
-	CGO_ENABLED=1 go test -race -count=1 ./controllers/... ./virtualworkspaces/... $(addprefix ./internal/,agent catalog fleet guard navigation settings)
+	CGO_ENABLED=1 go test -race -count=1 ./controllers/... ./virtualworkspaces/... $(addprefix ./internal/,agent catalog fleet guard navigation portal/session settings)
 
 bench: build ## Measure Souk beside its baselines. ARGS go to the benchmark; try ARGS=--help.
 	go run ./test/bench $(ARGS)
@@ -42,5 +47,6 @@ generate: ## Regenerate code, schemas and the API reference from apis/.
 verify: ## Check that generated files and go.mod are up to date.
 	hack/verify.sh
 
-lint: ## Run golangci-lint.
+lint: ## Run golangci-lint, and Prettier, ESLint and tsc on the front end.
+	hack/web.sh lint
 	go tool -modfile=tools/lint.mod golangci-lint run

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/souk-project/souk/internal/localstack"
+	"github.com/souk-project/souk/web"
 )
 
 const tryThese = `
@@ -56,6 +57,9 @@ Once all is ready, DIR/env holds the kubeconfig, URLs and tokens, for a shell to
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), tryThese, localstack.ShellQuote(stack.EnvPath()), souk, stack.Path("logs"), more,
 				localstack.ShellQuote(stack.Path("offering.yaml")), localstack.ShellQuote(stack.Path("queue.yaml")))
+			if !opts.APIOnly {
+				printPortal(cmd, stack)
+			}
 			<-ctx.Done()
 			opts.Progress("Stopping")
 			return nil
@@ -69,6 +73,23 @@ Once all is ready, DIR/env holds the kubeconfig, URLs and tokens, for a shell to
 	flags.StringVar(&opts.RuntimeKubeconfig, "runtime-kubeconfig", "", "Kubeconfig of the cluster that gets modules' charts and ConfigMaps. The modules that come with Souk run on this machine regardless.")
 	_ = cmd.MarkFlagDirname("dir")
 	return cmd
+}
+
+func printPortal(cmd *cobra.Command, stack *localstack.Stack) {
+	out := cmd.OutOrStdout()
+	_, missing := web.Portal()
+	links, err := stack.SignInLinks(cmd.Context())
+	switch {
+	case missing != nil:
+		fmt.Fprintf(out, "\nEverything else runs, but %v.\n", missing)
+	case err != nil:
+		fmt.Fprintf(out, "\nThe portal is at %s. There are no links to sign in with: %v\n", stack.PortalURL(), err)
+	case len(links) > 0:
+		fmt.Fprint(out, "\nOr open the portal. Each link signs you in, once:\n\n")
+		for _, link := range links {
+			fmt.Fprintf(out, "  %-15s %s\n", link.User, link.URL)
+		}
+	}
 }
 
 // self returns how to run this binary from any directory.

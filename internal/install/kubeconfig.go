@@ -49,7 +49,7 @@ func (k Kubeconfigs) Write(dir string, progress func(format string, args ...any)
 	return nil
 }
 
-// kubeconfig returns the credentials of one of the workspace's service accounts. The URL may be empty.
+// kubeconfig returns the credentials of one of the workspace's service accounts. The URL and the account may be empty.
 func (w *Workspace) kubeconfig(ctx context.Context, kcpURL, account string) ([]byte, error) {
 	admin := rest.CopyConfig(w.Config)
 	if err := rest.LoadTLSFiles(admin); err != nil {
@@ -63,15 +63,18 @@ func (w *Workspace) kubeconfig(ctx context.Context, kcpURL, account string) ([]b
 		cluster.TLSServerName = admin.ServerName
 	}
 
-	token, err := w.token(ctx, account)
-	if err != nil {
-		return nil, err
+	name, user := cmp.Or(account, "anonymous"), &clientcmdapi.AuthInfo{}
+	if account != "" {
+		var err error
+		if user.Token, err = w.token(ctx, account); err != nil {
+			return nil, err
+		}
 	}
 	return clientcmd.Write(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{"kcp": cluster},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{account: {Token: token}},
-		Contexts:       map[string]*clientcmdapi.Context{account: {Cluster: "kcp", AuthInfo: account}},
-		CurrentContext: account,
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: user},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: "kcp", AuthInfo: name}},
+		CurrentContext: name,
 	})
 }
 

@@ -40,7 +40,7 @@ func (s *Stack) startShard(ctx context.Context, binary, name string, secure, etc
 		"--shard-base-url=" + url,
 		"--shard-external-url=" + s.KCPURL(),
 		"--shard-virtual-workspace-url=" + url,
-	}, s.servingFlags(secure), args)})
+	}, s.servingFlags(secure), args, s.opts.KCPArgs)})
 }
 
 func (s *Stack) startKCPProcess(ctx context.Context, p *Process) (err error) {

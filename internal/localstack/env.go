@@ -35,7 +35,7 @@ func (s *Stack) Env() []string {
 	return append(env,
 		"CONTENT_URL="+s.ContentURL(),
 		"VALIDATOR_URL="+s.ValidatorURL(),
-		"PORTAL_URL=http://"+s.address(portPortal),
+		"PORTAL_URL="+s.PortalURL(),
 		"TERMINAL_URL="+s.TerminalURL(),
 	)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -26,6 +25,8 @@ const ModuleController = "module-controller-manager"
 type localModule struct {
 	// byDefault has it on in a stack that is not API-only.
 	byDefault bool
+	// missing, if set, says why this build cannot run it.
+	missing func() error
 	// processes are the names of those that start leaves running, and health their ports.
 	processes []string
 	health    []port
@@ -33,12 +34,23 @@ type localModule struct {
 	start     func(*Stack, context.Context) error
 }
 
-var localModules = map[string]localModule{"ui": uiModule, "terminal": terminalModule}
+func (m localModule) check() error {
+	if m.missing == nil {
+		return nil
+	}
+	return m.missing()
+}
+
+var (
+	localModules = map[string]localModule{"ui": uiModule, "terminal": terminalModule, Portal: portalModule}
+	// startOrder has each module after those that it requires.
+	startOrder = []string{"ui", "terminal", Portal}
+)
 
 // adjust points a built-in definition at this stack.
 func (s *Stack) adjust(d *modules.ModuleDefinition) {
 	local := localModules[d.Name]
-	d.Spec.EnabledByDefault, d.Spec.Chart, d.Spec.StartupURLs = local.byDefault && !s.opts.APIOnly, nil, nil
+	d.Spec.EnabledByDefault, d.Spec.Chart, d.Spec.StartupURLs = local.byDefault && !s.opts.APIOnly && local.check() == nil, nil, nil
 	for _, p := range local.health {
 		d.Spec.StartupURLs = append(d.Spec.StartupURLs, "http://"+s.address(p)+"/readyz")
 	}
@@ -78,7 +90,7 @@ func (s *Stack) startModules(ctx context.Context) error {
 	decisions := p.Resolve(ctx)
 	following, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.stopFollowing = stop
-	for _, name := range slices.Backward(slices.Sorted(maps.Keys(localModules))) {
+	for _, name := range startOrder {
 		f := &follower{Stack: s, name: name, platform: platform}
 		enabled := decisions[name].Enabled
 		if err := f.await(ctx, enabled); err != nil {
@@ -106,7 +118,7 @@ func (s *Stack) applySwitches(ctx context.Context, board switchboard.Board) erro
 	if err != nil {
 		return err
 	}
-	for name := range localModules {
+	for _, name := range slices.Backward(startOrder) {
 		if settings := p.Settings[name]; settings != nil && ptr.Deref(settings.Spec.Enabled, false) {
 			s.opts.Progress("Leaving the module %s to its default, which is off with --api-only", name)
 			if _, err := board.Edit(ctx, name, switchboard.Switch(nil)); err != nil {
@@ -199,6 +211,10 @@ func (f *follower) turn(ctx context.Context, on bool) error {
 				p.Stop()
 			}
 		}
+		return nil
+	}
+	if err := local.check(); err != nil {
+		f.opts.Progress("The module %s is on, but cannot run: %v", f.name, err)
 		return nil
 	}
 	d, err := switchboard.Board{Client: f.platform}.Definition(ctx, f.name)

@@ -51,6 +51,9 @@ const (
 	portBeta
 	portBetaEtcdClient
 	portBetaEtcdPeer
+	portPortalHealth
+	portPortalMetrics
+	portPages
 )
 
 // reservePorts takes the preferred block if all of it is free, and else another.

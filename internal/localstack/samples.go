@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	tenancyv1alpha1 "github.com/kcp-dev/sdk/apis/tenancy/v1alpha1"
@@ -73,12 +74,13 @@ func loadProvider(ctx context.Context, root *install.Workspace, name string) err
 	return applySample(ctx, ws, "providers/"+name)
 }
 
-func applySample(ctx context.Context, ws *install.Workspace, name string) error {
+// applySample takes pairs of a placeholder and its value.
+func applySample(ctx context.Context, ws *install.Workspace, name string, placeholders ...string) error {
 	data, err := config.Files.ReadFile("samples/" + name + ".yaml")
 	if err != nil {
 		return err
 	}
-	objects, err := install.Decode(data)
+	objects, err := install.Decode([]byte(strings.NewReplacer(placeholders...).Replace(string(data))))
 	if err != nil {
 		return fmt.Errorf("sample %s: %w", name, err)
 	}

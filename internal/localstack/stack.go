@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -31,6 +32,8 @@ type Options struct {
 	Dir string
 	// KCPBinary, if empty, is looked for and at last built.
 	KCPBinary string
+	// KCPArgs are further flags for each shard.
+	KCPArgs []string
 	// FrontProxyBinary, if set, runs in front of kcp and the virtual workspaces, and AddShard can be called.
 	FrontProxyBinary string
 	// BinDir holds Souk's binaries. If empty, they are looked for.
@@ -47,12 +50,14 @@ type Options struct {
 
 func (o Options) validate() error {
 	for _, name := range o.Enable {
-		_, isLocal := localModules[name]
+		local, isLocal := localModules[name]
 		// Only an earlier run can have left a third party's definition.
 		if _, err := os.Stat(filepath.Join(o.Dir, KCP)); err != nil && !isLocal {
 			return fmt.Errorf("--enable: there is no module %q, only %s", name, strings.Join(install.BuiltIn(), ", "))
 		} else if isLocal && o.APIOnly {
 			return fmt.Errorf("--enable: --api-only leaves out the module %s; drop one of the two", name)
+		} else if err := local.check(); err != nil {
+			return fmt.Errorf("--enable: %w", err)
 		}
 	}
 	if o.RuntimeKubeconfig != "" {
@@ -70,11 +75,13 @@ func (o Options) validate() error {
 type Stack struct {
 	opts  Options
 	state state
-	// held are the directory's lock and the reservation of ports.
+	// held are the directory's lock, the reservation of ports, and the server of the samples' pages.
 	held []io.Closer
 	// followers start and stop modules' processes, until stopFollowing.
 	followers     sync.WaitGroup
 	stopFollowing context.CancelFunc
+	// ready is set once Start has done its part.
+	ready atomic.Bool
 
 	mu sync.Mutex
 	// processes are in the order of their start.
@@ -90,12 +97,13 @@ func Start(ctx context.Context, opts Options) (*Stack, error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("not ready after %s", startTimeout))
 	defer cancel()
-	for _, step := range []func(context.Context) error{s.installCore, s.StartCore, s.once("core", s.loadSamples), s.startModules, s.writeStory, s.writeEnv} {
+	for _, step := range []func(context.Context) error{s.installCore, s.StartCore, s.once("core", s.loadSamples), s.servePages, s.startModules, s.writeStory, s.writeEnv} {
 		if err := step(ctx); err != nil {
 			s.Stop()
 			return nil, err
 		}
 	}
+	s.ready.Store(true)
 	return s, nil
 }
 

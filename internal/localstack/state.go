@@ -26,6 +26,8 @@ type state struct {
 	Tokens map[string]string `json:"tokens"`
 	// Samples names the modules whose samples were loaded.
 	Samples []string `json:"samples"`
+	// PagesURL is the one that the samples' content names.
+	PagesURL string `json:"pagesURL,omitempty"`
 }
 
 func (s *Stack) loadState(ctx context.Context) error {

@@ -2,7 +2,6 @@ package validator
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -15,10 +14,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/pflag"
 	"go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
+	"github.com/souk-project/souk/internal/service"
 )
 
 const requestTimeout = 30 * time.Second
@@ -44,24 +43,11 @@ func (s *Server) AddFlags(flags *pflag.FlagSet) {
 
 // Run serves until ctx ends, and then lets running requests finish.
 func (s *Server) Run(ctx context.Context) error {
-	server := &http.Server{
-		Addr:    net.JoinHostPort(s.Address.String(), strconv.Itoa(int(s.Port))),
-		Handler: s.handler(), ReadTimeout: requestTimeout, WriteTimeout: 2 * requestTimeout,
-	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.ListenAndServe() }()
-	log.Log.Info("Serving", "address", server.Addr)
-	select {
-	case err := <-failed:
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(s.Address.String(), strconv.Itoa(int(s.Port))))
+	if err != nil {
 		return fmt.Errorf("--bind-address and --server-port: %w", err)
-	case <-ctx.Done():
 	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-	defer cancel()
-	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
-		return err
-	}
-	return server.Close()
+	return service.Serve(ctx, &http.Server{Handler: s.handler(), ReadTimeout: requestTimeout, WriteTimeout: 2 * requestTimeout}, listener)
 }
 
 func (s *Server) handler() http.Handler {

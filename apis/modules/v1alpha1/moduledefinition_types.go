@@ -188,17 +188,18 @@ type WebhookServer struct {
 	SecretName string `json:"secretName"`
 }
 
-// Kubeconfig is a file with a service account's token.
+// Kubeconfig is a file with kcp's address and CA, and a service account's token.
 type Kubeconfig struct {
 	// name is the file's, without .kubeconfig.
 	// +kubebuilder:validation:MaxLength=128
 	// +kubebuilder:validation:Pattern=`^[a-z0-9][-a-z0-9]*$`
 	Name string `json:"name"`
 
-	// serviceAccount is among the objects, in namespace souk-system.
+	// serviceAccount is among the objects, in namespace souk-system. Without it, the file has no credentials.
+	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=200
-	ServiceAccount string `json:"serviceAccount"`
+	ServiceAccount string `json:"serviceAccount,omitempty"`
 }
 
 // ChartSource says where a Helm chart is.

@@ -71,6 +71,19 @@ terminal:
   # Where shells' traffic to kcp ends up, as CIDRs or as NAMESPACE/LABEL=VALUE. Set it if kcp's URL is a Service.
   kcpEgress: []
 
+portal:
+  enabled: false
+  # Sessions are in memory. More replicas need a route that keeps each browser with one of them.
+  replicas: 1
+  # With host names, it gets an HTTPRoute to this Gateway, which must have TLS.
+  hostnames: []
+  gatewayName: k8sapi-gateway
+  gatewayNamespace: platform-mesh-system
+  # Secret with the keys client-secret and client-secret.<organization>, for OIDC clients that have a secret.
+  clientSecrets: ""
+  # Secret whose key ca.crt is trusted for issuers and terminals, besides the system's and kcp's CAs.
+  caSecret: ""
+
 # Platform Mesh's GraphQL gateway. The cluster needs its CRD clusteraccesses.gateway.platform-mesh.io.
 gateway:
   enabled: false

@@ -50,6 +50,7 @@ spec:
       contentController: {enabled: false}
       contentWorkspace: {enabled: false}
       validator: {enabled: false}
+      portal: {enabled: false}
       terminal: {enabled: true}
   workspaces:
     - name: ui

@@ -37,6 +37,7 @@ spec:
       gatewayOnly: false
       gateway: {enabled: false}
       terminal: {enabled: false}
+      portal: {enabled: false}
   workspaces:
     - name: ui
       bindings:

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: vc7134adec3.moduledefinitions.modules.platform-mesh.io
+  name: v84135e4916.moduledefinitions.modules.platform-mesh.io
 spec:
   group: modules.platform-mesh.io
   names:
@@ -256,7 +256,8 @@ spec:
                     description: kubeconfigs are the workload's credentials for this
                       workspace.
                     items:
-                      description: Kubeconfig is a file with a service account's token.
+                      description: Kubeconfig is a file with kcp's address and CA,
+                        and a service account's token.
                       properties:
                         name:
                           description: name is the file's, without .kubeconfig.
@@ -265,13 +266,12 @@ spec:
                           type: string
                         serviceAccount:
                           description: serviceAccount is among the objects, in namespace
-                            souk-system.
+                            souk-system. Without it, the file has no credentials.
                           maxLength: 200
                           minLength: 1
                           type: string
                       required:
                       - name
-                      - serviceAccount
                       type: object
                     maxItems: 16
                     type: array

@@ -1,0 +1,172 @@
+// Package portal is the server behind Souk's web pages. It keeps each user's
+// token, and adds it to that user's calls of the public APIs. It has no credentials of its own.
+package portal
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/spf13/pflag"
+	"go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/paths"
+	"github.com/souk-project/souk/internal/portal/session"
+	"github.com/souk-project/souk/internal/service"
+	"github.com/souk-project/souk/internal/settings"
+)
+
+var (
+	requests = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+		Name: "souk_portal_requests_total", Help: "Finished requests to the portal.",
+	}, []string{"code"})
+	openSockets = promauto.With(metrics.Registry).NewGauge(prometheus.GaugeOpts{
+		Name: "souk_portal_sockets", Help: "Open watches and terminals.",
+	})
+)
+
+// Options are the portal's flags.
+type Options struct {
+	address                    string
+	marketplaceURL, contentURL string
+	organizations              string
+	caFile, secretsDir         string
+	links                      bool
+	settings                   settings.Live[Settings, *Settings]
+}
+
+// AddFlags binds the options to flags.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.address, "listen-address", ":8080", "Address to serve plain HTTP on. Unless it is loopback, browsers must come through a proxy with TLS.")
+	flags.StringVar(&o.marketplaceURL, "marketplace-url", "", "The marketplace's virtual workspace. Defaults to /services/marketplace on kcp's host.")
+	flags.StringVar(&o.contentURL, "content-url", "", "The content virtual workspace. Defaults to /services/contentconfigurations on kcp's host.")
+	flags.StringVar(&o.organizations, "organizations-workspace", paths.OrgsRoot.String(), "Workspace whose children are organizations.")
+	flags.StringVar(&o.caFile, "ca-file", "", "Certificates to trust for issuers and terminals, besides the system's and kcp's.")
+	flags.StringVar(&o.secretsDir, "oidc-client-secrets-dir", "", "Folder with the files client-secret and client-secret.<organization>, for clients that have a secret.")
+	flags.BoolVar(&o.links, "sign-in-links", false, `Let POST /auth/links turn a token into a one-time link, as "souk up" does.`)
+	o.settings.AddFlags(flags, "portal")
+}
+
+// server answers browsers.
+type server struct {
+	*Options
+	sessions *session.Store
+	// upstreams are the APIs' base URLs, by their names below /api/.
+	upstreams map[string]*url.URL
+	// kcp calls those, and outside calls issuers and terminals. Neither has credentials.
+	kcp, outside *http.Client
+	oidc         *relyingParty
+	pending      *links
+	sockets      sockets
+}
+
+// Add has a manager serve the front end's files. Of the manager's kubeconfig, it uses only kcp's address and CA.
+func Add(ctx context.Context, mgr manager.Manager, opts *Options, files fs.FS) error {
+	if err := opts.settings.Add(ctx, mgr, func() {}); err != nil {
+		return err
+	}
+	s := &server{Options: opts, sessions: session.NewStore(), pending: &links{}}
+	if err := s.connect(rest.AnonymousClientConfig(mgr.GetConfig())); err != nil {
+		return err
+	}
+	s.oidc = newRelyingParty(s.outside, opts.secretsDir)
+	promauto.With(metrics.Registry).NewGaugeFunc(prometheus.GaugeOpts{Name: "souk_portal_sessions", Help: "Sessions that have not ended."},
+		func() float64 { return float64(s.sessions.Len()) })
+
+	pages, err := loadAssets(files)
+	if err != nil {
+		return err
+	}
+	return service.AddHTTP(ctx, mgr, "--listen-address", opts.address, otelhttp.NewHandler(promhttp.InstrumentHandlerCounter(requests, s.routes(pages)), "portal"))
+}
+
+func (s *server) routes(pages *assets) http.Handler {
+	mux := http.NewServeMux()
+	for _, page := range []string{"/{$}", "/sign-in", callbackPath, "/workspaces/{workspace}"} {
+		mux.HandleFunc("GET "+page, pages.index)
+	}
+	mux.HandleFunc("GET /assets/", pages.file)
+
+	mux.Handle("GET /auth/methods", endpoint(s.methods))
+	mux.Handle("POST /auth/token", s.signIn(s.byToken))
+	mux.Handle("POST /auth/oidc/start", endpoint(s.startOIDC))
+	mux.Handle("POST /auth/oidc/finish", s.signIn(s.byOIDC))
+	if s.links {
+		mux.Handle("POST /auth/links", endpoint(s.makeLink))
+		mux.Handle("POST /auth/link", s.signIn(s.byLink))
+	}
+
+	mux.Handle("GET /api/session", s.signedIn(s.describe))
+	mux.Handle("DELETE /api/session", s.signedIn(signOut))
+	mux.Handle("POST /api/session/token", s.signedIn(s.revealToken))
+	mux.Handle("GET /api/watch", s.socket(s.watch))
+	mux.Handle("GET /api/terminal", s.socket(s.terminal))
+	mux.HandleFunc("/api/{upstream}/clusters/", s.proxy)
+
+	origins := http.NewCrossOriginProtection()
+	origins.SetDenyHandler(endpoint(func(http.ResponseWriter, *http.Request) (any, error) {
+		return nil, failure(http.StatusForbidden, "this request came from another site")
+	}))
+	return withHeaders(origins.Handler(mux))
+}
+
+func (s *server) connect(config *rest.Config) error {
+	base, _ := kcpapi.SplitHost(config.Host)
+	s.upstreams = map[string]*url.URL{}
+	for name, upstream := range map[string]struct{ flag, url string }{
+		"kcp":         {"--kubeconfig", base},
+		"marketplace": {"--marketplace-url", cmp.Or(s.marketplaceURL, base+"/services/marketplace")},
+		"content":     {"--content-url", cmp.Or(s.contentURL, base+"/services/contentconfigurations")},
+	} {
+		if err := checkURL(upstream.flag, upstream.url); err != nil {
+			return err
+		}
+		s.upstreams[name], _ = url.Parse(upstream.url)
+	}
+	kcp, err := rest.TransportFor(config)
+	if err != nil {
+		return fmt.Errorf("--kubeconfig: %w", err)
+	}
+	roots, err := s.roots(config)
+	if err != nil {
+		return err
+	}
+	outside := http.DefaultTransport.(*http.Transport).Clone()
+	outside.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	s.kcp, s.outside = &http.Client{Transport: kcp, CheckRedirect: stay}, &http.Client{Transport: outside, CheckRedirect: stay}
+	return nil
+}
+
+func (s *server) roots(kcp *rest.Config) (*x509.CertPool, error) {
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	if err := rest.LoadTLSFiles(kcp); err != nil {
+		return nil, fmt.Errorf("--kubeconfig: %w", err)
+	}
+	if roots.AppendCertsFromPEM(kcp.CAData); s.caFile == "" {
+		return roots, nil
+	}
+	more, err := os.ReadFile(s.caFile)
+	if err != nil {
+		return nil, fmt.Errorf("--ca-file: %w", err)
+	} else if !roots.AppendCertsFromPEM(more) {
+		return nil, fmt.Errorf("--ca-file: %s has no certificate in PEM", s.caFile)
+	}
+	return roots, nil
+}

@@ -1,0 +1,92 @@
+package portal
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/souk-project/souk/internal/portal/session"
+	"github.com/souk-project/souk/internal/tty"
+)
+
+const (
+	// tokenInterval is how often a terminal's token is looked at, and so renewed in time.
+	tokenInterval = 2 * time.Second
+	// maxFrame is what an agent takes.
+	maxFrame = 1 << 20
+)
+
+// terminal joins a browser to an agent. The portal does the parts of the protocol that have the token, and passes on the rest.
+func (s *server) terminal(ctx context.Context, browser *websocket.Conn, own *session.Session, first hello) error {
+	agent, err := s.dialAgent(ctx, first.SessionID)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = agent.CloseNow() }()
+	token, err := own.Token()
+	if err != nil {
+		return err
+	}
+	greeting, _ := json.Marshal(tty.Hello{AuthToken: token, Size: first.Size}) //nolint:gosec // The agent is who it is for.
+	// If these fail, reading tells why.
+	_ = write(agent, websocket.MessageBinary, greeting)
+	_ = write(agent, websocket.MessageBinary, []byte(string(tty.Input)+token+"\n"))
+
+	ended := make(chan error, 2)
+	go func() { ended <- relay(agent, browser) }()
+	go func() { ended <- relay(browser, agent) }()
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case err := <-ended:
+			return err
+		case <-time.After(tokenInterval):
+			if latest, err := own.Token(); err == nil && latest != token {
+				token = latest
+				_ = write(agent, websocket.MessageBinary, []byte(string(tty.Input)+tty.UpdateToken+token+"\n"))
+			}
+		}
+	}
+}
+
+func (s *server) dialAgent(ctx context.Context, sessionID string) (*websocket.Conn, error) {
+	base := s.settings.Get().TerminalURL
+	if base == "" {
+		return nil, failure(http.StatusNotImplemented, "the operator must tell the portal where terminals are, by its setting terminalURL")
+	}
+	if !isName(sessionID) {
+		return nil, failure(http.StatusBadRequest, "sessionId must be that of a Terminal")
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	//nolint:bodyclose // The socket owns the body.
+	agent, _, err := websocket.Dial(ctx, strings.TrimRight(base, "/")+tty.PathPrefix(sessionID)+"/ws",
+		&websocket.DialOptions{HTTPClient: s.outside, Subprotocols: []string{tty.Subprotocol}})
+	if err != nil {
+		return nil, unreachable("the terminal", err)
+	}
+	return agent, nil
+}
+
+// relay returns how its source was closed.
+func relay(from, to *websocket.Conn) error {
+	from.SetReadLimit(maxFrame)
+	for {
+		_, frame, err := from.Read(context.Background())
+		if closed, ok := errors.AsType[websocket.CloseError](err); ok && closed.Code != websocket.StatusNoStatusRcvd {
+			return closed
+		} else if err != nil {
+			return websocket.CloseError{Code: tty.CloseUnavailable, Reason: "the connection to the terminal was lost"}
+		}
+		// The other relay reads why this fails, unless the peer has merely stalled.
+		if write(to, websocket.MessageBinary, frame) != nil {
+			_ = to.CloseNow()
+		}
+	}
+}

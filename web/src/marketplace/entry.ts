@@ -1,0 +1,87 @@
+import { api } from "../api/http";
+import type { KubeObject } from "../api/objects";
+
+export interface Link {
+  displayName?: string;
+  url?: string;
+}
+
+export interface ClaimReference {
+  group?: string;
+  resource: string;
+  identityHash?: string;
+}
+
+export interface Selector {
+  matchAll?: boolean;
+  matchLabels?: Record<string, string>;
+  matchExpressions?: { key: string; operator: string; values?: string[] }[];
+}
+
+/** It has the fields of both of kcp's versions. */
+export interface Claim extends ClaimReference {
+  all: boolean;
+  resourceSelector?: { name?: string; namespace?: string }[];
+  verbs: string[];
+  defaultSelector?: Selector;
+}
+
+export interface Kind {
+  group?: string;
+  resource: string;
+  kind?: string;
+  scope?: string;
+  versions?: string[];
+}
+
+export interface Provider {
+  displayName: string;
+  description?: string;
+  category?: string;
+  serviceLevel?: string;
+  icon?: Record<"light" | "dark", { url?: string; data?: string } | undefined>;
+  contacts?: { displayName: string; email?: string; role?: string[] }[];
+  mainLink?: Link;
+  documentation?: Link[];
+  preferredSupportChannels?: Link[];
+  helpCenterData?: Link[];
+  links?: Link[];
+}
+
+/** A MarketplaceEntry. */
+export interface Entry extends KubeObject {
+  spec: {
+    apiBindingName?: string;
+    displayName?: string;
+    description?: string;
+    tags?: string[];
+    lifecycle?: string;
+    kinds?: Kind[];
+    providerMetadata: { spec: Provider };
+    apiExport: KubeObject & { spec: { permissionClaims?: Claim[] } };
+  };
+  status?: {
+    phase?: "Available" | "Installing" | "Installed" | "Blocked";
+    reason?: string;
+    message?: string;
+    unacceptedClaims?: ClaimReference[];
+  };
+}
+
+export const INSTALLED_LABEL = "marketplace.platform-mesh.io/installed";
+
+export const entriesUrl = (workspace: string) =>
+  api("marketplace", workspace, "/apis/marketplace.platform-mesh.io/v1alpha1/marketplaceentries");
+
+export const titleOf = ({ spec, metadata }: Entry) => spec.displayName?.trim() || metadata.name;
+export const providerOf = ({ spec }: Entry) => spec.providerMetadata.spec;
+export const claimsOf = ({ spec }: Entry) => spec.apiExport.spec.permissionClaims ?? [];
+
+/** The provider's workspace. Unlike its name, this is not its own word. */
+export const publisherOf = ({ spec }: Entry) => spec.apiExport.metadata.annotations?.["kcp.io/path"] ?? "";
+
+export const qualified = ({ group, resource }: { group?: string; resource: string }) =>
+  group ? `${resource}.${group}` : resource;
+
+export const sameClaim = (a: ClaimReference, b: ClaimReference) =>
+  qualified(a) === qualified(b) && (a.identityHash ?? "") === (b.identityHash ?? "");

@@ -1,0 +1,63 @@
+import type { ComponentChildren } from "preact";
+import { useId, useLayoutEffect, useRef } from "preact/hooks";
+import { useAction } from "./hooks";
+import { IconButton } from "./Icon";
+import { Problem } from "./states";
+
+interface Props {
+  title: string;
+  onClose: () => void;
+  children: ComponentChildren;
+  /** The main button. The dialog closes when run succeeds, and shows why if it does not. */
+  action?: { label: string; run: () => Promise<unknown>; danger?: boolean; disabled?: boolean };
+  cancel?: string;
+  wide?: boolean;
+}
+
+/** A modal dialog, which is open for as long as it is rendered. */
+export function Dialog({ title, onClose, children, action, cancel = action ? "Cancel" : "Close", wide }: Props) {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const heading = useId();
+  const { busy, error, run } = useAction();
+  useLayoutEffect(() => {
+    const opener = document.activeElement;
+    dialog.current?.showModal();
+    return () => {
+      // The button that opened it may be gone by now.
+      setTimeout(() => {
+        if (document.activeElement !== document.body) return;
+        (opener instanceof HTMLElement && opener.isConnected ? opener : document.querySelector("main"))?.focus();
+      });
+    };
+  }, []);
+
+  const submit = (event: Event) => {
+    event.preventDefault();
+    if (action && !action.disabled) run(() => action.run().then(onClose));
+  };
+  return (
+    <dialog ref={dialog} class={wide ? "wide" : undefined} aria-labelledby={heading} onClose={onClose}>
+      <form onSubmit={submit}>
+        <header>
+          <h2 id={heading}>{title}</h2>
+          <IconButton icon="decline" label="Close" onClick={onClose} />
+        </header>
+        <div class="body" tabIndex={0} role="group" aria-labelledby={heading}>
+          {children}
+        </div>
+        <Problem error={error} />
+        <footer>
+          <button type="button" onClick={onClose}>
+            {cancel}
+          </button>
+          {action && (
+            <button class={action.danger ? "danger" : "primary"} disabled={action.disabled} aria-busy={busy}>
+              {busy && <span class="spinner" />}
+              {action.label}
+            </button>
+          )}
+        </footer>
+      </form>
+    </dialog>
+  );
+}
