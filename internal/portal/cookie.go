@@ -21,7 +21,7 @@ func cookieName(req *http.Request) string {
 // setCookie takes the empty ID to delete it.
 func setCookie(w http.ResponseWriter, req *http.Request, id string) {
 	//nolint:gosec // Only loopback does without Secure.
-	cookie := &http.Cookie{Name: cookieName(req), Value: id, Path: "/api", HttpOnly: true, SameSite: http.SameSiteStrictMode}
+	cookie := &http.Cookie{Name: cookieName(req), Value: id, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode}
 	if origin, err := originOf(req); err != nil || origin.Scheme == "https" {
 		cookie.Secure = true
 	}

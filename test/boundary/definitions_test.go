@@ -17,8 +17,8 @@ import (
 // A default is stated twice: by the definition, for people, and by the binary, which runs without the ConfigMap.
 func TestDefinitionsAgreeWithTheirBinaries(t *testing.T) {
 	binaries := map[string]func(*pflag.FlagSet) map[string]string{
-"portal": new(portal.Settings).AddFlags, "terminal": new(terminal.Settings).AddFlags, "ui": new(contentconfig.Settings).AddFlags,
-}
+		"portal": new(portal.Settings).AddFlags, "terminal": new(terminal.Settings).AddFlags, "ui": new(contentconfig.Settings).AddFlags,
+	}
 	if names := slices.Sorted(maps.Keys(binaries)); !slices.Equal(names, install.BuiltIn()) {
 		t.Fatalf("the modules are %v, and this test knows %v", install.BuiltIn(), names)
 	}

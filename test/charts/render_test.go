@@ -48,6 +48,7 @@ func TestEachSwitchGivesItsPartsAndEachPartIsComplete(t *testing.T) {
 		{"souk-ui", "", content, "path: /services/contentconfigurations"},
 		{"souk-ui", "{validator: {replicas: 0}}", content, "replicas: 0"},
 		{"souk-ui", "{contentController: {enabled: false}, contentWorkspace: {enabled: false}, validator: {enabled: false}, terminal: {enabled: true}}", "terminal-controller-manager", "name: \"terminal-sessions\""},
+		{"souk-ui", "{portal: {enabled: true, clientSecrets: oidc, caSecret: ca}}", content + " portal", "--oidc-client-secrets-dir=/etc/souk/oidc"},
 		{"souk-ui", "{gateway: {enabled: true}}", content + " graphql-gateway graphql-listener", "kind: ClusterAccess"},
 		{"souk-ui", "{gatewayOnly: true, terminal: {enabled: true}}", "graphql-gateway graphql-listener", "--grpc-listener-address=graphql-listener.platform-mesh-system.svc:50051"},
 	} {

@@ -21,6 +21,7 @@ import (
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/localstack"
 	"github.com/souk-project/souk/internal/paths"
+	"github.com/souk-project/souk/web"
 )
 
 var _ = Describe("The charts, on a real API server", Ordered, func() {
@@ -71,7 +72,7 @@ var _ = Describe("The charts, on a real API server", Ordered, func() {
 		cluster.putSecret("souk-admin-kubeconfig", map[string][]byte{"kubeconfig": kubeconfigFor(home.Config)})
 		_, proxyCA := certifiedFor(p)
 		cluster.putSecret("proxy-ca", map[string][]byte{"tls.crt": []byte(readFile(proxyCA))})
-		for _, name := range append([]string{validator}, services...) {
+		for _, name := range append([]string{validator, localstack.Portal}, services...) {
 			seats[name] = newSeat()
 		}
 		certify(virtualWorkspace)
@@ -83,9 +84,9 @@ imagePullSecrets: [{name: registry}]
 frontProxy: {clientCASecret: proxy-ca, allowedNames: [front-proxy]}
 controller: {%s}
 virtualWorkspace: {%s}
-moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentController: {%s}, contentWorkspace: {%s}, validator: {%s}, terminal: {%s}}}`,
+moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentController: {%s}, contentWorkspace: {%s}, validator: {%s}, terminal: {%s}, portal: {%s, hostnames: [portal.example]}}}`,
 			cluster.env.Config.Host, seats[controller], seats[virtualWorkspace], seats[moduleController], seats[moduleController].BindAddress,
-			seats[contentController], seats[contentWorkspace], seats[validator], seats[terminalController])
+			seats[contentController], seats[contentWorkspace], seats[validator], seats[terminalController], seats[localstack.Portal])
 		for _, name := range []string{controller, virtualWorkspace, moduleController} {
 			cluster.runPod(name, seats[name])
 		}
@@ -116,6 +117,25 @@ moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentContr
 		Eventually(home.cc("home")).Should(beUnready(ui.ReasonFetchFailed, "allow"))
 		Expect(home.modules("set", "ui", "content.allowNetworks=127.0.0.1")).To(printing("accepted"))
 		Eventually(ask(contentWorkspace, contentPath)).Should(listing("home"))
+	})
+
+	It("gives the module portal its part, its route and its pages, and takes them away again", func() {
+		if _, err := web.Portal(); err != nil {
+			Skip(err.Error())
+		}
+		Expect(home.modules("set", localstack.Portal, "oidc.required=true")).To(printing("accepted"))
+		Expect(home.modules("enable", localstack.Portal)).To(printing("The module is on"))
+		Expect(cluster.deployments()).To(ConsistOf(controller, virtualWorkspace, moduleController, contentController, contentWorkspace, validator, localstack.Portal))
+		cluster.runPod(localstack.Portal, seats[localstack.Portal])
+		Expect(get(http.DefaultClient, "http://"+seats[localstack.Portal].BindAddress+":8080/auth/methods")()).To(HaveField("Body", ContainSubstring(`"token":false`)))
+		route := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "gateway.networking.k8s.io/v1", "kind": "HTTPRoute"}}
+		Expect(cluster.system().Get(ctx, client.ObjectKey{Name: localstack.Portal}, route)).To(Succeed())
+		Eventually(home.cc("portal-account")).Should(warnOfNothing())
+		Eventually(ask(contentWorkspace, contentPath)).Should(listing("portal-main"))
+
+		Expect(home.modules("disable", localstack.Portal)).To(printing("The module is off"))
+		Expect(cluster.deployments()).NotTo(ContainElement(localstack.Portal))
+		Eventually(ask(contentWorkspace, contentPath)).Should(SatisfyAll(listing("home"), Not(listing("portal-main"))))
 	})
 
 	It("gives the module terminal its part, which makes pods, and takes it away again", func() {

@@ -43,7 +43,7 @@ var _ = Describe("souk doctor", func() {
 		core := stack.enter(localstack.Platform.Join(paths.CoreWorkspace), localstack.Admin)
 		// Installing would point the modules away from this stack, so their definitions are put back before the controller sees that.
 		admin, reinstall := operator(), core.command("souk", "install")
-		before := []*modules.ModuleDefinition{must(admin.definition("ui")()), must(admin.definition("terminal")())}
+		before := []*modules.ModuleDefinition{must(admin.definition("ui")()), must(admin.definition("terminal")()), must(admin.definition(localstack.Portal)())}
 		pause(moduleController)
 		mend := sync.OnceFunc(func() {
 			Expect(reinstall.CombinedOutput()).To(ContainSubstring("is installed"))

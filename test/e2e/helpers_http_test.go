@@ -99,3 +99,16 @@ func beRetryable(text string) OmegaMatcher {
 		HaveField("Header", HaveKey("Retry-After")),
 	)
 }
+
+// post is what the portal's own pages would send.
+func post(c *http.Client, portal, path, body string, headers ...string) response {
+	GinkgoHelper()
+	req := must(http.NewRequestWithContext(ctx, http.MethodPost, portal+path, strings.NewReader(body)))
+	req.Header = http.Header{"Origin": {portal}, "Content-Type": {"application/json"}}
+	for _, header := range headers {
+		key, value, _ := strings.Cut(header, ": ")
+		req.Header.Set(key, value)
+	}
+	req.Host = req.Header.Get("Host")
+	return must(send(c, req))
+}

@@ -114,6 +114,10 @@ func launchReplica(name string, args ...string) *replica {
 		port := freePort()
 		r.url, own = "https://127.0.0.1:"+port+service, append(own, "--secure-port="+port)
 	}
+	if name == localstack.Portal {
+		address := "127.0.0.1:" + freePort()
+		r.url, own = "http://"+address, append(own, "--listen-address="+address)
+	}
 	if name == terminalController && !paused[name] {
 		own = append(own, "--webhook-bind-address=127.0.0.1:"+freePort(), "--local-bind-address=127.0.0.1:"+freePort(), "--local-dir="+GinkgoT().TempDir())
 	}

@@ -40,6 +40,8 @@ var (
 	kcpBinary string
 	// stack is shared by the specs, each of which works in workspaces of its own.
 	stack *platform
+	// sso is an issuer that its kcp trusts.
+	sso *issuer
 )
 
 // platform is a running stack, and its admin's client.
@@ -71,8 +73,12 @@ var _ = BeforeSuite(func(suiteCtx SpecContext) {
 	kcpBinary = must(localstack.FindKCP(suiteCtx, "", report))
 	kcpBinary = must(filepath.Abs(kcpBinary))
 	opts := stackOptions()
-	opts.Enable = []string{"terminal"}
+	sso = newIssuer()
+	opts.Enable, opts.KCPArgs = []string{"terminal"}, sso.kcpFlags()
 	stack = adopt(localstack.Start(suiteCtx, opts))
+	// Only its own specs have the portal, so that the others are the same with and without Node.js.
+	renewContext()
+	Expect(operator().modules("disable", localstack.Portal)).To(printing("The module is off"))
 	AddReportEntry("kcp", kcpBinary+" serves apis.kcp.io/"+string(stack.root.Version))
 })
 

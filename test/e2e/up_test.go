@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"fmt"
 	"net"
+	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
@@ -17,6 +18,8 @@ import (
 	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
+
+	"github.com/souk-project/souk/web"
 )
 
 var _ = Describe("souk up", func() {
@@ -66,6 +69,14 @@ var _ = Describe("souk up", func() {
 		}
 		Expect(value("ADMIN_TOKEN")).NotTo(Equal(stack.root.Config.BearerToken))
 		Expect(run(up())).To(failWith("another stack is running"))
+		if _, err := web.Portal(); err != nil {
+			Eventually(session).Should(gbytes.Say("Node.js"))
+		} else {
+			Eventually(session).Should(gbytes.Say(`acme-admin +` + value("PORTAL_URL") + `/sign-in#\w+\n +globex-admin`))
+			code := regexp.MustCompile(`sign-in#(\w+)`).FindSubmatch(session.Out.Contents())[1]
+			Expect(post(http.DefaultClient, value("PORTAL_URL"), "/auth/link", fmt.Sprintf(`{"code":%q}`, code)).Body).To(ContainSubstring("root:orgs:acme"))
+			Expect(shell("source .souk/env; bin/souk modules disable ui")).To(failWith("portal"))
+		}
 
 		story := regexp.MustCompile("(?s)```sh\n(source .souk/env.*?)```").FindStringSubmatch(readFile(filepath.Join(repository, "README.md")))[1]
 		Expect(shell(story)).To(printing("Message queues", "Installed queues.example.com", "queue.queues.example.com/orders created"))

@@ -60,7 +60,7 @@ spec:
               - rule: self.matches('^([0-9]{1,6}[hms])+$') && duration(self) >= duration('1m')
                 message: must be a time of at least 1m, such as 30m or 12h
           tokenOrigins:
-            description: Origins whose pages get the user's token, and so can do all that the user can.
+            description: Origins whose pages get the user's token. Any provider can open such a page, so it must not trust its URL or context with it.
             type: array
             default: []
             maxItems: 64

@@ -62,8 +62,8 @@ spec:
   documentation:
     - {displayName: Handbook, url: "https://example.com/databases"}
   icon:
-    light: {data: "data:image/svg+xml;base64,PHN2ZyB4bWxucz0iaHR0cDovL3d3dy53My5vcmcvMjAwMC9zdmciIHZpZXdCb3g9IjAgMCAzMiAzMiI+PHJlY3QgeD0iNiIgeT0iNSIgd2lkdGg9IjIwIiBoZWlnaHQ9IjIyIiByeD0iNiIgZmlsbD0iIzBhNmVkMSIvPjwvc3ZnPg=="}
-    dark: {data: "data:image/svg+xml;base64,PHN2ZyB4bWxucz0iaHR0cDovL3d3dy53My5vcmcvMjAwMC9zdmciIHZpZXdCb3g9IjAgMCAzMiAzMiI+PHJlY3QgeD0iNiIgeT0iNSIgd2lkdGg9IjIwIiBoZWlnaHQ9IjIyIiByeD0iNiIgZmlsbD0iIzkxYzhmNiIvPjwvc3ZnPg=="}
+    light: {data: "data:image/svg+xml;base64,PHN2ZyB4bWxucz0iaHR0cDovL3d3dy53My5vcmcvMjAwMC9zdmciIHZpZXdCb3g9IjAgMCAzMiAzMiIgZmlsbD0ibm9uZSIgc3Ryb2tlPSIjMGE2ZWQxIiBzdHJva2Utd2lkdGg9IjIiPjxlbGxpcHNlIGN4PSIxNiIgY3k9IjgiIHJ4PSIxMCIgcnk9IjQiLz48cGF0aCBkPSJNNiA4djE2YTEwIDQgMCAwIDAgMjAgMFY4TTYgMTZhMTAgNCAwIDAgMCAyMCAwIi8+PC9zdmc+"}
+    dark: {data: "data:image/svg+xml;base64,PHN2ZyB4bWxucz0iaHR0cDovL3d3dy53My5vcmcvMjAwMC9zdmciIHZpZXdCb3g9IjAgMCAzMiAzMiIgZmlsbD0ibm9uZSIgc3Ryb2tlPSIjOTFjOGY2IiBzdHJva2Utd2lkdGg9IjIiPjxlbGxpcHNlIGN4PSIxNiIgY3k9IjgiIHJ4PSIxMCIgcnk9IjQiLz48cGF0aCBkPSJNNiA4djE2YTEwIDQgMCAwIDAgMjAgMFY4TTYgMTZhMTAgNCAwIDAgMCAyMCAwIi8+PC9zdmc+"}
 ---
 apiVersion: marketplace.platform-mesh.io/v1alpha1
 kind: Offering

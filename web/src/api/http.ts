@@ -63,8 +63,13 @@ export const api = (service: "kcp" | "marketplace" | "content", workspace: strin
 export const withQuery = (path: string, query: Record<string, string>) =>
   `${path}${path.includes("?") ? "&" : "?"}${new URLSearchParams(query).toString()}`;
 
+interface Whole<T> {
+  items: T[];
+  version: string;
+}
+
 /** Reads every page of a list. */
-export async function list<T>(path: string, options?: Call): Promise<{ items: T[]; version: string }> {
+export async function list<T>(path: string, options?: Call): Promise<Whole<T>> {
   const items: T[] = [];
   for (let next = ""; ;) {
     const page = await call<KubeList<T>>(withQuery(path, { limit: "500", ...(next && { continue: next }) }), options);

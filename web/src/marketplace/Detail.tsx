@@ -112,7 +112,7 @@ function Kinds({ entry: { spec } }: { entry: Entry }) {
         {spec.kinds.map((kind) => (
           <tr key={qualified(kind)}>
             <td>{kind.kind}</td>
-            <td>
+            <td class="breakable">
               <code>{qualified(kind)}</code>
             </td>
             <td>{kind.versions?.join(", ")}</td>

@@ -3,7 +3,8 @@ import { pause, post } from "../api/http";
 import { theme } from "../shell/theme";
 import { useTitle } from "../ui/hooks";
 import { Failed } from "../ui/states";
-import { configure, dropFrames, isStarted } from "./luigi";
+import { dropFrames } from "./iframes";
+import { configure, isStarted } from "./luigi";
 import type { Match } from "./match";
 import type { NavNode } from "./tree";
 
@@ -11,7 +12,7 @@ import type { NavNode } from "./tree";
 const TOKEN_INTERVAL = 10_000;
 
 /** Where Luigi puts a provider's page. It stays in the document, as Luigi starts only once. */
-export function Frames({ nodes, current, tokenOrigins }: { nodes: NavNode[]; current?: Match; tokenOrigins: string[] }) {
+export function Frames({ nodes, current, tokenOrigins }: { nodes?: NavNode[]; current?: Match; tokenOrigins: string[] }) {
   const view = current?.node.view;
   const origin = view?.type === "frame" ? view.origin : undefined;
   const token = useToken(tokenOrigins[0] && (origin !== undefined || isStarted()) ? tokenOrigins[0] : undefined);
@@ -23,7 +24,7 @@ export function Frames({ nodes, current, tokenOrigins }: { nodes: NavNode[]; cur
   }, [origin]);
   useEffect(() => {
     // A page reads its context once it starts, so Luigi waits for the token.
-    if ((!origin && !isStarted()) || (tokenOrigins.length > 0 && token === undefined)) return;
+    if (!nodes || (!origin && !isStarted()) || (tokenOrigins.length > 0 && token === undefined)) return;
     configure({ nodes, theme: theme.value, token: token ?? "", tokenOrigins }).catch(setError);
   }, [nodes, origin, theme.value, token]);
 

@@ -1,16 +1,17 @@
 // Luigi loads providers' pages, and answers their Luigi Client. The shell draws everything else.
-import { asFields, asText } from "../api/objects";
 import { syncRoute } from "../shell/route";
-import { ask, notify } from "../ui/messages";
+import { ask } from "../ui/messages";
+import { dropFrames, frames, originOf, type Frame } from "./iframes";
+import { firstPage } from "./match";
+import { answerRequest } from "./requests";
 import type { NavNode } from "./tree";
 
 interface LuigiCore {
   setConfig(config: object): Promise<void>;
   configChanged(scope: string): void;
+  ux(): { getDirtyStatus(): boolean };
   theming(): { setCurrentTheme(id: string): void };
 }
-
-type Frame = HTMLIFrameElement & { luigi?: { viewUrl?: string } };
 
 export interface Setup {
   nodes: NavNode[];
@@ -23,25 +24,32 @@ export interface Setup {
 let setup: Setup = { nodes: [], theme: "light", token: "", tokenOrigins: [] };
 let started: Promise<LuigiCore> | undefined;
 
-/** Loads Luigi the first time. After that, it has the open page told of the change. */
+/** What Luigi was last told. */
+let told = "";
+let retry: number | undefined;
+
+/** Loads Luigi the first time. After that, it has the open page told of any change. */
 export async function configure(next: Setup) {
-  const changed = JSON.stringify(next) !== JSON.stringify(setup);
   setup = next;
-  const running = started;
+  const digest = JSON.stringify([setup.theme, setup.token, setup.nodes.map(toLuigi)], (key, value: unknown) =>
+    key === "token" ? undefined : value,
+  );
+  if (!started) told = digest;
   const luigi = await (started ??= start());
+  if (next !== setup) return;
+  clearTimeout(retry);
+  if (digest === told) return;
+  // Luigi takes a change for a navigation, and would ask whether to leave the page.
+  if (luigi.ux().getDirtyStatus()) {
+    retry = setTimeout(() => void configure(setup), 1000);
+    return;
+  }
+  told = digest;
   luigi.theming().setCurrentTheme(setup.theme);
-  if (running && changed) luigi.configChanged("navigation.nodes");
+  luigi.configChanged("navigation.nodes");
 }
 
 export const isStarted = () => started !== undefined;
-
-const frames = () => [...document.querySelectorAll<Frame>("[luigi-app-root] iframe")];
-const originOf = (frame: Frame) => new URL(frame.luigi?.viewUrl ?? "about:blank", location.href).origin;
-
-/** Luigi keeps a frame for a while after its page was left, and would go on obeying it. */
-export function dropFrames() {
-  for (const frame of frames()) frame.remove();
-}
 
 /**
  * A page can have Luigi send it another page's context. So the token is in no context as text. It becomes
@@ -59,10 +67,12 @@ const LUIGIS_OWN = "parentNavigationContexts";
 function toLuigi({ view, segment, label, context, luigi, children }: NavNode): object {
   return {
     // An empty compound is a route for which Luigi shows nothing.
-    ...(view.type === "frame" ? { ...luigi, viewUrl: view.url } : { navigationContext: luigi.navigationContext, compound: {} }),
+    ...(view.type === "frame"
+      ? { ...luigi, viewUrl: view.url }
+      : { navigationContext: luigi.navigationContext, compound: { children: [] } }),
     pathSegment: segment,
     label,
-    context: { ...Object.fromEntries(Object.entries(context).filter(([key]) => key !== LUIGIS_OWN)), token: guardedToken },
+    context: { ...Object.fromEntries(Object.entries(context ?? {}).filter(([key]) => key !== LUIGIS_OWN)), token: guardedToken },
     // A page without a Luigi Client would never end the wait.
     loadingIndicator: { enabled: false },
     children: children.length > 0 && !luigi.virtualTree ? children.map(toLuigi) : undefined,
@@ -72,13 +82,18 @@ function toLuigi({ view, segment, label, context, luigi, children }: NavNode): o
 async function start(): Promise<LuigiCore> {
   await import("@luigi-project/core");
   const luigi = (window as unknown as { Luigi: LuigiCore }).Luigi;
-  addEventListener("message", answerDialogs, { capture: true });
+  addEventListener("message", answerRequest, { capture: true });
   await new Promise((luigiAfterInit) => {
     void luigi.setConfig({
-      navigation: { nodes: () => setup.nodes.map(toLuigi), nodeChangeHook: () => setTimeout(syncRoute) },
+      navigation: {
+        nodes: () => ({ children: setup.nodes.map(toLuigi), defaultChildNode: firstPage(setup.nodes, [])?.[0] }),
+        nodeChangeHook: (_: unknown, node: { viewUrl?: string }) => afterNavigation(luigi, node.viewUrl),
+      },
       routing: { useHashRouting: true, pageNotFoundHandler: () => ({ ignoreLuigiErrorHandling: true }) },
       settings: {
         hideNavigation: true,
+        // It would take the whole shell out of the order of tabs.
+        backdropDisabled: true,
         header: { disabled: true },
         thirdPartyCookieCheck: { disabled: true },
         theming: { defaultTheme: setup.theme, themes: [{ id: "light" }, { id: "dark" }] },
@@ -95,24 +110,12 @@ async function start(): Promise<LuigiCore> {
   return luigi;
 }
 
-/** Shows a page's alerts and questions as text, under the name of its host, where Luigi would show markup. */
-function answerDialogs(event: MessageEvent<unknown>) {
-  const { msg, data } = asFields(event.data);
-  if (msg !== "luigi.ux.alert.show" && msg !== "luigi.ux.confirmationModal.show") return;
-  event.stopImmediatePropagation();
-  const frame = frames().find((frame) => frame.contentWindow === event.source && originOf(frame) === event.origin);
-  if (!frame) return;
-  const reply = (message: object) => frame.contentWindow?.postMessage(message, event.origin);
-  const settings = asFields(asFields(data).settings);
-  const text = (key: string) => asText(settings[key]).slice(0, 1000);
-  const { host } = new URL(event.origin);
-
-  if (msg === "luigi.ux.alert.show") {
-    void notify(`${host}: ${text("text")}`).then(() => reply({ msg: "luigi.ux.alert.hide", id: settings.id }));
-  } else {
-    const question = { title: `${host} asks`, text: [text("header"), text("body")].filter(Boolean).join("\n") };
-    void ask({ ...question, yes: text("buttonConfirm") || "Yes", no: text("buttonDismiss") || "No" }).then((confirmed) =>
-      reply({ msg: "luigi.ux.confirmationModal.hide", data: { confirmed } }),
-    );
+function afterNavigation(luigi: LuigiCore, viewUrl: string | undefined) {
+  setTimeout(syncRoute);
+  // A page can ask to stay while the route moves on, and must not so stand under another origin's entry.
+  const open = document.querySelector<Frame>(".iframeContainer > iframe");
+  if (open && viewUrl && originOf(open) !== new URL(viewUrl).origin) {
+    dropFrames();
+    setTimeout(() => luigi.configChanged("navigation.nodes"));
   }
 }

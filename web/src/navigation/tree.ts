@@ -15,7 +15,8 @@ export interface NavNode {
   order: number;
   category?: Category;
   view: View;
-  context: Fields;
+  /** Only a frame has one. */
+  context?: Fields;
   /** The author's settings that Luigi gets. */
   luigi: Fields;
   /** The name of its ContentConfiguration, and of the export that this comes with. */
@@ -39,13 +40,16 @@ interface Written {
 /** What a node takes over from the one above. */
 interface Above {
   context: Fields;
+  /** At least its length as JSON. */
+  size: number;
   view?: View;
   depth: number;
 }
 
-/** For each document, also counting a node that is drawn in several places. */
+/** For each document. */
 export const MAX_NODES = 500;
 const MAX_DEPTH = 16;
+const MAX_CONTEXT = 64 << 10;
 const MAX_PROBLEMS = 100;
 const SEGMENT = /^(?!\.+$)[\w.~-]+$|^:[A-Za-z_][\w-]*$/;
 
@@ -58,8 +62,10 @@ export function buildTree(contents: Content[], place: Place): Tree {
 class Builder {
   readonly problems: Tree["problems"] = [];
   private readonly byEntity = new Map<string, Written[]>();
-  private readonly defined = new Set<string>();
-  private readonly drawn = new Map<Fragment, number>();
+  private readonly filed = new Set<Fields>();
+  private readonly counts = new Map<Fragment, number>();
+  /** The pairs of a document and an entity type that it defines, once others' nodes have been added there. */
+  private readonly extended = new Set<string>();
 
   constructor(private readonly place: Place) {}
 
@@ -76,25 +82,31 @@ class Builder {
   }
 
   root(): NavNode[] {
-    const top = { context: {}, depth: 0 };
+    const top = { context: {}, size: 0, depth: 0 };
     const nodes = ["global", this.place.entity].flatMap((entity) => this.buildAll(this.byEntity.get(entity) ?? [], top));
-    // A list here spans all namespaces, so one that is meant for a namespace's pages can do without those.
+    // A list here spans all namespaces, so one that is meant for a namespace's pages needs none.
     for (const entity of ["namespace", "core_namespace"].map((id) => `${this.place.entity}.${id}`)) {
-      if (this.defined.has(entity)) continue;
       nodes.push(...this.buildAll(this.byEntity.get(entity) ?? [], top).filter((node) => node.view.type === "resources"));
     }
     return this.settle(nodes, true);
   }
 
   /** The switcher stands in for the nodes that define a workspace. So they are not drawn, and their children are its pages. */
-  private file(written: Written) {
-    if (this.definesWorkspace(written)) {
-      for (const child of this.childrenOf(written)) this.file(child);
-    } else {
+  private file(written: Written, isPage = true) {
+    const count = (this.counts.get(written.fragment) ?? 0) + 1;
+    this.counts.set(written.fragment, count);
+    if (count > MAX_NODES) {
+      this.report(written.fragment.source, "A part", `a document may have ${MAX_NODES} nodes`);
+      return;
+    }
+    this.filed.add(written.node);
+    const defines = this.definesWorkspace(written);
+    if (isPage && !defines) {
       const siblings = this.byEntity.get(written.entity) ?? [];
       siblings.push(written);
       this.byEntity.set(written.entity, siblings);
     }
+    for (const child of this.childrenOf(written)) this.file(child, defines);
   }
 
   private definedBy({ node, entity }: Written): string {
@@ -117,12 +129,9 @@ class Builder {
   private buildAll(all: Written[], above: Above): NavNode[] {
     return all.flatMap((written) => {
       const { node, fragment } = written;
-      const drawn = (this.drawn.get(fragment) ?? 0) + 1;
-      this.drawn.set(fragment, drawn);
-      if (drawn === MAX_NODES + 1) this.report(fragment.source, "A part", `a document may have ${MAX_NODES} nodes`);
       // No feature toggle is ever on.
       const toggledOff = asList(node.visibleForFeatureToggles).some((toggle) => !asText(toggle).startsWith("!"));
-      if (drawn > MAX_NODES || toggledOff || isGenericDetail(node) || this.definesWorkspace(written)) return [];
+      if (!this.filed.has(node) || toggledOff || isGenericDetail(node) || this.definesWorkspace(written)) return [];
       try {
         return this.build(written, above) ?? [];
       } catch (error) {
@@ -140,15 +149,15 @@ class Builder {
     const segment = segments.pop() ?? "";
     const context = { ...above.context, ...asFields(node.context), ...this.place.context };
     let view = viewOf(node, fragment.base, context, this.place);
+    const size = above.size + JSON.stringify(asFields(node.context)).length;
+    if (view.type === "frame" && size > MAX_CONTEXT) throw new Error(`a page's context may have ${MAX_CONTEXT >> 10} KiB`);
     // A parameter below a list is the name of one of its objects.
     if (above.view?.type === "resources" && segment.startsWith(":") && view.type !== "frame") {
       view = { ...above.view, name: segment.slice(1) };
     }
 
-    const defined = this.definedBy(written);
-    this.defined.add(defined);
-    const below = [...this.childrenOf(written), ...((defined && this.byEntity.get(defined)) || [])];
-    const children = this.settle(this.buildAll(below, { context, view, depth }), false);
+    const below = [...this.childrenOf(written), ...this.additionsTo(written)];
+    const children = this.settle(this.buildAll(below, { context, size, view, depth }), false);
     if (view.type === "group" && children.length === 0) return undefined;
 
     const label = asText(node.label);
@@ -160,13 +169,22 @@ class Builder {
       order: orderOf(node),
       category: categoryOf(node.category),
       view,
-      context,
+      context: view.type === "frame" ? context : undefined,
       luigi: luigiSettings(node, fragment),
       source: fragment.source,
       contentFor: fragment.contentFor,
       children,
     };
     return segments.reduceRight(wrap, built);
+  }
+
+  /** Only a document's first definition of an entity type gets them, so that no node is drawn over and over. */
+  private additionsTo(written: Written): Written[] {
+    const defined = this.definedBy(written);
+    const pair = `${written.fragment.source}/${defined}`;
+    if (!defined || this.extended.has(pair)) return [];
+    this.extended.add(pair);
+    return this.byEntity.get(defined) ?? [];
   }
 
   private settle(nodes: NavNode[], isRoot: boolean) {
@@ -195,6 +213,7 @@ function wrap(child: NavNode, segment: string): NavNode {
     segment,
     hidden: child.hidden || segment.startsWith(":"),
     view: { type: "group" },
+    context: undefined,
     luigi: {},
     children: [child],
   };

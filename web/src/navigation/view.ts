@@ -13,11 +13,20 @@ export type View =
 /** The views that Platform Mesh's portal has for a resourceDefinition. */
 const GENERIC = /#generic-(list|detail)-view$|\/ui\/generic-resource\//;
 
+const MAX_URL = 4096;
+
 export const isGenericDetail = (node: Fields) => asText(node.url).endsWith("#generic-detail-view");
 
 /** Throws, with a reason for the content's author, if the node must not be shown. */
 export function viewOf(node: Fields, base: string, context: Fields, place: Place): View {
   const suffix = asText(node.urlSuffix);
+  if (
+    [suffix && base, suffix, node.url, node.viewUrl, asFields(node.externalLink).url].some(
+      (text) => asText(text).length > MAX_URL,
+    )
+  ) {
+    throw new Error(`a URL may have ${MAX_URL} characters`);
+  }
   const url = suffix ? `${base.replace(/\/+$/, "")}/${suffix.replace(/^\/+/, "")}` : asText(node.url) || asText(node.viewUrl);
   const { resourceDefinition } = asFields(node.context);
 
@@ -41,7 +50,7 @@ export function viewOf(node: Fields, base: string, context: Fields, place: Place
 
 /** Fills in {context.a.b}. One that stands for a path parameter becomes that, for Luigi to fill in. */
 function fillContext(url: string, context: Fields): string {
-  let budget = 8192;
+  let budget = MAX_URL;
   return url.replace(/\{\s*context\.([^{}\s]+)\s*\}/g, (_, path: string) => {
     const value = path.split(".").reduce<unknown>((parent, key) => asFields(parent)[key], context);
     const text = typeof value === "string" || typeof value === "number" || typeof value === "boolean" ? String(value) : "";

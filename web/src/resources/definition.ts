@@ -42,6 +42,9 @@ export function columnsOf(definition: Fields, view: "listView" | "detailView"): 
     .slice(0, MAX_COLUMNS);
 }
 
+/** What could keep a browser busy for good: descent, unions, functions, a second filter, and the root within one. */
+const COSTLY = /\.\.|,|\w\s*\(|\?[^]*\?|[^]\$/;
+
 /** All that a path selects. It is a list of keys with dots, or else JSONPath, with or without its $. */
 export function valuesAt(object: unknown, path: string): unknown[] {
   if (/^[\w-]+(\.[\w-]+)*$/.test(path)) {
@@ -50,6 +53,7 @@ export function valuesAt(object: unknown, path: string): unknown[] {
       .reduce<unknown>((parent, key) => (Object.hasOwn(asFields(parent), key) ? asFields(parent)[key] : undefined), object);
     return value === undefined ? [] : [value];
   }
+  if (path.length > 256 || path.includes("\\") || COSTLY.test(path.replace(/'[^']*'|"[^"]*"/g, "''"))) return [];
   try {
     return jsonpath.query(path.startsWith("$") ? path : `$.${path.replace(/^\./, "")}`, object as JSONValue).values();
   } catch {

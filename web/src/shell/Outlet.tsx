@@ -21,20 +21,17 @@ interface Props {
 /** Shows the page that the route leads to. */
 export function Outlet(props: Props) {
   const { tree, current, error, session } = props;
-  if (!tree && error === undefined) return <Loading what="Loading the navigation" />;
-  if (!tree) {
-    return (
-      <Page title="No navigation">
-        <Failed what="this workspace's pages" error={error} />
-      </Page>
-    );
-  }
+  const ownKey = route.value.segments.slice(0, current?.trail.length).join("/");
   return (
     <>
-      {current?.node.view.type !== "frame" && (
-        <OwnPage key={route.value.segments.slice(0, current?.trail.length).join("/")} {...props} tree={tree} />
+      {!tree && error === undefined && <Loading what="Loading the navigation" />}
+      {!tree && error !== undefined && (
+        <Page title="No navigation">
+          <Failed what="this workspace's pages" error={error} />
+        </Page>
       )}
-      <Frames nodes={tree.nodes} current={current} tokenOrigins={session.tokenOrigins} />
+      {tree && current?.node.view.type !== "frame" && <OwnPage key={`/${ownKey}`} {...props} tree={tree} />}
+      <Frames key="frames" nodes={tree?.nodes} current={current} tokenOrigins={session.tokenOrigins} />
     </>
   );
 }
