@@ -30,7 +30,7 @@ schemas() {
   done
 }
 
-schemas core marketplace modules
+schemas core marketplace modules lookup
 schemas ui ui
 schemas terminal terminal
 
@@ -38,4 +38,6 @@ tool crd-ref-docs --source-path apis --config hack/api-reference.yaml --log-leve
   --renderer markdown --output-path docs/api-reference.md
 
 # An embedded chart can have neither a dependency nor a link.
-cp config/charts/souk-core/templates/_workload.tpl config/charts/souk-ui/templates/
+for chart in souk-ui souk-lookup; do
+  cp config/charts/souk-core/templates/_workload.tpl "config/charts/$chart/templates/"
+done

@@ -14,9 +14,9 @@ func main() {
 	var opts marketplace.Options
 	service.Service{
 		Name:   "marketplace-controller-manager",
-		Short:  "Keeps the status of providers' objects, and the entries stored in tenants' workspaces.",
+		Short:  "Keeps the status of providers' objects and of TenantConfigs, and the entries stored in tenants' workspaces.",
 		Elects: true,
 		Flags:  opts.AddFlags,
-		Setup:  func(_ context.Context, mgr manager.Manager) error { return marketplace.Add(mgr, opts) },
+		Setup:  func(ctx context.Context, mgr manager.Manager) error { return marketplace.Add(ctx, mgr, opts) },
 	}.Main()
 }

@@ -17,7 +17,7 @@ func main() {
 		Name:        "marketplace-virtual-workspace",
 		Short:       "Serves each workspace's MarketplaceEntries, whole, from memory.",
 		Flags:       opts.AddFlags,
-		Setup:       func(_ context.Context, mgr manager.Manager) error { return marketplace.Add(mgr, opts) },
+		Setup:       func(ctx context.Context, mgr manager.Manager) error { return marketplace.Add(ctx, mgr, opts) },
 		Predecessor: legacy.VirtualWorkspaces(&opts.Feed.Unsplit),
 	}.Main()
 }

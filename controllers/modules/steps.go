@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -107,7 +106,7 @@ func (s *steps) deploy(ctx context.Context, d *module.Definition, chart *modules
 	}
 	// Another build of a built-in chart needs them too.
 	if own := d.Spec.Chart; own != nil && helm.Source(own.ChartSource).IsBuiltIn() {
-		values = loader.MergeMaps(runtime.DeepCopyJSON(s.runtime.builtInValues), values)
+		values = loader.MergeMaps(helm.Source(own.ChartSource).OwnValues(s.runtime.builtInValues), values)
 	}
 	files, err := s.platform.Kubeconfigs(ctx, d, s.kcpURL)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kcp-dev/logicalcluster/v3"
 
+	"github.com/souk-project/souk/internal/audience"
 	"github.com/souk-project/souk/internal/paths"
 )
 
@@ -22,7 +23,8 @@ type Catalog struct {
 	providers map[logicalcluster.Name]*provider
 	tenants   map[logicalcluster.Name]*tenant
 	listings  map[exportKey]*Listing
-	// shelf is replaced when a listing changes.
+	rules     *audience.Rules
+	// shelf is replaced when a listing or the rules change.
 	shelf       func() *Shelf
 	subscribers []func(Change)
 }
@@ -34,7 +36,7 @@ type exportKey struct {
 
 // Change says which answers may differ after a fact.
 type Change struct {
-	// AllTenants is set if a listing came, went or changed.
+	// AllTenants is set if a listing came, went or changed, or the rules did.
 	AllTenants bool
 	// Tenants are workspaces whose bindings, membership or path changed.
 	Tenants []logicalcluster.Name
@@ -50,6 +52,7 @@ func New() *Catalog {
 		providers: map[logicalcluster.Name]*provider{},
 		tenants:   map[logicalcluster.Name]*tenant{},
 		listings:  map[exportKey]*Listing{},
+		rules:     audience.NewRules(audience.ClustersOf(nil), nil),
 	}
 	c.shelf = sync.OnceValue(c.newShelf)
 	return c

@@ -26,6 +26,8 @@ type Listing struct {
 	Encoded atomic.Value
 
 	key exportKey
+	// path is the provider's confirmed one, or empty.
+	path logicalcluster.Path
 
 	slim                 func() slimSpec
 	availableFingerprint func() string
@@ -55,8 +57,9 @@ func newListing(key exportKey, path logicalcluster.Path, export *marketplace.API
 				Status:     provider.Status,
 			},
 		},
-		key: key,
+		key: key, path: path,
 	}
+	path = cmp.Or(path, key.cluster.Path())
 	// kcp relabels an export whenever its workspace accepts a claim on exports, which is no news to a tenant.
 	l.Spec.APIExport.ResourceVersion = ""
 	locate(&l.Spec.APIExport.ObjectMeta, key.cluster, path)

@@ -144,12 +144,13 @@ func (c *Catalog) relist(change *Change, p *provider, exportName string, offerin
 	var next *Listing
 	if export := p.exports[exportName]; p.membership != nil && export != nil && export.Status.IdentityHash != "" {
 		if metadata := p.metadata[metadataName(export, offering)]; metadata != nil {
-			next = newListing(key, c.pathOf(p.cluster), export, metadata, offering, p.kinds(export))
+			path, _ := c.paths.Path(p.cluster)
+			next = newListing(key, path, export, metadata, offering, p.kinds(export))
 		}
 	}
 
 	old := c.listings[key]
-	if old == next || (old != nil && next != nil && reflect.DeepEqual(old.Spec, next.Spec)) {
+	if old == next || (old != nil && next != nil && old.path == next.path && reflect.DeepEqual(old.Spec, next.Spec)) {
 		return
 	}
 	if next == nil {

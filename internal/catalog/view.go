@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -13,7 +14,7 @@ import (
 	"github.com/souk-project/souk/internal/kcpapi"
 )
 
-// Shelf is what a workspace without bindings sees. It never changes, and all workspaces share it.
+// Shelf is what a workspace without bindings sees. It never changes, and all workspaces of an audience share it.
 type Shelf struct {
 	// Listings are sorted by name.
 	Listings []*Listing
@@ -22,6 +23,8 @@ type Shelf struct {
 
 	// byExport has the withdrawn listings too.
 	byExport map[string][]*Listing
+	// parts are the shelves of audiences that are shown less, by their keys.
+	parts sync.Map
 }
 
 func (c *Catalog) newShelf() *Shelf {
@@ -76,7 +79,7 @@ func (c *Catalog) View(cluster logicalcluster.Name) (View, error) {
 		return View{}, err
 	}
 
-	v, byExport := View{Shelf: c.shelf()}, map[string][]*kcpapi.Binding{}
+	v, byExport := View{Shelf: c.shelf().narrowed(c.audienceOf(cluster))}, map[string][]*kcpapi.Binding{}
 	for _, binding := range t.bindings {
 		if v.Shelf.byExport[binding.ExportName] != nil {
 			byExport[binding.ExportName] = append(byExport[binding.ExportName], binding)

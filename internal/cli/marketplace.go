@@ -35,7 +35,7 @@ NAME is an entry's name, or an export's if only one entry has it.`,
 	m := &market{kubeconfig: addKubeconfigFlags(cmd)}
 	cmd.PersistentFlags().StringVar(&m.url, "marketplace-url", "",
 		"URL of the marketplace's virtual workspace. Defaults to $MARKETPLACE_URL, then /services/marketplace on kcp's host, then the entries stored in the workspace.")
-	cmd.AddCommand(m.newList(), m.newSearch(), m.newShow(), m.newInstall(), m.newUninstall())
+	cmd.AddCommand(m.newList(), m.newSearch(), m.newShow(), m.newInstall(), m.newUninstall(), m.newWhy())
 	return cmd
 }
 

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	"github.com/souk-project/souk/internal/kcpapi"
@@ -42,8 +43,8 @@ func (v *visit) checkExport(ctx context.Context, path logicalcluster.Path, name 
 		return
 	}
 
-	// The installer binds these two itself. Any other may be without an endpoint until its first binding.
-	if len(slice.Status.APIExportEndpoints) == 0 && (name == marketplace.TenantExportName || name == modules.ExportName) || slice.Spec.APIExport.Name != name {
+	// The installer binds these three itself. Any other may be without an endpoint until its first binding.
+	if len(slice.Status.APIExportEndpoints) == 0 && slices.Contains([]string{marketplace.TenantExportName, modules.ExportName, lookup.ExportName}, name) || slice.Spec.APIExport.Name != name {
 		v.found(Failure, "see its conditions; or delete it, and "+v.reinstall, "the endpoint slice %s in %s lists no shard for that export", name, path)
 		return
 	}

@@ -53,6 +53,13 @@ type Config struct {
 	TenantKinds []fleet.Kind
 	// Unsplit, if set, is followed too. What Souk's own exports tell counts first.
 	Unsplit *unsplit.Platform
+	// Platform, if set, is the workspace whose TenantConfigs narrow what tenants are shown. OnConfig, if set, gets a workspace in which one has changed.
+	Platform logicalcluster.Name
+	OnConfig func(logicalcluster.Name)
+	// Installation names the kcp, in a binary that follows several.
+	Installation string
+	// NoRouting keeps Core's credentials from confirming paths.
+	NoRouting bool
 	// Roots are those of a service in place, besides the default ones.
 	Roots []logicalcluster.Path
 }
@@ -65,26 +72,45 @@ type Feed struct {
 	KCP *rest.Config
 	// Tenants and Providers are the members of Souk's own exports.
 	Tenants, Providers fleet.Group
+	// Configs is nil without a Platform.
+	Configs *Configs
 
 	fleets  fleet.Group
 	unsplit *unsplit.Platform
+	// routing holds the credentials that may confirm paths, if any.
+	routing *rest.Config
 	// roots and inRoots are for a service in place.
 	roots   []logicalcluster.Path
 	inRoots fleet.Kind
 	synced  chan struct{}
 }
 
-// Add is New for the whole catalog, with the manager's own credentials.
-func Add(mgr manager.Manager, opts Options, tenantKinds ...fleet.Kind) (*Feed, error) {
-	old, err := opts.Unsplit.Open(mgr.GetConfig())
-	if err != nil {
-		return nil, err
+// Whole is the config for all offers and tenants behind the usual slices.
+func Whole(core *rest.Config) Config {
+	return Config{Core: core, TenantSlice: marketplace.TenantExportName, ProviderSlice: marketplace.ProviderExportName}
+}
+
+// Config is that of the whole catalog and its rules, with a service's own credentials.
+func (o Options) Config(ctx context.Context, own *rest.Config) (config Config, err error) {
+	config = Config{Core: own, TenantSlice: o.TenantSlice, ProviderSlice: o.ProviderSlice}
+	if config.Unsplit, err = o.Unsplit.Open(own); err != nil {
+		return config, err
 	}
-	return New(mgr, Config{Core: mgr.GetConfig(), TenantSlice: opts.TenantSlice, ProviderSlice: opts.ProviderSlice, TenantKinds: tenantKinds, Unsplit: old})
+	config.Platform, err = config.Unsplit.PlatformOf(ctx, own)
+	return config, err
 }
 
 // New runs a feed in a manager, and holds the manager's readiness until the catalog is filled.
 func New(mgr manager.Manager, config Config) (*Feed, error) {
+	f, err := Open(config)
+	if err != nil {
+		return nil, err
+	}
+	return f, errors.Join(mgr.Add(f), mgr.AddReadyzCheck("catalog", func(*http.Request) error { return f.Ready() }))
+}
+
+// Open returns a feed whose catalog stays empty until it is started.
+func Open(config Config) (*Feed, error) {
 	f := &Feed{Catalog: catalog.New(), KCP: config.Core, unsplit: config.Unsplit, synced: make(chan struct{})}
 	if f.unsplit.IsInPlace() {
 		f.KCP, f.roots = f.unsplit.Direct, []logicalcluster.Path{f.unsplit.Path()}
@@ -98,8 +124,13 @@ func New(mgr manager.Manager, config Config) (*Feed, error) {
 	if f.Version, err = kcpapi.Detect(f.KCP); err != nil {
 		return nil, err
 	}
+	if f.unsplit != nil {
+		f.routing = f.unsplit.Direct
+	} else if !config.NoRouting {
+		f.routing = f.KCP
+	}
 	f.wire(config)
-	return f, errors.Join(f.fleets.AddTo(mgr), mgr.Add(f), mgr.AddReadyzCheck("catalog", func(*http.Request) error { return f.Ready() }))
+	return f, nil
 }
 
 // Reviewer returns a client that can create SubjectAccessReviews in a tenant's workspace. Its
@@ -141,9 +172,12 @@ func (f *Feed) Ready() error {
 	return errors.New("workspace paths have not been read; `souk install` records them in ConfigMap souk-system/souk-roots")
 }
 
-// Start follows the roots and confirms other paths until ctx ends.
+// Start follows the exports and the roots, and confirms other paths until ctx ends.
 func (f *Feed) Start(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
+	for _, members := range f.fleets {
+		group.Go(func() error { return members.Start(ctx) })
+	}
 	steps := f.fleets.Synced()
 	if f.unsplit.IsInPlace() {
 		steps = append(steps, f.watchRoots(ctx, group)...)
@@ -154,14 +188,15 @@ func (f *Feed) Start(ctx context.Context) error {
 		if !fleet.AwaitAll(ctx, steps...) {
 			return nil
 		}
-		routing := f.KCP
-		if f.unsplit != nil {
-			routing = f.unsplit.Direct
-		}
-		newRouter(f.Catalog, routing).run(ctx, func() {
+		filled := func() {
 			log.FromContext(ctx).Info("The catalog is filled", "listings", f.Catalog.Len())
 			close(f.synced)
-		})
+		}
+		if f.routing == nil {
+			filled()
+		} else {
+			newRouter(f.Catalog, f.routing).run(ctx, filled)
+		}
 		return nil
 	})
 	return group.Wait()

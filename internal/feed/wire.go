@@ -5,6 +5,7 @@ import (
 
 	"github.com/kcp-dev/logicalcluster/v3"
 
+	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	"github.com/souk-project/souk/internal/catalog"
 	"github.com/souk-project/souk/internal/fleet"
 	"github.com/souk-project/souk/internal/kcpapi"
@@ -16,7 +17,7 @@ import (
 func (f *Feed) wire(config Config) {
 	const split, old = 0, 1
 	source := func(slice string) []fleet.Source {
-		return f.unsplit.Behind(fleet.Source{Config: config.Core, Slice: slice}, paths.CoreWorkspace)
+		return f.unsplit.Behind(fleet.Source{Config: config.Core, Slice: slice, Installation: config.Installation}, paths.CoreWorkspace)
 	}
 	c, n := f.Catalog, len(source(config.TenantSlice))
 	var (
@@ -35,7 +36,11 @@ func (f *Feed) wire(config Config) {
 			Version: f.Version, Kinds: append(apis(f.Version, exports[split], schemas[split]), offers(metadata[split], c.SetOffering)...), OnMember: providers[split],
 		})}
 	}
-	if f.fleets = slices.Concat(f.Tenants, f.Providers); f.unsplit == nil {
+	if f.fleets = slices.Concat(f.Tenants, f.Providers); !config.Platform.Empty() {
+		f.Configs = NewConfigs(source(lookup.ExportName)[split], f.Version, config.Platform, ConfigOptions{OnRules: c.SetRules, OnObject: config.OnConfig})
+		f.fleets = append(f.fleets, f.Configs.Members...)
+	}
+	if f.unsplit == nil {
 		return
 	}
 

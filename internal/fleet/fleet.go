@@ -8,6 +8,7 @@ package fleet
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"sync"
 	"time"
@@ -37,7 +38,12 @@ type Source struct {
 	Slice string
 	// Optional says that the slice, or its very workspace, may come to exist only later.
 	Optional bool
+	// Installation names the kcp, in a binary that follows several.
+	Installation string
 }
+
+// label tells the export apart in metrics.
+func (s Source) label() string { return path.Join(s.Installation, s.Slice) }
 
 // Options say what to follow. Callbacks must not block, nor call the fleet.
 type Options struct {

@@ -6,17 +6,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Kind is a cluster-scoped kind to watch, and what to do with its events.
+// Kind is a kind to watch, and what to do with its events.
 type Kind struct {
-	object client.Object
-	trim   func(client.Object)
-	handle func(obj client.Object, exists bool)
+	object    client.Object
+	namespace string
+	trim      func(client.Object)
+	handle    func(obj client.Object, exists bool)
 }
 
 // Watch describes the kind of the given empty object.
 //
 // trim, if not nil, shrinks each object before it is cached; it may see an
 // object twice. handle gets each version of an object, and nil once it is gone.
+// The name of a namespaced one comes as namespace/name.
 func Watch[T client.Object](object T, trim func(T), handle func(cluster logicalcluster.Name, name string, obj T)) Kind {
 	return Kind{
 		object: object,
@@ -31,9 +33,15 @@ func Watch[T client.Object](object T, trim func(T), handle func(cluster logicalc
 			if exists {
 				current = obj.(T)
 			}
-			handle(logicalcluster.From(obj), obj.GetName(), current)
+			handle(logicalcluster.From(obj), nameOf(obj), current)
 		},
 	}
+}
+
+// In narrows the kind to one namespace, for Mirror.
+func (k Kind) In(namespace string) Kind {
+	k.namespace = namespace
+	return k
 }
 
 // KeepAnnotations drops an object's labels, and all annotations but the named

@@ -26,13 +26,13 @@ var (
 
 // observe updates the gauges. The caller holds f.mu.
 func (f *Fleet) observe() {
-	memberCount.WithLabelValues(f.source.Slice).Set(float64(len(f.members)))
-	shardCount.WithLabelValues(f.source.Slice).Set(float64(len(f.shards)))
+	memberCount.WithLabelValues(f.source.label()).Set(float64(len(f.members)))
+	shardCount.WithLabelValues(f.source.label()).Set(float64(len(f.shards)))
 	present := 0.0
 	if f.slice != nil {
 		present = 1
 	}
-	slicePresent.WithLabelValues(f.source.Slice).Set(present)
+	slicePresent.WithLabelValues(f.source.label()).Set(present)
 }
 
 // observed counts a shard's failed lists and watches. A reflector would not tell of

@@ -21,13 +21,16 @@ import (
 
 var codecs = serializer.NewCodecFactory(kcpapi.Scheme)
 
-// objectKey names a cluster-scoped object on a shard.
+// objectKey names an object on a shard.
 type objectKey struct {
 	cluster logicalcluster.Name
 	name    string
 }
 
-func keyOf(obj client.Object) objectKey { return objectKey{logicalcluster.From(obj), obj.GetName()} }
+func keyOf(obj client.Object) objectKey { return objectKey{logicalcluster.From(obj), nameOf(obj)} }
+
+// nameOf puts any namespace, and a slash, before the name.
+func nameOf(obj client.Object) string { return toolscache.MetaObjectToName(obj).String() }
 
 // mirror is a reflector's store for one kind on one shard. It hands each change to the kind's handler.
 //
@@ -77,7 +80,7 @@ func (m *mirror) run(ctx context.Context, config *rest.Config, httpClient *http.
 	if err != nil {
 		return err
 	}
-	source := toolscache.NewFilteredListWatchFromClient(c, mapping.Resource.Resource, metav1.NamespaceAll, func(*metav1.ListOptions) {})
+	source := toolscache.NewFilteredListWatchFromClient(c, mapping.Resource.Resource, m.kind.namespace, func(*metav1.ListOptions) {})
 	reflector.NewReflectorWithOptions(source, m.kind.object, m, reflector.ReflectorOptions{Name: config.Host}).RunWithContext(ctx)
 	return nil
 }

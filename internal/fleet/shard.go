@@ -75,7 +75,7 @@ func (s *shard) start(ctx context.Context, group *errgroup.Group) {
 		_ = running.Wait()
 	}
 	config := kcpapi.InWorkspace(s.config, logicalcluster.Wildcard)
-	watching := &http.Client{Transport: observed{s.http.Transport, s.fleet.source.Slice}}
+	watching := &http.Client{Transport: observed{s.http.Transport, s.fleet.source.label()}}
 	running.Go(func() error {
 		s.fill(ctx, func(mirrors []*mirror) bool {
 			var filled []<-chan struct{}

@@ -9,6 +9,8 @@ import (
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/souk-project/souk/config"
 	"github.com/souk-project/souk/internal/version"
@@ -51,4 +53,25 @@ func (s Source) identity() any {
 		return []any{s.builtInFiles(), version.String()}
 	}
 	return s
+}
+
+// OwnValues takes values that are meant for all built-in charts, and drops the keys that only others have.
+// A key that none has stays, for the chart's schema to refuse.
+func (s Source) OwnValues(shared map[string]any) map[string]any {
+	charts, _ := config.Charts.ReadDir("charts")
+	own, values := s.valueKeys(), runtime.DeepCopyJSON(shared)
+	for _, other := range charts {
+		for key := range (Source{URI: builtIn + other.Name()}).valueKeys().Difference(own) {
+			delete(values, key)
+		}
+	}
+	return values
+}
+
+func (s Source) valueKeys() sets.Set[string] {
+	loaded, err := s.loadBuiltIn()
+	if err != nil {
+		return nil
+	}
+	return sets.KeySet(loaded.Values)
 }

@@ -16,14 +16,16 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
+	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/paths"
 )
 
 // Defaults of a first installation.
 const (
-	DefaultPlatform      = "root:platform-mesh-system"
+	DefaultPlatform      = paths.DefaultPlatform
 	DefaultProviderGroup = "souk:providers"
 )
 
@@ -32,6 +34,9 @@ const (
 	MarketplaceController       = "marketplace-controller-manager"
 	MarketplaceVirtualWorkspace = "marketplace-virtual-workspace"
 )
+
+// CatalogReader is the account, and the kubeconfig, with which another installation reads this one's catalog.
+const CatalogReader = "catalog-reader"
 
 // Options say where and how to install.
 type Options struct {
@@ -79,7 +84,9 @@ var coreFiles = []string{"schemas/*.yaml", "accounts.yaml", "consumers.yaml", "e
 
 // coreValues are what the core's manifests can refer to.
 type coreValues struct {
-	Platform, Core  logicalcluster.Path
+	Platform, Core logicalcluster.Path
+	// Cluster is the platform workspace's.
+	Cluster         logicalcluster.Name
 	TenancyIdentity string
 	ProviderGroups  []string
 }
@@ -104,13 +111,16 @@ func Core(ctx context.Context, admin *rest.Config, opts Options) error {
 	if err != nil {
 		return err
 	}
+	if values.Cluster, err = kcpapi.Route(ctx, admin, values.Platform); err != nil {
+		return err
+	}
 	if values.ProviderGroups, err = providerGroups(ctx, core, opts.ProviderGroups); err != nil {
 		return err
 	}
 	if err := core.applyFiles(ctx, "core", values, coreFiles...); err != nil {
 		return err
 	}
-	if err := core.ensureSlices(ctx, marketplace.TenantExportName, marketplace.ProviderExportName, modules.ExportName); err != nil {
+	if err := core.ensureSlices(ctx, marketplace.TenantExportName, marketplace.ProviderExportName, modules.ExportName, lookup.ExportName); err != nil {
 		return err
 	}
 
@@ -126,14 +136,16 @@ func Core(ctx context.Context, admin *rest.Config, opts Options) error {
 		return err
 	}
 	opts.Progress("Applying the built-in modules' definitions in %s", values.Platform)
-	if err := platform.bindAt(ctx, core, modules.ExportName); err != nil {
-		return err
+	for _, export := range []string{modules.ExportName, lookup.ExportName} {
+		if err := platform.bindAt(ctx, core, export); err != nil {
+			return err
+		}
 	}
 	if err := applyBuiltIn(ctx, platform, opts, BuiltIn()...); err != nil {
 		return err
 	}
 	files := Kubeconfigs{}
-	for _, binary := range []string{MarketplaceController, MarketplaceVirtualWorkspace} {
+	for _, binary := range []string{MarketplaceController, MarketplaceVirtualWorkspace, CatalogReader} {
 		if files[binary], err = core.kubeconfig(ctx, opts.KCPURL, binary); err != nil {
 			return err
 		}

@@ -35,7 +35,7 @@ func (p *Platform) InspectCore(ctx context.Context) ([]Expected, error) {
 	if err != nil {
 		return nil, err
 	}
-	values := coreValues{Platform: p.Path, Core: p.Core.Path, TenancyIdentity: tenancyExport.Status.IdentityHash}
+	values := coreValues{Platform: p.Path, Core: p.Core.Path, Cluster: p.Cluster, TenancyIdentity: tenancyExport.Status.IdentityHash}
 	if values.ProviderGroups, err = providerGroups(ctx, p.Core, nil); err != nil {
 		return nil, err
 	}

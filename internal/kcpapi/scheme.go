@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
+	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 )
@@ -32,7 +33,7 @@ var (
 func init() {
 	builder := runtime.NewSchemeBuilder(
 		apisv1alpha1.AddToScheme, apisv1alpha2.AddToScheme, kcpcorev1alpha1.AddToScheme, tenancyv1alpha1.AddToScheme,
-		authorizationv1.AddToScheme, corev1.AddToScheme, rbacv1.AddToScheme,
+		authorizationv1.AddToScheme, corev1.AddToScheme, rbacv1.AddToScheme, lookup.AddToScheme,
 	)
 	utilruntime.Must(builder.AddToScheme(Scheme))
 
@@ -46,6 +47,7 @@ func init() {
 	mapKinds(meta.RESTScopeNamespace, rbacv1.SchemeGroupVersion, "Role", "RoleBinding")
 	mapKinds(meta.RESTScopeRoot, corev1.SchemeGroupVersion, "Namespace")
 	mapKinds(meta.RESTScopeNamespace, corev1.SchemeGroupVersion, "ConfigMap", "Secret", "ServiceAccount")
+	mapKinds(meta.RESTScopeNamespace, lookup.GroupVersion, "ClientConfig", "ClusterConfig", "TenantConfig")
 	Register(marketplace.AddToScheme, marketplace.GroupVersion, "MarketplaceEntry", "Offering", "ProviderMetadata")
 	Register(modules.AddToScheme, modules.GroupVersion, "ModuleDefinition")
 	// Its plural would be guessed wrong.

@@ -27,7 +27,7 @@ func (s *Stack) Env() []string {
 		"PROVIDER_TOKEN=" + s.state.Tokens[ProviderAdmin],
 		"MARKETPLACE_URL=" + s.MarketplaceURL(),
 		"PROBE_URLS=" + s.probeURLs(),
-		"LOOKUP_URL=https://" + s.address(portLookup),
+		"LOOKUP_URL=" + s.LookupURL(),
 	}
 	if s.opts.APIOnly {
 		return env
@@ -45,6 +45,7 @@ func (s *Stack) probeURLs() string {
 	var pairs []string
 	for name, p := range map[string]port{
 		install.MarketplaceController: portControllerHealth, ModuleController: portModulesHealth, ContentController: portContentControllerHealth, TerminalController: portTerminalHealth,
+		LookupService: portLookupHealth,
 	} {
 		pairs = append(pairs, name+"=http://"+s.address(p))
 	}

@@ -23,6 +23,8 @@ const ModuleController = "module-controller-manager"
 
 // localModule is a built-in module whose workload runs here as processes, and not from a chart.
 type localModule struct {
+	// isUI has it off in a stack that is API-only.
+	isUI bool
 	// byDefault has it on in a stack that is not API-only.
 	byDefault bool
 	// missing, if set, says why this build cannot run it.
@@ -42,9 +44,9 @@ func (m localModule) check() error {
 }
 
 var (
-	localModules = map[string]localModule{"ui": uiModule, "terminal": terminalModule, Portal: portalModule}
+	localModules = map[string]localModule{"ui": uiModule, "terminal": terminalModule, Portal: portalModule, "lookup": lookupModule}
 	// startOrder has each module after those that it requires.
-	startOrder = []string{"ui", "terminal", Portal}
+	startOrder = []string{"ui", "terminal", Portal, "lookup"}
 )
 
 // adjust points a built-in definition at this stack.
@@ -119,7 +121,7 @@ func (s *Stack) applySwitches(ctx context.Context, board switchboard.Board) erro
 		return err
 	}
 	for _, name := range slices.Backward(startOrder) {
-		if settings := p.Settings[name]; settings != nil && ptr.Deref(settings.Spec.Enabled, false) {
+		if settings := p.Settings[name]; localModules[name].isUI && settings != nil && ptr.Deref(settings.Spec.Enabled, false) {
 			s.opts.Progress("Leaving the module %s to its default, which is off with --api-only", name)
 			if _, err := board.Edit(ctx, name, switchboard.Switch(nil)); err != nil {
 				return fmt.Errorf("--api-only: %w", err)

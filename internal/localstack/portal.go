@@ -20,6 +20,7 @@ import (
 const Portal = "portal"
 
 var portalModule = localModule{
+	isUI:      true,
 	byDefault: true,
 	missing: func() error {
 		_, err := web.Portal()

@@ -54,6 +54,8 @@ const (
 	portPortalHealth
 	portPortalMetrics
 	portPages
+	portLookupHealth
+	portLookupMetrics
 )
 
 // reservePorts takes the preferred block if all of it is free, and else another.

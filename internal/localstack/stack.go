@@ -54,7 +54,7 @@ func (o Options) validate() error {
 		// Only an earlier run can have left a third party's definition.
 		if _, err := os.Stat(filepath.Join(o.Dir, KCP)); err != nil && !isLocal {
 			return fmt.Errorf("--enable: there is no module %q, only %s", name, strings.Join(install.BuiltIn(), ", "))
-		} else if isLocal && o.APIOnly {
+		} else if local.isUI && o.APIOnly {
 			return fmt.Errorf("--enable: --api-only leaves out the module %s; drop one of the two", name)
 		} else if err := local.check(); err != nil {
 			return fmt.Errorf("--enable: %w", err)

@@ -7,7 +7,7 @@ import (
 // TerminalController is the terminal module's one service.
 const TerminalController = "terminal-controller-manager"
 
-var terminalModule = localModule{processes: []string{TerminalController}, health: []port{portTerminalHealth}, webhooks: portTerminalWebhook, start: (*Stack).startTerminal}
+var terminalModule = localModule{isUI: true, processes: []string{TerminalController}, health: []port{portTerminalHealth}, webhooks: portTerminalWebhook, start: (*Stack).startTerminal}
 
 // TerminalURL is the base of /terminals/<sessionId>/ws.
 func (s *Stack) TerminalURL() string { return "http://" + s.address(portTerminal) }

@@ -23,6 +23,7 @@ const (
 const UIWorkspace = navigation.Workspace
 
 var uiModule = localModule{
+	isUI:      true,
 	byDefault: true,
 	processes: []string{ContentController, ContentVirtualWorkspace, Validator},
 	health:    []port{portContentControllerHealth, portContentHealth, portValidator},

@@ -11,7 +11,6 @@ import (
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/fleet"
 	"github.com/souk-project/souk/internal/kcpapi"
-	"github.com/souk-project/souk/internal/service"
 	"github.com/souk-project/souk/internal/unsplit"
 )
 
@@ -58,10 +57,7 @@ func (o *Options) Authors(ctx context.Context, own *rest.Config) (a Authors, err
 	if a.Unsplit, err = o.Unsplit.Open(own); err != nil {
 		return a, err
 	}
-	if a.Sources = a.Unsplit.Behind(fleet.Source{Config: own, Slice: o.Slice}, Workspace); a.Unsplit.IsInPlace() {
-		a.Platform, err = a.Unsplit.Cluster(ctx)
-	} else {
-		a.Platform, err = service.ReadPlatform(ctx, own)
-	}
+	a.Sources = a.Unsplit.Behind(fleet.Source{Config: own, Slice: o.Slice}, Workspace)
+	a.Platform, err = a.Unsplit.PlatformOf(ctx, own)
 	return a, err
 }

@@ -9,6 +9,9 @@ import (
 // SystemNamespace in the core workspace holds Souk's service accounts, leases and roots.
 const SystemNamespace = "souk-system"
 
+// DefaultPlatform is the operator's workspace, unless they choose another.
+const DefaultPlatform = "root:platform-mesh-system"
+
 // CoreWorkspace is the child of the platform workspace that holds the core.
 const CoreWorkspace = "core"
 

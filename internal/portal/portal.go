@@ -90,7 +90,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, files fs.FS) e
 	if err != nil {
 		return err
 	}
-	return service.AddHTTP(ctx, mgr, "--listen-address", opts.address, otelhttp.NewHandler(promhttp.InstrumentHandlerCounter(requests, s.routes(pages)), "portal"))
+	return service.AddHTTP(ctx, mgr, "--listen-address", opts.address, nil, otelhttp.NewHandler(promhttp.InstrumentHandlerCounter(requests, s.routes(pages)), "portal"))
 }
 
 func (s *server) routes(pages *assets) http.Handler {

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -16,11 +17,14 @@ import (
 // stopGrace is how long running requests get to finish.
 const stopGrace = 5 * time.Second
 
-// AddHTTP has every replica serve a handler at the address of a flag. It listens at once, and so is ready as soon as the manager runs.
-func AddHTTP(ctx context.Context, mgr manager.Manager, flag, address string, handler http.Handler) error {
+// AddHTTP has every replica serve a handler at the address of a flag, with TLS unless secure is nil. It listens at once, and so is ready as soon as the manager runs.
+func AddHTTP(ctx context.Context, mgr manager.Manager, flag, address string, secure *tls.Config, handler http.Handler) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
 		return fmt.Errorf("%s: %w", flag, err)
+	}
+	if secure != nil {
+		listener = tls.NewListener(listener, secure)
 	}
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute}
 	return errors.Join(mgr.AddReadyzCheck("listening", healthz.Ping), mgr.Add(InEveryReplica(func(ctx context.Context) error { return Serve(ctx, server, listener) })))

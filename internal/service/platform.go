@@ -14,7 +14,7 @@ import (
 )
 
 // ReadPlatform returns the platform workspace's logical cluster, from the record in a
-// module's workspace. It cannot change, as that workspace is a child of the platform's.
+// workspace of the core or a module. It cannot change, as that workspace is a child of the platform's.
 func ReadPlatform(ctx context.Context, config *rest.Config) (logicalcluster.Name, error) {
 	c, err := kcpapi.NewClient(config)
 	if err != nil {

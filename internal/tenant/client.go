@@ -4,6 +4,7 @@ package tenant
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"strings"
@@ -43,16 +44,8 @@ func Connect(ctx context.Context, config *rest.Config, serviceURL string) (*Clie
 	if u, err := url.Parse(serviceURL); serviceURL != "" && (err != nil || u.Scheme != "https" || u.Host == "") {
 		return nil, fmt.Errorf("--marketplace-url: %q is not of the form https://HOST/services/marketplace", serviceURL)
 	}
-	c := &Client{Workspace: workspace, config: rest.CopyConfig(config)}
-	c.config.QPS = -1
-
-	var err error
-	if c.version, err = kcpapi.Detect(c.config); apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("you may not enter the workspace %s, or it does not exist", workspace)
-	} else if err != nil {
-		return nil, err
-	}
-	if c.kcp, err = kcpapi.NewClient(c.config); err != nil {
+	c, err := Open(config)
+	if err != nil {
 		return nil, err
 	}
 
@@ -63,6 +56,23 @@ func Connect(ctx context.Context, config *rest.Config, serviceURL string) (*Clie
 		service, c.Stored = c.config, true
 	}
 	c.entries, err = kcpapi.NewClient(service)
+	return c, err
+}
+
+// ErrKeptOut is in the error for a workspace that is closed to the user.
+var ErrKeptOut = errors.New("you may not enter the workspace")
+
+// Open returns a client that reads no entries, for a caller who has them from elsewhere.
+func Open(config *rest.Config) (c *Client, err error) {
+	c = &Client{config: rest.CopyConfig(config)}
+	_, c.Workspace = kcpapi.SplitHost(config.Host)
+	c.config.QPS = -1
+	if c.version, err = kcpapi.Detect(c.config); apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("%w %s, or it does not exist", ErrKeptOut, c.Workspace)
+	} else if err != nil {
+		return nil, err
+	}
+	c.kcp, err = kcpapi.NewClient(c.config)
 	return c, err
 }
 

@@ -1,6 +1,7 @@
 package tenant
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,8 +28,26 @@ type Plan struct {
 	BindingName string
 	// Claims are those that the user has yet to accept.
 	Claims []marketplace.PermissionClaim
-	// binding is the APIBinding to create, or nil if the workspace has one.
-	binding client.Object
+	// binding is the APIBinding to create, or nil if the workspace has one, which is existing.
+	binding  client.Object
+	existing *kcpapi.Binding
+}
+
+// ErrObstacle is in the error for another APIBinding that is in the way.
+var ErrObstacle = errors.New("cannot install")
+
+// Annotate adds to the APIBinding that the plan creates, if any. It leaves out an empty value.
+func (p *Plan) Annotate(key, value string) {
+	if p.Creates() && value != "" {
+		p.binding.GetAnnotations()[key] = value
+	}
+}
+
+// Unaccepted returns those of some claims that are still open once the plan is carried out.
+func (p *Plan) Unaccepted(claims []marketplace.PermissionClaim) []marketplace.ClaimReference {
+	return slices.DeleteFunc(cmp.Or(p.existing, &kcpapi.Binding{}).Unaccepted(claims), func(open marketplace.ClaimReference) bool {
+		return slices.ContainsFunc(p.Claims, func(claim marketplace.PermissionClaim) bool { return claim.ClaimReference == open })
+	})
 }
 
 // Creates reports whether the entry is not installed yet.
@@ -50,15 +69,15 @@ func (c *Client) PlanInstall(ctx context.Context, entry *marketplace.Marketplace
 	existing := kcpapi.BindingFor(export, bindings)
 	if existing == nil || !existing.Bound {
 		if err := blocker(c.version, entry, bindings); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%w: %w", ErrObstacle, err)
 		}
 	}
 	if existing != nil {
 		if existing.Deleting {
-			return nil, fmt.Errorf("APIBinding %s is still being deleted; install again once it is gone", existing.Name)
+			return nil, fmt.Errorf("%w: APIBinding %s is still being deleted; install again once it is gone", ErrObstacle, existing.Name)
 		}
 		open := existing.Unaccepted(plan.Claims)
-		plan.BindingName = existing.Name
+		plan.BindingName, plan.existing = existing.Name, existing
 		plan.Claims = slices.DeleteFunc(plan.Claims, func(claim marketplace.PermissionClaim) bool { return !slices.Contains(open, claim.ClaimReference) })
 		return plan, nil
 	}
@@ -106,9 +125,8 @@ func freeName(bindings []*kcpapi.Binding, names ...string) string {
 	return names[len(names)-1]
 }
 
-// Install carries out a plan, and returns once the API is usable.
-func (c *Client) Install(ctx context.Context, plan *Plan) error {
-	var err error
+// Write carries out a plan, and leaves the rest to kcp.
+func (c *Client) Write(ctx context.Context, plan *Plan) (err error) {
 	if plan.Creates() {
 		err = c.kcp.Create(ctx, plan.binding)
 	} else if len(plan.Claims) > 0 {
@@ -116,6 +134,14 @@ func (c *Client) Install(ctx context.Context, plan *Plan) error {
 	}
 	if err != nil {
 		return fmt.Errorf("write APIBinding %s: %w", plan.BindingName, err)
+	}
+	return nil
+}
+
+// Install is Write, and returns once the API is usable.
+func (c *Client) Install(ctx context.Context, plan *Plan) error {
+	if err := c.Write(ctx, plan); err != nil {
+		return err
 	}
 	if err := c.awaitUsable(ctx, plan.BindingName); err != nil {
 		return fmt.Errorf("%w\nThe binding stays, and completes once it can. `souk marketplace uninstall %s` removes it", err, plan.Entry.Name)

@@ -88,6 +88,14 @@ func (p *Platform) Cluster(ctx context.Context) (logicalcluster.Name, error) {
 	return logicalcluster.From(slice), nil
 }
 
+// PlatformOf returns the platform workspace's logical cluster, for a service that may be in place. It takes the service's own credentials.
+func (p *Platform) PlatformOf(ctx context.Context, own *rest.Config) (logicalcluster.Name, error) {
+	if p.IsInPlace() {
+		return p.Cluster(ctx)
+	}
+	return service.ReadPlatform(ctx, own)
+}
+
 // Behind returns one of Souk's exports, and then the platform's, if there is one. A service in place
 // looks for Souk's in a child of the platform workspace, and takes it up once it is installed.
 func (p *Platform) Behind(split fleet.Source, child string) []fleet.Source {

@@ -26,6 +26,7 @@ var (
 		"internal/catalog", "internal/feed", "internal/fleet", "internal/kcpapi", "internal/paths", "internal/service", "internal/status", "internal/version",
 		"apis/modules/v1alpha1", "controllers/modules",
 		"internal/document", "internal/helm", "internal/install", "internal/module", "internal/spelling", "internal/switchboard", "internal/webhook",
+		"apis/lookup/v1alpha1", "internal/audience",
 		"internal/legacy", "internal/unsplit",
 		"virtualworkspaces/marketplace", "virtualworkspaces/server",
 	}
@@ -65,7 +66,7 @@ func TestCoreBinariesImportOnlyTheCore(t *testing.T) {
 }
 
 func TestAPIsImportNothingElseOfOurs(t *testing.T) {
-	for _, pkg := range []string{"apis/marketplace/v1alpha1", "apis/modules/v1alpha1", "apis/terminal/v1alpha1", "apis/ui/v1alpha1"} {
+	for _, pkg := range []string{"apis/lookup/v1alpha1", "apis/marketplace/v1alpha1", "apis/modules/v1alpha1", "apis/terminal/v1alpha1", "apis/ui/v1alpha1"} {
 		if own := imports(t, pkg); len(own) > 0 {
 			t.Errorf("%s imports %v", pkg, own)
 		}

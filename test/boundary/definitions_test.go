@@ -10,6 +10,7 @@ import (
 	"github.com/souk-project/souk/controllers/contentconfig"
 	"github.com/souk-project/souk/controllers/terminal"
 	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/lookup"
 	rules "github.com/souk-project/souk/internal/module"
 	"github.com/souk-project/souk/internal/portal"
 )
@@ -17,7 +18,7 @@ import (
 // A default is stated twice: by the definition, for people, and by the binary, which runs without the ConfigMap.
 func TestDefinitionsAgreeWithTheirBinaries(t *testing.T) {
 	binaries := map[string]func(*pflag.FlagSet) map[string]string{
-		"portal": new(portal.Settings).AddFlags, "terminal": new(terminal.Settings).AddFlags, "ui": new(contentconfig.Settings).AddFlags,
+		"lookup": new(lookup.Settings).AddFlags, "portal": new(portal.Settings).AddFlags, "terminal": new(terminal.Settings).AddFlags, "ui": new(contentconfig.Settings).AddFlags,
 	}
 	if names := slices.Sorted(maps.Keys(binaries)); !slices.Equal(names, install.BuiltIn()) {
 		t.Fatalf("the modules are %v, and this test knows %v", install.BuiltIn(), names)

@@ -49,6 +49,7 @@ func TestEachSwitchGivesItsPartsAndEachPartIsComplete(t *testing.T) {
 		{"souk-ui", "{validator: {replicas: 0}}", content, "replicas: 0"},
 		{"souk-ui", "{contentController: {enabled: false}, contentWorkspace: {enabled: false}, validator: {enabled: false}, terminal: {enabled: true}}", "terminal-controller-manager", "name: \"terminal-sessions\""},
 		{"souk-ui", "{portal: {enabled: true, clientSecrets: oidc, caSecret: ca}}", content + " portal", "--oidc-client-secrets-dir=/etc/souk/oidc"},
+		{"souk-lookup", "{tls: {issuerRef: {name: ca}}}", "lookup-service", "secretName: \"lookup-service-tls\""},
 		{"souk-ui", "{gateway: {enabled: true}}", content + " graphql-gateway graphql-listener", "kind: ClusterAccess"},
 		{"souk-ui", "{gatewayOnly: true, terminal: {enabled: true}}", "graphql-gateway graphql-listener", "--grpc-listener-address=graphql-listener.platform-mesh-system.svc:50051"},
 	} {
@@ -88,6 +89,7 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		{"souk-core", "controler: {}", "controler"},
 		{"souk-core", "virtualWorkspace: {replicas: two}", "virtualWorkspace/replicas"},
 		{"souk-core", "moduleController: {kcpURL: 'kcp:6443'}", "kcpURL"},
+		{"souk-lookup", "lookupService: {replica: 3}", "replica"},
 		{"souk-ui", "logLevel: loud", "logLevel"},
 		{"souk-ui", "terminal: {enabled: true, namespace: platform-mesh-system}", "terminal.namespace"},
 	} {

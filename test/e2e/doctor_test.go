@@ -13,6 +13,7 @@ import (
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
+	"github.com/souk-project/souk/internal/install"
 	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/localstack"
 	"github.com/souk-project/souk/internal/paths"
@@ -43,7 +44,10 @@ var _ = Describe("souk doctor", func() {
 		core := stack.enter(localstack.Platform.Join(paths.CoreWorkspace), localstack.Admin)
 		// Installing would point the modules away from this stack, so their definitions are put back before the controller sees that.
 		admin, reinstall := operator(), core.command("souk", "install")
-		before := []*modules.ModuleDefinition{must(admin.definition("ui")()), must(admin.definition("terminal")()), must(admin.definition(localstack.Portal)())}
+		var before []*modules.ModuleDefinition
+		for _, name := range install.BuiltIn() {
+			before = append(before, must(admin.definition(name)()))
+		}
 		pause(moduleController)
 		mend := sync.OnceFunc(func() {
 			Expect(reinstall.CombinedOutput()).To(ContainSubstring("is installed"))

@@ -21,7 +21,6 @@ import (
 	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/navigation"
 	"github.com/souk-project/souk/internal/service"
-	"github.com/souk-project/souk/internal/unsplit"
 	"github.com/souk-project/souk/virtualworkspaces/marketplace"
 	"github.com/souk-project/souk/virtualworkspaces/server"
 )
@@ -69,7 +68,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options) error {
 	if err != nil {
 		return err
 	}
-	tenants, err := addTenants(mgr, host, opts, from.Unsplit)
+	tenants, err := addTenants(mgr, host, opts, from)
 	if err != nil {
 		return err
 	}
@@ -117,14 +116,15 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options) error {
 }
 
 // addTenants follows tenants. In place it also serves the marketplace, as the front-proxy sends both paths to the one service that it replaces.
-func addTenants(mgr manager.Manager, host *server.Host, opts Options, old *unsplit.Platform) (f *feed.Feed, err error) {
-	config := feed.Config{TenantSlice: opts.TenantSlice, Unsplit: old}
-	if !old.IsInPlace() {
+func addTenants(mgr manager.Manager, host *server.Host, opts Options, from navigation.Authors) (f *feed.Feed, err error) {
+	config := feed.Config{TenantSlice: opts.TenantSlice, Unsplit: from.Unsplit}
+	if !from.Unsplit.IsInPlace() {
 		if config.Core, err = service.LoadCoreConfig(opts.CoreKubeconfig); err != nil {
 			return nil, err
 		}
 		return feed.New(mgr, config)
 	}
+	config.Platform = from.Platform
 	config.ProviderSlice, config.Roots = marketplacev1alpha1.ProviderExportName, []logicalcluster.Path{logicalcluster.NewPath(opts.Organizations)}
 	if f, err = feed.New(mgr, config); err != nil {
 		return nil, err

@@ -2,6 +2,7 @@
 package marketplace
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/pflag"
@@ -26,12 +27,16 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 }
 
 // Add runs the virtual workspace in a manager whose config points at the core workspace.
-func Add(mgr manager.Manager, opts Options) error {
+func Add(ctx context.Context, mgr manager.Manager, opts Options) error {
 	host, err := server.Listen(opts.Server)
 	if err != nil {
 		return err
 	}
-	f, err := feed.Add(mgr, opts.Feed)
+	followed, err := opts.Feed.Config(ctx, mgr.GetConfig())
+	if err != nil {
+		return err
+	}
+	f, err := feed.New(mgr, followed)
 	if err != nil {
 		return err
 	}

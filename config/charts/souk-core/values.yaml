@@ -66,5 +66,5 @@ moduleController:
   extraRules: []
   # Make it the cluster's admin instead, for charts that have cluster-scoped objects.
   clusterAdmin: false
-  # Values of the chart souk-ui, for the modules that come with Souk. They get this chart's common ones anyway.
+  # Values of the charts souk-ui and souk-lookup, for the modules that come with Souk. They get this chart's common ones anyway.
   chartValues: {}

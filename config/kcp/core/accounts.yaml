@@ -12,6 +12,18 @@ apiVersion: v1
 kind: ServiceAccount
 metadata: {namespace: souk-system, name: marketplace-virtual-workspace}
 ---
+# This one is for the lookup service of another installation.
+apiVersion: v1
+kind: ServiceAccount
+metadata: {namespace: souk-system, name: catalog-reader}
+---
+# Which logical cluster the platform workspace is.
+apiVersion: v1
+kind: ConfigMap
+metadata: {namespace: souk-system, name: souk-platform}
+data:
+  cluster: {{ quote .Cluster }}
+---
 # What it takes to fill a catalog.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -27,7 +39,7 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [souk-roots]
+    resourceNames: [souk-platform, souk-roots]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -35,6 +47,27 @@ kind: ClusterRoleBinding
 metadata:
   name: souk:catalog-reader
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "souk:catalog-reader"}
+subjects:
+  - {kind: ServiceAccount, namespace: souk-system, name: catalog-reader}
+  - {kind: ServiceAccount, namespace: souk-system, name: marketplace-controller-manager}
+  - {kind: ServiceAccount, namespace: souk-system, name: marketplace-virtual-workspace}
+---
+# Who is shown which provider.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: souk:config-reader
+rules:
+  - apiGroups: [apis.kcp.io]
+    resources: [apiexports/content]
+    resourceNames: [lookup.platform-mesh.io]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: souk:config-reader
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "souk:config-reader"}
 subjects:
   - {kind: ServiceAccount, namespace: souk-system, name: marketplace-controller-manager}
   - {kind: ServiceAccount, namespace: souk-system, name: marketplace-virtual-workspace}
@@ -58,7 +91,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "souk:ac
 subjects:
   - {kind: ServiceAccount, namespace: souk-system, name: marketplace-virtual-workspace}
 ---
-# The controller writes tenants' entries and providers' status.
+# The controller writes tenants' entries, and the status of providers' objects and of TenantConfigs.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -70,7 +103,7 @@ rules:
     verbs: [create, update, delete]
   - apiGroups: [apis.kcp.io]
     resources: [apiexports/content]
-    resourceNames: [providers.marketplace.platform-mesh.io]
+    resourceNames: [providers.marketplace.platform-mesh.io, lookup.platform-mesh.io]
     verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -19,6 +19,12 @@ rules:
   - apiGroups: [modules.platform-mesh.io]
     resources: [moduledefinitions/status, modulesettings/status]
     verbs: [get]
+  - apiGroups: [lookup.platform-mesh.io]
+    resources: [clientconfigs, clusterconfigs, tenantconfigs]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [lookup.platform-mesh.io]
+    resources: [clientconfigs/status, clusterconfigs/status, tenantconfigs/status]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

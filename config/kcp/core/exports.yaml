@@ -58,3 +58,25 @@ spec:
       storage: {crd: {}}
   maximalPermissionPolicy:
     local: {}
+---
+# Nor this one.
+apiVersion: apis.kcp.io/v1alpha2
+kind: APIExport
+metadata:
+  name: lookup.platform-mesh.io
+spec:
+  resources:
+    - group: lookup.platform-mesh.io
+      name: clientconfigs
+      schema: {{ schema "clientconfigs" }}
+      storage: {crd: {}}
+    - group: lookup.platform-mesh.io
+      name: clusterconfigs
+      schema: {{ schema "clusterconfigs" }}
+      storage: {crd: {}}
+    - group: lookup.platform-mesh.io
+      name: tenantconfigs
+      schema: {{ schema "tenantconfigs" }}
+      storage: {crd: {}}
+  maximalPermissionPolicy:
+    local: {}

@@ -1,4 +1,9 @@
 # These go into the platform workspace; the other files go into the core workspace.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: souk-config
+---
 apiVersion: tenancy.kcp.io/v1alpha1
 kind: WorkspaceType
 metadata:

@@ -1,4 +1,4 @@
-{{- /* Both charts have this file. "make generate" copies it from souk-core to souk-ui. */ -}}
+{{- /* Every chart has this file. "make generate" copies it from souk-core to the others. */ -}}
 
 {{- define "souk.tag" }}{{ .Values.image.tag | default .Chart.AppVersion }}{{ end }}
 
@@ -90,18 +90,23 @@ data:
     users: [{name: pod, user: {tokenFile: token}}]
 {{- end }}
 
-{{- /* souk.virtualWorkspace makes a service one. Its Secrets are mounted as folders, so that a renewed certificate is picked up. */}}
+{{- /* souk.virtualWorkspace makes a service one. */}}
 {{- define "souk.virtualWorkspace" }}
-{{- $secret := .values.tlsSecret | default (printf "%s-tls" .name) }}
-{{- $_ := set .ports "https" 8443 }}
-{{- $_ := set .mounts "tls" (dict "secret" (dict "secretName" $secret "defaultMode" 288)) }}
-{{- include "souk.args" (list . (printf "--bind-address=%s" (.values.bindAddress | default "0.0.0.0")) "--secure-port=8443"
-  (printf "--tls-cert-file=%s/tls/tls.crt" .dir) (printf "--tls-private-key-file=%s/tls/tls.key" .dir)) }}
+{{- include "souk.args" (list . (printf "--bind-address=%s" (.values.bindAddress | default "0.0.0.0")) "--secure-port=8443") }}
 {{- $proxy := .root.Values.frontProxy }}
 {{- if $proxy.clientCASecret }}
 {{- include "souk.secret" (list . "requestheader-client-ca-file" $proxy.clientCASecret $proxy.clientCAKey) }}
 {{- if $proxy.allowedNames }}{{ include "souk.args" (list . (printf "--requestheader-allowed-names=%s" (join "," $proxy.allowedNames))) }}{{ end }}
 {{- end }}
+{{- include "souk.tls" . }}
+{{- end }}
+
+{{- /* souk.tls gives a part the port 8443 and a certificate. Its Secret is mounted as a folder, so that a renewed one is picked up. */}}
+{{- define "souk.tls" }}
+{{- $secret := .values.tlsSecret | default (printf "%s-tls" .name) }}
+{{- $_ := set .ports "https" 8443 }}
+{{- $_ := set .mounts "tls" (dict "secret" (dict "secretName" $secret "defaultMode" 288)) }}
+{{- include "souk.args" (list . (printf "--tls-cert-file=%s/tls/tls.crt" .dir) (printf "--tls-private-key-file=%s/tls/tls.key" .dir)) }}
 {{- if .root.Values.tls.issuerRef }}
 ---
 apiVersion: cert-manager.io/v1
@@ -140,6 +145,14 @@ kind: RoleBinding
 {{- $meta }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $part.name }}}
 subjects: [{kind: ServiceAccount, namespace: {{ $part.root.Release.Namespace | quote }}, name: {{ $part.name }}}]
+{{- end }}
+
+{{- /* souk.settings takes a part and its module. It lets the part read the module's ConfigMap, and no other. */}}
+{{- define "souk.settings" }}
+{{- $part := first . }}{{ $name := printf "%s-settings" (last .) }}{{ $namespace := $part.root.Release.Namespace }}
+{{- include "souk.args" (list $part (printf "--settings-configmap=%s/%s" $namespace $name)) }}
+{{- include "souk.role" (list $part $namespace (list
+  (dict "apiGroups" (list "") "resources" (list "configmaps") "resourceNames" (list $name) "verbs" (list "get" "list" "watch")))) }}
 {{- end }}
 
 {{- /* souk.namespace takes root and a name. It makes that namespace unless someone else has, and never deletes it. */}}

@@ -1,0 +1,55 @@
+// Command lookup-service lets outside portals look up tenants' offerings, across kcp installations.
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/pflag"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	controller "github.com/souk-project/souk/controllers/lookup"
+	"github.com/souk-project/souk/internal/feed"
+	"github.com/souk-project/souk/internal/lookup"
+	"github.com/souk-project/souk/internal/lookup/directory"
+	"github.com/souk-project/souk/internal/service"
+)
+
+type options struct {
+	coreKubeconfig string
+	local          feed.Options
+	api            lookup.Options
+}
+
+func (o *options) addFlags(flags *pflag.FlagSet) {
+	service.AddCoreKubeconfigFlag(flags, &o.coreKubeconfig)
+	o.local.AddFlags(flags)
+	o.api.AddFlags(flags)
+}
+
+func (o *options) setup(ctx context.Context, mgr manager.Manager) error {
+	core, err := service.LoadCoreConfig(o.coreKubeconfig)
+	if err != nil {
+		return err
+	}
+	local, err := o.local.Config(ctx, core)
+	if err != nil {
+		return err
+	}
+	d, err := directory.New(local, mgr.GetConfig())
+	if err != nil {
+		return err
+	}
+	return errors.Join(mgr.Add(d), controller.Add(mgr, d), lookup.Add(ctx, mgr, &o.api, d))
+}
+
+func main() {
+	var opts options
+	service.Service{
+		Name:   "lookup-service",
+		Short:  "Lets outside portals log in, look up a tenant's offerings across kcp installations, and install them as the end user.",
+		Elects: true,
+		Flags:  opts.addFlags,
+		Setup:  opts.setup,
+	}.Main()
+}

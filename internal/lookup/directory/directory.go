@@ -1,0 +1,149 @@
+// Package directory keeps what the lookup service knows: its tenants, its clients, and each cluster's catalog.
+package directory
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+
+	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
+	"github.com/souk-project/souk/internal/audience"
+	"github.com/souk-project/souk/internal/feed"
+	"github.com/souk-project/souk/internal/fleet"
+	"github.com/souk-project/souk/internal/kcpapi"
+)
+
+// patience is how long a start waits for clusters that neither answer nor fail.
+const patience = 20 * time.Second
+
+// Directory is a manager's runnable.
+type Directory struct {
+	Configs *feed.Configs
+
+	local    feed.Config
+	platform *rest.Config
+	wake     chan struct{}
+	synced   chan struct{}
+
+	mu          sync.RWMutex
+	secrets     map[string]*corev1.Secret
+	watchers    map[string]*watcher
+	subscribers []func(logicalcluster.Name)
+}
+
+// New takes the local installation, and credentials for the Secrets in its platform workspace.
+func New(local feed.Config, platform *rest.Config) (*Directory, error) {
+	version, err := kcpapi.Detect(local.Core)
+	if err != nil {
+		return nil, err
+	}
+	d := &Directory{
+		local: local, platform: platform, wake: make(chan struct{}, 1), synced: make(chan struct{}),
+		secrets: map[string]*corev1.Secret{}, watchers: map[string]*watcher{},
+	}
+	// Tenants are applied to each answer here, and not in any catalog.
+	d.local.Platform = ""
+	d.Configs = feed.NewConfigs(fleet.Source{Config: local.Core, Slice: lookup.ExportName}, version, local.Platform, feed.ConfigOptions{
+		Clients: true, OnRules: func(*audience.Rules) { d.poke() }, OnObject: d.notify,
+	})
+	return d, nil
+}
+
+// Subscribe has notify called with a workspace whose objects' state may have changed. It must come before Start, and notify must not block.
+func (d *Directory) Subscribe(notify func(logicalcluster.Name)) {
+	d.subscribers = append(d.subscribers, notify)
+}
+
+func (d *Directory) notify(cluster logicalcluster.Name) {
+	for _, notify := range d.subscribers {
+		notify(cluster)
+	}
+}
+
+func (d *Directory) changed() { d.notify(d.Configs.Platform()) }
+
+func (d *Directory) poke() {
+	select {
+	case d.wake <- struct{}{}:
+	default:
+	}
+}
+
+// NeedLeaderElection is false, as every replica answers.
+func (d *Directory) NeedLeaderElection() bool { return false }
+
+// Synced is closed once the configs are read, and each cluster has been tried.
+func (d *Directory) Synced() <-chan struct{} { return d.synced }
+
+// Ready says what Synced is waiting for.
+func (d *Directory) Ready() error {
+	select {
+	case <-d.synced:
+		return nil
+	default:
+		return cmp.Or(d.Configs.Members.Ready(), errors.New("the Secrets or the clusters' catalogs have not been read"))
+	}
+}
+
+// Start runs until ctx ends.
+func (d *Directory) Start(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	secretsRead := make(chan struct{})
+	group.Go(func() error { return d.Configs.Members[0].Start(ctx) })
+	group.Go(func() error {
+		return fleet.Mirror(ctx, d.platform, fleet.Watch(&corev1.Secret{}, fleet.DropLastApplied, d.setSecret).In(lookup.Namespace), func() { close(secretsRead) })
+	})
+	group.Go(func() error {
+		if !fleet.AwaitAll(ctx, append(d.Configs.Members.Synced(), secretsRead)...) {
+			return nil
+		}
+		markSynced := sync.OnceFunc(func() { close(d.synced) })
+		defer time.AfterFunc(patience, markSynced).Stop()
+		for {
+			d.align(ctx, group)
+			if !slices.ContainsFunc(d.Clusters(d.Configs.Rules()), func(c Cluster) bool { return c.Reason == lookup.ReasonConnecting }) {
+				markSynced()
+			}
+			d.changed()
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-d.wake:
+			}
+		}
+	})
+	return group.Wait()
+}
+
+func (d *Directory) setSecret(_ logicalcluster.Name, key string, secret *corev1.Secret) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if delete(d.secrets, key); secret != nil {
+		d.secrets[key] = secret
+	}
+	d.poke()
+}
+
+// secretValue reads a key of a Secret in the configs' namespace.
+func (d *Directory) secretValue(ref lookup.SecretKeyReference, usualKey string) ([]byte, error) {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	secret, key := d.secrets[lookup.Namespace+"/"+ref.Name], cmp.Or(ref.Key, usualKey)
+	if secret == nil {
+		return nil, fmt.Errorf("there is no Secret %s in namespace %s; create it", ref.Name, lookup.Namespace)
+	}
+	value, has := secret.Data[key]
+	if !has {
+		return nil, fmt.Errorf("the Secret %s has no key %s; add it, or name another", ref.Name, key)
+	}
+	return value, nil
+}

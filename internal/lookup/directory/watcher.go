@@ -1,0 +1,123 @@
+package directory
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"sync/atomic"
+	"time"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
+	"github.com/souk-project/souk/internal/catalog"
+	"github.com/souk-project/souk/internal/feed"
+	"github.com/souk-project/souk/internal/kcpapi"
+)
+
+const (
+	probeInterval = 5 * time.Second
+	probeTimeout  = 5 * time.Second
+)
+
+// watcher keeps the catalog of one cluster, under one set of credentials.
+//
+// A watch that is cut off looks just like a quiet one, so it also probes. After an outage it fills
+// a new catalog, as only that tells when all is current again, and the old one answers until then.
+type watcher struct {
+	digest  [sha256.Size]byte
+	stop    func()
+	changed func()
+	state   atomic.Pointer[State]
+}
+
+var digits = regexp.MustCompile(`\d+`)
+
+func (w *watcher) run(ctx context.Context, source feed.Config) {
+	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("installation", source.Installation))
+	wait.JitterUntilWithContext(ctx, func(ctx context.Context) {
+		err := w.follow(ctx, source)
+		next := *w.state.Load()
+		message := fmt.Sprintf("It is tried again every few seconds. Check that it runs, has Souk's core, and takes these credentials: %v", err)
+		// An error names another port each time, which is no news.
+		if ctx.Err() == nil && digits.ReplaceAllString(message, "") != digits.ReplaceAllString(next.Message, "") {
+			log.FromContext(ctx).Error(err, "A cluster cannot be reached")
+			next.Reason, next.Message = lookup.ReasonUnreachable, message
+			w.set(next)
+		}
+	}, probeInterval/2, 0.5, true)
+}
+
+func (w *watcher) set(state State) {
+	w.state.Store(&state)
+	w.changed()
+}
+
+// follow returns once the cluster fails, and its watches have ended.
+func (w *watcher) follow(ctx context.Context, source feed.Config) error {
+	if err := probe(ctx, source); err != nil {
+		return err
+	}
+	f, err := feed.Open(source)
+	if err != nil {
+		return err
+	}
+	f.Catalog.Subscribe(func(change catalog.Change) {
+		if change.AllTenants {
+			w.changed()
+		}
+	})
+	ctx, cancel := context.WithCancelCause(ctx)
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		cancel(f.Start(ctx))
+	}()
+	defer func() { cancel(nil); <-ended }()
+
+	for filled := f.Synced(); ; {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-filled:
+			filled = nil
+			w.set(State{Reason: lookup.ReasonReachable, Message: "Its catalog is current.", Catalog: f.Catalog, KCP: rest.AnonymousClientConfig(source.Core)})
+		case <-time.After(probeInterval):
+			// One lost request is not worth reading everything anew.
+			if probe(ctx, source) == nil {
+				continue
+			} else if err := probe(ctx, source); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// probe reads a little from every shard that has providers or tenants.
+func probe(ctx context.Context, source feed.Config) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	for _, name := range []string{source.ProviderSlice, source.TenantSlice} {
+		slice, err := kcpapi.Slice(ctx, source.Core, name)
+		if err != nil {
+			return err
+		}
+		for _, endpoint := range slice.Status.APIExportEndpoints {
+			shard := rest.CopyConfig(source.Core)
+			shard.Host = endpoint.URL + logicalcluster.Wildcard.RequestPath()
+			c, err := kcpapi.NewClient(shard)
+			if err == nil {
+				err = c.List(ctx, kcpapi.V1alpha1.NewBindingList(), client.Limit(1))
+			}
+			if err != nil {
+				return fmt.Errorf("read from the shard %s: %w", endpoint.URL, err)
+			}
+		}
+	}
+	return nil
+}

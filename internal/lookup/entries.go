@@ -1,0 +1,142 @@
+package lookup
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/catalog"
+	"github.com/souk-project/souk/internal/lookup/directory"
+	"github.com/souk-project/souk/internal/tenant"
+)
+
+const (
+	defaultLimit, maxLimit = 100, 500
+	// maxPage ends a page early, as one entry's icon can have a megabyte.
+	maxPage   = 8 << 20
+	maxSearch = 256
+)
+
+type entryList struct {
+	Items    []entry        `json:"items"`
+	Total    int            `json:"total"`
+	Continue string         `json:"continue,omitempty"`
+	Clusters []clusterState `json:"clusters"`
+}
+
+type entry struct {
+	Cluster string          `json:"cluster"`
+	Name    string          `json:"name"`
+	Stale   bool            `json:"stale"`
+	Spec    json.RawMessage `json:"spec"`
+}
+
+type clusterState struct {
+	Name  string `json:"name"`
+	Stale bool   `json:"stale"`
+}
+
+// position is a place in the order of entries. A page starts after one, so paging needs no state, and works across replicas.
+type position struct{ cluster, name string }
+
+func (p position) compare(other position) int {
+	return cmp.Or(cmp.Compare(p.cluster, other.cluster), cmp.Compare(p.name, other.name))
+}
+
+func (p position) String() string {
+	return base64.RawURLEncoding.EncodeToString([]byte(p.cluster + "/" + p.name))
+}
+
+type entryQuery struct {
+	search, cluster string
+	limit           int
+	after           position
+}
+
+func parseQuery(req *http.Request) (q entryQuery, err error) {
+	values := req.URL.Query()
+	for key := range values {
+		if !slices.Contains([]string{"search", "cluster", "limit", "continue"}, key) {
+			return q, badRequest("%q is no parameter; there are search, cluster, limit and continue", key)
+		}
+	}
+	if q.search, q.cluster = values.Get("search"), values.Get("cluster"); len(q.search) > maxSearch {
+		return q, badRequest("search: may have %d bytes", maxSearch)
+	}
+	if q.limit, err = strconv.Atoi(cmp.Or(values.Get("limit"), strconv.Itoa(defaultLimit))); err != nil || q.limit < 1 || q.limit > maxLimit {
+		return q, badRequest("limit: must be a number from 1 to %d", maxLimit)
+	}
+	if text := values.Get("continue"); text != "" {
+		decoded, err := base64.RawURLEncoding.DecodeString(text)
+		var found bool
+		if q.after.cluster, q.after.name, found = strings.Cut(string(decoded), "/"); err != nil || !found {
+			return q, badRequest("continue: must be that of the page before")
+		}
+	}
+	return q, nil
+}
+
+// reached returns the clusters in which the tenant may see anything.
+func (s *server) reached(in scope) []directory.Cluster {
+	return slices.DeleteFunc(s.directory.Clusters(in.rules), func(c directory.Cluster) bool { return !in.tenant.Reaches(c.Subject) })
+}
+
+func (in scope) shown(cluster directory.Cluster) (listings []*catalog.Listing) {
+	for _, listing := range cluster.Offered() {
+		if in.tenant.Sees(cluster.Subject, listing.Provider()) {
+			listings = append(listings, listing)
+		}
+	}
+	return listings
+}
+
+func (s *server) listEntries(req *http.Request, in scope) (any, error) {
+	q, err := parseQuery(req)
+	if err != nil {
+		return nil, err
+	}
+	list, size, last := entryList{Items: []entry{}, Clusters: []clusterState{}}, 0, position{}
+	for _, cluster := range s.reached(in) {
+		if q.cluster != "" && q.cluster != cluster.Name {
+			continue
+		}
+		list.Clusters = append(list.Clusters, clusterState{cluster.Name, cluster.Stale()})
+		for _, listing := range in.shown(cluster) {
+			if q.search != "" && !tenant.Matches(entryOf(listing), []string{q.search}) {
+				continue
+			}
+			list.Total++
+			switch at := (position{cluster.Name, listing.Name}); {
+			case at.compare(q.after) <= 0:
+			case len(list.Items) == q.limit || size > maxPage:
+				list.Continue = cmp.Or(list.Continue, last.String())
+			default:
+				spec := specOf(listing)
+				list.Items, size, last = append(list.Items, entry{at.cluster, at.name, cluster.Stale(), spec}), size+len(spec), at
+			}
+		}
+	}
+	return list, nil
+}
+
+func entryOf(listing *catalog.Listing) *marketplace.MarketplaceEntry {
+	entry := &marketplace.MarketplaceEntry{Spec: listing.Spec}
+	entry.Name = listing.Name
+	return entry
+}
+
+// specOf encodes a listing once.
+func specOf(listing *catalog.Listing) json.RawMessage {
+	spec, known := listing.Encoded.Load().(json.RawMessage)
+	if !known {
+		// It came from JSON.
+		spec, _ = json.Marshal(listing.Spec)
+		listing.Encoded.Store(spec)
+	}
+	return spec
+}

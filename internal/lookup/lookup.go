@@ -1,0 +1,147 @@
+// Package lookup is the HTTP API with which an outside portal looks a tenant's offerings up, and installs them.
+// openapi.yaml describes it.
+package lookup
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/spf13/pflag"
+	"go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp"
+	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	"sigs.k8s.io/yaml"
+
+	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/lookup/directory"
+	"github.com/souk-project/souk/internal/lookup/token"
+	"github.com/souk-project/souk/internal/service"
+	"github.com/souk-project/souk/internal/settings"
+)
+
+//go:embed openapi.yaml
+var openAPI []byte
+
+var requests = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+	Name: "souk_lookup_requests_total", Help: "Finished requests to the lookup service.",
+}, []string{"code"})
+
+// Settings are the options that the module's ConfigMap can change while the service runs.
+type Settings struct {
+	TokenLifetime time.Duration
+}
+
+// AddFlags binds them to flags, and returns those by the settings' keys.
+func (s *Settings) AddFlags(flags *pflag.FlagSet) map[string]string {
+	flags.DurationVar(&s.TokenLifetime, "token-lifetime", time.Hour, "Time for which a new token is valid.")
+	return map[string]string{"tokenLifetime": "token-lifetime"}
+}
+
+// Validate keeps a token from outliving its revocation.
+func (s *Settings) Validate() error {
+	if s.TokenLifetime < time.Second || s.TokenLifetime > token.MaxLifetime {
+		return fmt.Errorf("--token-lifetime: must be from 1s to %s, not %s", token.MaxLifetime, s.TokenLifetime)
+	}
+	return nil
+}
+
+// Options are the API's flags.
+type Options struct {
+	address, certFile, keyFile string
+	settings                   settings.Live[Settings, *Settings]
+}
+
+// AddFlags binds the options to flags.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.address, "listen-address", ":8443", "Address to serve on.")
+	flags.StringVar(&o.certFile, "tls-cert-file", "", "Serving certificate, reloaded when it changes. Required.")
+	flags.StringVar(&o.keyFile, "tls-private-key-file", "", "Key of the serving certificate. Required.")
+	o.settings.AddFlags(flags, "lookup")
+}
+
+type server struct {
+	*Options
+	directory   *directory.Directory
+	signingKey  []byte
+	revocations *token.Revocations
+	failures    *failures
+}
+
+// Add serves a directory in a manager whose config points at the platform workspace.
+func Add(ctx context.Context, mgr manager.Manager, opts *Options, d *directory.Directory) error {
+	certificate, err := certwatcher.New(opts.certFile, opts.keyFile)
+	if err != nil {
+		return fmt.Errorf("--tls-cert-file and --tls-private-key-file must name a certificate and its key: %w", err)
+	}
+	c, err := kcpapi.NewClient(mgr.GetConfig())
+	if err := cmp.Or(err, opts.settings.Add(ctx, mgr, func() {})); err != nil {
+		return err
+	}
+	s := &server{Options: opts, directory: d, revocations: token.NewRevocations(mgr.GetConfig(), c), failures: newFailures()}
+	if s.signingKey, err = token.SigningKey(ctx, c); err != nil {
+		return fmt.Errorf("--kubeconfig must be the one that `souk install lookup` wrote for this binary: %w", err)
+	}
+	handler := otelhttp.NewHandler(promhttp.InstrumentHandlerCounter(requests, s.handler()), "lookup")
+	return errors.Join(
+		mgr.Add(s.revocations), mgr.Add(s.retirer()), mgr.Add(service.InEveryReplica(certificate.Start)),
+		mgr.AddReadyzCheck("directory", func(*http.Request) error { return s.ready() }),
+		service.AddHTTP(ctx, mgr, "--listen-address", opts.address, &tls.Config{GetCertificate: certificate.GetCertificate, MinVersion: tls.VersionTLS12}, handler),
+	)
+}
+
+func (s *server) ready() error { return cmp.Or(s.directory.Ready(), s.revocations.Ready()) }
+
+// route is one operation of openapi.yaml.
+type route struct {
+	method, path string
+	handle       endpoint
+}
+
+func (s *server) routes() []route {
+	return []route{
+		{http.MethodGet, "/openapi.json", describeAPI},
+		{http.MethodPost, "/auth/login", s.login},
+		{http.MethodPost, "/auth/logout", s.asClient(s.logout)},
+		{http.MethodGet, "/auth/verify", s.asClient(verify)},
+		{http.MethodGet, "/api/v1/tenants/{tenant}/entries", s.forTenant(s.listEntries)},
+		{http.MethodPost, "/api/v1/tenants/{tenant}/installations", s.forTenant(s.install)},
+		{http.MethodGet, "/api/v1/clusters", s.asAdmin(s.listClusters)},
+		{http.MethodGet, "/api/v1/tenants", s.asAdmin(s.listTenants)},
+		{http.MethodGet, "/api/v1/clients", s.asAdmin(s.listClients)},
+	}
+}
+
+func (s *server) handler() http.Handler {
+	mux := http.NewServeMux()
+	// The multiplexer's own errors would not be JSON.
+	mux.Handle("/", endpoint(func(*http.Request) (any, error) {
+		return nil, refuse(http.StatusNotFound, "NotFound", "there is no such route; /openapi.json lists them")
+	}))
+	for _, r := range s.routes() {
+		mux.Handle(r.path, endpoint(func(req *http.Request) (any, error) {
+			if req.Method != r.method {
+				return nil, refuse(http.StatusMethodNotAllowed, "MethodNotAllowed", "use %s", r.method).with("Allow", r.method)
+			} else if s.ready() != nil {
+				return nil, refuse(http.StatusServiceUnavailable, "Starting", "this replica is still starting; try again").with("Retry-After", "1")
+			}
+			return r.handle(req)
+		}))
+	}
+	return mux
+}
+
+func describeAPI(*http.Request) (any, error) {
+	document, err := yaml.YAMLToJSON(openAPI)
+	return json.RawMessage(document), err
+}

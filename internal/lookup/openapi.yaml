@@ -1,0 +1,283 @@
+openapi: 3.1.0
+info:
+  title: Souk lookup service
+  version: v1
+  description: Looks up the offerings that a tenant is shown, across kcp installations, and installs them as the end user.
+  license: {name: Apache-2.0, identifier: Apache-2.0}
+security:
+  - token: []
+paths:
+  /openapi.json:
+    get:
+      operationId: describeAPI
+      summary: This document.
+      security: []
+      responses:
+        "200":
+          description: An OpenAPI 3.1 document.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Error"}
+  /auth/login:
+    post:
+      operationId: login
+      summary: Trades a client's name and password for a token.
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [username, password]
+              additionalProperties: false
+              properties:
+                username: {type: string, description: A ClientConfig's name.}
+                password: {type: string, format: password}
+      responses:
+        "200":
+          description: A token that works on every replica.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /auth/logout:
+    post:
+      operationId: logout
+      summary: Ends the token of this request.
+      responses:
+        "200":
+          description: It has ended.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Error"}
+  /auth/verify:
+    get:
+      operationId: verify
+      summary: Says whose the token is.
+      responses:
+        "200":
+          description: It is valid.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [client, expires_at]
+                properties:
+                  client: {$ref: "#/components/schemas/Client"}
+                  expires_at: {$ref: "#/components/schemas/Time"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/tenants/{tenant}/entries:
+    get:
+      operationId: listEntries
+      summary: Lists what a tenant is shown, by cluster and name.
+      parameters:
+        - $ref: "#/components/parameters/Tenant"
+        - name: search
+          in: query
+          description: Words that must all occur in an entry's names, text, tags or kinds, in any case.
+          schema: {type: string, maxLength: 256}
+        - name: cluster
+          in: query
+          description: Only this cluster's entries.
+          schema: {type: string}
+        - name: limit
+          in: query
+          description: A page also ends once it is over 8 MiB.
+          schema: {type: integer, minimum: 1, maximum: 500, default: 100}
+        - name: continue
+          in: query
+          description: That of the page before. It does not expire, and works on every replica.
+          schema: {type: string}
+      responses:
+        "200":
+          description: A page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/EntryList"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/tenants/{tenant}/installations:
+    post:
+      operationId: install
+      summary: Binds an entry in one of the tenant's workspaces, as the end user.
+      description: It does not wait for kcp to finish the binding. Repeating it accepts any further claims, and takes back none.
+      security:
+        - {token: [], kcpToken: []}
+      parameters:
+        - $ref: "#/components/parameters/Tenant"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/InstallRequest"}}}
+      responses:
+        "200":
+          description: The workspace already had a binding.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Installation"}}}
+        "201":
+          description: The binding was created.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Installation"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/clusters:
+    get:
+      operationId: listClusters
+      summary: Lists all clusters. It takes the role admin.
+      responses:
+        "200":
+          description: By name.
+          content:
+            application/json:
+              schema: {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Cluster"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/tenants:
+    get:
+      operationId: listTenants
+      summary: Lists all tenants. It takes the role admin.
+      responses:
+        "200":
+          description: By name.
+          content:
+            application/json:
+              schema: {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Tenant"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/clients:
+    get:
+      operationId: listClients
+      summary: Lists all clients. It takes the role admin.
+      responses:
+        "200":
+          description: By name.
+          content:
+            application/json:
+              schema: {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Client"}}}}
+        default: {$ref: "#/components/responses/Error"}
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: From POST /auth/login.}
+    kcpToken: {type: apiKey, in: header, name: X-Kcp-Token, description: The end user's own bearer token for that cluster's kcp.}
+  parameters:
+    Tenant: {name: tenant, in: path, required: true, description: A TenantConfig's name., schema: {type: string}}
+  responses:
+    Error:
+      description: |
+        | Code | Reasons |
+        |---|---|
+        | 400 | BadRequest |
+        | 401 | BadLogin, BadToken, BadKcpToken |
+        | 403 | WrongRole, WrongTenant, WrongWorkspace, RefusedByKcp |
+        | 404 | NotFound, NoSuchTenant, NoSuchEntry, NoSuchWorkspace |
+        | 405 | MethodNotAllowed |
+        | 409 | ClaimsDiffer, Obstacle |
+        | 413 | TooLarge; a request may have 64 KiB |
+        | 429 | TooManyFailures, with Retry-After |
+        | 503 | Starting, ClusterStale, Unavailable; each with Retry-After |
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [code, reason, message]
+            properties:
+              code: {type: integer, description: The HTTP status.}
+              reason: {type: string, description: "The cause, for programs."}
+              message: {type: string, description: "The cause and the fix, for people."}
+  schemas:
+    Time: {type: integer, format: int64, description: "Seconds since 1970, in UTC."}
+    Token:
+      type: object
+      required: [access_token, token_type, expires_at]
+      properties:
+        access_token: {type: string}
+        token_type: {const: Bearer}
+        expires_at: {$ref: "#/components/schemas/Time"}
+    Stale: {type: boolean, description: "The cluster cannot be reached, so its entries are those last seen, or are missing."}
+    EntryList:
+      type: object
+      required: [items, total, clusters]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Entry"}}
+        total: {type: integer, description: The entries on all pages.}
+        continue: {type: string, description: It is absent on the last page.}
+        clusters:
+          description: All that were looked in.
+          type: array
+          items:
+            type: object
+            required: [name, stale]
+            properties:
+              name: {type: string}
+              stale: {$ref: "#/components/schemas/Stale"}
+    Entry:
+      type: object
+      required: [cluster, name, stale, spec]
+      properties:
+        cluster: {type: string}
+        name: {type: string, description: It is unique in its cluster.}
+        stale: {$ref: "#/components/schemas/Stale"}
+        spec:
+          description: That of a MarketplaceEntry, without apiBindingName. All of a provider's text and URLs are unchecked.
+          type: object
+          required: [providerMetadata, apiExport]
+          properties:
+            displayName: {type: string}
+            description: {type: string}
+            tags: {type: array, items: {type: string}}
+            lifecycle: {type: string, description: Available or Deprecated.}
+            kinds: {type: array, items: {type: object}}
+            providerMetadata: {type: object}
+            apiExport:
+              type: object
+              properties:
+                spec:
+                  type: object
+                  properties:
+                    permissionClaims: {type: array, items: {$ref: "#/components/schemas/Claim"}}
+    Claim:
+      description: In a request, group and resource are enough. Any further field must be as the entry has it now, so send all that the user was shown.
+      type: object
+      required: [resource]
+      properties:
+        group: {type: string}
+        resource: {type: string}
+        identityHash: {type: string}
+        verbs: {type: array, items: {type: string}}
+        defaultSelector: {type: object}
+        all: {type: boolean}
+        resourceSelector: {type: array, items: {type: object}}
+    InstallRequest:
+      type: object
+      required: [cluster, entry, workspace, acceptedClaims]
+      additionalProperties: false
+      properties:
+        cluster: {type: string}
+        entry: {type: string, description: An entry's name.}
+        workspace: {type: string, description: "A confirmed path in that cluster, which the tenant's spec.workspaces matches."}
+        acceptedClaims: {type: array, items: {$ref: "#/components/schemas/Claim"}, description: The binding accepts these and no others.}
+    Installation:
+      type: object
+      required: [cluster, entry, workspace, apiBindingName, unacceptedClaims]
+      properties:
+        cluster: {type: string}
+        entry: {type: string}
+        workspace: {type: string}
+        apiBindingName: {type: string}
+        unacceptedClaims: {type: array, items: {$ref: "#/components/schemas/Claim"}, description: The provider may not work without these.}
+    Cluster:
+      type: object
+      required: [name, stale, local, labels, entryCount, reason, message]
+      properties:
+        name: {type: string}
+        stale: {$ref: "#/components/schemas/Stale"}
+        local: {type: boolean}
+        labels: {type: object, additionalProperties: {type: string}}
+        entryCount: {type: integer}
+        reason: {type: string, description: "Reachable, Connecting, Unreachable or CredentialsUnusable."}
+        message: {type: string}
+    Tenant:
+      type: object
+      required: [name, spec, clusters]
+      properties:
+        name: {type: string}
+        spec: {type: object, description: The TenantConfig's.}
+        clusters: {type: array, items: {type: string}, description: Those that it matches.}
+        problem: {type: string, description: "Why it cannot be understood, and so shows nothing."}
+    Client:
+      type: object
+      required: [name, roles, tenants]
+      properties:
+        name: {type: string}
+        roles: {type: array, items: {type: string}}
+        tenants: {type: array, items: {type: string}}
+        user: {type: string}
+        problem: {type: string, description: Why it cannot log in.}

@@ -1,0 +1,55 @@
+package lookup
+
+import (
+	"context"
+	"time"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/souk-project/souk/internal/fleet"
+	"github.com/souk-project/souk/internal/lookup/token"
+	"github.com/souk-project/souk/internal/service"
+)
+
+// retirer revokes the tokens of each password that is replaced. They are void anyway, but would be good again if it came back.
+func (s *server) retirer() service.InEveryReplica {
+	wake := make(chan struct{}, 1)
+	s.directory.Subscribe(func(logicalcluster.Name) {
+		select {
+		case wake <- struct{}{}:
+		default:
+		}
+	})
+	return func(ctx context.Context) error {
+		known := map[types.UID]token.Credential{}
+		for fleet.AwaitAll(ctx, s.directory.Synced()) {
+			current := map[types.UID]token.Credential{}
+			for _, client := range s.directory.Clients() {
+				credential, usable := s.credentialOf(client)
+				if usable {
+					current[client.UID] = credential
+				}
+				if old, had := known[client.UID]; had && !old.Equal(credential) {
+					go s.retire(ctx, old, time.Now())
+				}
+			}
+			known = current
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-wake:
+			}
+		}
+		return nil
+	}
+}
+
+func (s *server) retire(ctx context.Context, old token.Credential, at time.Time) {
+	waiting, cancel := context.WithTimeout(ctx, token.MaxLifetime)
+	defer cancel()
+	if err := s.revocations.Credential(waiting, old, at); err != nil && ctx.Err() == nil {
+		log.Log.Error(err, "The tokens of an old password were not revoked", "client", old.Client)
+	}
+}
