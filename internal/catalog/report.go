@@ -3,6 +3,7 @@ package catalog
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	"github.com/kcp-dev/sdk/apis/core"
@@ -127,7 +128,8 @@ func (c *Catalog) UnconfirmedHint(cluster logicalcluster.Name) (logicalcluster.P
 		return logicalcluster.None, false
 	}
 	hint := PathHint(p.exports[slices.Min(slices.Collect(maps.Keys(p.exports)))])
-	return hint, hint.IsValid() && hint != logicalcluster.Wildcard
+	// kcp also routes a path that starts at any logical cluster's name, which would give a workspace a path of its choice.
+	return hint, hint.IsValid() && strings.HasPrefix(hint.String(), core.RootCluster.String()+":")
 }
 
 // PathHint returns the path that an export claims to be at.

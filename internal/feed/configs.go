@@ -67,7 +67,8 @@ func NewConfigs(source fleet.Source, version kcpapi.Version, platform logicalclu
 	if opts.Clients {
 		kinds = append(kinds, watch(c, &lookup.ClientConfig{}, c.clients, func(string, *lookup.ClientConfig) {}))
 	}
-	c.Members = fleet.Group{fleet.New(source, fleet.Options{Version: version, Kinds: kinds, OnMember: c.onMember})}
+	// Without any configs, everyone would see everything.
+	c.Members = fleet.Group{fleet.New(source, fleet.Options{Version: version, Kinds: kinds, OnMember: c.onMember, Anchor: platform})}
 	return c
 }
 

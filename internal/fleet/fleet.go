@@ -56,6 +56,9 @@ type Options struct {
 	// OnMember gets a workspace's Bound binding to this very export; nil once it
 	// has none. It is called only after the shard's first objects were all delivered.
 	OnMember func(cluster logicalcluster.Name, membership *kcpapi.Binding)
+	// Anchor, if set, is a workspace whose objects must never be taken for missing. Unless a
+	// listed shard has it as a member, the fleet does not get synced, and leaves no shard that has members.
+	Anchor logicalcluster.Name
 }
 
 // Fleet is a manager's runnable.
@@ -105,6 +108,9 @@ func (f *Fleet) Ready() error {
 	defer f.mu.RUnlock()
 	if f.slice == nil {
 		return fmt.Errorf("APIExportEndpointSlice %s has not been read at %s; `souk install` creates Souk's", f.source.Slice, f.source.Config.Host)
+	}
+	if len(f.pending()) == 0 && !f.isAnchored() {
+		return fmt.Errorf("no shard in APIExportEndpointSlice %s has the binding of the workspace %s; `souk install` restores it", f.source.Slice, f.opts.Anchor)
 	}
 	return fmt.Errorf("waiting for the shards %v", f.pending())
 }
@@ -188,7 +194,7 @@ func (f *Fleet) align(ctx context.Context, group *errgroup.Group) (due []*shard)
 		s.start(ctx, group)
 	}
 
-	complete := len(f.pending()) == 0
+	complete := len(f.pending()) == 0 && f.isAnchored()
 	for _, s := range f.shards {
 		switch {
 		case slices.Contains(urls, s.url):
@@ -220,6 +226,13 @@ func (f *Fleet) pending() []string {
 	return slices.DeleteFunc(f.urls(), func(url string) bool {
 		s := f.shardAt(url)
 		return s != nil && s.synced
+	})
+}
+
+func (f *Fleet) isAnchored() bool {
+	return f.opts.Anchor.Empty() || slices.ContainsFunc(f.urls(), func(url string) bool {
+		s := f.shardAt(url)
+		return s != nil && s.live && s.members[f.opts.Anchor] != nil
 	})
 }
 

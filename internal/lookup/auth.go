@@ -1,6 +1,7 @@
 package lookup
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"net/http"
@@ -32,7 +33,13 @@ func (s *server) credentialOf(client *lookup.ClientConfig) (token.Credential, bo
 		return token.Credential{}, false
 	}
 	password, err := s.directory.Password(client)
-	return token.NewCredential(s.signingKey, client.Name, string(client.UID), password), err == nil
+	credential, ok := s.credentialWith(client, password)
+	return credential, ok && err == nil
+}
+
+func (s *server) credentialWith(client *lookup.ClientConfig, password string) (token.Credential, bool) {
+	key, err := s.signingKey.Get()
+	return token.NewCredential(key, client.Name, string(client.UID), password), err == nil
 }
 
 func (s *server) login(req *http.Request) (any, error) {
@@ -47,14 +54,11 @@ func (s *server) login(req *http.Request) (any, error) {
 	}
 
 	// An unknown name takes the same steps as a wrong password.
-	client := s.directory.Configs.Client(in.Username)
-	exists := client != nil
-	if !exists {
-		client = &lookup.ClientConfig{}
-	}
+	client := cmp.Or(s.directory.Configs.Client(in.Username), &lookup.ClientConfig{})
 	credential, usable := s.credentialOf(client)
-	right := credential.Equal(token.NewCredential(s.signingKey, client.Name, string(client.UID), in.Password)) && usable
-	if wait := s.failures.admit(time.Now(), attempt{in.Username, req.RemoteAddr, exists}, right); wait > 0 {
+	given, _ := s.credentialWith(client, in.Password)
+	right := credential.Equal(given) && usable
+	if wait := s.failures.admit(time.Now(), in.Username, req.RemoteAddr, right); wait > 0 {
 		seconds := strconv.Itoa(int(math.Ceil(wait.Seconds())))
 		return nil, refuse(http.StatusTooManyRequests, "TooManyFailures", "too many logins under this name have failed; wait, and try again").with("Retry-After", seconds)
 	} else if !right {

@@ -1,72 +1,57 @@
 package lookup
 
 import (
-	"crypto/sha256"
+	"hash/maphash"
 	"net/netip"
 	"sync"
 	"time"
-
-	"golang.org/x/time/rate"
-	"k8s.io/utils/lru"
 )
+
+// limit allows a burst of failures, and then one for each interval.
+type limit struct {
+	burst    int64
+	interval time.Duration
+}
 
 // Failed logins are limited for each name from one address, so that a stranger does not lock the client out,
 // and more loosely for each name from anywhere, so that many addresses gain little.
-const (
-	burstFromOne, intervalFromOne = 5, 10 * time.Second
-	burstFromAll, intervalFromAll = 50, time.Second
-	// remembered bounds each of the tables.
-	remembered = 10_000
+var (
+	fromOne = limit{5, 10 * time.Second}
+	fromAll = limit{50, time.Second}
 )
 
-type attempt struct {
-	name, address string
-	exists        bool
-}
+// buckets is so many that keeping all of them full takes 26,000 failures a second.
+const buckets = 1 << 18
 
-// failures counts failed logins in one replica.
+// failures counts failed logins in one replica. Names share a fixed set of buckets by a secret hash. So no
+// flood of other names makes it forget one, and it need not know, and cannot show, which names exist.
 type failures struct {
+	seed maphash.Seed
+
 	mu sync.Mutex
-	// Names that exist have a table of their own, which no flood of other names can empty.
-	fromOne, ofKnown, ofUnknown *lru.Cache
+	// Each bucket is the time, in Unix nanoseconds, at which it is empty again.
+	byAddress, byName [buckets]int64
 }
 
-func newFailures() *failures {
-	return &failures{fromOne: lru.New(remembered), ofKnown: lru.New(remembered), ofUnknown: lru.New(remembered)}
-}
+func newFailures() *failures { return &failures{seed: maphash.MakeSeed()} }
 
-// admit returns how long to wait if the attempt is over a limit, whether or not it is right. Else it counts a wrong one.
-func (f *failures) admit(now time.Time, a attempt, right bool) (wait time.Duration) {
+// admit returns how long to wait if an attempt is over a limit, whether or not it is right. Else it counts a wrong one.
+func (f *failures) admit(now time.Time, name, address string, right bool) (wait time.Duration) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	byName := f.ofUnknown
-	if a.exists {
-		byName = f.ofKnown
+	counted := map[limit]*int64{
+		fromOne: &f.byAddress[maphash.String(f.seed, networkOf(address)+" "+name)%buckets],
+		fromAll: &f.byName[maphash.String(f.seed, name)%buckets],
 	}
-	limiters := []*rate.Limiter{
-		limiter(f.fromOne, networkOf(a.address)+" "+a.name, intervalFromOne, burstFromOne),
-		limiter(byName, a.name, intervalFromAll, burstFromAll),
-	}
-	for _, l := range limiters {
-		wait = max(wait, time.Duration((1-l.TokensAt(now))/float64(l.Limit())*float64(time.Second)))
+	for l, empty := range counted {
+		wait = max(wait, time.Duration(*empty-now.UnixNano()-(l.burst-1)*int64(l.interval)))
 	}
 	if wait == 0 && !right {
-		for _, l := range limiters {
-			l.AllowN(now, 1)
+		for l, empty := range counted {
+			*empty = max(*empty, now.UnixNano()) + int64(l.interval)
 		}
 	}
 	return wait
-}
-
-func limiter(table *lru.Cache, name string, interval time.Duration, burst int) *rate.Limiter {
-	// A name can be as long as a request.
-	key := sha256.Sum256([]byte(name))
-	known, exists := table.Get(key)
-	if !exists {
-		known = rate.NewLimiter(rate.Every(interval), burst)
-		table.Add(key, known)
-	}
-	return known.(*rate.Limiter)
 }
 
 // networkOf takes a /64 for one address, as that is what one machine gets of IPv6.

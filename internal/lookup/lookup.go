@@ -73,7 +73,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 type server struct {
 	*Options
 	directory   *directory.Directory
-	signingKey  []byte
+	signingKey  *token.SigningKey
 	revocations *token.Revocations
 	failures    *failures
 }
@@ -88,19 +88,22 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, d *directory.D
 	if err := cmp.Or(err, opts.settings.Add(ctx, mgr, func() {})); err != nil {
 		return err
 	}
-	s := &server{Options: opts, directory: d, revocations: token.NewRevocations(mgr.GetConfig(), c), failures: newFailures()}
-	if s.signingKey, err = token.SigningKey(ctx, c); err != nil {
-		return fmt.Errorf("--kubeconfig must be the one that `souk install lookup` wrote for this binary: %w", err)
+	s := &server{
+		Options: opts, directory: d, failures: newFailures(),
+		signingKey: token.NewSigningKey(mgr.GetConfig(), c), revocations: token.NewRevocations(mgr.GetConfig(), c),
 	}
 	handler := otelhttp.NewHandler(promhttp.InstrumentHandlerCounter(requests, s.handler()), "lookup")
 	return errors.Join(
-		mgr.Add(s.revocations), mgr.Add(s.retirer()), mgr.Add(service.InEveryReplica(certificate.Start)),
+		mgr.Add(s.signingKey), mgr.Add(s.revocations), mgr.Add(s.retirer()), mgr.Add(service.InEveryReplica(certificate.Start)),
 		mgr.AddReadyzCheck("directory", func(*http.Request) error { return s.ready() }),
 		service.AddHTTP(ctx, mgr, "--listen-address", opts.address, &tls.Config{GetCertificate: certificate.GetCertificate, MinVersion: tls.VersionTLS12}, handler),
 	)
 }
 
-func (s *server) ready() error { return cmp.Or(s.directory.Ready(), s.revocations.Ready()) }
+func (s *server) ready() error {
+	_, err := s.signingKey.Get()
+	return cmp.Or(err, s.directory.Ready(), s.revocations.Ready())
+}
 
 // route is one operation of openapi.yaml.
 type route struct {

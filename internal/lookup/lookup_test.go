@@ -33,47 +33,36 @@ func TestTheDocumentHasExactlyTheRoutes(t *testing.T) {
 }
 
 func TestFailedLoginsAreLimited(t *testing.T) {
-	for _, exists := range []bool{true, false} {
-		f, now := newFailures(), time.Unix(1e9, 0)
-		admitted := func(address string, right bool) bool {
-			return f.admit(now, attempt{"shop", address, exists}, right) == 0
-		}
-		count := func(address func(int) string, right bool) (n int) {
-			for i := range 200 {
-				if admitted(address(i), right) {
-					n++
-				}
-			}
-			return n
-		}
-		one := func(i int) string { return fmt.Sprintf("[2001:db8::%x]:%d", i, i) }
-		many := func(i int) string { return fmt.Sprintf("192.0.2.%d:1", i) }
-
-		if right, wrong := count(one, true), count(one, false); right != 200 || wrong != burstFromOne {
-			t.Errorf("from one network, %d right and %d wrong ones passed", right, wrong)
-		}
-		if admitted(one(0), true) || !admitted(many(0), true) {
-			t.Error("the limit must hold for a right guess from there, and not for the client elsewhere")
-		}
-		if wrong := count(many, false); wrong != burstFromAll-burstFromOne {
-			t.Errorf("from many addresses, %d wrong ones passed", wrong)
-		}
-		if now = now.Add(intervalFromOne); !admitted(one(0), true) {
-			t.Error("the limit does not pass")
-		}
-	}
-}
-
-func TestAFloodOfNamesDoesNotLiftAClientsLimit(t *testing.T) {
 	f, now := newFailures(), time.Unix(1e9, 0)
-	for i := range burstFromAll {
-		f.admit(now, attempt{"shop", fmt.Sprintf("192.0.2.%d:1", i), true}, false)
+	admitted := func(address string, right bool) bool { return f.admit(now, "shop", address, right) == 0 }
+	count := func(address func(int) string, right bool) (n int64) {
+		for i := range 200 {
+			if admitted(address(i), right) {
+				n++
+			}
+		}
+		return n
 	}
-	for i := range 2 * remembered {
-		f.admit(now, attempt{fmt.Sprint(i), "192.0.2.1:1", false}, false)
+	one := func(i int) string { return fmt.Sprintf("[2001:db8::%x]:%d", i, i) }
+	many := func(i int) string { return fmt.Sprintf("192.0.2.%d:1", i) }
+
+	if right, wrong := count(one, true), count(one, false); right != 200 || wrong != fromOne.burst {
+		t.Errorf("from one network, %d right and %d wrong ones passed", right, wrong)
 	}
-	if f.admit(now, attempt{"shop", "192.0.2.1:1", true}, false) == 0 {
-		t.Error("it does")
+	if admitted(one(0), true) || count(many, true) < 198 {
+		t.Error("the limit must hold for a right guess from there, and not for the client elsewhere")
+	}
+	if wrong := count(many, false); wrong != fromAll.burst-fromOne.burst {
+		t.Errorf("from many addresses, %d wrong ones passed", wrong)
+	}
+	for i := range 100_000 {
+		f.admit(now, fmt.Sprint(i), one(0), false)
+	}
+	if wait := f.admit(now, "shop", one(0), true); wait != fromOne.interval {
+		t.Errorf("after a flood of other names, it must wait %s", wait)
+	}
+	if now = now.Add(fromOne.interval); !admitted(one(0), true) {
+		t.Error("the limit does not pass")
 	}
 }
 

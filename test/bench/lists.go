@@ -171,7 +171,7 @@ func (b *bench) lists(ctx context.Context) error {
 	}
 	defer static.Close()
 
-	work, kcp := fmt.Sprintf("List of %d entries, %d KB", items, len(body)/1000), fmt.Sprintf("kcp, %d KB", len(storedBody)/1000)
+	work, kcp := fmt.Sprintf("List of %d entries, %d KB, with %d TenantConfigs", items, len(body)/1000, b.tenantConfigs), fmt.Sprintf("kcp, %d KB", len(storedBody)/1000)
 	b.progress("%s", work)
 	for _, protocol := range []string{"1.1", "2"} {
 		plain, packed := wire{http1: protocol == "1.1"}, wire{http1: protocol == "1.1", gzip: true}

@@ -27,6 +27,7 @@ import (
 type options struct {
 	entries, sources, workspaces, contents, watchers int
 	catalogTenants, catalogOfferings                 int
+	tenantConfigs                                    int
 	rounds, connections                              int
 	round, timeout                                   time.Duration
 	only                                             []string
@@ -53,6 +54,7 @@ func main() {
 	flags := pflag.NewFlagSet("bench", pflag.ExitOnError)
 	flags.IntVar(&o.entries, "entries", 200, "Offerings, each giving an entry of about 3 KB.")
 	flags.IntVar(&o.sources, "sources", 20, "Providers. One tenant binds an export of each, and gets a page from it.")
+	flags.IntVar(&o.tenantConfigs, "tenant-configs", 100, "TenantConfigs. Those of the tenant that lists add up to all entries.")
 	flags.IntVar(&o.workspaces, "workspaces", 500, "Tenants. Start-up is also measured at a tenth. Every fifth writes content.")
 	flags.IntVar(&o.contents, "contents", 10, "ContentConfigurations in each tenant that writes content.")
 	flags.IntVar(&o.watchers, "watchers", 500, "Open watches.")
@@ -81,7 +83,8 @@ func (o options) validate() error {
 		flag       string
 		value, min int
 	}{
-		{"sources", o.sources, 1}, {"entries", o.entries, o.sources}, {"workspaces", o.workspaces, 10}, {"contents", o.contents, 1}, {"watchers", o.watchers, 1},
+		{"sources", o.sources, 1}, {"entries", o.entries, o.sources}, {"tenant-configs", o.tenantConfigs, o.sources + 1},
+		{"workspaces", o.workspaces, 10}, {"contents", o.contents, 1}, {"watchers", o.watchers, 1},
 		{"catalog-tenants", o.catalogTenants, 10}, {"catalog-offerings", o.catalogOfferings, 100}, {"rounds", o.rounds, 1}, {"connections", o.connections, 1},
 	} {
 		if least.value < least.min {
@@ -133,7 +136,7 @@ func run(o options) (err error) {
 		part string
 		run  func(context.Context) error
 	}{
-		{"", b.buildMarket}, {"lists", b.storedEntries}, {"lists", b.lists}, {"lists", b.navigation}, {"lists", b.restart},
+		{"", b.buildMarket}, {"", b.buildTenantConfigs}, {"lists", b.storedEntries}, {"lists", b.lists}, {"lists", b.navigation}, {"lists", b.restart},
 		{"", b.buildFleet}, {"fleet", b.content}, {"fleet", b.restart}, {"watch", b.watch},
 	} {
 		if step.part == "" || slices.Contains(o.only, step.part) {

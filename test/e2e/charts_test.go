@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
+	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/localstack"
@@ -72,7 +73,7 @@ var _ = Describe("The charts, on a real API server", Ordered, func() {
 		cluster.putSecret("souk-admin-kubeconfig", map[string][]byte{"kubeconfig": kubeconfigFor(home.Config)})
 		_, proxyCA := certifiedFor(p)
 		cluster.putSecret("proxy-ca", map[string][]byte{"tls.crt": []byte(readFile(proxyCA))})
-		for _, name := range append([]string{validator, localstack.Portal}, services...) {
+		for _, name := range append([]string{validator, localstack.Portal, localstack.LookupService}, services...) {
 			seats[name] = newSeat()
 		}
 		certify(virtualWorkspace)
@@ -84,9 +85,9 @@ imagePullSecrets: [{name: registry}]
 frontProxy: {clientCASecret: proxy-ca, allowedNames: [front-proxy]}
 controller: {%s}
 virtualWorkspace: {%s}
-moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentController: {%s}, contentWorkspace: {%s}, validator: {%s}, terminal: {%s}, portal: {%s, hostnames: [portal.example]}}}`,
+moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentController: {%s}, contentWorkspace: {%s}, validator: {%s}, terminal: {%s}, portal: {%s, hostnames: [portal.example]}, lookupService: {%s}}}`,
 			cluster.env.Config.Host, seats[controller], seats[virtualWorkspace], seats[moduleController], seats[moduleController].BindAddress,
-			seats[contentController], seats[contentWorkspace], seats[validator], seats[terminalController], seats[localstack.Portal])
+			seats[contentController], seats[contentWorkspace], seats[validator], seats[terminalController], seats[localstack.Portal], seats[localstack.LookupService])
 		for _, name := range []string{controller, virtualWorkspace, moduleController} {
 			cluster.runPod(name, seats[name])
 		}
@@ -136,6 +137,17 @@ moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentContr
 		Expect(home.modules("disable", localstack.Portal)).To(printing("The module is off"))
 		Expect(cluster.deployments()).NotTo(ContainElement(localstack.Portal))
 		Eventually(ask(contentWorkspace, contentPath)).Should(SatisfyAll(listing("home"), Not(listing("portal-main"))))
+	})
+
+	It("gives the module lookup its own chart, whose leader writes status", func() {
+		certify(localstack.LookupService)
+		Expect(home.modules("enable", "lookup")).To(printing("The module is on"))
+		running := cluster.runPod(localstack.LookupService, seats[localstack.LookupService])
+		Expect(home.applyFile(configFile("ClusterConfig", "home", "{}"))).To(haveCode(0))
+		Eventually(fetch[lookup.ClusterConfig](client.NewNamespacedClient(home, lookup.Namespace), "home")).Should(beReady(lookup.ReasonReachable))
+		running.Terminate().Wait()
+		Expect(home.modules("disable", "lookup")).To(printing("The module is off"))
+		Expect(cluster.deployments()).NotTo(ContainElement(localstack.LookupService))
 	})
 
 	It("gives the module terminal its part, which makes pods, and takes it away again", func() {

@@ -114,9 +114,9 @@ func launchReplica(name string, args ...string) *replica {
 		port := freePort()
 		r.url, own = "https://127.0.0.1:"+port+service, append(own, "--secure-port="+port)
 	}
-	if name == localstack.Portal {
+	if scheme := map[string]string{localstack.Portal: "http://", localstack.LookupService: "https://"}[name]; scheme != "" {
 		address := "127.0.0.1:" + freePort()
-		r.url, own = "http://"+address, append(own, "--listen-address="+address)
+		r.url, own = scheme+address, append(own, "--listen-address="+address)
 	}
 	if name == terminalController && !paused[name] {
 		own = append(own, "--webhook-bind-address=127.0.0.1:"+freePort(), "--local-bind-address=127.0.0.1:"+freePort(), "--local-dir="+GinkgoT().TempDir())

@@ -32,6 +32,8 @@ type TenantConfig struct {
 
 // TenantConfigSpec shows the entries whose cluster and provider both match. With
 // neither clusters nor providers it shows nothing; with one, the other is unrestricted.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.portals)",fieldPath=".portals",reason=FieldValueForbidden,message="name it providers"
 type TenantConfigSpec struct {
 	// clusters selects kcp installations, by their ClusterConfig's name and spec.labels.
 	// +optional
@@ -45,6 +47,10 @@ type TenantConfigSpec struct {
 	// workspaces are the tenant's. A workspace of several tenants sees what any of them does, and one of none sees everything.
 	// +optional
 	Workspaces *WorkspaceSelector `json:"workspaces,omitempty"`
+
+	// portals is refused. Other lookup services have it in place of providers, and dropping it would show every provider.
+	// +optional
+	Portals *Selector `json:"portals,omitempty"`
 }
 
 // Selector matches what all of its parts match.

@@ -34,8 +34,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {namespace: souk-lookup, name: lookup-service}
 rules:
-  - {apiGroups: [""], resources: [secrets], verbs: [create]}
-  - {apiGroups: [""], resources: [secrets], resourceNames: [signing-key], verbs: [get]}
+  - {apiGroups: [""], resources: [secrets], verbs: [list, watch, create]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, delete]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

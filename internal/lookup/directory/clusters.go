@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"reflect"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	"github.com/kcp-dev/sdk/apis/core"
@@ -87,12 +88,13 @@ func (d *Directory) align(ctx context.Context, group *errgroup.Group) {
 		if err != nil {
 			state = State{Reason: lookup.ReasonCredentialsUnusable, Message: fmt.Sprintf("spec.credentials.kubeconfig: %v.", err)}
 		}
-		if old != nil {
-			// Its entries stay, as stale, until the new credentials have brought others.
-			last := old.state.Load()
-			state.Catalog, state.KCP = last.Catalog, last.KCP
+		// Its entries stay, as stale, until new credentials have brought others; but not if it may now be another installation.
+		if old != nil && reflect.DeepEqual(old.credentials, cluster.Credentials) {
+			if last := old.state.Load(); last.KCP != nil && (err != nil || last.KCP.Host == source.Core.Host) {
+				state.Catalog, state.KCP = last.Catalog, last.KCP
+			}
 		}
-		w := &watcher{digest: digest, stop: func() {}, changed: d.poke}
+		w := &watcher{credentials: cluster.Credentials, digest: digest, stop: func() {}, changed: d.poke}
 		w.state.Store(&state)
 		if next[key] = w; err == nil {
 			var watching context.Context
@@ -121,7 +123,7 @@ func (d *Directory) sourceOf(cluster audience.Cluster) (config feed.Config, dige
 	}
 	from := cluster.Credentials.Kubeconfig
 	data, err := d.secretValue(from.SecretRef, lookup.DefaultKubeconfigKey)
-	if digest = sha256.Sum256(fmt.Appendf(nil, "%q %q %v", from.Context, data, err)); err != nil {
+	if digest = sha256.Sum256(fmt.Appendf(nil, "%q %q %v", from, data, err)); err != nil {
 		return config, digest, err
 	}
 	remote, err := kubeconfig.Parse(data, from.Context)

@@ -23,6 +23,8 @@ import (
 const (
 	probeInterval = 5 * time.Second
 	probeTimeout  = 5 * time.Second
+	// emptyGrace is how long a slice without shards is taken for one that is being made anew.
+	emptyGrace = time.Minute
 )
 
 // watcher keeps the catalog of one cluster, under one set of credentials.
@@ -30,10 +32,13 @@ const (
 // A watch that is cut off looks just like a quiet one, so it also probes. After an outage it fills
 // a new catalog, as only that tells when all is current again, and the old one answers until then.
 type watcher struct {
-	digest  [sha256.Size]byte
-	stop    func()
-	changed func()
-	state   atomic.Pointer[State]
+	credentials *lookup.ClusterCredentials
+	digest      [sha256.Size]byte
+	stop        func()
+	changed     func()
+	state       atomic.Pointer[State]
+	// lastSound is when the catalog was last known to be current.
+	lastSound time.Time
 }
 
 var digits = regexp.MustCompile(`\d+`)
@@ -60,7 +65,8 @@ func (w *watcher) set(state State) {
 
 // follow returns once the cluster fails, and its watches have ended.
 func (w *watcher) follow(ctx context.Context, source feed.Config) error {
-	if err := probe(ctx, source); err != nil {
+	// A new catalog would take such a slice at its word, and have no entries.
+	if err := probe(ctx, source, len(w.state.Load().Offered()) > 0 && time.Since(w.lastSound) < emptyGrace); err != nil {
 		return err
 	}
 	f, err := feed.Open(source)
@@ -85,27 +91,38 @@ func (w *watcher) follow(ctx context.Context, source feed.Config) error {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-filled:
-			filled = nil
+			filled, w.lastSound = nil, time.Now()
 			w.set(State{Reason: lookup.ReasonReachable, Message: "Its catalog is current.", Catalog: f.Catalog, KCP: rest.AnonymousClientConfig(source.Core)})
 		case <-time.After(probeInterval):
 			// One lost request is not worth reading everything anew.
-			if probe(ctx, source) == nil {
-				continue
-			} else if err := probe(ctx, source); err != nil {
-				return err
+			if probe(ctx, source, false) != nil {
+				if err := probe(ctx, source, false); err != nil {
+					return err
+				}
+			}
+			if waiting := f.Ready(); waiting != nil {
+				next := *w.state.Load()
+				next.Reason, next.Message = lookup.ReasonConnecting, fmt.Sprintf("It answers, but its catalog is not filled yet: %v.", waiting)
+				w.set(next)
+			} else {
+				w.lastSound = time.Now()
 			}
 		}
 	}
 }
 
 // probe reads a little from every shard that has providers or tenants.
-func probe(ctx context.Context, source feed.Config) error {
+func probe(ctx context.Context, source feed.Config, needProviders bool) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	for _, name := range []string{source.ProviderSlice, source.TenantSlice} {
 		slice, err := kcpapi.Slice(ctx, source.Core, name)
 		if err != nil {
 			return err
+		}
+		// The installer binds the tenant export itself.
+		if len(slice.Status.APIExportEndpoints) == 0 && (name == source.TenantSlice || needProviders) {
+			return fmt.Errorf("the APIExportEndpointSlice %s lists no shard", name)
 		}
 		for _, endpoint := range slice.Status.APIExportEndpoints {
 			shard := rest.CopyConfig(source.Core)

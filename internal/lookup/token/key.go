@@ -4,34 +4,86 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"sync/atomic"
+	"time"
 
+	"github.com/kcp-dev/logicalcluster/v3"
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/souk-project/souk/internal/fleet"
 )
 
 // Namespace, in the platform workspace, holds the signing key and the revocations.
 const Namespace = "souk-lookup"
 
-const keySize = 32
+const (
+	keyName  = "signing-key"
+	keySize  = 32
+	keyRetry = time.Second
+)
 
-// SigningKey returns the platform's, which the first replica makes.
-func SigningKey(ctx context.Context, c client.Client) ([]byte, error) {
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: "signing-key"}}
-	key := client.ObjectKeyFromObject(secret)
-	err := c.Get(ctx, key, secret)
-	if apierrors.IsNotFound(err) {
-		secret.Data = map[string][]byte{"key": make([]byte, keySize)}
-		_, _ = rand.Read(secret.Data["key"])
-		if err = c.Create(ctx, secret); apierrors.IsAlreadyExists(err) {
-			err = c.Get(ctx, key, secret)
+// SigningKey is the platform's, which every replica follows. Whichever misses it first makes a new one. It is a manager's runnable.
+type SigningKey struct {
+	config  *rest.Config
+	client  client.Client
+	current atomic.Pointer[[]byte]
+}
+
+// NewSigningKey takes credentials for the platform workspace.
+func NewSigningKey(config *rest.Config, c client.Client) *SigningKey {
+	return &SigningKey{config: config, client: c}
+}
+
+// Get fails while there is none.
+func (k *SigningKey) Get() ([]byte, error) {
+	if key := k.current.Load(); key != nil {
+		return *key, nil
+	}
+	return nil, fmt.Errorf("the Secret %s/%s has not been read, or lacks a key of %d bytes; delete it to get a new one", Namespace, keyName, keySize)
+}
+
+// NeedLeaderElection is false, as every replica checks tokens.
+func (k *SigningKey) NeedLeaderElection() bool { return false }
+
+// Start runs until ctx ends.
+func (k *SigningKey) Start(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	read := make(chan struct{})
+	group.Go(func() error {
+		return fleet.Mirror(ctx, k.config, fleet.Watch(&corev1.Secret{}, nil, k.set).In(Namespace), func() { close(read) })
+	})
+	for fleet.AwaitAll(ctx, read) && ctx.Err() == nil {
+		if k.current.Load() == nil {
+			k.create(ctx)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(keyRetry):
 		}
 	}
-	if err != nil {
-		return nil, fmt.Errorf("read the Secret %s: %w", key, err)
-	} else if len(secret.Data["key"]) < keySize {
-		return nil, fmt.Errorf("the Secret %s must have a key of %d bytes; delete it to get a new one", key, keySize)
+	return group.Wait()
+}
+
+func (k *SigningKey) set(_ logicalcluster.Name, name string, secret *corev1.Secret) {
+	switch {
+	case name != Namespace+"/"+keyName:
+	case secret == nil || len(secret.Data["key"]) < keySize:
+		k.current.Store(nil)
+	default:
+		k.current.Store(new(secret.Data["key"]))
 	}
-	return secret.Data["key"], nil
+}
+
+func (k *SigningKey) create(ctx context.Context) {
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: keyName}, Data: map[string][]byte{"key": make([]byte, keySize)}}
+	_, _ = rand.Read(secret.Data["key"])
+	if err := k.client.Create(ctx, secret); err != nil && !apierrors.IsAlreadyExists(err) && ctx.Err() == nil {
+		log.FromContext(ctx).Error(err, "Cannot make a signing key yet; `souk install lookup` restores its namespace")
+	}
 }

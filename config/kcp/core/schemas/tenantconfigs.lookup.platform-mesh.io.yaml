@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: ve39dd79455.tenantconfigs.lookup.platform-mesh.io
+  name: vf43fb0984a.tenantconfigs.lookup.platform-mesh.io
 spec:
   group: lookup.platform-mesh.io
   names:
@@ -67,6 +67,87 @@ spec:
             clusters:
               description: clusters selects kcp installations, by their ClusterConfig's
                 name and spec.labels.
+              properties:
+                labelSelector:
+                  description: labelSelector selects by labels.
+                  properties:
+                    matchExpressions:
+                      description: matchExpressions must all hold.
+                      items:
+                        description: LabelRequirement is a demand on one label.
+                        properties:
+                          key:
+                            description: key is the label's name.
+                            maxLength: 317
+                            type: string
+                          operator:
+                            description: operator NotIn also holds where the label
+                              is missing.
+                            enum:
+                            - In
+                            - NotIn
+                            - Exists
+                            - DoesNotExist
+                            type: string
+                          values:
+                            description: values are for In and NotIn.
+                            items:
+                              type: string
+                            maxItems: 256
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        required:
+                        - key
+                        - operator
+                        type: object
+                        x-kubernetes-validations:
+                        - message: In and NotIn need values, and Exists and DoesNotExist
+                            take none
+                          rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                            && size(self.values) > 0)
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    matchLabels:
+                      additionalProperties:
+                        type: string
+                      description: matchLabels must all be there, with these values.
+                      maxProperties: 64
+                      type: object
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set matchLabels or matchExpressions, or leave labelSelector
+                      out
+                    rule: has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions)
+                      && size(self.matchExpressions) > 0
+                nameSelector:
+                  description: nameSelector selects by name.
+                  properties:
+                    matchNames:
+                      description: matchNames may have the wildcards *, for any characters,
+                        colons included, and ?, for one. An empty list matches nothing.
+                      items:
+                        description: NamePattern is a name or a path, with wildcards.
+                        maxLength: 512
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must have only lower-case letters, digits, '-',
+                            '.' and ':', and the wildcards * and ?
+                          rule: self.matches('^[-a-z0-9.:*?]+$')
+                      maxItems: 256
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - matchNames
+                  type: object
+              type: object
+              x-kubernetes-validations:
+              - message: set nameSelector or labelSelector; for all, set nameSelector.matchNames
+                  to ['*']
+                rule: has(self.nameSelector) || has(self.labelSelector)
+            portals:
+              description: portals is refused. Other lookup services have it in place
+                of providers, and dropping it would show every provider.
               properties:
                 labelSelector:
                   description: labelSelector selects by labels.
@@ -255,6 +336,11 @@ spec:
               - nameSelector
               type: object
           type: object
+          x-kubernetes-validations:
+          - fieldPath: .portals
+            message: name it providers
+            reason: FieldValueForbidden
+            rule: '!has(self.portals)'
         status:
           description: status shows what that matches.
           properties:
