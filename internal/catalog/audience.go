@@ -71,7 +71,7 @@ func (s *Shelf) narrowed(a audience.Audience) *Shelf {
 func (c *Catalog) Explain(cluster logicalcluster.Name, path logicalcluster.Path, l *Listing) (sees bool, reasons []string) {
 	entries, err := c.Entries(cluster)
 	if entries == nil && err != nil {
-		return false, []string{fmt.Sprintf("The workspace has no marketplace: %v.", err)}
+		return false, []string{fmt.Sprintf("The workspace has no marketplace: %v. It must bind the APIExport %s.", err, marketplace.TenantExportName)}
 	}
 	if i := slices.IndexFunc(entries, func(e Entry) bool { return e.Name == l.Name }); i >= 0 {
 		if sees = true; entries[i].BindingName != "" {

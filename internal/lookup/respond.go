@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 	"time"
@@ -63,9 +64,7 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 			log.Log.Error(err, "A request has failed", "route", req.Pattern)
 			refused = refuse(http.StatusServiceUnavailable, "Unavailable", "kcp did not answer as expected; try again, and tell the operator if it lasts").with("Retry-After", "5")
 		}
-		for key, values := range refused.header {
-			w.Header()[key] = values
-		}
+		maps.Copy(w.Header(), refused.header)
 		if code, body = refused.Code, refused; code == http.StatusUnauthorized {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 		}

@@ -20,8 +20,8 @@ func cookieName(req *http.Request) string {
 
 // setCookie takes the empty ID to delete it.
 func setCookie(w http.ResponseWriter, req *http.Request, id string) {
-	//nolint:gosec // Only loopback does without Secure.
 	cookie := &http.Cookie{Name: cookieName(req), Value: id, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode}
+	// Only loopback does without TLS.
 	if origin, err := originOf(req); err != nil || origin.Scheme == "https" {
 		cookie.Secure = true
 	}

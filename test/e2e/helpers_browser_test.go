@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"context"
-	"fmt"
 	"net/url"
 	"os"
 	"os/exec"
@@ -180,11 +179,9 @@ func (t *tab) tick(name string) {
 	Expect(t.Keyboard.Type(input.Space)).To(Succeed())
 }
 
-func (t *tab) fill(name, text string, args ...any) {
+func (t *tab) fill(name, text string) {
 	GinkgoHelper()
-	if t.focus(name); len(args) > 0 {
-		text = fmt.Sprintf(text, args...)
-	}
+	t.focus(name)
 	must(t.eval(`() => document.activeElement.select()`)())
 	Expect(t.InsertText(text)).To(Succeed())
 }

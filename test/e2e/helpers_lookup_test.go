@@ -153,7 +153,7 @@ func (p *platform) readerKubeconfig() string {
 	return readFile(p.Path("kubeconfigs", "catalog-reader.kubeconfig"))
 }
 
-func (w *workspace) labelProvider(name, labels string) {
+func (w *workspace) labelProvider(labels string) {
 	GinkgoHelper()
-	w.as(localstack.Admin).patch(&marketplace.ProviderMetadata{}, name, "metadata: {labels: "+labels+"}")
+	w.as(localstack.Admin).patch(&marketplace.ProviderMetadata{}, "team", "metadata: {labels: "+labels+"}")
 }

@@ -41,7 +41,7 @@ var _ = Describe("The lookup service, with two kcp servers", Ordered, ContinueOn
 			for i, name := range providers {
 				w := p.newWorkspace(paths.ProvidersRoot.Join(name), localstack.ProviderType, localstack.ProviderAdmin)
 				w.publish(name+".example.com", "{resource: configmaps, all: true}", "{resource: secrets, all: true}")
-				w.labelProvider("team", "{environment: "+[]string{"production", "staging"}[i]+"}")
+				w.labelProvider("{environment: " + []string{"production", "staging"}[i] + "}")
 			}
 		}
 		configure("ClientConfig", "admin", `{client: {password: super-secret}, roles: [admin], tenants: ["*"]}`)

@@ -32,7 +32,6 @@ var _ = Describe("The portal's server", Ordered, ContinueOnFailure, func() {
 		key = decode[map[string]string](post(user, portal.url, "/auth/token", login()).Body)["key"]
 	})
 	watch := func(origin, key string) (*websocket.Conn, error) {
-		//nolint:bodyclose // The socket owns the body.
 		socket, _, err := websocket.Dial(ctx, portal.url+"/api/watch", &websocket.DialOptions{HTTPClient: user, HTTPHeader: http.Header{"Origin": {origin}}})
 		if err == nil {
 			DeferCleanup(func() { _ = socket.CloseNow() })

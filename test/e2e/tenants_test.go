@@ -24,7 +24,7 @@ var _ = Describe("A TenantConfig", Ordered, ContinueOnFailure, func() {
 	BeforeAll(func() {
 		gold, plain = newProvider(), newProvider()
 		goldEntry, plainEntry = gold.publish(newGroup()), plain.publish(newGroup())
-		gold.labelProvider("team", "{tier: gold}")
+		gold.labelProvider("{tier: gold}")
 	})
 	BeforeEach(func() { tenant = newTenant() })
 	show := func(name, selectors string) {
@@ -68,9 +68,9 @@ var _ = Describe("A TenantConfig", Ordered, ContinueOnFailure, func() {
 		show("acme", "providers: {nameSelector: {matchNames: ['root:providers:provider-??????']}, labelSelector: {matchLabels: {tier: gold}}}")
 		Eventually(events).Should(gbytes.Say(`"DELETED"`))
 		seesOnly(tenant, goldEntry)
-		plain.labelProvider("team", "{tier: gold}")
+		plain.labelProvider("{tier: gold}")
 		Eventually(events).Should(gbytes.Say(`"ADDED"`))
-		plain.labelProvider("team", "{tier: null}")
+		plain.labelProvider("{tier: null}")
 		Eventually(informed).Should(SatisfyAll(HaveLen(1), HaveKey(goldEntry)))
 	})
 

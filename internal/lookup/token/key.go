@@ -19,7 +19,7 @@ import (
 	"github.com/souk-project/souk/internal/fleet"
 )
 
-// Namespace, in the platform workspace, holds the signing key and the revocations.
+// Namespace holds the signing key and the revocations, in the platform workspace.
 const Namespace = "souk-lookup"
 
 const (

@@ -16,7 +16,7 @@ interface WatchEvent<T> {
 /** Events that come within this many milliseconds are drawn together. */
 const BATCH = 30;
 /** A service that is starting gets this many tries before the user hears of it. */
-const QUIET_TRIES = 4;
+const QUIET_TRIES = 3;
 
 const keyOf = ({ metadata }: KubeObject) => `${metadata.namespace ?? ""}/${metadata.name}`;
 
