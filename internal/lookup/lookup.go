@@ -105,6 +105,9 @@ func (s *server) ready() error {
 	return cmp.Or(err, s.directory.Ready(), s.revocations.Ready())
 }
 
+// documentPath is served even while the service is not ready.
+const documentPath = "/openapi.json"
+
 // route is one operation of openapi.yaml.
 type route struct {
 	method, path string
@@ -113,7 +116,7 @@ type route struct {
 
 func (s *server) routes() []route {
 	return []route{
-		{http.MethodGet, "/openapi.json", describeAPI},
+		{http.MethodGet, documentPath, describeAPI},
 		{http.MethodPost, "/auth/login", s.login},
 		{http.MethodPost, "/auth/logout", s.asClient(s.logout)},
 		{http.MethodGet, "/auth/verify", s.asClient(verify)},
@@ -135,7 +138,7 @@ func (s *server) handler() http.Handler {
 		mux.Handle(r.path, endpoint(func(req *http.Request) (any, error) {
 			if req.Method != r.method {
 				return nil, refuse(http.StatusMethodNotAllowed, "MethodNotAllowed", "use %s", r.method).with("Allow", r.method)
-			} else if s.ready() != nil {
+			} else if r.path != documentPath && s.ready() != nil {
 				return nil, refuse(http.StatusServiceUnavailable, "Starting", "this replica is still starting; try again").with("Retry-After", "1")
 			}
 			return r.handle(req)

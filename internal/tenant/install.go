@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
+	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -87,7 +88,7 @@ func (c *Client) PlanInstall(ctx context.Context, entry *marketplace.Marketplace
 	// The logical cluster's name leads to this very export and no other.
 	plan.binding = c.version.BindingTo(plan.BindingName, logicalcluster.From(export).String(), export)
 	plan.binding.SetAnnotations(map[string]string{marketplace.EntryAnnotation: entry.Name})
-	if err := c.kcp.Create(ctx, plan.binding.DeepCopyObject().(client.Object), client.DryRunAll); apierrors.IsForbidden(err) {
+	if err := c.create(ctx, plan.binding.DeepCopyObject().(client.Object), client.DryRunAll); apierrors.IsForbidden(err) {
 		return nil, fmt.Errorf("you may not install %s. It takes the verb create on apibindings here, and the verb bind on APIExport %s, which the provider grants in %s. kcp says: %w",
 			entry.Name, export.Name, PathOf(entry), err)
 	} else if err != nil {
@@ -128,7 +129,7 @@ func freeName(bindings []*kcpapi.Binding, names ...string) string {
 // Write carries out a plan, and leaves the rest to kcp.
 func (c *Client) Write(ctx context.Context, plan *Plan) (err error) {
 	if plan.Creates() {
-		err = c.kcp.Create(ctx, plan.binding)
+		err = c.create(ctx, plan.binding)
 	} else if len(plan.Claims) > 0 {
 		err = c.version.AcceptIn(ctx, c.kcp, plan.BindingName, plan.Claims)
 	}
@@ -136,6 +137,17 @@ func (c *Client) Write(ctx context.Context, plan *Plan) (err error) {
 		return fmt.Errorf("write APIBinding %s: %w", plan.BindingName, err)
 	}
 	return nil
+}
+
+// create makes a binding under a name that was free. kcp may refuse the loser of a race for it as forbidden, before it compares names.
+func (c *Client) create(ctx context.Context, binding client.Object, opts ...client.CreateOption) error {
+	err := c.kcp.Create(ctx, binding, opts...)
+	if apierrors.IsForbidden(err) {
+		if winner, _ := c.binding(ctx, binding.GetName()); winner != nil {
+			return apierrors.NewAlreadyExists(apisv1alpha1.Resource("apibindings"), winner.Name)
+		}
+	}
+	return err
 }
 
 // Install is Write, and returns once the API is usable.

@@ -127,7 +127,9 @@ moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentContr
 		Expect(home.modules("set", localstack.Portal, "oidc.required=true")).To(printing("accepted"))
 		Expect(home.modules("enable", localstack.Portal)).To(printing("The module is on"))
 		Expect(cluster.deployments()).To(ConsistOf(controller, virtualWorkspace, moduleController, contentController, contentWorkspace, validator, localstack.Portal))
-		cluster.runPod(localstack.Portal, seats[localstack.Portal])
+		for _, name := range []string{localstack.Portal, contentController, contentWorkspace} {
+			cluster.runPod(name, seats[name])
+		}
 		Expect(get(http.DefaultClient, "http://"+seats[localstack.Portal].BindAddress+":8080/auth/methods")()).To(HaveField("Body", ContainSubstring(`"token":false`)))
 		route := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "gateway.networking.k8s.io/v1", "kind": "HTTPRoute"}}
 		Expect(cluster.system().Get(ctx, client.ObjectKey{Name: localstack.Portal}, route)).To(Succeed())

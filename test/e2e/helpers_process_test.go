@@ -83,10 +83,23 @@ func listen() net.Listener {
 	return must(new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"))
 }
 
+// Ports are handed out in turn, from below those of the stacks and of outgoing connections. The kernel may give one twice.
+const firstPort, portCount = 12000, 8000
+
+var portTurn = os.Getpid() * 500
+
 func freePort() string {
-	listener := listen()
-	defer listener.Close()
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+	GinkgoHelper()
+	for range portCount {
+		portTurn++
+		port := strconv.Itoa(firstPort + portTurn%portCount)
+		if listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:"+port); err == nil {
+			Expect(listener.Close()).To(Succeed())
+			return port
+		}
+	}
+	Fail("no port is free")
+	return ""
 }
 
 // replica is a further process of one of the shared stack's binaries.

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/config"
@@ -57,7 +58,10 @@ var _ = Describe("souk install, on a kcp of its own", Ordered, func() {
 			}).Should(MatchError(ContainSubstring("not found")))
 		}
 		Expect(fresh.StartCore(ctx)).To(Succeed())
-		Expect(metric(fresh.Process(virtualWorkspace).MetricsURL, "souk_export_workspaces")).To(BeZero())
+		// Only the platform's own binding, for its TenantConfigs, is left.
+		for _, series := range []string{"souk_export_workspaces", `souk_export_workspaces{export="` + lookup.ExportName} {
+			Expect(metric(fresh.Process(virtualWorkspace).MetricsURL, series)).To(BeEquivalentTo(1), series)
+		}
 
 		Expect(installAs(localstack.Admin)).To(printing("The core is installed"))
 		tenantType, providerType := localstack.TenantType, localstack.ProviderType

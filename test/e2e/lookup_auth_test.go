@@ -1,16 +1,28 @@
 package e2e_test
 
 import (
+	"fmt"
 	"net/http"
+	"slices"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gexec"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	"github.com/souk-project/souk/internal/localstack"
+	"github.com/souk-project/souk/internal/lookup/token"
 )
+
+func revocationsOf(client string) int {
+	stored := operator().kubectl("", "get", "configmaps", "--namespace="+token.Namespace, "-o=jsonpath={.items[*].data.client}").Out
+	return len(slices.DeleteFunc(strings.Fields(stored), func(other string) bool { return other != client }))
+}
 
 var _ = Describe("The lookup service's logins", Ordered, ContinueOnFailure, func() {
 	const inlineClient = "{client: {password: %s}, roles: [tenant], tenants: ['customer-*']}"
@@ -44,9 +56,7 @@ var _ = Describe("The lookup service's logins", Ordered, ContinueOnFailure, func
 		By("changing the password, and changing it back")
 		configure("ClientConfig", name, inlineClient, "next-password")
 		everywhere(second, badToken)
-		Eventually(func() string {
-			return operator().kubectl("", "get", "configmaps", "--namespace=souk-lookup", "-o=jsonpath={.items[*].data.client}").Out
-		}).Should(ContainSubstring(name + " " + name))
+		Eventually(func() int { return revocationsOf(name) }).Should(Equal(2))
 		configure("ClientConfig", name, inlineClient, "first-password")
 		third := logIn(name, "first-password")
 		everywhere(third, haveCode(http.StatusOK))
@@ -60,6 +70,35 @@ var _ = Describe("The lookup service's logins", Ordered, ContinueOnFailure, func
 		Expect(third.get("/auth/verify")()).To(badToken)
 		Eventually(replica.Terminate()).Should(gexec.Exit(0))
 		Expect(string(replica.Err.Contents())).NotTo(SatisfyAny(ContainSubstring("first-password"), ContainSubstring(third.token)))
+	})
+
+	It("ends all of a client's tokens after 1,000 logouts, and forgets logouts that are over", func() {
+		// The service sweeps as it starts, and then not for minutes.
+		restart(localstack.LookupService)
+		configure("ClientConfig", name, inlineClient, "first-password")
+		last, beyond, bystander := logIn(name, "first-password"), logIn(name, "first-password"), logIn(name, "first-password")
+		admin := operator()
+		var group errgroup.Group
+		group.SetLimit(10)
+		for i := range 999 {
+			group.Go(func() error {
+				return admin.Create(ctx, &corev1.ConfigMap{
+					ObjectMeta: metav1.ObjectMeta{Namespace: token.Namespace, Name: fmt.Sprint(name, "-", i)},
+					Data:       map[string]string{"client": name, "issuedBy": "2001-01-01T00:00:00Z", "until": "2001-01-01T01:00:00Z"},
+				})
+			})
+		}
+		Expect(group.Wait()).To(Succeed())
+
+		Expect(last.call(http.MethodPost, "/auth/logout", "")).To(haveCode(http.StatusOK))
+		Expect(bystander.get("/auth/verify")()).To(haveCode(http.StatusOK))
+		Expect(beyond.call(http.MethodPost, "/auth/logout", "")).To(haveCode(http.StatusOK))
+		Expect(bystander.get("/auth/verify")()).To(badToken)
+		Expect(logIn(name, "first-password").get("/auth/verify")()).To(haveCode(http.StatusOK))
+
+		restart(localstack.LookupService)
+		Eventually(func() int { return revocationsOf(name) }).WithPolling(time.Second).Should(Equal(2))
+		Expect(bystander.get("/auth/verify")()).To(badToken)
 	})
 
 	It("takes a password from a Secret, follows it, and says what is wrong with one", func() {

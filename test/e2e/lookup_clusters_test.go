@@ -141,17 +141,17 @@ var _ = Describe("The lookup service, with two kcp servers", Ordered, ContinueOn
 		Expect(acme.Version.ListBindings(ctx, acme)).To(HaveLen(before))
 
 		var (
-			racing sync.WaitGroup
-			codes  [4]int
+			racing  sync.WaitGroup
+			answers [4]response
 		)
-		for i := range codes {
+		for i := range answers {
 			racing.Go(func() {
 				defer GinkgoRecover()
-				codes[i] = install(acme).Code
+				answers[i] = install(acme)
 			})
 		}
 		racing.Wait()
-		Expect(codes[:]).To(ConsistOf(http.StatusCreated, http.StatusOK, http.StatusOK, http.StatusOK))
+		Expect(answers[:]).To(ConsistOf(haveCode(http.StatusCreated), haveCode(http.StatusOK), haveCode(http.StatusOK), haveCode(http.StatusOK)))
 		acme.sees(shown.Name, inPhase(marketplace.PhaseInstalled), HaveField("Status.UnacceptedClaims", ConsistOf(claims[1].ClaimReference)))
 		Expect(acme.Version.ListBindings(ctx, acme)).To(HaveLen(before + 1))
 		Expect(acme.raw("APIBinding", "provider-1.example.com").GetAnnotations()).To(SatisfyAll(

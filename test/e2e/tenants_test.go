@@ -142,16 +142,16 @@ var _ = Describe("A TenantConfig", Ordered, ContinueOnFailure, func() {
 
 	It("keeps a service from getting ready while it cannot be read", func() {
 		core := stack.enter(localstack.Platform.Join("core"), localstack.Admin)
-		slice := func(export string) {
-			core.remove(&apisv1alpha1.APIExportEndpointSlice{}, lookup.ExportName)
-			core.apply("{apiVersion: apis.kcp.io/v1alpha1, kind: APIExportEndpointSlice, metadata: {name: %s}, spec: {export: {path: %q, name: %s}}}", lookup.ExportName, corePath, export)
+		slice := func(partition string) {
+			core.patch(&apisv1alpha1.APIExportEndpointSlice{}, lookup.ExportName, "spec: {partition: "+partition+"}")
 		}
 		show("acme", "providers: "+named(gold.Path))
 		seesOnly(tenant, goldEntry)
-		// The slice of an export that does not exist lists no shard.
-		slice("none")
-		mend := sync.OnceFunc(func() { slice(lookup.ExportName) })
+		mend := sync.OnceFunc(func() { slice("null") })
 		defer mend()
+		// The slice of a partition that does not exist lists no shard.
+		slice("none")
+		Eventually(fetch[apisv1alpha1.APIExportEndpointSlice](core, lookup.ExportName)).Should(HaveField("Status.APIExportEndpoints", BeEmpty()))
 		replica := launchReplica(virtualWorkspace)
 		Eventually(get(http.DefaultClient, replica.healthURL+"/readyz/catalog")).Should(HaveField("Body", ContainSubstring("has the binding of the workspace")))
 		list := get(tenant.http(), tenant.servedBy(replica.url).Host+entriesPath)
