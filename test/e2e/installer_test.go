@@ -129,7 +129,7 @@ var _ = Describe("souk install, on a kcp of its own", Ordered, func() {
 		Expect(installAs(localstack.Admin)).To(printing("The core is installed"))
 		tenant.sees(provider.publish(newGroup()))
 		tenant.sees(name)
-		Eventually(func() float64 { return metric(fresh.Process(virtualWorkspace).MetricsURL, "souk_export_slice_present") }).Should(BeEquivalentTo(2))
+		Eventually(func() float64 { return metric(fresh.Process(virtualWorkspace).MetricsURL, "souk_export_slice_present") }).Should(BeEquivalentTo(3), "of the tenant, provider and lookup exports")
 	})
 
 	It("adds the UI module to the running core and stops it again, and no other entry changes", func() {
