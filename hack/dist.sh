@@ -25,7 +25,7 @@ pack() {
 chart_version=${version#v}
 [[ $chart_version =~ ^[0-9]+\.[0-9]+\.[0-9]+(-.+)?$ ]] || chart_version=0.0.0-g${version//[._]/-}
 cp -r config/charts "$stage/charts"
-for chart in souk-core souk-ui souk-lookup; do
+for chart in souk-core souk-ui souk-lookup souk-plugins; do
   sed -e "s/^version:.*/version: $chart_version/" -e "s/^appVersion:.*/appVersion: \"$version\"/" -e '/^#/d' "config/charts/$chart/Chart.yaml" >"$stage/charts/$chart/Chart.yaml"
   cp -r "$stage/charts/$chart" "$stage/$chart"
   pack "$chart-$chart_version.tgz" "$chart"

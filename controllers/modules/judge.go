@@ -47,7 +47,7 @@ func (j *judge) reconcile(ctx context.Context, cluster logicalcluster.Name, c cl
 		return ctx.Err()
 	}
 	for name, decision := range decisions {
-		targets[name] = targetOf(*decision, p.Settings[name])
+		targets[name] = targetOf(*decision, p.Settings[name], states)
 	}
 	outcomes := j.workers.aim(targets)
 

@@ -61,7 +61,7 @@ func connect(opts Options) (*runtimeCluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &runtimeCluster{place: newPlace(c, opts.RuntimeNamespaces...), watchConfig: config, helm: helm.Cluster{Config: bounded, Charts: http.DefaultTransport}}
+	r := &runtimeCluster{place: newPlace(c, opts.RuntimeNamespaces...), watchConfig: config, helm: helm.Cluster{Config: bounded, Fetch: helm.Fetcher{Transport: http.DefaultTransport}.Fetch}}
 	if opts.BuiltInValues != "" {
 		if r.builtInValues, err = common.ReadValuesFile(opts.BuiltInValues); err != nil {
 			return nil, fmt.Errorf("--builtin-chart-values: %w", err)

@@ -18,6 +18,7 @@ import (
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	"github.com/souk-project/souk/internal/fleet"
+	"github.com/souk-project/souk/internal/install"
 	"github.com/souk-project/souk/internal/module"
 	"github.com/souk-project/souk/internal/status"
 )
@@ -42,7 +43,7 @@ type target struct {
 	since time.Time
 }
 
-func targetOf(d module.Decision, settings *modules.ModuleSettings) target {
+func targetOf(d module.Decision, settings *modules.ModuleSettings, states map[string]install.State) target {
 	if !d.Defined {
 		return target{}
 	}
@@ -52,6 +53,11 @@ func targetOf(d module.Decision, settings *modules.ModuleSettings) target {
 	}
 	if d.Definition != nil {
 		facts = append(facts, d.Definition.UID, d.Definition.Generation)
+		for _, workspace := range d.Definition.Spec.Workspaces {
+			for _, binding := range workspace.Bindings {
+				facts = append(facts, states[binding.IfModule] == install.On)
+			}
+		}
 	}
 	// All of it has been JSON before.
 	key, _ := json.Marshal(append(facts, t.owner))

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,10 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/cli-runtime/pkg/printers"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/tenant"
@@ -95,7 +92,7 @@ func (l *listing) run(cmd *cobra.Command, words []string) error {
 	stdout, stderr := cmd.OutOrStdout(), cmd.ErrOrStderr()
 	switch {
 	case printer != nil:
-		err = l.printObjects(stdout, printer, entries)
+		err = printList(stdout, printer, each(entries, func(e marketplace.MarketplaceEntry) runtime.Object { return &e }))
 	case len(entries)+len(leftovers) > 0:
 		err = l.printTable(stdout, entries, leftovers)
 	default:
@@ -110,18 +107,6 @@ func (l *listing) run(cmd *cobra.Command, words []string) error {
 		}
 	}
 	return err
-}
-
-func (l *listing) printObjects(w io.Writer, printer printers.ResourcePrinter, entries []marketplace.MarketplaceEntry) error {
-	list := &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "v1", "kind": "List"}}
-	for _, entry := range entries {
-		obj, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&entry)
-		if err != nil {
-			return err
-		}
-		list.Items = append(list.Items, unstructured.Unstructured{Object: obj})
-	}
-	return printer.PrintObj(list, w)
 }
 
 func (l *listing) printTable(w io.Writer, entries []marketplace.MarketplaceEntry, leftovers []tenant.Installation) error {
@@ -149,15 +134,10 @@ func (l *listing) printTable(w io.Writer, entries []marketplace.MarketplaceEntry
 		rows = append(rows, []string{tenant.BindingPrefix + in.Name, title, "", "", string(phase), in.ExportName, in.ExportPath, in.Name, in.Reason})
 	}
 
-	table := printers.GetNewTabWriter(w)
-	for _, row := range rows {
+	for i := range rows {
 		if l.output.format() != "wide" {
-			row = row[:narrow]
+			rows[i] = rows[i][:narrow]
 		}
-		for i, cell := range row {
-			row[i] = cmp.Or(line(cell), "<none>")
-		}
-		fmt.Fprintln(table, strings.Join(row, "\t"))
 	}
-	return table.Flush()
+	return printRows(w, rows)
 }

@@ -43,15 +43,7 @@ func (m *market) newShow() *cobra.Command {
 
 func describe(w io.Writer, entry *marketplace.MarketplaceEntry) {
 	spec, provider := entry.Spec, entry.Spec.ProviderMetadata.Spec
-	// field indents every line of a value, so that none can pass for another field.
-	field := func(name string, values ...string) {
-		for _, value := range values {
-			if value = line(value); value != "" {
-				fmt.Fprintf(w, "%-15s%s\n", name, value)
-				name = ""
-			}
-		}
-	}
+	field := fieldsTo(w)
 	field("Name:", entry.Name)
 	field("Title:", spec.DisplayName)
 	field("Description:", strings.Split(spec.Description, "\n")...)
@@ -110,12 +102,12 @@ func describeClaim(claim marketplace.PermissionClaim) string {
 	return fmt.Sprintf("%s: %s (%s)", claimedResource(claim.ClaimReference), verbs, objects)
 }
 
-func each[T any](items []T, describe func(T) string) []string {
-	texts := make([]string, len(items))
+func each[T, U any](items []T, convert func(T) U) []U {
+	converted := make([]U, len(items))
 	for i, item := range items {
-		texts[i] = describe(item)
+		converted[i] = convert(item)
 	}
-	return texts
+	return converted
 }
 
 func orNone(texts []string) []string {

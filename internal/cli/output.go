@@ -1,11 +1,15 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/printers"
 )
@@ -39,4 +43,37 @@ func (o output) printer() (printers.ResourcePrinter, error) {
 		return nil, fmt.Errorf("--output: %q is not one of %s", o.format(), strings.Join(o.formats(), ", "))
 	}
 	return printer, err
+}
+
+func printList(w io.Writer, printer printers.ResourcePrinter, objects []runtime.Object) error {
+	list := &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "v1", "kind": "List"}}
+	for _, typed := range objects {
+		obj, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+		if err != nil {
+			return err
+		}
+		list.Items = append(list.Items, unstructured.Unstructured{Object: obj})
+	}
+	return printer.PrintObj(list, w)
+}
+
+// printRows prints a table whose cells may hold a stranger's text.
+func printRows(w io.Writer, rows [][]string) error {
+	table := printers.GetNewTabWriter(w)
+	for _, row := range rows {
+		fmt.Fprintln(table, strings.Join(each(row, func(cell string) string { return cmp.Or(line(cell), "<none>") }), "\t"))
+	}
+	return table.Flush()
+}
+
+// fieldsTo returns a function that prints a field, if it has values. It indents each, so that none can pass for another field.
+func fieldsTo(w io.Writer) func(name string, values ...string) {
+	return func(name string, values ...string) {
+		for _, value := range values {
+			if value = line(value); value != "" {
+				fmt.Fprintf(w, "%-15s%s\n", name, value)
+				name = ""
+			}
+		}
+	}
 }

@@ -56,6 +56,8 @@ type Options struct {
 	// OnMember gets a workspace's Bound binding to this very export; nil once it
 	// has none. It is called only after the shard's first objects were all delivered.
 	OnMember func(cluster logicalcluster.Name, membership *kcpapi.Binding)
+	// UntilUnbound keeps a workspace a member while its binding is being deleted, which waits for the finalizers of its objects.
+	UntilUnbound bool
 	// Anchor, if set, is a workspace whose objects must never be taken for missing. Unless a
 	// listed shard has it as a member, the fleet does not get synced, and leaves no shard that has members.
 	Anchor logicalcluster.Name

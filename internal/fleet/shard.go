@@ -134,7 +134,7 @@ func (s *shard) onBinding(cluster logicalcluster.Name, name string, obj client.O
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	switch current := s.members[cluster]; {
-	case binding != nil && binding.Bound && !binding.Deleting && binding.ExportCluster == s.exportCluster && binding.ExportName == s.exportName:
+	case binding != nil && binding.Bound && (!binding.Deleting || f.opts.UntilUnbound) && binding.ExportCluster == s.exportCluster && binding.ExportName == s.exportName:
 		s.members[cluster] = binding
 		s.markJoined()
 	case current != nil && current.Name == name:

@@ -13,7 +13,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"syscall"
@@ -40,24 +39,7 @@ type Client struct {
 
 // New returns a client. The size is of a body once it is decompressed, and the time is for a whole fetch.
 func New(allowed Networks, maxSize int64, timeout time.Duration) *Client {
-	dialer := &net.Dialer{Timeout: timeout, Control: func(_, address string, _ syscall.RawConn) error {
-		if target, err := netip.ParseAddrPort(address); err != nil || !allowed.Permit(target.Addr()) {
-			return errAddress
-		}
-		return nil
-	}}
-	return &Client{maxSize: maxSize, timeout: timeout, http: &http.Client{
-		CheckRedirect: checkRedirect,
-		// It has no proxy, which would dial in its place.
-		Transport: &http.Transport{
-			DialContext:            dialer.DialContext,
-			ForceAttemptHTTP2:      true,
-			TLSHandshakeTimeout:    timeout,
-			MaxResponseHeaderBytes: 64 << 10,
-			MaxIdleConns:           100,
-			IdleConnTimeout:        30 * time.Second,
-		},
-	}}
+	return &Client{maxSize: maxSize, timeout: timeout, http: &http.Client{CheckRedirect: checkRedirect, Transport: allowed.Transport(timeout)}}
 }
 
 func checkRedirect(req *http.Request, via []*http.Request) error {
@@ -90,7 +72,7 @@ func (c *Client) Get(ctx context.Context, r Request) (Response, error) {
 	defer cancel()
 	response, err := c.get(ctx, r)
 	if err != nil {
-		return Response{}, c.explain(ctx, err)
+		return Response{}, Explain(ctx, err, c.timeout)
 	}
 	return response, nil
 }
@@ -130,7 +112,8 @@ func (c *Client) get(ctx context.Context, r Request) (Response, error) {
 	return Response{Body: body, ETag: resp.Header.Get("ETag")}, err
 }
 
-func (c *Client) explain(ctx context.Context, err error) error {
+// Explain says why a request under a time limit got no answer.
+func Explain(ctx context.Context, err error, limit time.Duration) error {
 	if known, ok := errors.AsType[refusal](err); ok {
 		return known
 	}
@@ -138,7 +121,7 @@ func (c *Client) explain(ctx context.Context, err error) error {
 	_, certificate := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case ctx.Err() != nil, errors.Is(err, context.DeadlineExceeded):
-		return refusal(fmt.Sprintf("it took longer than the limit of %s", c.timeout))
+		return refusal(fmt.Sprintf("it took longer than the limit of %s", limit))
 	case dns:
 		return refusal("its host name cannot be resolved")
 	case certificate:

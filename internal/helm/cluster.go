@@ -4,11 +4,11 @@ package helm
 import (
 	"context"
 	"maps"
-	"net/http"
 	"slices"
 
 	"github.com/go-logr/logr"
 	"helm.sh/helm/v4/pkg/action"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,8 +27,8 @@ import (
 // Cluster is where releases go. They are stored as Helm's command stores them, so that it can show them.
 type Cluster struct {
 	Config *rest.Config
-	// Charts fetches charts.
-	Charts http.RoundTripper
+	// Fetch is called only for a chart that is about to be installed.
+	Fetch func(context.Context, Source) (*chart.Chart, error)
 }
 
 // Find returns the releases that have labels, in one namespace or in all.

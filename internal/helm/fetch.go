@@ -17,6 +17,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/registry"
 	repo "helm.sh/helm/v4/pkg/repo/v1"
+	"oras.land/oras-go/v2/registry/remote/auth"
 	"sigs.k8s.io/yaml"
 )
 
@@ -38,14 +39,30 @@ func (s Source) String() string {
 	return strings.Join(strings.Fields(address+" "+s.Name+" "+s.Version), " ")
 }
 
-// Fetch downloads a chart. An OCI registry gets the credentials in Helm's and Docker's configuration.
-func (s Source) Fetch(ctx context.Context, transport http.RoundTripper) (*chart.Chart, error) {
+// Fetcher downloads charts.
+type Fetcher struct {
+	Transport http.RoundTripper
+	// Anonymous keeps from OCI registries the credentials in Helm's and Docker's configuration.
+	Anonymous bool
+}
+
+// Fetch is Download and Load, and also knows the built-in charts.
+func (f Fetcher) Fetch(ctx context.Context, s Source) (*chart.Chart, error) {
 	if s.IsBuiltIn() {
 		return s.loadBuiltIn()
 	}
+	archive, err := f.Download(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	return s.Load(archive)
+}
+
+// Download returns a chart's archive.
+func (f Fetcher) Download(ctx context.Context, s Source) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, FetchTimeout)
 	defer cancel()
-	archive, err := s.download(ctx, &http.Client{Transport: bounded{ctx, transport}})
+	archive, err := f.download(ctx, &http.Client{Transport: bounded{ctx, f.Transport}}, s)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		err = fmt.Errorf("it is larger than the limit of %d MiB", MaxDownload>>20)
 	} else if failed, ok := errors.AsType[*url.Error](err); ok {
@@ -54,6 +71,11 @@ func (s Source) Fetch(ctx context.Context, transport http.RoundTripper) (*chart.
 	if err != nil {
 		return nil, fmt.Errorf("fetch the chart %s: %w", s, err)
 	}
+	return archive, nil
+}
+
+// Load unpacks what Download returned.
+func (s Source) Load(archive []byte) (*chart.Chart, error) {
 	loaded, err := loader.LoadArchive(bytes.NewReader(archive))
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a chart's archive, as `helm package` makes it: %w", s, err)
@@ -61,9 +83,9 @@ func (s Source) Fetch(ctx context.Context, transport http.RoundTripper) (*chart.
 	return loaded, nil
 }
 
-func (s Source) download(ctx context.Context, client *http.Client) ([]byte, error) {
+func (f Fetcher) download(ctx context.Context, client *http.Client, s Source) ([]byte, error) {
 	if reference, isOCI := strings.CutPrefix(s.URI, "oci://"); isOCI {
-		return s.pull(client, reference)
+		return f.pull(client, s, reference)
 	} else if s.Name == "" {
 		return get(ctx, client, s.URI)
 	}
@@ -94,7 +116,7 @@ func (s Source) download(ctx context.Context, client *http.Client) ([]byte, erro
 		if err != nil {
 			return nil, err
 		}
-		archive, err := Source{URI: address}.download(ctx, client)
+		archive, err := f.download(ctx, client, Source{URI: address})
 		if sum := sha256.Sum256(archive); err == nil && entry.Digest != "" && strings.TrimPrefix(entry.Digest, "sha256:") != hex.EncodeToString(sum[:]) {
 			err = errors.New("the archive does not match its digest in index.yaml")
 		}
@@ -103,10 +125,13 @@ func (s Source) download(ctx context.Context, client *http.Client) ([]byte, erro
 	return nil, errors.New("the repository has no chart of that name and exact version")
 }
 
-func (s Source) pull(client *http.Client, reference string) ([]byte, error) {
+func (f Fetcher) pull(client *http.Client, s Source, reference string) ([]byte, error) {
 	opts := []registry.ClientOption{registry.ClientOptHTTPClient(client)}
 	if s.PlainHTTP {
 		opts = append(opts, registry.ClientOptPlainHTTP())
+	}
+	if f.Anonymous {
+		opts = append(opts, registry.ClientOptAuthorizer(auth.Client{Client: client}))
 	}
 	oci, err := registry.NewClient(opts...)
 	if err != nil {

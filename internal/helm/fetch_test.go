@@ -35,6 +35,7 @@ func TestFetch(t *testing.T) {
 	server := httptest.NewServer(mux)
 	defer server.Close()
 	oci := "oci://" + server.Listener.Addr().String() + "/charts/app"
+	fetcher := helm.Fetcher{Transport: server.Client().Transport}
 
 	for name, tc := range map[string]struct {
 		source         helm.Source
@@ -53,7 +54,7 @@ func TestFetch(t *testing.T) {
 		"more than the limit of size": {source: helm.Source{URI: server.URL + "/huge"}, fails: "32 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, err := tc.source.Fetch(t.Context(), server.Client().Transport)
+			got, err := fetcher.Fetch(t.Context(), tc.source)
 			if tc.fails == "" && (err != nil || got.Metadata.Version != tc.version) {
 				t.Fatalf("got %v, %v; want version %s", got, err, tc.version)
 			}
@@ -65,7 +66,7 @@ func TestFetch(t *testing.T) {
 
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := (helm.Source{URI: oci + ":1.0.0", PlainHTTP: true}).Fetch(ended, server.Client().Transport); err == nil {
+	if _, err := fetcher.Fetch(ended, helm.Source{URI: oci + ":1.0.0", PlainHTTP: true}); err == nil {
 		t.Error("a pull outlived its context")
 	}
 }

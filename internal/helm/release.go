@@ -38,6 +38,8 @@ type Release struct {
 	Labels map[string]string
 	Source Source
 	Values map[string]any
+	// Urgent has it tried even if the same source and values have just failed.
+	Urgent bool
 }
 
 // Ensure installs or upgrades a release in a namespace that exists, and rolls back an upgrade that fails.
@@ -64,11 +66,11 @@ func (c Cluster) Ensure(ctx context.Context, r Release) error {
 	case last.Info.Status == common.StatusDeployed && last.Labels[digestLabel] == digest:
 		return nil
 	}
-	if err := recentFailure(config, r.Name, digest); err != nil {
+	if err := recentFailure(config, r.Name, digest); err != nil && !r.Urgent {
 		return fmt.Errorf("install the chart %s: %w", r.Source, err)
 	}
 
-	loaded, err := r.Source.Fetch(ctx, c.Charts)
+	loaded, err := c.Fetch(ctx, r.Source)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,10 @@ import (
 	"fmt"
 	"slices"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
+	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/module"
 )
 
@@ -75,12 +78,7 @@ func (p *Platform) applyIn(ctx context.Context, source module.Workspace, unchang
 		return err
 	}
 	for _, binding := range source.Bindings {
-		home, err := p.child(binding.Workspace)
-		if err != nil {
-			return err
-		}
-		// The workspace of an unsplit platform keeps the binding that it has, until that is migrated.
-		if err := w.bindAt(ctx, home, binding.Export); err != nil && !errors.Is(err, ErrServed) {
+		if err := p.bindIn(ctx, w, binding); err != nil {
 			return err
 		}
 	}
@@ -103,6 +101,23 @@ func (p *Platform) applyIn(ctx context.Context, source module.Workspace, unchang
 				return err
 			}
 		}
+	}
+	return nil
+}
+
+func (p *Platform) bindIn(ctx context.Context, w *Workspace, binding modules.ExportReference) error {
+	home, err := p.child(binding.Workspace)
+	if err != nil {
+		return err
+	}
+	if binding.IfModule != "" {
+		if err := home.Get(ctx, client.ObjectKey{Name: binding.Export}, home.Version.NewExport()); kcpapi.IsAbsent(err) {
+			return nil
+		}
+	}
+	// The workspace of an unsplit platform keeps the binding that it has, until that is migrated.
+	if err := w.bindAt(ctx, home, binding.Export); !errors.Is(err, ErrServed) {
+		return err
 	}
 	return nil
 }

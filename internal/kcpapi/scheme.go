@@ -60,6 +60,11 @@ func Register(addToScheme func(*runtime.Scheme) error, gv schema.GroupVersion, k
 	mapKinds(meta.RESTScopeRoot, gv, kinds...)
 }
 
+// MapNamespaced adds the namespaced kinds of a module that has called Register.
+func MapNamespaced(gv schema.GroupVersion, kinds ...string) {
+	mapKinds(meta.RESTScopeNamespace, gv, kinds...)
+}
+
 func mapKinds(scope meta.RESTScope, gv schema.GroupVersion, kinds ...string) {
 	for _, kind := range kinds {
 		Mapper.Add(gv.WithKind(kind), scope)

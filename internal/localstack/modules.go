@@ -44,9 +44,9 @@ func (m localModule) check() error {
 }
 
 var (
-	localModules = map[string]localModule{"ui": uiModule, "terminal": terminalModule, Portal: portalModule, "lookup": lookupModule}
+	localModules = map[string]localModule{"ui": uiModule, "terminal": terminalModule, Portal: portalModule, "lookup": lookupModule, "plugins": pluginsModule}
 	// startOrder has each module after those that it requires.
-	startOrder = []string{"ui", "terminal", Portal, "lookup"}
+	startOrder = []string{"ui", "terminal", Portal, "lookup", "plugins"}
 )
 
 // adjust points a built-in definition at this stack.

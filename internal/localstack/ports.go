@@ -56,6 +56,9 @@ const (
 	portPages
 	portLookupHealth
 	portLookupMetrics
+	portPluginsWebhook
+	portPluginsHealth
+	portPluginsMetrics
 )
 
 // reservePorts takes the preferred block if all of it is free, and else another.

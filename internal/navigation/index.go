@@ -23,15 +23,26 @@ type Item[T any] struct {
 	entity, export string
 	// forExport says that it has the content-for label, if only an empty one.
 	forExport bool
+	// consumer, if set, is the only workspace that may get it.
+	consumer logicalcluster.Name
+}
+
+// audience is the items of one workspace that have the same consumer, or none.
+type audience struct {
+	source, consumer logicalcluster.Name
 }
 
 // NewItem describes an object.
 func NewItem[T any](cc *ui.ContentConfiguration, value T) *Item[T] {
 	export, forExport := cc.Labels[ui.ContentForLabel]
-	return &Item[T]{
+	item := &Item[T]{
 		Cluster: logicalcluster.From(cc), Name: cc.Name, Value: value,
 		entity: cc.Labels[ui.EntityLabel], export: export, forExport: forExport,
 	}
+	if forExport {
+		item.consumer = logicalcluster.Name(cc.Labels[ui.ConsumerLabel])
+	}
+	return item
 }
 
 // Index holds the items of all workspaces. It does no I/O, and is safe for concurrent use.
@@ -42,12 +53,30 @@ type Index[T any] struct {
 
 	mu      sync.RWMutex
 	members map[logicalcluster.Name]*kcpapi.Binding
-	items   map[logicalcluster.Name]map[string]*Item[T]
+	items   table[logicalcluster.Name, T]
+	// audiences spare a workspace the walk over what is for other consumers.
+	audiences table[audience, T]
+}
+
+// table holds items by a key and their names.
+type table[K comparable, T any] map[K]map[string]*Item[T]
+
+func (t table[K, T]) add(key K, item *Item[T]) {
+	if t[key] == nil {
+		t[key] = map[string]*Item[T]{}
+	}
+	t[key][item.Name] = item
+}
+
+func (t table[K, T]) remove(key K, name string) {
+	if delete(t[key], name); len(t[key]) == 0 {
+		delete(t, key)
+	}
 }
 
 // NewIndex returns an empty index, in which the platform workspace's items are for everyone.
 func NewIndex[T any](platform logicalcluster.Name) *Index[T] {
-	return &Index[T]{platform: platform, members: map[logicalcluster.Name]*kcpapi.Binding{}, items: map[logicalcluster.Name]map[string]*Item[T]{}}
+	return &Index[T]{platform: platform, members: map[logicalcluster.Name]*kcpapi.Binding{}, items: table[logicalcluster.Name, T]{}, audiences: table[audience, T]{}}
 }
 
 // SetMember records a workspace's Bound binding to the UI export; nil once it
@@ -80,16 +109,16 @@ func (x *Index[T]) Members() []logicalcluster.Name {
 func (x *Index[T]) Set(cluster logicalcluster.Name, name string, item *Item[T]) (shared bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	shared = x.shared(x.items[cluster][name]) || x.shared(item)
-	if x.items[cluster] == nil {
-		x.items[cluster] = map[string]*Item[T]{}
+	old := x.items[cluster][name]
+	if old != nil {
+		x.items.remove(cluster, name)
+		x.audiences.remove(audience{cluster, old.consumer}, name)
 	}
-	if x.items[cluster][name] = item; item == nil {
-		if delete(x.items[cluster], name); len(x.items[cluster]) == 0 {
-			delete(x.items, cluster)
-		}
+	if item != nil {
+		x.items.add(cluster, item)
+		x.audiences.add(audience{cluster, item.consumer}, item)
 	}
-	return shared
+	return x.shared(old) || x.shared(item)
 }
 
 func (x *Index[T]) shared(item *Item[T]) bool {
@@ -116,7 +145,7 @@ func (x *Index[T]) In(cluster logicalcluster.Name) []*Item[T] {
 //   - for each Bound binding, the items for that export in the export's workspace;
 //   - the platform workspace's items.
 //
-// The last two must have one of the entities as their label.
+// The last two must have one of the entities as their label, or this workspace as their consumer.
 func (x *Index[T]) For(cluster logicalcluster.Name, bindings []*kcpapi.Binding, entities ...string) []*Item[T] {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
@@ -132,9 +161,16 @@ func (x *Index[T]) For(cluster logicalcluster.Name, bindings []*kcpapi.Binding, 
 		if x.members[source] == nil {
 			continue
 		}
-		for _, item := range x.items[source] {
-			offered := source == x.platform || (item.forExport && slices.Contains(names, item.export))
-			if (source == cluster && !item.forExport) || (offered && slices.Contains(entities, item.entity)) {
+		offered := func(item *Item[T]) bool {
+			return source == x.platform || (item.forExport && slices.Contains(names, item.export))
+		}
+		for _, item := range x.audiences[audience{source, ""}] {
+			if (source == cluster && !item.forExport) || (offered(item) && slices.Contains(entities, item.entity)) {
+				items = append(items, item)
+			}
+		}
+		for _, item := range x.audiences[audience{source, cluster}] {
+			if offered(item) {
 				items = append(items, item)
 			}
 		}

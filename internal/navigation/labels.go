@@ -38,7 +38,7 @@ func (e Entities) Unserved(labels map[string]string, place Place) []string {
 	entity, hasEntity := labels[ui.EntityLabel]
 	advice := fmt.Sprintf("set it to %s for organizations, or %s for accounts", e.Organization, e.Account)
 	switch _, misspelt := labels[misspeltEntityLabel]; {
-	case !forExport && !place.Platform, entity == e.Organization, entity == e.Account:
+	case !forExport && !place.Platform, forExport && labels[ui.ConsumerLabel] != "", entity == e.Organization, entity == e.Account:
 	case hasEntity:
 		reasons = append(reasons, fmt.Sprintf("no tenant gets this, as the label %s is %s; %s", ui.EntityLabel, document.Quote(entity), advice))
 	case misspelt:

@@ -66,7 +66,7 @@ func TestCoreBinariesImportOnlyTheCore(t *testing.T) {
 }
 
 func TestAPIsImportNothingElseOfOurs(t *testing.T) {
-	for _, pkg := range []string{"apis/lookup/v1alpha1", "apis/marketplace/v1alpha1", "apis/modules/v1alpha1", "apis/terminal/v1alpha1", "apis/ui/v1alpha1"} {
+	for _, pkg := range []string{"apis/lookup/v1alpha1", "apis/marketplace/v1alpha1", "apis/modules/v1alpha1", "apis/plugins/v1alpha1", "apis/terminal/v1alpha1", "apis/ui/v1alpha1"} {
 		if own := imports(t, pkg); len(own) > 0 {
 			t.Errorf("%s imports %v", pkg, own)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/souk-project/souk/controllers/contentconfig"
+	"github.com/souk-project/souk/controllers/plugins"
 	"github.com/souk-project/souk/controllers/terminal"
 	"github.com/souk-project/souk/internal/install"
 	"github.com/souk-project/souk/internal/lookup"
@@ -18,7 +19,7 @@ import (
 // A default is stated twice: by the definition, for people, and by the binary, which runs without the ConfigMap.
 func TestDefinitionsAgreeWithTheirBinaries(t *testing.T) {
 	binaries := map[string]func(*pflag.FlagSet) map[string]string{
-		"lookup": new(lookup.Settings).AddFlags, "portal": new(portal.Settings).AddFlags, "terminal": new(terminal.Settings).AddFlags, "ui": new(contentconfig.Settings).AddFlags,
+		"lookup": new(lookup.Settings).AddFlags, "plugins": new(plugins.Settings).AddFlags, "portal": new(portal.Settings).AddFlags, "terminal": new(terminal.Settings).AddFlags, "ui": new(contentconfig.Settings).AddFlags,
 	}
 	if names := slices.Sorted(maps.Keys(binaries)); !slices.Equal(names, install.BuiltIn()) {
 		t.Fatalf("the modules are %v, and this test knows %v", install.BuiltIn(), names)

@@ -50,6 +50,8 @@ func TestEachSwitchGivesItsPartsAndEachPartIsComplete(t *testing.T) {
 		{"souk-ui", "{contentController: {enabled: false}, contentWorkspace: {enabled: false}, validator: {enabled: false}, terminal: {enabled: true}}", "terminal-controller-manager", "name: \"terminal-sessions\""},
 		{"souk-ui", "{portal: {enabled: true, clientSecrets: oidc, caSecret: ca}}", content + " portal", "--oidc-client-secrets-dir=/etc/souk/oidc"},
 		{"souk-lookup", "{tls: {issuerRef: {name: ca}}}", "lookup-service", "secretName: \"lookup-service-tls\""},
+		{"souk-plugins", "", "plugin-controller-manager", "--runtime-kubeconfig="},
+		{"souk-plugins", "{pluginController: {runsAdminPlugins: false}}", "plugin-controller-manager", "--settings-kubeconfig="},
 		{"souk-ui", "{gateway: {enabled: true}}", content + " graphql-gateway graphql-listener", "kind: ClusterAccess"},
 		{"souk-ui", "{gatewayOnly: true, terminal: {enabled: true}}", "graphql-gateway graphql-listener", "--grpc-listener-address=graphql-listener.platform-mesh-system.svc:50051"},
 	} {

@@ -31,7 +31,7 @@ func (c *runtimeCluster) helmInstall(release, chart, values string, args ...any)
 	GinkgoHelper()
 	r := helm.Release{NamespacedName: types.NamespacedName{Namespace: systemNamespace, Name: release}, Source: helm.Source{URI: "builtin://" + chart}}
 	Expect(yaml.Unmarshal(fmt.Appendf(nil, values, args...), &r.Values)).To(Succeed())
-	Expect(helm.Cluster{Config: c.env.Config}.Ensure(ctx, r)).To(Succeed())
+	Expect(helm.Cluster{Config: c.env.Config, Fetch: helm.Fetcher{}.Fetch}.Ensure(ctx, r)).To(Succeed())
 }
 
 func (c *runtimeCluster) system() client.Client {

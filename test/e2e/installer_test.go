@@ -41,7 +41,7 @@ var _ = Describe("souk install, on a kcp of its own", Ordered, func() {
 
 	It("installs at the operator's paths, and keeps the kubeconfigs private", func() {
 		Expect(installAs(localstack.Admin, "--root="+teams.String(), "--provider-group=globex")).To(printing("The core is installed"))
-		Expect(installAs(localstack.Admin, "teleport")).To(failWith(`no module "teleport", only lookup, portal, terminal, ui`, "souk marketplace install"))
+		Expect(installAs(localstack.Admin, "teleport")).To(failWith(`no module "teleport", only lookup, plugins, portal, terminal, ui`, "souk marketplace install"))
 		Expect(installAs(localstack.Admin, "ui", "--webhook-url=https://127.0.0.1:1")).To(failWith("--webhook-url", "no webhook server"))
 		core = fresh.enter(home.Join("core"), localstack.Admin)
 		for _, binary := range []string{controller, virtualWorkspace} {

@@ -173,6 +173,11 @@ type ExportReference struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Export string `json:"export"`
+
+	// ifModule names the module that makes the export, if this one can do without it. The binding is then made once that module is on.
+	// +optional
+	// +kubebuilder:validation:MaxLength=40
+	IfModule string `json:"ifModule,omitempty"`
 }
 
 // WebhookServer says where kcp reaches a module's admission webhooks.

@@ -5,6 +5,10 @@ const (
 	// workspace. Workspaces that bind the export get the content.
 	ContentForLabel = GroupName + "/content-for"
 
+	// ConsumerLabel, beside ContentForLabel, narrows those workspaces to the one whose
+	// logical cluster it names. The content then needs no EntityLabel.
+	ConsumerLabel = GroupName + "/consumer"
+
 	// EntityLabel says whether organizations or accounts get the content.
 	EntityLabel = GroupName + "/entity"
 	// EntityOrganization is its default value for organizations.

@@ -64,7 +64,7 @@ moduleController:
   namespaces: [platform-mesh-system, terminal-sessions]
   # Further rules there, for the charts of other modules.
   extraRules: []
-  # Make it the cluster's admin instead, for charts that have cluster-scoped objects.
+  # Make it the cluster's admin instead, for charts that have cluster-scoped objects. AdminPlugins need this too.
   clusterAdmin: false
-  # Values of the charts souk-ui and souk-lookup, for the modules that come with Souk. They get this chart's common ones anyway.
+  # Values of the charts souk-ui, souk-lookup and souk-plugins, for the modules that come with Souk. They get this chart's common ones anyway.
   chartValues: {}

@@ -1,4 +1,4 @@
-# The provider of every module in the UI workspace.
+# The provider of the modules that come with Souk.
 apiVersion: marketplace.platform-mesh.io/v1alpha1
 kind: ProviderMetadata
 metadata:

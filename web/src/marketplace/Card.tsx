@@ -2,10 +2,9 @@ import { useState } from "preact/hooks";
 import { theme } from "../shell/theme";
 import { Pill } from "../ui/parts";
 import { imageUrl } from "../ui/urls";
-import type { Change } from "./dialogs";
-import { providerOf, titleOf, type Entry } from "./entry";
+import { isInstalled, providerOf, titleOf, type Offer } from "./entry";
 
-export function Card({ entry, href, onChange }: { entry: Entry; href: string; onChange: (change: Change) => void }) {
+export function Card({ entry, href, onInstall }: { entry: Offer; href: string; onInstall: () => void }) {
   const title = titleOf(entry);
   return (
     <li class="card">
@@ -22,8 +21,8 @@ export function Card({ entry, href, onChange }: { entry: Entry; href: string; on
       <div class="row">
         <p class="grow muted small clip">{entry.spec.tags?.slice(0, 5).join(" · ")}</p>
         <Badges entry={entry} />
-        {!entry.spec.apiBindingName && (
-          <button aria-label={`Install ${title}`} onClick={() => onChange({ type: "install", entry })}>
+        {!isInstalled(entry) && (
+          <button aria-label={`Install ${title}`} onClick={onInstall}>
             Install
           </button>
         )}
@@ -33,7 +32,7 @@ export function Card({ entry, href, onChange }: { entry: Entry; href: string; on
 }
 
 /** The provider's icon, or else the title's first letter. An inline icon comes first, as it tells nobody who is looking. */
-export function Emblem({ entry }: { entry: Entry }) {
+export function Emblem({ entry }: { entry: Offer }) {
   const [broken, setBroken] = useState<string>();
   const { icon, displayName } = providerOf(entry);
   const source = [icon?.[theme.value], icon?.light]
@@ -53,7 +52,7 @@ export function Emblem({ entry }: { entry: Entry }) {
   );
 }
 
-export function Badges({ entry: { spec, status } }: { entry: Entry }) {
+export function Badges({ entry: { spec, status } }: { entry: Offer }) {
   const phase = status?.reason === "Uninstalling" ? "Uninstalling" : status?.phase;
   return (
     <>

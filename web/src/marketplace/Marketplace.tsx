@@ -1,16 +1,19 @@
 import { useMemo, useState } from "preact/hooks";
 import type { Match } from "../navigation/match";
 import type { Tree } from "../navigation/tree";
+import { ValuesDialog } from "../plugins/dialogs";
+import { isPlugin, usePlugins, type PluginOffer } from "../plugins/offers";
+import { PluginDetail } from "../plugins/PluginDetail";
 import { href, route, setQuery } from "../shell/route";
 import { useLive } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Page, Stepwise } from "../ui/parts";
-import { Empty, Listed } from "../ui/states";
+import { Empty, Listed, Loading } from "../ui/states";
 import { count } from "../ui/text";
 import { Card } from "./Card";
 import { Detail } from "./Detail";
 import { InstallDialog, UninstallDialog, type Change } from "./dialogs";
-import { entriesUrl, type Entry } from "./entry";
+import { entriesUrl, type Entry, type Offer } from "./entry";
 import { byTitle, choicesOf, filtered, filterOf, NO_FILTER } from "./filter";
 
 const STEP = 48;
@@ -19,41 +22,53 @@ export function Marketplace({ workspace, current, tree }: { workspace: string; c
   const listing = useLive<Entry>(entriesUrl(workspace));
   // A dialog keeps the entry as it was, so that the user accepts what they were shown.
   const [change, setChange] = useState<Change>();
+  const [wanted, setWanted] = useState<PluginOffer>();
+  const plugins = usePlugins(workspace, listing.items);
+  const offers = useMemo(() => [...(listing.items ?? []), ...plugins.offers], [listing.items, plugins.offers]);
+  const install = (offer: Offer) => (isPlugin(offer) ? setWanted(offer) : setChange({ type: "install", entry: offer as Entry }));
   const base = route.value.segments.slice(0, current.trail.length);
   const back = { href: href(base, route.value.query), label: current.node.label };
   const [name] = current.rest;
   const entry = listing.items?.find(({ metadata }) => metadata.name === name);
+  const plugin = plugins.offers.find(({ metadata }) => metadata.name === name);
   const ChangeDialog = change?.type === "uninstall" ? UninstallDialog : InstallDialog;
 
   return (
     <>
       {entry ? (
         <Detail entry={entry} tree={tree} back={back} onChange={setChange} />
+      ) : plugin ? (
+        <PluginDetail workspace={workspace} offer={plugin} back={back} onInstall={() => setWanted(plugin)} />
       ) : (
         <Page
           title={name ? "Offering" : current.node.label}
           back={name ? back : undefined}
-          lead={name ? undefined : "APIs that you can add to this workspace."}
+          lead={
+            name ? undefined : `${plugins.offers.length > 0 ? "APIs and plugins" : "APIs"} that you can add to this workspace.`
+          }
         >
           <Listed what="the marketplace" listing={listing}>
-            {(entries) =>
-              name ? (
+            {() =>
+              name && plugins.loading ? (
+                <Loading what="Loading the plugins" />
+              ) : name ? (
                 <Empty icon="search" title="This is not on offer here">
                   <p>Its provider may have withdrawn it.</p>
                 </Empty>
               ) : (
-                <Catalog entries={entries} base={base} onChange={setChange} />
+                <Catalog entries={offers} base={base} onInstall={install} />
               )
             }
           </Listed>
         </Page>
       )}
       {change && <ChangeDialog workspace={workspace} entry={change.entry} onClose={() => setChange(undefined)} />}
+      {wanted && <ValuesDialog workspace={workspace} offer={wanted} onClose={() => setWanted(undefined)} />}
     </>
   );
 }
 
-function Catalog({ entries, base, onChange }: { entries: Entry[]; base: string[]; onChange: (change: Change) => void }) {
+function Catalog({ entries, base, onInstall }: { entries: Offer[]; base: string[]; onInstall: (offer: Offer) => void }) {
   const { query } = route.value;
   const filter = filterOf(query);
   const sorted = useMemo(() => byTitle(entries), [entries]);
@@ -105,7 +120,7 @@ function Catalog({ entries, base, onChange }: { entries: Entry[]; base: string[]
                 key={entry.metadata.name}
                 entry={entry}
                 href={href([...base, entry.metadata.name], query)}
-                onChange={onChange}
+                onInstall={() => onInstall(entry)}
               />
             ))}
           </ul>

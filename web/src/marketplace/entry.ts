@@ -48,18 +48,20 @@ export interface Provider {
   links?: Link[];
 }
 
-/** A MarketplaceEntry. */
-export interface Entry extends KubeObject {
+/** What the cards and the filters need of an entry, or of a plugin. */
+export interface Offer extends KubeObject {
   spec: {
-    apiBindingName?: string;
     displayName?: string;
     description?: string;
     tags?: string[];
     lifecycle?: string;
     kinds?: Kind[];
     providerMetadata: { spec: Provider };
-    apiExport: KubeObject & { spec: { permissionClaims?: Claim[] } };
+    apiExport?: KubeObject;
+    apiBindingName?: string;
   };
+  /** A plugin has these in place of a binding. */
+  instances?: unknown[];
   status?: {
     phase?: "Available" | "Installing" | "Installed" | "Blocked";
     reason?: string;
@@ -68,13 +70,19 @@ export interface Entry extends KubeObject {
   };
 }
 
+/** A MarketplaceEntry. */
+export interface Entry extends Offer {
+  spec: Offer["spec"] & { apiExport: KubeObject & { spec: { permissionClaims?: Claim[] } } };
+}
+
 export const INSTALLED_LABEL = "marketplace.platform-mesh.io/installed";
 
 export const entriesUrl = (workspace: string) =>
   api("marketplace", workspace, "/apis/marketplace.platform-mesh.io/v1alpha1/marketplaceentries");
 
-export const titleOf = ({ spec, metadata }: Entry) => spec.displayName?.trim() || metadata.name;
-export const providerOf = ({ spec }: Entry) => spec.providerMetadata.spec;
+export const titleOf = ({ spec, metadata }: Offer) => spec.displayName?.trim() || metadata.name;
+export const isInstalled = ({ spec, instances }: Offer) => Boolean(spec.apiBindingName) || Boolean(instances?.length);
+export const providerOf = ({ spec }: Offer) => spec.providerMetadata.spec;
 export const claimsOf = ({ spec }: Entry) => spec.apiExport.spec.permissionClaims ?? [];
 
 /** The provider's workspace. Unlike its name, this is not its own word. */

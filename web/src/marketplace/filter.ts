@@ -1,4 +1,4 @@
-import { providerOf, titleOf, type Entry } from "./entry";
+import { isInstalled, providerOf, titleOf, type Offer } from "./entry";
 
 /** The query's keys. An empty value leaves nothing out. */
 export interface Filter {
@@ -17,25 +17,25 @@ export const filterOf = (query: URLSearchParams) =>
 const folded = (text: string) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 
 // A watch replaces only the entries that change, so this is computed once for each.
-const texts = new WeakMap<Entry, string>();
+const texts = new WeakMap<Offer, string>();
 
-function textOf(entry: Entry): string {
+function textOf(entry: Offer): string {
   let text = texts.get(entry);
   if (text === undefined) {
     const { description, tags = [], kinds = [], apiExport } = entry.spec;
     const { displayName, category } = providerOf(entry);
     const names = kinds.flatMap(({ kind, resource }) => [kind, resource]);
-    text = folded([titleOf(entry), apiExport.metadata.name, description, displayName, category, ...tags, ...names].join("\n"));
+    text = folded([titleOf(entry), apiExport?.metadata.name, description, displayName, category, ...tags, ...names].join("\n"));
     texts.set(entry, text);
   }
   return text;
 }
 
-export function filtered(entries: Entry[], { q, status, category, provider, tag }: Filter): Entry[] {
+export function filtered(entries: Offer[], { q, status, category, provider, tag }: Filter): Offer[] {
   const words = folded(q).split(/\s+/).filter(Boolean);
   return entries.filter(
     (entry) =>
-      (!status || (status === "installed") === Boolean(entry.spec.apiBindingName)) &&
+      (!status || (status === "installed") === isInstalled(entry)) &&
       (!category || providerOf(entry).category === category) &&
       (!provider || providerOf(entry).displayName === provider) &&
       (!tag || entry.spec.tags?.includes(tag)) &&
@@ -45,10 +45,10 @@ export function filtered(entries: Entry[], { q, status, category, provider, tag 
 
 const collator = new Intl.Collator("en", { numeric: true, sensitivity: "base" });
 
-export const byTitle = (entries: Entry[]) => entries.toSorted((a, b) => collator.compare(titleOf(a), titleOf(b)));
+export const byTitle = (entries: Offer[]) => entries.toSorted((a, b) => collator.compare(titleOf(a), titleOf(b)));
 
 /** What each filter can be set to. */
-export function choicesOf(entries: Entry[]) {
+export function choicesOf(entries: Offer[]) {
   const distinct = (values: (string | undefined)[]) =>
     [...new Set(values)].filter((value): value is string => Boolean(value)).sort((a, b) => collator.compare(a, b));
   return {

@@ -57,10 +57,10 @@ export function rolesOf(own: ClusterRole[]): Role[] {
   );
   return [
     ...STANDARD,
-    ...others.map(({ metadata: { name }, rules }) => ({
+    ...others.map(({ metadata: { name, annotations }, rules }) => ({
       name,
       title: name,
-      description: `One of this workspace's ClusterRoles.${rules?.some(enters) ? "" : " It lets nobody in by itself, so also add them as Guest."}`,
+      description: `${annotations?.["kubernetes.io/description"] ?? "One of this workspace's ClusterRoles."}${rules?.some(enters) ? "" : " It lets nobody in by itself, so also add them as Guest."}`,
     })),
   ];
 }

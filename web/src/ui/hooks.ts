@@ -2,14 +2,16 @@ import { useCallback, useEffect, useMemo, useState } from "preact/hooks";
 import { follow, type Listing } from "../api/live";
 import type { KubeObject } from "../api/objects";
 
-/** A list that is kept current for as long as the component is shown. */
-export function useLive<T extends KubeObject>(path: string): Listing<T> {
+const NOTHING = {};
+
+/** A list that is kept current for as long as the component is shown. Without a path, it stays empty. */
+export function useLive<T extends KubeObject>(path: string | undefined): Listing<T> {
   const { listing, stop } = useMemo(() => {
     const stop = new AbortController();
-    return { listing: follow<T>(path, stop.signal), stop };
+    return { listing: path === undefined ? undefined : follow<T>(path, stop.signal), stop };
   }, [path]);
   useEffect(() => () => stop.abort(), [stop]);
-  return listing.value;
+  return listing?.value ?? NOTHING;
 }
 
 export interface Loaded<T> {

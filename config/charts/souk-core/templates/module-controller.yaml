@@ -26,6 +26,8 @@
 
 {{- $common := pick .Values "image" "imagePullSecrets" "unsplitKubeconfigSecret" "kubernetesURL" "logLevel" "tls" "frontProxy" "workloads" | deepCopy }}
 {{- $_ := set $common.image "tag" (include "souk.tag" $) }}
+{{- /* Only the cluster's admin can hand on the rights that this takes. */}}
+{{- $_ := set $common "pluginController" (dict "runsAdminPlugins" $own.clusterAdmin) }}
 {{- $values := mergeOverwrite $common $own.chartValues | toYaml }}
 {{- $_ := set $part.mounts "chart" (dict "configMap" (dict "name" "module-chart-values")) }}
 {{- $_ := set $part.values.podAnnotations "checksum/chart-values" (sha256sum $values) }}

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v84135e4916.moduledefinitions.modules.platform-mesh.io
+  name: vc62b8a7c71.moduledefinitions.modules.platform-mesh.io
 spec:
   group: modules.platform-mesh.io
   names:
@@ -238,6 +238,12 @@ spec:
                           description: export is the APIExport's name.
                           maxLength: 253
                           minLength: 1
+                          type: string
+                        ifModule:
+                          description: ifModule names the module that makes the export,
+                            if this one can do without it. The binding is then made
+                            once that module is on.
+                          maxLength: 40
                           type: string
                         workspace:
                           description: workspace is a child of the platform workspace,

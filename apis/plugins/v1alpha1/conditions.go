@@ -1,0 +1,50 @@
+package v1alpha1
+
+// ConditionReady is the one condition of every kind here.
+const ConditionReady = "Ready"
+
+// The reasons of Ready on an AdminPlugin or a Plugin.
+const (
+	// ReasonInstalled says that the release is as the spec wants it. Its pods may still be starting.
+	ReasonInstalled = "Installed"
+	// ReasonInstalling says that work on the release is waiting, or under way.
+	ReasonInstalling = "Installing"
+	// ReasonUninstalling says the same of an object that is being deleted.
+	ReasonUninstalling = "Uninstalling"
+	// ReasonFailed says that the chart could not be fetched, installed, upgraded or uninstalled.
+	ReasonFailed = "Failed"
+	// ReasonDefinitionUnusable says that the definition is missing, or invalid.
+	ReasonDefinitionUnusable = "DefinitionUnusable"
+	// ReasonInvalidOptions says that optionValues do not fit the definition.
+	ReasonInvalidOptions = "InvalidOptions"
+	// ReasonSecretUnusable says that a Secret is missing, or does not hold what it should. A Cluster has it too.
+	ReasonSecretUnusable = "SecretUnusable"
+	// ReasonSingletonTaken says that the organization already has an instance.
+	ReasonSingletonTaken = "SingletonTaken"
+	// ReasonNoOrganization says that the workspace is not known to be in an organization.
+	ReasonNoOrganization = "NoOrganization"
+	// ReasonNoRuntimeCluster says that the platform has no cluster for AdminPlugins.
+	ReasonNoRuntimeCluster = "NoRuntimeCluster"
+	// ReasonClusterUnusable says that the Cluster is missing, or not Ready.
+	ReasonClusterUnusable = "ClusterUnusable"
+)
+
+// The reasons of Ready on the other kinds.
+const (
+	// ReasonValid is that of a definition that can be used.
+	ReasonValid = "Valid"
+	// ReasonInvalid is that of a definition or a PluginPreset that cannot.
+	ReasonInvalid = "Invalid"
+	// ReasonInUse says that a deletion waits for other objects to go.
+	ReasonInUse = "InUse"
+	// ReasonReachable is that of a Cluster that answers, and accepts the credentials.
+	ReasonReachable = "Reachable"
+	// ReasonUnreachable is that of one that does not.
+	ReasonUnreachable = "Unreachable"
+	// ReasonCentralCluster says that a Cluster's kubeconfig leads to the platform's runtime cluster.
+	ReasonCentralCluster = "CentralCluster"
+	// ReasonPluginsReady says that a PluginPreset has a Ready Plugin on each Cluster that it matches.
+	ReasonPluginsReady = "PluginsReady"
+	// ReasonPluginsNotReady says that it has not.
+	ReasonPluginsNotReady = "PluginsNotReady"
+)

@@ -1,0 +1,164 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// AdminPlugin is a release of an approved chart, in its organization's namespace on the runtime cluster.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster
+// +kubebuilder:subresource:status
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z]([-a-z0-9]{0,51}[a-z0-9])?$')",message="metadata.name must start with a letter, and have at most 53 lower-case letters, digits and hyphens"
+// +kubebuilder:printcolumn:name="Definition",type=string,JSONPath=`.spec.definition`
+// +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.status.release.version`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type AdminPlugin struct {
+	metav1.TypeMeta `json:",inline"`
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec says what to install.
+	Spec AdminPluginSpec `json:"spec"`
+	// status describes the release.
+	// +optional
+	Status AdminPluginStatus `json:"status,omitzero"`
+}
+
+// AdminPluginSpec has no say in the chart, nor in where it goes.
+type AdminPluginSpec struct {
+	// definition names an AdminPluginDefinition.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot change; create another AdminPlugin"
+	Definition string `json:"definition"`
+
+	// optionValues can set only the definition's options.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=256
+	OptionValues []OptionValue `json:"optionValues,omitempty"`
+}
+
+// AdminPluginStatus is written by Souk alone.
+type AdminPluginStatus struct {
+	PluginStatus `json:",inline"`
+
+	// organization is the logical cluster of the organization whose namespace has the release.
+	// +optional
+	Organization string `json:"organization,omitempty"`
+}
+
+// Plugin is a release of a tenant's chart on one of their Clusters. The release has its name.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z]([-a-z0-9]{0,51}[a-z0-9])?$')",message="metadata.name must start with a letter, and have at most 53 lower-case letters, digits and hyphens"
+// +kubebuilder:printcolumn:name="Definition",type=string,JSONPath=`.spec.definition`
+// +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.spec.cluster`
+// +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.status.release.version`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type Plugin struct {
+	metav1.TypeMeta `json:",inline"`
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec says what to install, and where.
+	Spec PluginSpec `json:"spec"`
+	// status describes the release.
+	// +optional
+	Status PluginStatus `json:"status,omitzero"`
+}
+
+// PluginSpec puts one definition on one Cluster.
+type PluginSpec struct {
+	// cluster names a Cluster in this namespace.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot change; create another Plugin"
+	Cluster string `json:"cluster"`
+
+	PluginTemplate `json:",inline"`
+}
+
+// PluginTemplate is what a Plugin has besides its Cluster.
+type PluginTemplate struct {
+	// definition names a PluginDefinition in this namespace.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	Definition string `json:"definition"`
+
+	// releaseNamespace is on the cluster, and is made if it is missing.
+	// +optional
+	// +kubebuilder:default=default
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot change; delete the object, and create it again"
+	ReleaseNamespace string `json:"releaseNamespace,omitempty"`
+
+	// optionValues can set any of the chart's values. Those that the definition declares are checked.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=256
+	OptionValues []OptionValue `json:"optionValues,omitempty"`
+}
+
+// PluginStatus is written by Souk alone.
+type PluginStatus struct {
+	Status `json:",inline"`
+
+	// release is set before anything is installed.
+	// +optional
+	Release Release `json:"release,omitzero"`
+
+	// inputDigest stands for the versions of the spec, the definition and the Secrets that Ready speaks of.
+	// +optional
+	InputDigest string `json:"inputDigest,omitempty"`
+}
+
+// Release is a Helm release.
+type Release struct {
+	// name is the release's.
+	Name string `json:"name"`
+
+	// namespace holds it.
+	Namespace string `json:"namespace"`
+
+	// revision is the one that is deployed.
+	// +optional
+	Revision int32 `json:"revision,omitempty"`
+
+	// chartVersion is that revision's.
+	// +optional
+	ChartVersion string `json:"chartVersion,omitempty"`
+
+	// version is the definition's, as of the last install or upgrade that worked.
+	// +optional
+	Version string `json:"version,omitempty"`
+}
+
+// AdminPluginList is a list of AdminPlugins.
+//
+// +kubebuilder:object:root=true
+type AdminPluginList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []AdminPlugin `json:"items"`
+}
+
+// PluginList is a list of Plugins.
+//
+// +kubebuilder:object:root=true
+type PluginList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Plugin `json:"items"`
+}

@@ -1,0 +1,66 @@
+apiVersion: modules.platform-mesh.io/v1alpha1
+kind: ModuleDefinition
+metadata:
+  name: plugins
+spec:
+  description: Helm charts for tenants; approved ones on the runtime cluster, and any on their own.
+  versions:
+    - version: 1
+      schema:
+        type: object
+        properties:
+          allowNetworks:
+            description: Loopback, link-local or private networks in which any tenant may name clusters and charts.
+            type: array
+            default: []
+            maxItems: 64
+            items:
+              type: string
+              maxLength: 64
+              x-kubernetes-validations:
+                - rule: isCIDR(self) || isIP(self)
+                  message: must be an address or a network, such as 10.96.0.0/12
+          driftInterval:
+            description: Time between checks of a release, stretched at random by up to a fifth.
+            type: string
+            default: 5m
+            maxLength: 32
+            x-kubernetes-validations: &duration
+              - rule: self.matches('^([0-9]{1,6}[hms])+$') && duration(self) >= duration('1s')
+                message: must be a time of at least 1s, such as 90s, 5m or 1h30m
+          limits:
+            type: object
+            properties:
+              cpuTime:
+                description: Processor time that Helm may take to render and apply one chart.
+                type: string
+                default: 30s
+                maxLength: 32
+                x-kubernetes-validations: *duration
+              memoryMiB:
+                description: Memory that it may take for that, in MiB.
+                type: integer
+                default: 512
+                minimum: 128
+                maximum: 65536
+  chart:
+    uri: builtin://souk-plugins
+  workspaces:
+    - name: plugins
+      bindings:
+        - {workspace: core, export: providers.marketplace.platform-mesh.io}
+        - {workspace: ui, export: ui.platform-mesh.io, ifModule: ui}
+      # The webhooks come before the export, so that no object is ever made without them.
+      objects: {{ objects "webhooks.yaml" "schemas/*.yaml" "accounts.yaml" "consumers.yaml" "exports.yaml" "../ui/provider.yaml" "offering.yaml" }}
+      webhookServer:
+        url: https://plugin-controller-manager.platform-mesh-system.svc:9443
+        secretName: plugins-webhook-tls
+      kubeconfigs:
+        - {name: plugin-controller-manager, serviceAccount: plugin-controller-manager}
+    - name: core
+      objects: {{ objects "core.yaml" }}
+      kubeconfigs:
+        - {name: plugin-controller-manager-core, serviceAccount: plugin-controller-manager}
+    # The platform workspace holds the AdminPluginDefinitions.
+    - bindings:
+        - {workspace: plugins, export: plugins.platform-mesh.io}

@@ -1,0 +1,82 @@
+package plugins
+
+import (
+	"context"
+	"time"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	"k8s.io/apimachinery/pkg/types"
+
+	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
+	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
+	"github.com/souk-project/souk/internal/plugin"
+	"github.com/souk-project/souk/internal/sandbox"
+)
+
+// pathRetry is for a workspace that does not bind the marketplace, as nothing tells of a change to its path.
+const pathRetry = time.Minute
+
+func (p *pass) syncAdminPlugin(ctx context.Context, old *plugins.AdminPlugin) error {
+	next, org := old.DeepCopy(), p.organizations.owning(old)
+	s, placed := &next.Status.PluginStatus, old.Status.Organization != "" && p.central != nil
+	at := p.centralSite(addressOf(old), org, types.NamespacedName{Namespace: s.Release.Namespace, Name: s.Release.Name})
+	if isDeleted(old) {
+		if !placed || !isHeld(old) {
+			return p.save(ctx, old, old, false)
+		}
+		done := p.uninstall(ctx, old, s, at, "This is tried again. If it lasts, tell the platform's operator.")
+		return p.save(ctx, old, next, done == nil || done.err != nil)
+	}
+
+	w := p.admit(old, org)
+	switch {
+	case placed && isHeld(old):
+		p.converge(ctx, old, s, at, w)
+	case w.err != nil:
+		blocked(old, s, w.err)
+	case !placed:
+		// The place is on record before anything is put there.
+		next.Status.Organization = org.cluster.String()
+		s.Release = plugins.Release{Namespace: plugin.Namespace(org.path.Base(), org.cluster), Name: plugin.AdminRelease(p.cluster, old.Name)}
+	}
+	return p.save(ctx, old, next, placed || w.err == nil)
+}
+
+// admit checks all that the webhook does, and what it cannot.
+func (p *pass) admit(obj *plugins.AdminPlugin, org organization) wish {
+	approved := p.approved[obj.Spec.Definition]
+	d, err := approved.usable(obj.Spec.Definition)
+	w := p.wishOf(obj, obj.Spec.OptionValues, d, err)
+	switch {
+	case w.err != nil:
+	case isDeleted(approved) && obj.Status.Organization == "":
+		w.err = withdrawn(approved.Name)
+	case org.cluster.Empty():
+		p.queue.EnqueueAt(p.cluster, time.Now().Add(pathRetry))
+		w.err = problemf(plugins.ReasonNoOrganization, "this workspace is not known to be in an organization; it must be below %s, and each workspace above it must bind the marketplace", p.organizations.parent)
+	default:
+		if holder := p.store.claim(obj, org.cluster, approved.Spec.Singleton); holder != nil {
+			w.err = p.organizations.taken(holder)
+		} else if p.central == nil {
+			w.err = problemf(plugins.ReasonNoRuntimeCluster, "it is valid, but the platform has no runtime cluster to install it on; the operator must give plugin-controller-manager a --runtime-kubeconfig")
+		}
+	}
+	return w
+}
+
+// centralSite is a release's place in an organization's namespace.
+func (r *reconciler) centralSite(of address, org organization, release types.NamespacedName) site {
+	return site{
+		workspace: of.cluster, release: release, shares: r.sharesOf(org.cluster, release.Namespace, release),
+		owner: map[string]string{modules.PlatformLabel: r.store.platform.String(), workspaceLabel: of.cluster.String(), nameLabel: of.name},
+		open: func(ctx context.Context, job *sandbox.Job) (needed bool, err error) {
+			job.Kubeconfig, err = r.central.installer(ctx, release.Namespace, org, job.Action != sandbox.Uninstall)
+			return job.Kubeconfig != nil, err
+		},
+	}
+}
+
+// ownerOf reads the labels of centralSite.
+func ownerOf(labels map[string]string) address {
+	return address{logicalcluster.Name(labels[workspaceLabel]), labels[nameLabel]}
+}

@@ -1,0 +1,114 @@
+// Package plugins keeps a Helm release for each AdminPlugin and Plugin.
+//
+// A pass over a workspace works from the cache, and calls only kcp. Whatever
+// waits for a cluster or a chart is a task, whose end brings another pass.
+package plugins
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/spf13/pflag"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
+	"github.com/souk-project/souk/internal/catalog"
+	"github.com/souk-project/souk/internal/feed"
+	"github.com/souk-project/souk/internal/fleet"
+	"github.com/souk-project/souk/internal/helm"
+	"github.com/souk-project/souk/internal/paths"
+	"github.com/souk-project/souk/internal/sandbox"
+	"github.com/souk-project/souk/internal/service"
+	"github.com/souk-project/souk/internal/settings"
+	"github.com/souk-project/souk/internal/webhook"
+)
+
+// Options configure the controller.
+type Options struct {
+	CoreKubeconfig, RuntimeKubeconfig string
+	Slice, TenantSlice                string
+	Organizations                     string
+	WebhookAddress                    string
+	Settings                          settings.Live[Settings, *Settings]
+	Workers, Jobs                     int
+}
+
+// AddFlags binds the options to flags.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	service.AddCoreKubeconfigFlag(flags, &o.CoreKubeconfig)
+	feed.AddTenantSliceFlag(flags, &o.TenantSlice)
+	flags.StringVar(&o.Slice, "plugins-endpoint-slice", plugins.ExportName, "APIExportEndpointSlice of the export that serves plugins.")
+	flags.StringVar(&o.RuntimeKubeconfig, "runtime-kubeconfig", "", "Kubeconfig of the cluster that runs AdminPlugins. Without it, they are only validated.")
+	flags.StringVar(&o.Organizations, "organizations-workspace", paths.OrgsRoot.String(), "Workspace whose children are organizations.")
+	webhook.AddAddressFlag(flags, &o.WebhookAddress)
+	o.Settings.AddFlags(flags, moduleName)
+	flags.IntVar(&o.Workers, "max-concurrent-reconciles", 10, "Workspaces that are worked on at once.")
+	flags.IntVar(&o.Jobs, "max-concurrent-jobs", 32, "Helm processes that run at once. An organization gets a quarter of them, and a cluster two.")
+}
+
+// Add runs the controller and its webhooks in a manager whose config points at the plugins workspace.
+func Add(ctx context.Context, mgr manager.Manager, opts *Options, runner *sandbox.Runner) (err error) {
+	if opts.Jobs < 1 {
+		return fmt.Errorf("--max-concurrent-jobs: must be at least 1, not %d", opts.Jobs)
+	}
+	r := &reconciler{settings: opts.Settings.Get, runner: runner, maxJobs: opts.Jobs, slots: newSlots()}
+	controller := &fleet.Controller{Name: "plugins", Workers: opts.Workers, Reconcile: r.reconcile}
+	everyone := func() { controller.EnqueueAll(r.members.Members) }
+	r.queue = controller
+	r.jobs, r.probes = newTasks[helm.Deployed](r.slots, controller), newTasks[contact](r.slots, controller)
+
+	platform, err := service.ReadPlatform(ctx, mgr.GetConfig())
+	if err != nil {
+		return err
+	}
+	core, err := service.LoadCoreConfig(opts.CoreKubeconfig)
+	if err != nil {
+		return err
+	}
+	tenants, err := feed.New(mgr, feed.Config{Core: core, TenantSlice: opts.TenantSlice})
+	if err != nil {
+		return err
+	}
+	if r.organizations, err = newOrganizations(tenants.Catalog, opts.Organizations, platform); err != nil {
+		return err
+	}
+	if r.central, err = newCentral(opts.RuntimeKubeconfig, platform, everyone); err != nil {
+		return err
+	}
+	pages, err := newPages(mgr.GetConfig())
+	if err != nil {
+		return err
+	}
+	sweeper := newSweeper(r)
+	r.store = newStore(platform, listeners{workspace: controller.Enqueue, everyone: everyone, pages: pages.poke, release: sweeper.poke})
+	pages.store = r.store
+	members := fleet.New(fleet.Source{Config: mgr.GetConfig(), Slice: opts.Slice}, fleet.Options{
+		Version: tenants.Version, Kinds: r.store.kinds(), OnMember: r.setMember, UntilUnbound: true,
+		// Without the platform's definitions, every copy would be deleted.
+		Anchor: platform,
+	})
+	r.members = fleet.Group{members}
+	tenants.Catalog.Subscribe(func(change catalog.Change) {
+		controller.Enqueue(slices.DeleteFunc(slices.Clone(change.Tenants), r.store.hasNoAdminPlugin)...)
+	})
+
+	synced := []<-chan struct{}{tenants.Synced(), members.Synced(), r.central.asked()}
+	onceSynced := func(run func(context.Context)) error {
+		return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+			if fleet.AwaitAll(ctx, synced...) {
+				run(ctx)
+			}
+			return nil
+		}))
+	}
+	return errors.Join(
+		opts.Settings.Add(ctx, mgr, everyone),
+		mgr.Add(members), mgr.Add(service.InEveryReplica(r.central.follow)), onceSynced(pages.run), onceSynced(sweeper.run),
+		mgr.AddReadyzCheck("plugins", func(*http.Request) error { return members.Ready() }),
+		addWebhooks(mgr, opts.WebhookAddress, r),
+		controller.Add(mgr, r.members, synced...),
+	)
+}

@@ -1,0 +1,124 @@
+package plugins
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
+	"github.com/souk-project/souk/internal/helm"
+	"github.com/souk-project/souk/internal/plugin"
+	"github.com/souk-project/souk/internal/sandbox"
+)
+
+// The labels by which a release names its instance. One that is made anew under the same name takes the release over.
+const (
+	workspaceLabel = plugins.GroupName + "/workspace"
+	namespaceLabel = plugins.GroupName + "/namespace"
+	nameLabel      = plugins.GroupName + "/name"
+)
+
+const jobsPerCluster = 2
+
+var (
+	jobSeconds = promauto.With(metrics.Registry).NewHistogramVec(prometheus.HistogramOpts{
+		Name: "souk_plugin_job_duration_seconds", Help: "Helm jobs, by action and outcome.", Buckets: prometheus.ExponentialBuckets(0.1, 3, 9),
+	}, []string{"action", "outcome"})
+	repairs = promauto.With(metrics.Registry).NewCounter(prometheus.CounterOpts{
+		Name: "souk_plugin_repaired_objects_total", Help: "Objects of releases that had drifted, and were restored.",
+	})
+)
+
+// site is where a release goes.
+type site struct {
+	workspace logicalcluster.Name
+	release   types.NamespacedName
+	owner     map[string]string
+	shares    []share
+	// version changes with the credentials.
+	version string
+	// open adds those to a job. It returns false if there turns out to be nothing to do.
+	open func(context.Context, *sandbox.Job) (bool, error)
+	// failed, if set, hears of each failed job.
+	failed func()
+}
+
+// sharesOf lets one job at a time work on a release, and leaves no cluster and no organization all of the slots.
+func (r *reconciler) sharesOf(organization logicalcluster.Name, cluster string, release types.NamespacedName) []share {
+	return []share{
+		{"release " + cluster + " " + release.String(), 1},
+		{"cluster " + cluster, jobsPerCluster},
+		// All workspaces outside organizations count as one.
+		{"organization " + organization.String(), (r.maxJobs + 3) / 4},
+		{"all", r.maxJobs},
+	}
+}
+
+func (s site) work(obj client.Object, settings Settings) work[helm.Deployed] {
+	return work[helm.Deployed]{
+		key:    kindOf(obj) + " " + keyOf(obj.GetNamespace(), obj.GetName()),
+		input:  plugin.Digest(s.version, settings.limits()),
+		shares: s.shares, interval: settings.DriftInterval,
+	}
+}
+
+func sourceOf(chart plugins.HelmChart) helm.Source {
+	if strings.HasPrefix(chart.Repository, "oci://") {
+		return helm.Source{URI: strings.TrimRight(chart.Repository, "/") + "/" + chart.Name, Version: chart.Version, PlainHTTP: chart.PlainHTTP}
+	}
+	return helm.Source{URI: chart.Repository, Name: chart.Name, Version: chart.Version}
+}
+
+// ensure reads a wish's Secrets, which nothing keeps beyond the job.
+func (r *reconciler) ensure(ctx context.Context, at site, w wish, first bool) (helm.Deployed, error) {
+	job := sandbox.Job{Action: sandbox.Ensure}
+	for _, secret := range w.values.Secrets {
+		data, err := r.readSecret(ctx, at.workspace, secret.Field(), secret.SecretKeyReference)
+		var text string
+		if err == nil {
+			if text, err = secret.Text(data); err != nil {
+				err = problemf(plugins.ReasonInvalidOptions, "%v", err)
+			}
+		}
+		if err != nil {
+			deployed, _ := r.runJob(ctx, at, sandbox.Job{Action: sandbox.Repair})
+			return deployed, err
+		}
+		job.Secrets = append(job.Secrets, text)
+	}
+	job.Release = helm.Release{Source: sourceOf(w.definition.HelmChart), Values: w.values.Tree(job.Secrets), Urgent: first}
+	return r.runJob(ctx, at, job)
+}
+
+func (r *reconciler) runJob(ctx context.Context, at site, job sandbox.Job) (deployed helm.Deployed, err error) {
+	started, outcome := time.Now(), "success"
+	job.Release.NamespacedName, job.Release.Labels = at.release, at.owner
+	needed, err := at.open(ctx, &job)
+	if needed && err == nil {
+		deployed, err = r.runner.Run(ctx, job, r.settings().limits())
+	}
+
+	// The error is for its tenant alone, who reads it in the status.
+	logger := log.FromContext(ctx).WithValues("action", job.Action, "release", at.release.String())
+	if err != nil {
+		outcome = "failure"
+		logger.V(1).Info("A Helm job has failed")
+		if at.failed != nil {
+			at.failed()
+		}
+	}
+	if deployed.Repaired > 0 {
+		repairs.Add(float64(deployed.Repaired))
+		logger.Info("Restored objects that had drifted", "objects", deployed.Repaired)
+	}
+	jobSeconds.WithLabelValues(string(job.Action), outcome).Observe(time.Since(started).Seconds())
+	return deployed, err
+}

@@ -1,0 +1,50 @@
+package plugins
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
+	"github.com/souk-project/souk/internal/status"
+)
+
+// maxListed bounds the objects that a message names.
+const maxListed = 5
+
+// problem is an error with the reason that Ready has for it.
+type problem struct {
+	reason, message string
+}
+
+func (p problem) Error() string { return p.message }
+
+func problemf(reason, format string, args ...any) error {
+	return problem{reason, fmt.Sprintf(format, args...)}
+}
+
+// report records why an object is not Ready.
+func report(s *plugins.Status, generation int64, err error) {
+	reason := plugins.ReasonFailed
+	if known, ok := errors.AsType[problem](err); ok {
+		reason = known.reason
+	}
+	declare(s, generation, status.False(reason, "%v", err))
+}
+
+func declare(s *plugins.Status, generation int64, verdict status.Verdict) {
+	s.ObservedGeneration = generation
+	verdict.Set(&s.Conditions, plugins.ConditionReady, generation)
+}
+
+func listed(names []string) string {
+	if names = slices.Sorted(slices.Values(names)); len(names) > maxListed {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxListed], ", "), len(names)-maxListed)
+	}
+	return strings.Join(names, ", ")
+}
+
+func inUse(users []string) error {
+	return problemf(plugins.ReasonInUse, "it cannot be deleted while it is in use; first delete %s", listed(users))
+}

@@ -1,0 +1,123 @@
+package plugins
+
+import (
+	"context"
+	"errors"
+	"reflect"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
+	"github.com/souk-project/souk/internal/fleet"
+	"github.com/souk-project/souk/internal/helm"
+	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/plugin"
+	"github.com/souk-project/souk/internal/sandbox"
+	"github.com/souk-project/souk/internal/status"
+)
+
+type reconciler struct {
+	store         *store
+	members       fleet.Group
+	organizations organizations
+	settings      func() Settings
+	queue         scheduler
+	// central is nil if there is no runtime cluster.
+	central *central
+
+	runner  *sandbox.Runner
+	maxJobs int
+	slots   *slots
+	jobs    *tasks[helm.Deployed]
+	probes  *tasks[contact]
+}
+
+// pass is one reconcile of a workspace.
+type pass struct {
+	*reconciler
+	workspace
+	client       client.Client
+	organization organization
+	// compiled and reached are what the pass has found of PluginDefinitions and Clusters.
+	compiled map[string]result[*plugin.Definition]
+	reached  map[string]*result[contact]
+}
+
+func (r *reconciler) reconcile(ctx context.Context, cluster logicalcluster.Name, c client.Client) error {
+	p := &pass{
+		reconciler: r, workspace: r.store.snapshot(cluster), client: c, organization: r.organizations.of(cluster),
+		compiled: map[string]result[*plugin.Definition]{}, reached: map[string]*result[contact]{},
+	}
+	defer r.prune(cluster)
+	// Each kind comes after those that it refers to.
+	return errors.Join(
+		p.syncAdminDefinitions(ctx), each(ctx, p.adminPlugins, p.syncAdminPlugin),
+		each(ctx, p.definitions, p.syncDefinition), each(ctx, p.clusters, p.syncCluster),
+		each(ctx, p.plugins, p.syncPlugin), each(ctx, p.presets, p.syncPreset),
+	)
+}
+
+func each[T any](ctx context.Context, objects map[string]T, sync func(context.Context, T) error) error {
+	var errs []error
+	for _, obj := range objects {
+		errs = append(errs, sync(ctx, obj))
+	}
+	return errors.Join(errs...)
+}
+
+func (r *reconciler) prune(cluster logicalcluster.Name) {
+	r.jobs.prune(cluster)
+	r.probes.prune(cluster)
+}
+
+func (r *reconciler) setMember(cluster logicalcluster.Name, membership *kcpapi.Binding) {
+	if r.store.setMember(cluster, membership); membership == nil {
+		r.prune(cluster)
+	}
+	r.queue.Enqueue(cluster)
+}
+
+func kindOf(obj client.Object) string { return reflect.TypeOf(obj).Elem().Name() }
+
+func isDeleted(obj client.Object) bool { return obj.GetDeletionTimestamp() != nil }
+
+func isHeld(obj client.Object) bool { return controllerutil.ContainsFinalizer(obj, plugins.Finalizer) }
+
+// save makes one write for what differs between an object and its edited copy: the
+// finalizer, or else the status. The event of that write brings the pass for the rest.
+func (p *pass) save(ctx context.Context, old, next client.Object, hold bool) error {
+	if hold != isHeld(old) && (!hold || !isDeleted(old)) {
+		held := old.DeepCopyObject().(client.Object)
+		if controllerutil.RemoveFinalizer(held, plugins.Finalizer); hold {
+			controllerutil.AddFinalizer(held, plugins.Finalizer)
+		}
+		return status.PatchMetadata(ctx, p.client, kindOf(old), old, held)
+	}
+	if equality.Semantic.DeepEqual(old, next) {
+		return nil
+	}
+	return status.Patch(ctx, p.client, kindOf(old), old, next)
+}
+
+// The writes of objects that the controller makes itself.
+
+func create(ctx context.Context, c client.Client, obj client.Object) error {
+	status.Writes.WithLabelValues(kindOf(obj), "create").Inc()
+	return status.UnlessStale(c.Create(ctx, obj))
+}
+
+func update(ctx context.Context, c client.Client, obj client.Object) error {
+	status.Writes.WithLabelValues(kindOf(obj), "update").Inc()
+	return status.UnlessStale(c.Update(ctx, obj))
+}
+
+func remove(ctx context.Context, c client.Client, obj client.Object) error {
+	if isDeleted(obj) {
+		return nil
+	}
+	status.Writes.WithLabelValues(kindOf(obj), "delete").Inc()
+	return status.UnlessStale(c.Delete(ctx, obj.DeepCopyObject().(client.Object), client.Preconditions{UID: new(obj.GetUID())}))
+}

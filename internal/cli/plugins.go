@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/souk-project/souk/config"
+	"github.com/souk-project/souk/internal/pluginctl"
+)
+
+// pluginCommands hold what all plugins commands share.
+type pluginCommands struct {
+	kubeconfig kubeconfig
+	namespace  string
+}
+
+func newPlugins() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plugins",
+		Short: "Find, install and uninstall Helm charts, on the platform or on your own clusters",
+		Long: `Works in the workspace that your kubeconfig points at, with your own credentials.
+
+The platform's definitions run on the platform, and your own on your Clusters. Where
+two objects share a NAME, put the kind before it, as in plugindefinition/alerts.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	p := &pluginCommands{kubeconfig: addKubeconfigFlags(cmd)}
+	cmd.PersistentFlags().StringVarP(&p.namespace, "namespace", "n", "", "Namespace of your own definitions, Clusters, Plugins and Secrets. Defaults to the context's.")
+	roles := &cobra.Command{
+		Use:     "roles",
+		Short:   "Print the ClusterRoles souk:plugins:editor and souk:plugins:admin",
+		Example: "  souk plugins roles | kubectl apply -f -",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			text, err := config.Files.ReadFile("kcp/plugins/roles.yaml")
+			if err == nil {
+				_, err = cmd.OutOrStdout().Write(text)
+			}
+			return err
+		},
+	}
+	cmd.AddCommand(p.newList(), p.newShow(), p.newInstall(), p.newUninstall(), roles)
+	return cmd
+}
+
+func (p *pluginCommands) read(ctx context.Context) (*pluginctl.Shelf, error) {
+	server, err := p.kubeconfig.load()
+	if err != nil {
+		return nil, err
+	}
+	namespace, _, err := p.kubeconfig.ToRawKubeConfigLoader().Namespace()
+	if err != nil {
+		return nil, err
+	}
+	return pluginctl.Read(ctx, server, cmp.Or(p.namespace, namespace))
+}
+
+// complete offers the names of definitions, of instances, or of both.
+func (p *pluginCommands) complete(definitions, instances bool) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, prefix string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
+		ctx, cancel := context.WithTimeout(cmd.Context(), 5*time.Second)
+		defer cancel()
+		shelf, err := p.read(ctx)
+		if len(args) > 0 || err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		offer := func(wanted bool, name string) {
+			if wanted && strings.HasPrefix(name, prefix) {
+				names = append(names, name)
+			}
+		}
+		for _, d := range shelf.Definitions {
+			offer(definitions, d.GetName())
+		}
+		for _, i := range shelf.Instances {
+			offer(instances, i.GetName())
+		}
+		return names, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func onePlugin(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("give one NAME; see `%s --help`", cmd.CommandPath())
+	}
+	return nil
+}

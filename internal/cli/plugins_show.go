@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
+	"github.com/souk-project/souk/internal/pluginctl"
+)
+
+func (p *pluginCommands) newList() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List the definitions of both kinds, and what is installed of each", Args: cobra.NoArgs}
+	output := addOutputFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		printer, err := output.printer()
+		if err != nil {
+			return err
+		}
+		shelf, err := p.read(cmd.Context())
+		if err != nil {
+			return err
+		}
+		for _, refusal := range shelf.Refused {
+			say(cmd.ErrOrStderr(), "Warning: this is not all: %s", refusal)
+		}
+		if printer != nil {
+			return printList(cmd.OutOrStdout(), printer, append(
+				each(shelf.Definitions, func(d pluginctl.Definition) runtime.Object { return d.Object }),
+				each(shelf.Instances, func(i pluginctl.Instance) runtime.Object { return i.Object })...))
+		}
+		if len(shelf.Definitions)+len(shelf.Instances) == 0 {
+			say(cmd.ErrOrStderr(), "The platform has approved no plugin, and the namespace %s has no PluginDefinition.", shelf.Namespace)
+			return nil
+		}
+		return printShelf(cmd.OutOrStdout(), shelf)
+	}
+	return cmd
+}
+
+func printShelf(w io.Writer, shelf *pluginctl.Shelf) error {
+	rows := [][]string{{"DEFINITION", "TITLE", "VERSION", "RUNS ON"}}
+	for _, d := range shelf.Definitions {
+		rows = append(rows, []string{d.GetName(), clip(line(d.Spec.DisplayName), titleWidth), d.Spec.Version, runsOn(d)})
+	}
+	if err := printRows(w, rows); err != nil || len(shelf.Instances) == 0 {
+		return err
+	}
+	rows = [][]string{{"INSTALLED", "DEFINITION", "ON", "READY", "REASON"}}
+	for _, i := range shelf.Instances {
+		rows = append(rows, []string{pluginctl.Ref(i), i.Definition, i.Where, string(i.Ready().Status), i.Ready().Reason})
+	}
+	fmt.Fprintln(w)
+	return printRows(w, rows)
+}
+
+func runsOn(d pluginctl.Definition) string {
+	switch {
+	case d.Singleton:
+		return "the platform, once for each organization"
+	case d.Central:
+		return "the platform"
+	default:
+		return "your clusters"
+	}
+}
+
+func (p *pluginCommands) newShow() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "show NAME",
+		Short:             "Show a definition with its options and instances, or one instance",
+		Args:              onePlugin,
+		ValidArgsFunction: p.complete(true, true),
+	}
+	output := addOutputFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		printer, err := output.printer()
+		if err != nil {
+			return err
+		}
+		shelf, err := p.read(cmd.Context())
+		if err != nil {
+			return err
+		}
+		out := cmd.OutOrStdout()
+		d, err := pluginctl.Find(shelf.Definitions, "definition or installed plugin", args[0])
+		if errors.Is(err, pluginctl.ErrNoMatch) {
+			if i, other := pluginctl.Find(shelf.Instances, "installed plugin", args[0]); other == nil && printer != nil {
+				return printer.PrintObj(i.Object, out)
+			} else if other == nil {
+				describeInstance(out, i)
+				return nil
+			} else if !errors.Is(other, pluginctl.ErrNoMatch) {
+				err = other
+			}
+		}
+		if err != nil {
+			return err
+		} else if printer != nil {
+			return printer.PrintObj(d.Object, out)
+		}
+		describeDefinition(out, d)
+		for _, i := range shelf.InstancesOf(d) {
+			fmt.Fprintln(out)
+			describeInstance(out, i)
+		}
+		return nil
+	}
+	return cmd
+}
+
+func describeDefinition(w io.Writer, d pluginctl.Definition) {
+	field, chart := fieldsTo(w), d.Spec.HelmChart
+	field("Name:", pluginctl.Ref(d))
+	field("Title:", d.Spec.DisplayName)
+	field("Description:", strings.Split(d.Spec.Description, "\n")...)
+	field("Version:", d.Spec.Version)
+	field("Runs on:", runsOn(d))
+	field("Chart:", fmt.Sprintf("%s %s, from %s", chart.Name, chart.Version, chart.Repository))
+	field("Documentation:", d.Spec.DocMarkDownURL)
+	options := each(d.Spec.Options, describeOption)
+	if !d.Central {
+		options = append(options, "any other of the chart's values")
+	}
+	field("Options:", orNone(options)...)
+}
+
+func describeOption(o plugins.Option) string {
+	facts := []string{string(o.Type)}
+	if o.Default != nil {
+		facts = append(facts, "default "+string(o.Default.Raw))
+	} else if o.Required {
+		facts = append(facts, "required")
+	}
+	if o.Regex != "" {
+		facts = append(facts, "matching "+o.Regex)
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%s (%s): %s", o.Name, strings.Join(facts, ", "), o.Description), ": ")
+}
+
+func describeInstance(w io.Writer, i pluginctl.Instance) {
+	field, ready := fieldsTo(w), i.Ready()
+	field("Installed:", pluginctl.Ref(i))
+	field("Definition:", i.Definition)
+	field("On:", i.Where)
+	if r := i.Release; r != nil && r.Revision > 0 {
+		field("Release:", fmt.Sprintf("%s in the namespace %s, at revision %d, of the chart's version %s", r.Name, r.Namespace, r.Revision, r.ChartVersion))
+	}
+	field("Values:", each(*i.Values, describeValue)...)
+	field("Ready:", append([]string{string(ready.Status)}, strings.Split(ready.Message, "\n")...)...)
+}
+
+func describeValue(v plugins.OptionValue) string {
+	switch {
+	case v.ValueFrom != nil:
+		return fmt.Sprintf("%s: the key %s of the Secret %s", v.Name, v.ValueFrom.Secret.Key, v.ValueFrom.Secret.Name)
+	case v.Value != nil:
+		return fmt.Sprintf("%s: %s", v.Name, v.Value.Raw)
+	default:
+		return string(v.Name)
+	}
+}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
+	"github.com/souk-project/souk/internal/document"
+	"github.com/souk-project/souk/internal/manifest"
+	"github.com/souk-project/souk/internal/plugin"
+	"github.com/souk-project/souk/internal/pluginctl"
+)
+
+const maxValueFile = 512 << 10
+
+// valueFlags set a plugin's options. Each takes one option, so that no comma in a value can start another.
+type valueFlags struct {
+	texts, files, secrets, unset []string
+}
+
+func addValueFlags(cmd *cobra.Command) *valueFlags {
+	v := &valueFlags{}
+	cmd.Flags().StringArrayVar(&v.texts, "set", nil, "OPTION=VALUE, with a list or a map in YAML. Repeat it for each option.")
+	cmd.Flags().StringArrayVar(&v.files, "set-file", nil, "OPTION=FILE, whose text is the value, of up to 512 KiB. - is standard input.")
+	cmd.Flags().StringArrayVar(&v.secrets, "set-secret", nil, "OPTION=SECRET/KEY, for a Secret that has the label "+plugins.CredentialsLabel+"=true.")
+	cmd.Flags().StringArrayVar(&v.unset, "unset", nil, "OPTION, which goes back to its default.")
+	return v
+}
+
+// into quotes no value in an error, as it may be a secret.
+func (v *valueFlags) into(r *pluginctl.Request, stdin io.Reader) error {
+	r.Set, r.FromSecrets = map[plugins.OptionName]string{}, map[plugins.OptionName]plugins.SecretKeyReference{}
+	seen := map[string]bool{}
+	for _, flag := range []struct {
+		name, form string
+		pairs      []string
+		take       func(plugins.OptionName, string) error
+	}{
+		{"--set", "OPTION=VALUE", v.texts, func(name plugins.OptionName, text string) error {
+			r.Set[name] = text
+			return nil
+		}},
+		{"--set-file", "OPTION=FILE", v.files, func(name plugins.OptionName, path string) (err error) {
+			r.Set[name], err = readValue(stdin, path)
+			return err
+		}},
+		{"--set-secret", "OPTION=SECRET/KEY", v.secrets, func(name plugins.OptionName, text string) error {
+			secret, key, _ := strings.Cut(text, "/")
+			if r.FromSecrets[name] = (plugins.SecretKeyReference{Name: secret, Key: key}); secret == "" || key == "" {
+				return errors.New("write it as OPTION=SECRET/KEY")
+			}
+			return nil
+		}},
+	} {
+		for _, pair := range flag.pairs {
+			name, rest, isPair := strings.Cut(pair, "=")
+			if !isPair || name == "" {
+				return fmt.Errorf("%s: write it as %s", flag.name, flag.form)
+			} else if seen[name] {
+				return fmt.Errorf("%s: the option %s is given twice", flag.name, name)
+			}
+			seen[name] = true
+			if err := flag.take(plugins.OptionName(name), rest); err != nil {
+				return fmt.Errorf("%s %s: %w", flag.name, name, err)
+			}
+		}
+	}
+	for _, name := range v.unset {
+		if r.Unset = append(r.Unset, plugins.OptionName(name)); seen[name] {
+			return fmt.Errorf("--unset: the option %s is also set", name)
+		}
+	}
+	return nil
+}
+
+func readValue(stdin io.Reader, path string) (string, error) {
+	files, err := manifest.ReadFiles(stdin, []string{path})
+	if err != nil {
+		return "", err
+	} else if len(files[0].Content) > maxValueFile {
+		return "", fmt.Errorf("%s is larger than the limit of %d KiB", path, maxValueFile>>10)
+	}
+	text := document.Plain(files[0].Content)
+	if !utf8.Valid(text) {
+		return "", fmt.Errorf("%s is not text; save it as UTF-8, or encode it as base64", path)
+	}
+	return plugin.Trim(string(text)), nil
+}

@@ -1,0 +1,109 @@
+package helm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+
+	release "helm.sh/helm/v4/pkg/release/v1"
+	"helm.sh/helm/v4/pkg/storage/driver"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/cli-runtime/pkg/resource"
+)
+
+// Deployed describes the revision that is in force. It is zero if there is none.
+type Deployed struct {
+	Revision     int
+	ChartVersion string
+	// Repaired counts the objects that had drifted from it.
+	Repaired int
+}
+
+// Repair restores the objects of a release's deployed revision that were changed or deleted. It
+// makes no new revision and runs no hook. Fields that the chart does not set stay as they are.
+func (c Cluster) Repair(ctx context.Context, r Release) (Deployed, error) {
+	config, err := c.in(ctx, r.Namespace)
+	if err != nil {
+		return Deployed{}, err
+	}
+	good, err := revision(config.Releases.Deployed(r.Name))
+	if err != nil && !errors.Is(err, driver.ErrNoDeployedReleases) {
+		return Deployed{}, fmt.Errorf("read the Helm release %s: %w", r.NamespacedName, err)
+	} else if good == nil || !labels.SelectorFromSet(r.Labels).Matches(labels.Set(good.Labels)) {
+		return Deployed{}, nil
+	}
+	state := Deployed{Revision: good.Version, ChartVersion: good.Chart.Metadata.Version}
+	objects, err := config.KubeClient.Build(strings.NewReader(good.Manifest), false)
+	errs := []error{err}
+	for _, object := range objects {
+		if changed, err := restore(object, good); err != nil {
+			errs = append(errs, fmt.Errorf("%s %s: %w", object.Mapping.GroupVersionKind.Kind, object.Name, err))
+		} else if changed {
+			state.Repaired++
+		}
+	}
+	if err := errors.Join(errs...); err != nil {
+		return state, fmt.Errorf("check the release for drift: %w", err)
+	}
+	return state, nil
+}
+
+// restore applies an object as Helm did, if a dry run shows that this changes it.
+func restore(info *resource.Info, owner *release.Release) (changed bool, err error) {
+	wanted := info.Object.(*unstructured.Unstructured)
+	wanted.SetLabels(labels.Merge(wanted.GetLabels(), labels.Set{"app.kubernetes.io/managed-by": "Helm"}))
+	wanted.SetAnnotations(labels.Merge(wanted.GetAnnotations(), labels.Set{"meta.helm.sh/release-name": owner.Name, "meta.helm.sh/release-namespace": owner.Namespace}))
+	body, err := wanted.MarshalJSON()
+	if err != nil {
+		return false, err
+	}
+	// Under another manager's name than Helm's, a field would outlive its removal from the chart.
+	helper := resource.NewHelper(info.Client, info.Mapping).WithFieldManager(filepath.Base(os.Args[0]))
+	apply := func(dryRun bool) (runtime.Object, error) {
+		return helper.DryRun(dryRun).Patch(info.Namespace, info.Name, types.ApplyPatchType, body, &metav1.PatchOptions{Force: new(true)})
+	}
+	live, err := helper.Get(info.Namespace, info.Name)
+	if err == nil {
+		var applied runtime.Object
+		if applied, err = apply(true); err != nil || reflect.DeepEqual(substance(live), substance(applied)) {
+			return false, err
+		}
+	} else if !apierrors.IsNotFound(err) {
+		return false, err
+	}
+	_, err = apply(false)
+	return true, err
+}
+
+func substance(obj runtime.Object) map[string]any {
+	content := obj.(*unstructured.Unstructured).Object
+	delete(content, "status")
+	for _, field := range []string{"managedFields", "resourceVersion", "generation"} {
+		unstructured.RemoveNestedField(content, "metadata", field)
+	}
+	return content
+}
+
+// StoredValues returns the values of each of a release's revisions, as far as they can be read.
+func (c Cluster) StoredValues(ctx context.Context, name types.NamespacedName) (all []map[string]any) {
+	config, err := c.in(ctx, name.Namespace)
+	if err != nil {
+		return nil
+	}
+	history, _ := config.Releases.History(name.Name)
+	for _, stored := range history {
+		if r, _ := revision(stored, nil); r != nil {
+			all = append(all, r.Config)
+		}
+	}
+	return all
+}

@@ -1,0 +1,132 @@
+package pluginctl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
+	"github.com/souk-project/souk/internal/kcpapi"
+)
+
+// Apply writes a plan's objects, and returns the instance as it is stored.
+func (s *Shelf) Apply(ctx context.Context, p *Plan) (Instance, error) {
+	obj := p.DeepCopyObject().(client.Object)
+	if err := s.write(ctx, p, obj); err != nil {
+		return Instance{}, err
+	}
+	stored := instanceOf(obj)
+	if p.Secret == nil {
+		return stored, nil
+	}
+	// It comes second, so that it can go with its owner.
+	p.Secret.OwnerReferences = []metav1.OwnerReference{{APIVersion: plugins.GroupVersion.String(), Kind: Kind(stored), Name: stored.GetName(), UID: stored.GetUID()}}
+	if err := s.client.Create(ctx, p.Secret); err != nil {
+		return stored, fmt.Errorf("%s is stored, but not its Secret; run this again: %w", Ref(stored), err)
+	}
+	return stored, nil
+}
+
+// Await returns once an instance is Ready, or has failed. With newSecret, the controller is given time to see that.
+func (s *Shelf) Await(ctx context.Context, i Instance, newSecret bool) (Instance, error) {
+	hasFailed := func(ready metav1.Condition) bool {
+		return ready.Status == metav1.ConditionFalse && ready.Reason != plugins.ReasonPluginsNotReady && (ready.Reason != plugins.ReasonSecretUnusable || !newSecret)
+	}
+	err := kcpapi.Await(ctx, Ref(i), func(ctx context.Context) (err error) {
+		if i, err = s.reread(ctx, i); err != nil {
+			return kcpapi.GiveUp(err)
+		}
+		ready := i.Ready()
+		if ready.Status == metav1.ConditionTrue {
+			return nil
+		} else if hasFailed(ready) {
+			return kcpapi.GiveUp(errors.New(ready.Message))
+		}
+		// By the time a preset reports, its Plugins have its spec.
+		if ready.Reason == plugins.ReasonPluginsNotReady {
+			for _, made := range s.pluginsOf(ctx, i) {
+				if made.GetDeletionTimestamp() == nil && hasFailed(made.Ready()) {
+					return kcpapi.GiveUp(fmt.Errorf("%s: %s", Ref(made), made.Ready().Message))
+				}
+			}
+		}
+		return errors.New(ready.Message)
+	})
+	return i, err
+}
+
+// pluginsOf returns a preset's, as far as they can be read.
+func (s *Shelf) pluginsOf(ctx context.Context, preset Instance) (made []Instance) {
+	var list plugins.PluginList
+	_ = s.client.List(ctx, &list, client.InNamespace(preset.GetNamespace()))
+	for i := range list.Items {
+		if metav1.IsControlledBy(&list.Items[i], preset) {
+			made = append(made, instanceOf(&list.Items[i]))
+		}
+	}
+	return made
+}
+
+// FindInstance also takes the name of a definition that has one instance.
+func (s *Shelf) FindInstance(name string) (Instance, error) {
+	found, err := Find(s.Instances, "installed plugin", name)
+	if d, undefined := Find(s.Definitions, "definition", name); errors.Is(err, ErrNoMatch) && undefined == nil {
+		var refs []string
+		for _, found = range s.InstancesOf(d) {
+			refs = append(refs, Ref(found))
+		}
+		switch len(refs) {
+		case 0:
+			return found, fmt.Errorf("%s is not installed in %s", name, s.Workspace)
+		case 1:
+			return found, nil
+		}
+		return found, fmt.Errorf("%s is installed more than once; say %s", name, strings.Join(refs, " or "))
+	}
+	return found, err
+}
+
+// CheckUninstall changes nothing.
+func (s *Shelf) CheckUninstall(ctx context.Context, i Instance, orphan bool) error {
+	if _, central := i.Object.(*plugins.AdminPlugin); central && orphan {
+		return errors.New("--orphan: a release cannot be left on the platform")
+	}
+	if owner := metav1.GetControllerOf(i); owner != nil && i.GetDeletionTimestamp() == nil {
+		return fmt.Errorf("the PluginPreset %s would make %s again; uninstall pluginpreset/%[1]s, or change its selector or the Cluster's labels", owner.Name, Ref(i))
+	}
+	return s.client.Delete(ctx, i.Object, client.DryRunAll)
+}
+
+// Uninstall deletes an instance, and waits until it is gone or that has failed. With orphan, its releases stay.
+func (s *Shelf) Uninstall(ctx context.Context, i Instance, orphan bool) error {
+	if orphan {
+		patch := fmt.Appendf(nil, `{"metadata": {"uid": %q, "annotations": {%q: "true"}}}`, i.GetUID(), plugins.OrphanAnnotation)
+		if err := s.client.Patch(ctx, i.DeepCopyObject().(client.Object), client.RawPatch(types.MergePatchType, patch)); err != nil {
+			return err
+		}
+	}
+	if err := s.client.Delete(ctx, i.Object, client.Preconditions{UID: new(i.GetUID())}); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	return kcpapi.Await(ctx, "the end of "+Ref(i), func(ctx context.Context) error {
+		live, err := s.reread(ctx, i)
+		if apierrors.IsNotFound(err) || (err == nil && live.GetUID() != i.GetUID()) {
+			return nil
+		} else if err != nil {
+			return kcpapi.GiveUp(err)
+		}
+		for _, part := range append(s.pluginsOf(ctx, live), live) {
+			ready := part.Ready()
+			if !orphan && part.GetDeletionTimestamp() != nil && (ready.Reason == plugins.ReasonFailed || ready.Reason == plugins.ReasonClusterUnusable) {
+				return kcpapi.GiveUp(fmt.Errorf("the controller goes on trying, but: %s", ready.Message))
+			}
+		}
+		return errors.New(live.Ready().Message)
+	})
+}

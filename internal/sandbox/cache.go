@@ -1,0 +1,49 @@
+package sandbox
+
+import (
+	"sync"
+
+	"k8s.io/utils/lru"
+
+	"github.com/souk-project/souk/internal/helm"
+)
+
+const cacheSize = 64 << 20
+
+// cacheKey has the tenant, so that none is given what was fetched with the operator's credentials, or for another.
+type cacheKey struct {
+	tenant string
+	source helm.Source
+}
+
+// cache holds the archives that were used last, up to a size in bytes.
+type cache struct {
+	mu          sync.Mutex
+	archives    *lru.Cache
+	size, limit int
+}
+
+func newCache(limit int) *cache {
+	c := &cache{limit: limit}
+	c.archives = lru.NewWithEvictionFunc(0, func(_ lru.Key, archive any) { c.size -= len(archive.([]byte)) })
+	return c
+}
+
+func (c *cache) get(key cacheKey) []byte {
+	found, _ := c.archives.Get(key)
+	archive, _ := found.([]byte)
+	return archive
+}
+
+func (c *cache) add(key cacheKey, archive []byte) {
+	if archive == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.archives.Remove(key)
+	c.archives.Add(key, archive)
+	for c.size += len(archive); c.size > c.limit; {
+		c.archives.RemoveOldest()
+	}
+}

@@ -1,0 +1,120 @@
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/souk-project/souk/internal/child"
+	"github.com/souk-project/souk/internal/helm"
+)
+
+const (
+	// maxDuration leaves time for the hooks of an upgrade and of its rollback.
+	maxDuration  = 25 * time.Minute
+	pollInterval = 25 * time.Millisecond
+)
+
+// ErrLimit is in the error of a job that was killed for what it used.
+var ErrLimit = errors.New("Helm was stopped") //nolint:staticcheck // It is a name.
+
+// Limits are those of one job. They hold on Linux.
+type Limits struct {
+	// CPU is processor time, so that a chart does not fail for others' load.
+	CPU time.Duration
+	// Memory is resident bytes.
+	Memory int
+}
+
+// Runner starts the processes, and caches charts between them. It is safe for concurrent use.
+type Runner struct {
+	command []string
+	charts  *cache
+}
+
+// NewRunner takes the command line of a program that calls Serve.
+func NewRunner(command ...string) *Runner {
+	return &Runner{command: command, charts: newCache(cacheSize)}
+}
+
+// Run does a job. Its error shows no secret. If ctx ends, the process is killed, and a later job recovers from that.
+func (r *Runner) Run(ctx context.Context, job Job, limits Limits) (helm.Deployed, error) {
+	in, key := request{Job: job}, cacheKey{job.Tenant, job.Release.Source}
+	if job.Action == Ensure {
+		in.Archive = r.charts.get(key)
+	}
+	text, err := json.Marshal(in)
+	if err != nil {
+		return helm.Deployed{}, err
+	}
+	if text, err = r.exchange(ctx, text, limits); err != nil {
+		return helm.Deployed{}, err
+	}
+	var out response
+	if err := json.Unmarshal(text, &out); err != nil {
+		return helm.Deployed{}, fmt.Errorf("read the answer of Helm's process: %w", err)
+	} else if out.Error != "" {
+		// Its author may yet publish a better one under the same version.
+		return out.Deployed, errors.New(out.Error)
+	}
+	r.charts.add(key, out.Archive)
+	return out.Deployed, nil
+}
+
+func (r *Runner) exchange(ctx context.Context, in []byte, limits Limits) ([]byte, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, maxDuration, fmt.Errorf("%w, as it took longer than the limit of %s", ErrLimit, maxDuration))
+	defer cancel()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+
+	var out bytes.Buffer
+	cmd := exec.CommandContext(ctx, r.command[0], r.command[1:]...) //nolint:gosec // It is this very program.
+	// What Helm logs may quote values, so it goes nowhere.
+	cmd.Stdin, cmd.Stdout, cmd.SysProcAttr = bytes.NewReader(in), &out, child.Attributes(syscall.SIGKILL)
+	cmd.Env = append(os.Environ(), "GOMAXPROCS=1", fmt.Sprintf("GOMEMLIMIT=%d", limits.Memory*3/4))
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err := cmd.Start(); err != nil {
+		return nil, fmt.Errorf("start Helm's process: %w", err)
+	}
+	go func() { stop(limits.watch(ctx, cmd.Process.Pid)) }()
+	err := cmd.Wait()
+	if err != nil && ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	} else if err != nil {
+		return nil, fmt.Errorf("Helm's process crashed (%w); see whether `helm template` takes the chart", err) //nolint:staticcheck // It is a name.
+	}
+	return out.Bytes(), nil
+}
+
+// watch returns once a process is over a limit, or ctx ends. The kernel's own limits on memory do not fit Go, which reserves far more than it uses.
+func (l Limits) watch(ctx context.Context, pid int) error {
+	ticker := time.NewTicker(pollInterval)
+	defer ticker.Stop()
+	process, unseen := procfs.NewProc(pid)
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+		}
+		if unseen != nil {
+			continue
+		}
+		switch stat, _ := process.Stat(); {
+		case stat.CPUTime() > l.CPU.Seconds():
+			return fmt.Errorf("%w, as rendering and applying the chart took more than the limit of %s of processor time; make the chart simpler", ErrLimit, l.CPU)
+		case stat.ResidentMemory() > l.Memory:
+			return fmt.Errorf("%w, as the chart took more than the limit of %d MiB of memory; make the chart simpler", ErrLimit, l.Memory>>20)
+		}
+	}
+}

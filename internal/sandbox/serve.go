@@ -1,0 +1,135 @@
+package sandbox
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/souk-project/souk/internal/helm"
+	"github.com/souk-project/souk/internal/kubeconfig"
+)
+
+const (
+	// Limits on a chart, as an archive and unpacked.
+	maxArchive, maxUnpacked = 4 << 20, 32 << 20
+	// callTimeout bounds each call to a cluster, as Helm takes no context.
+	callTimeout = 30 * time.Second
+)
+
+// Serve is the process: it reads one job, does it, and writes the outcome.
+func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	text, err := io.ReadAll(in)
+	if err != nil {
+		return err
+	}
+	w := &worker{}
+	// This decoder keeps whole numbers whole, which a template would otherwise print as 1e+06.
+	if err := utiljson.Unmarshal(text, &w.in); err != nil {
+		return err
+	}
+	config, err := kubeconfig.Parse(w.in.Kubeconfig, w.in.Context)
+	if err != nil {
+		return err
+	}
+	archive.MaxDecompressedChartSize = maxUnpacked
+	config.Timeout, config.QPS, config.WarningHandler = callTimeout, -1, rest.NoWarnings{}
+	w.cluster, w.fetcher = helm.Cluster{Config: config, Fetch: w.fetch}, helm.Fetcher{Transport: http.DefaultTransport}
+	if w.in.Tenant != "" {
+		w.in.Networks.Confine(config, callTimeout)
+		w.fetcher = helm.Fetcher{Transport: w.in.Networks.Transport(callTimeout), Anonymous: true}
+	}
+
+	// Helm changes the values that it is given.
+	known := texts(w.in.Release.Values)
+	if err := w.run(ctx); err != nil {
+		secrets := append([]string{config.BearerToken, config.Password}, w.in.Secrets...)
+		// Nothing says any more which of an earlier revision's values were secret.
+		for _, values := range w.cluster.StoredValues(ctx, w.in.Release.NamespacedName) {
+			secrets = append(secrets, formerTexts(values, known)...)
+		}
+		w.out.Error = Redact(err.Error(), secrets)
+	}
+	return json.NewEncoder(out).Encode(w.out)
+}
+
+type worker struct {
+	in      request
+	out     response
+	cluster helm.Cluster
+	fetcher helm.Fetcher
+}
+
+func (w *worker) run(ctx context.Context) (err error) {
+	if w.in.Action == Uninstall {
+		return w.uninstall(ctx)
+	}
+	var failure error
+	if w.in.Action == Ensure {
+		failure = w.cluster.Ensure(ctx, w.in.Release)
+	}
+	if w.out.Deployed, err = w.cluster.Repair(ctx, w.in.Release); failure != nil {
+		return failure
+	}
+	return err
+}
+
+func (w *worker) uninstall(ctx context.Context) error {
+	releases, err := w.cluster.Find(ctx, w.in.Release.Namespace, w.in.Release.Labels)
+	if err != nil {
+		return fmt.Errorf("find the Helm release %s: %w", w.in.Release.NamespacedName, err)
+	}
+	for _, release := range releases {
+		if err := w.cluster.Uninstall(ctx, release); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fetch also makes a tenant's namespace, as it is called only when there is something to install.
+func (w *worker) fetch(ctx context.Context, source helm.Source) (*chart.Chart, error) {
+	packed := w.in.Archive
+	if packed == nil {
+		var err error
+		if packed, err = w.fetcher.Download(ctx, source); err != nil {
+			return nil, err
+		} else if len(packed) > maxArchive {
+			return nil, fmt.Errorf("the chart %s is larger than the limit of %d MiB", source, maxArchive>>20)
+		}
+		w.out.Archive = packed
+	}
+	loaded, err := source.Load(packed)
+	if err != nil || w.in.Tenant == "" {
+		return loaded, err
+	}
+	if err := containSchemas(loaded); err != nil {
+		return nil, fmt.Errorf("the chart %s: %w", source, err)
+	}
+	return loaded, w.ensureNamespace(ctx)
+}
+
+func (w *worker) ensureNamespace(ctx context.Context) error {
+	core, err := corev1client.NewForConfig(w.cluster.Config)
+	if err != nil {
+		return err
+	}
+	name := w.in.Release.Namespace
+	_, err = core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+	// Credentials that are confined to the namespace will do.
+	if err != nil && !apierrors.IsAlreadyExists(err) && !apierrors.IsForbidden(err) {
+		return fmt.Errorf("make the namespace %s: %w", name, err)
+	}
+	return nil
+}

@@ -1,0 +1,64 @@
+import { useId } from "preact/hooks";
+import type { Option, OptionValue } from "./objects";
+import { textOf } from "./values";
+
+interface Props {
+  option: Option;
+  /** What an installed plugin has for it. */
+  current?: OptionValue;
+  text: string;
+  onInput: (text: string) => void;
+}
+
+const FORMS: Partial<Record<Option["type"], string>> = {
+  int: "A whole number.",
+  list: "A list, in YAML.",
+  map: "A map, in YAML.",
+  secret: "It is kept in a Secret.",
+};
+
+export function OptionField({ option, current, text, onInput }: Props) {
+  const id = useId();
+  const { name, type, description, regex } = option;
+  const fallback = option.default === undefined ? undefined : textOf(option.default);
+  const secret = current?.valueFrom?.secret.name;
+  const required = Boolean(option.required) && fallback === undefined && !secret;
+  const hint = [
+    required && "Required.",
+    description,
+    secret ? `Leave it empty to keep the value in the Secret ${secret}.` : FORMS[type],
+    regex && `It must match ${regex}`,
+  ];
+  const common = { id, required, value: text, "aria-describedby": `${id}-hint` };
+  const typed = {
+    ...common,
+    placeholder: fallback,
+    spellcheck: false,
+    onInput: (event: { currentTarget: { value: string } }) => onInput(event.currentTarget.value),
+  };
+  const control = () => {
+    if (type === "bool") {
+      return (
+        <select {...common} onChange={(event) => onInput(event.currentTarget.value)}>
+          <option value="">{fallback ? `Default (${fallback})` : "Not set"}</option>
+          <option>true</option>
+          <option>false</option>
+        </select>
+      );
+    }
+    // An input would drop the line breaks of a value that has them.
+    if (type === "list" || type === "map" || option.allowRawText || text.includes("\n"))
+      return <textarea {...typed} rows={3} autocapitalize="none" />;
+    if (type === "secret") return <input {...typed} type="password" autocomplete="new-password" />;
+    return <input {...typed} inputMode={type === "int" ? "numeric" : undefined} autocapitalize="none" autocomplete="off" />;
+  };
+  return (
+    <div class="field">
+      <label for={id} class="breakable">
+        {name}
+      </label>
+      {control()}
+      <small id={`${id}-hint`}>{hint.filter(Boolean).join(" ")}</small>
+    </div>
+  );
+}

@@ -1,0 +1,78 @@
+import { urlOf } from "../api/discovery";
+import type { Condition, KubeObject } from "../api/objects";
+
+export const PLUGINS_GROUP = "plugins.platform-mesh.io";
+export const API_VERSION = `${PLUGINS_GROUP}/v1alpha1`;
+
+export interface Option {
+  name: string;
+  type: "string" | "secret" | "bool" | "int" | "list" | "map";
+  description?: string;
+  required?: boolean;
+  default?: unknown;
+  regex?: string;
+  allowRawText?: boolean;
+}
+
+export interface OptionValue {
+  name: string;
+  value?: unknown;
+  valueFrom?: { secret: { name: string; key: string; namespace?: string } };
+}
+
+/** An AdminPluginDefinition, which has no namespace, or a PluginDefinition. */
+export interface Definition extends KubeObject {
+  spec: {
+    displayName?: string;
+    description?: string;
+    version?: string;
+    icon?: string;
+    docMarkDownUrl?: string;
+    helmChart: { name: string; repository: string; version: string };
+    options?: Option[];
+    singleton?: boolean;
+  };
+}
+
+export type InstanceKind = "AdminPlugin" | "Plugin" | "PluginPreset";
+
+export interface Instance extends KubeObject {
+  kind: InstanceKind;
+  metadata: KubeObject["metadata"] & { generation?: number; ownerReferences?: { name: string; controller?: boolean }[] };
+  spec: {
+    definition: string;
+    optionValues?: OptionValue[];
+    cluster?: string;
+    clusterSelector?: { matchLabels?: Record<string, string>; matchExpressions?: unknown[] };
+    releaseNamespace?: string;
+  };
+  status?: { observedGeneration?: number; conditions?: Condition[] };
+}
+
+export const isCentral = ({ metadata }: KubeObject) => !metadata.namespace;
+
+/** The URL of all of a kind's objects, of those in a namespace, or of one. */
+export const kindUrl = (workspace: string, kind: string, namespace = "", name = "") =>
+  urlOf(workspace, { apiVersion: API_VERSION, plural: `${kind.toLowerCase()}s`, namespaced: true }, namespace, name);
+
+export const presetOf = ({ metadata }: Instance) => metadata.ownerReferences?.find(({ controller }) => controller)?.name;
+
+export function placeOf({ spec: { cluster, clusterSelector } }: Instance): string {
+  if (!clusterSelector) return cluster ? `the cluster ${cluster}` : "the platform";
+  const labels = Object.entries(clusterSelector.matchLabels ?? {}).map(([key, value]) => `${key}=${value}`);
+  if (clusterSelector.matchExpressions?.length) return "each cluster that its selector matches";
+  return labels.length > 0 ? `each cluster with ${labels.join(", ")}` : "all clusters";
+}
+
+export interface State {
+  phase: "Installing" | "Installed" | "Blocked" | "Uninstalling";
+  message?: string;
+}
+
+export function stateOf({ metadata, status }: Instance): State {
+  const ready = status?.observedGeneration === metadata.generation ? status?.conditions?.[0] : undefined;
+  const busy = metadata.deletionTimestamp ? "Uninstalling" : "Installing";
+  if (ready?.status === "True" && !metadata.deletionTimestamp) return { phase: "Installed", message: ready.message };
+  const waits = ready?.status !== "False" || ready.reason === "Uninstalling" || ready.reason === "PluginsNotReady";
+  return { phase: waits ? busy : "Blocked", message: ready?.message };
+}

@@ -1,0 +1,68 @@
+import { useMemo } from "preact/hooks";
+import type { KubeObject } from "../api/objects";
+import type { Entry, Offer } from "../marketplace/entry";
+import { useLive } from "../ui/hooks";
+import { isCentral, kindUrl, PLUGINS_GROUP, stateOf, type Definition, type Instance, type InstanceKind } from "./objects";
+
+/** A definition of either kind, as the marketplace shows it among the APIs. */
+export interface PluginOffer extends Offer {
+  definition: Definition;
+  instances: Instance[];
+  /** Those that it could go on. */
+  clusters: KubeObject[];
+}
+
+export const isPlugin = (offer: Offer): offer is PluginOffer => "definition" in offer;
+
+function offerOf(definition: Definition, all: Instance[], clusters: KubeObject[]): PluginOffer {
+  const { name, namespace } = definition.metadata;
+  const { displayName, description, icon } = definition.spec;
+  const instances = all.filter(({ metadata, spec }) => spec.definition === name && metadata.namespace === namespace);
+  const phases = instances.map((instance) => stateOf(instance).phase);
+  const worst = (["Blocked", "Installing", "Uninstalling", "Installed"] as const).find((phase) => phases.includes(phase));
+  const image = { url: icon };
+  return {
+    // No entry's name has a colon.
+    metadata: { name: ["plugin", namespace, name].filter(Boolean).join(":") },
+    spec: {
+      displayName: displayName?.trim() || name,
+      description,
+      tags: ["plugin", isCentral(definition) ? "runs on the platform" : "runs on your clusters"],
+      providerMetadata: {
+        spec: {
+          displayName: isCentral(definition) ? "The platform" : "This workspace",
+          category: "Plugins",
+          icon: { light: image, dark: image },
+        },
+      },
+    },
+    status: worst === "Uninstalling" ? { reason: worst } : { phase: worst },
+    definition,
+    instances,
+    clusters: clusters.filter(({ metadata }) => metadata.namespace === namespace && !metadata.deletionTimestamp),
+  };
+}
+
+/** The workspace's plugins, once it has installed their API. A kind that the user may not list counts as empty. */
+export function usePlugins(workspace: string, entries: Entry[] | undefined): { offers: PluginOffer[]; loading: boolean } {
+  const bound = entries?.some(
+    ({ spec, status }) => status?.phase === "Installed" && spec.kinds?.some(({ group }) => group === PLUGINS_GROUP),
+  );
+  const url = (kind: string) => (bound ? kindUrl(workspace, kind) : undefined);
+  const approved = useLive<Definition>(url("AdminPluginDefinition"));
+  const own = useLive<Definition>(url("PluginDefinition"));
+  const central = useLive<Instance>(url("AdminPlugin"));
+  const presets = useLive<Instance>(url("PluginPreset"));
+  const remote = useLive<Instance>(url("Plugin"));
+  const clusters = useLive(url("Cluster"));
+  const listings = [approved, own, central, presets, remote, clusters];
+  const loading = Boolean(bound) && listings.some(({ items, error }) => !items && error === undefined);
+
+  const offers = useMemo(() => {
+    const as = (kind: InstanceKind, items: Instance[] = []) => items.map((item) => ({ ...item, kind }));
+    const instances = [...as("AdminPlugin", central.items), ...as("PluginPreset", presets.items), ...as("Plugin", remote.items)];
+    const definitions = loading ? [] : [...(approved.items ?? []), ...(own.items ?? [])];
+    return definitions.map((definition) => offerOf(definition, instances, clusters.items ?? []));
+  }, listings);
+  return { offers, loading };
+}

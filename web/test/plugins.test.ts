@@ -1,0 +1,96 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { placeOf, stateOf } from "../src/plugins/objects";
+import { formOf, labelsOf, valuesOf } from "../src/plugins/values";
+
+const options = Object.entries({
+  url: "string",
+  token: "secret",
+  on: "bool",
+  count: "int",
+  hosts: "list",
+  labels: "map",
+  constructor: "string",
+}).map(([name, type]) => ({ name, type }));
+const read = (texts, other = "", current = []) => valuesOf(options, { texts, other }, current, "new");
+const byName = (values) => values.toSorted((a, b) => a.name.localeCompare(b.name));
+
+test("a form gives each option its type, and keeps a secret out of the values", () => {
+  const { values, secrets } = read({
+    url: "1,count=2",
+    token: "hush",
+    on: "false",
+    count: " 3 ",
+    hosts: "- a",
+    labels: "{a: b}",
+  });
+  assert.deepEqual(values, [
+    { name: "url", value: "1,count=2" },
+    { name: "token", valueFrom: { secret: { name: "new", key: "token" } } },
+    { name: "on", value: false },
+    { name: "count", value: 3 },
+    { name: "hosts", value: ["a"] },
+    { name: "labels", value: { a: "b" } },
+  ]);
+  assert.deepEqual([...secrets], [["token", "hush"]]);
+});
+
+test("a form that is saved as it was opened changes nothing", () => {
+  const current = [
+    { name: "url", value: "" },
+    { name: "token", valueFrom: { secret: { name: "old", key: "token" } } },
+    { name: "on", value: false },
+    { name: "count", value: 0 },
+    { name: "hosts", value: ["true", 1, "a\nb"] },
+    { name: "labels", value: {} },
+    { name: "image.tag", value: "1.10" },
+    { name: "extra", valueFrom: { secret: { name: "other", key: "k" } } },
+  ];
+  const { values, secrets } = valuesOf(options, formOf(options, current), current, "new");
+  assert.deepEqual(byName(values), byName(current));
+  assert.equal(secrets.size, 0);
+});
+
+for (const [texts, other, message] of [
+  [{ count: "1.5" }, "", /count must be a whole number/],
+  [{ count: "9007199254740993" }, "", /count must be a whole number/],
+  [{ hosts: "a" }, "", /hosts must be a list/],
+  [{ labels: "[a]" }, "", /labels must be a map/],
+  [{ labels: "{a: " }, "", /In labels/],
+  [{}, "- a", /must be a map/],
+  [{}, "token: plain", /Set token in its own field/],
+]) {
+  test(`${JSON.stringify(texts)} ${other} is refused`, () => assert.throws(() => read(texts, other), message));
+}
+
+test("labels", () => {
+  assert.deepEqual(labelsOf(" stage=prod, a.io/b= "), { stage: "prod", "a.io/b": "" });
+  assert.deepEqual(labelsOf(""), {});
+  assert.throws(() => labelsOf("stage!=prod"), /stage=prod/);
+});
+
+test("a status counts only for its own generation", () => {
+  const instance = (observedGeneration, status, reason, deletionTimestamp) => ({
+    metadata: { generation: 2, deletionTimestamp },
+    status: { observedGeneration, conditions: [{ type: "Ready", status, reason }] },
+  });
+  const phases = [
+    [2, "True"],
+    [1, "True"],
+    [1, "False", "Failed"],
+    [2, "False", "Failed"],
+    [2, "False", "Uninstalling", "now"],
+  ];
+  assert.deepEqual(
+    phases.map((args) => stateOf(instance(...args)).phase),
+    ["Installed", "Installing", "Installing", "Blocked", "Uninstalling"],
+  );
+});
+
+test("where an instance runs", () => {
+  const specs = [{}, { cluster: "qa" }, { clusterSelector: {} }, { clusterSelector: { matchLabels: { a: "b" } } }];
+  assert.deepEqual(
+    specs.map((spec) => placeOf({ spec })),
+    ["the platform", "the cluster qa", "all clusters", "each cluster with a=b"],
+  );
+});
