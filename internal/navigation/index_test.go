@@ -132,3 +132,24 @@ func TestLabelsUnderWhichNoTenantGetsContent(t *testing.T) {
 		}
 	}
 }
+
+func TestContentForOneConsumer(t *testing.T) {
+	index := navigation.NewIndex[struct{}]("platform")
+	index.SetMember("provider", &kcpapi.Binding{})
+	bound := []*kcpapi.Binding{{ExportCluster: "provider", ExportName: "db", Bound: true}}
+	address := func(consumer string) {
+		index.Set("provider", "page", newItem("provider", "page", map[string]string{ui.ContentForLabel: "db", ui.ConsumerLabel: consumer}))
+	}
+	counts := func() string {
+		return fmt.Sprint(len(index.For("a", bound, "main")), len(index.For("b", bound, "main")), len(index.For("a", nil, "main")), len(index.For("provider", nil, "main")))
+	}
+	if address("a"); counts() != "1 0 0 0" {
+		t.Errorf("for a: %s", counts())
+	}
+	if address("b"); counts() != "0 1 0 0" {
+		t.Errorf("for b: %s", counts())
+	}
+	if index.Set("provider", "page", nil); counts() != "0 0 0 0" {
+		t.Errorf("deleted: %s", counts())
+	}
+}

@@ -83,7 +83,9 @@ func (s *Shelf) definitionFor(r Request) (Definition, error) {
 }
 
 func (s *Shelf) instanceFor(d Definition, r Request) (_ Instance, exists bool, err error) {
-	own := slices.DeleteFunc(s.InstancesOf(d), func(i Instance) bool { return metav1.GetControllerOf(i) != nil || (r.Name != "" && i.GetName() != r.Name) })
+	own := slices.DeleteFunc(s.InstancesOf(d), func(i Instance) bool {
+		return metav1.GetControllerOf(i) != nil || (r.Name != "" && i.GetName() != r.Name)
+	})
 	if r.Cluster == "" && r.Selector == nil && r.ReleaseNamespace == "" && len(own) == 1 {
 		return own[0], true, nil
 	}

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
+	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/localstack"
@@ -73,7 +74,7 @@ var _ = Describe("The charts, on a real API server", Ordered, func() {
 		cluster.putSecret("souk-admin-kubeconfig", map[string][]byte{"kubeconfig": kubeconfigFor(home.Config)})
 		_, proxyCA := certifiedFor(p)
 		cluster.putSecret("proxy-ca", map[string][]byte{"tls.crt": []byte(readFile(proxyCA))})
-		for _, name := range append([]string{validator, localstack.Portal, localstack.LookupService}, services...) {
+		for _, name := range append([]string{validator, localstack.Portal, localstack.LookupService, localstack.PluginController}, services...) {
 			seats[name] = newSeat()
 		}
 		certify(virtualWorkspace)
@@ -85,9 +86,9 @@ imagePullSecrets: [{name: registry}]
 frontProxy: {clientCASecret: proxy-ca, allowedNames: [front-proxy]}
 controller: {%s}
 virtualWorkspace: {%s}
-moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentController: {%s}, contentWorkspace: {%s}, validator: {%s}, terminal: {%s}, portal: {%s, hostnames: [portal.example]}, lookupService: {%s}}}`,
+moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentController: {%s}, contentWorkspace: {%s}, validator: {%s}, terminal: {%s}, portal: {%s, hostnames: [portal.example]}, lookupService: {%s}, pluginController: {%s}}}`,
 			cluster.env.Config.Host, seats[controller], seats[virtualWorkspace], seats[moduleController], seats[moduleController].BindAddress,
-			seats[contentController], seats[contentWorkspace], seats[validator], seats[terminalController], seats[localstack.Portal], seats[localstack.LookupService])
+			seats[contentController], seats[contentWorkspace], seats[validator], seats[terminalController], seats[localstack.Portal], seats[localstack.LookupService], seats[localstack.PluginController])
 		for _, name := range []string{controller, virtualWorkspace, moduleController} {
 			cluster.runPod(name, seats[name])
 		}
@@ -167,6 +168,19 @@ moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentContr
 		Expect(cluster.deployments()).To(SatisfyAll(ContainElement(contentController), Not(ContainElement(terminalController))))
 		_, err := pod()
 		Expect(err).To(MatchError(ContainSubstring("not found")))
+	})
+
+	It("gives the module plugins its own chart, which only validates AdminPlugins without the cluster's admin rights", func() {
+		at := seats[localstack.PluginController]
+		Expect(run(home.command("souk", "install", "plugins", "--webhook-url=https://"+at.BindAddress+":9443"))).To(printing("is installed"))
+		cluster.runPod(localstack.PluginController, at)
+		m := member{workspace: home}
+		Eventually(func() result { return m.applyFile(readFile(pluginSamples + "approved.yaml")) }).Should(haveCode(0))
+		Expect(m.try("AdminPlugin", "alerts", "{definition: alerts}")).To(MatchError(ContainSubstring("this option is required")))
+		m.put("AdminPlugin", "plutono", "{definition: plutono}")
+		Eventually(m.adminPlugin("plutono")).Should(beUnready(plugins.ReasonNoRuntimeCluster, "--runtime-kubeconfig"))
+		m.drop("AdminPlugin", "plutono")
+		m.loses("AdminPlugin", "plutono")
 	})
 
 	It("grants no right outside the modules' namespaces, and none to a part that needs none", func() {

@@ -113,7 +113,7 @@ type origin struct {
 	*httptest.Server
 	mu       sync.Mutex
 	handler  http.HandlerFunc
-	received []http.Header
+	received []*http.Request
 }
 
 func newOrigin(handler http.HandlerFunc) *origin {
@@ -121,7 +121,7 @@ func newOrigin(handler http.HandlerFunc) *origin {
 	o.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		o.mu.Lock()
 		handler := o.handler
-		o.received = append(o.received, r.Header)
+		o.received = append(o.received, r.Clone(r.Context()))
 		o.mu.Unlock()
 		handler(w, r)
 	}))
@@ -141,15 +141,16 @@ func (o *origin) serve(handler http.HandlerFunc) {
 
 // header returns a function that gives one header of each request so far.
 func (o *origin) header(key string) func() []string {
-	return func() []string {
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		var values []string
-		for _, header := range o.received {
-			values = append(values, header.Get(key))
-		}
-		return values
+	return func() []string { return o.each(func(r *http.Request) string { return r.Header.Get(key) }) }
+}
+
+func (o *origin) each(part func(*http.Request) string) (parts []string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, r := range o.received {
+		parts = append(parts, part(r))
 	}
+	return parts
 }
 
 func sending(body string) http.HandlerFunc {

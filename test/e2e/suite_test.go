@@ -107,7 +107,7 @@ func renewContext() {
 var _ = JustAfterEach(func() { stack.printLogsOnFailure() })
 
 func (p *platform) printLogsOnFailure() {
-	for _, name := range append([]string{localstack.Portal, localstack.LookupService}, services...) {
+	for _, name := range append([]string{localstack.Portal, localstack.LookupService, localstack.PluginController}, services...) {
 		if CurrentSpecReport().Failed() && p != nil && p.Process(name) != nil {
 			text := readFile(p.Process(name).LogFile)
 			GinkgoWriter.Printf("The end of the log of %s:\n%s\n", name, text[max(0, len(text)-1000):])

@@ -51,7 +51,7 @@ type Option struct {
 	// +kubebuilder:validation:MaxLength=1024
 	Regex string `json:"regex,omitempty"`
 
-	// allowRawText lets an AdminPlugin's text have line breaks, other control characters and {{. With those, a value could
+	// allowRawText lets an AdminPlugin's text have line breaks, other control characters and a template's opening braces. With those, a value could
 	// write manifests of its own, so set it only if the chart quotes the value and never passes it to tpl. A Plugin's text always may.
 	// +optional
 	AllowRawText bool `json:"allowRawText,omitempty"`

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v7985e6db4c.adminplugindefinitions.plugins.platform-mesh.io
+  name: vb50ce5d35b.adminplugindefinitions.plugins.platform-mesh.io
 spec:
   group: plugins.platform-mesh.io
   names:
@@ -110,7 +110,7 @@ spec:
                 properties:
                   allowRawText:
                     description: |-
-                      allowRawText lets an AdminPlugin's text have line breaks, other control characters and {{. With those, a value could
+                      allowRawText lets an AdminPlugin's text have line breaks, other control characters and a template's opening braces. With those, a value could
                       write manifests of its own, so set it only if the chart quotes the value and never passes it to tpl. A Plugin's text always may.
                     type: boolean
                   default:

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: vfb61b26d8f.plugindefinitions.plugins.platform-mesh.io
+  name: v9c69855d30.plugindefinitions.plugins.platform-mesh.io
 spec:
   group: plugins.platform-mesh.io
   names:
@@ -106,7 +106,7 @@ spec:
                 properties:
                   allowRawText:
                     description: |-
-                      allowRawText lets an AdminPlugin's text have line breaks, other control characters and {{. With those, a value could
+                      allowRawText lets an AdminPlugin's text have line breaks, other control characters and a template's opening braces. With those, a value could
                       write manifests of its own, so set it only if the chart quotes the value and never passes it to tpl. A Plugin's text always may.
                     type: boolean
                   default:
