@@ -37,7 +37,7 @@ func (p *pass) syncAdminPlugin(ctx context.Context, old *plugins.AdminPlugin) er
 	case !placed:
 		// The place is on record before anything is put there.
 		next.Status.Organization = org.cluster.String()
-		s.Release = plugins.Release{Namespace: plugin.Namespace(org.path.Base(), org.cluster), Name: plugin.AdminRelease(p.cluster, old.Name)}
+		s.Release = plugins.Release{Namespace: plugin.Namespace(org.path.Base(), org.cluster), Name: plugin.AdminRelease(p.cluster, old.Name, old.Spec.Definition)}
 	}
 	return p.save(ctx, old, next, placed || w.err == nil)
 }
@@ -70,6 +70,8 @@ func (r *reconciler) centralSite(of address, org organization, release types.Nam
 		workspace: of.cluster, release: release, shares: r.sharesOf(org.cluster, release.Namespace, release),
 		owner: map[string]string{modules.PlatformLabel: r.store.platform.String(), workspaceLabel: of.cluster.String(), nameLabel: of.name},
 		open: func(ctx context.Context, job *sandbox.Job) (needed bool, err error) {
+			// The installer could not apply them, even if they exist.
+			job.Release.SkipCRDs = true
 			job.Kubeconfig, err = r.central.installer(ctx, release.Namespace, org, job.Action != sandbox.Uninstall)
 			return job.Kubeconfig != nil, err
 		},

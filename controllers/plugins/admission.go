@@ -11,6 +11,7 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -46,10 +47,18 @@ func (g gate) Handle(ctx context.Context, req admission.Request) admission.Respo
 	if err != nil {
 		return admission.Errored(http.StatusBadRequest, err)
 	}
-	if req.Operation == admissionv1.Delete {
-		err = g.checkDeletion(ctx, obj.(client.Object))
-	} else {
-		err = g.check(ctx, obj.(client.Object), req.Operation == admissionv1.Create)
+	switch obj := obj.(client.Object); req.Operation {
+	case admissionv1.Delete:
+		err = g.checkDeletion(ctx, obj)
+	case admissionv1.Create:
+		err = g.check(ctx, obj, true)
+	default:
+		// kcp adds the cluster to a new object. In a replacement, it is whatever the client sent.
+		var stored metav1.PartialObjectMetadata
+		if err = json.Unmarshal(req.OldObject.Raw, &stored); err == nil {
+			obj.SetAnnotations(stored.Annotations)
+			err = g.check(ctx, obj, false)
+		}
 	}
 	if err != nil {
 		return admission.Denied(err.Error())

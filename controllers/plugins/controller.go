@@ -46,7 +46,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	webhook.AddAddressFlag(flags, &o.WebhookAddress)
 	o.Settings.AddFlags(flags, moduleName)
 	flags.IntVar(&o.Workers, "max-concurrent-reconciles", 10, "Workspaces that are worked on at once.")
-	flags.IntVar(&o.Jobs, "max-concurrent-jobs", 32, "Helm processes that run at once. An organization gets a quarter of them, and a cluster two.")
+	flags.IntVar(&o.Jobs, "max-concurrent-jobs", 16, "Helm processes that run at once. An organization gets a quarter of them, and a cluster two.")
 }
 
 // Add runs the controller and its webhooks in a manager whose config points at the plugins workspace.

@@ -61,6 +61,9 @@ func (o organizations) describe(p *plugins.AdminPlugin) string {
 }
 
 func (o organizations) taken(holder *plugins.AdminPlugin) error {
-	return problemf(plugins.ReasonSingletonTaken, "spec.definition: %s is a singleton, and this organization already has the AdminPlugin %s; use that one, or delete it first",
-		holder.Spec.Definition, o.describe(holder))
+	advice := "use that one, or delete it first"
+	if isDeleted(holder) {
+		advice = "wait until that is uninstalled"
+	}
+	return problemf(plugins.ReasonSingletonTaken, "spec.definition: %s is a singleton, and this organization already has the AdminPlugin %s; %s", holder.Spec.Definition, o.describe(holder), advice)
 }

@@ -1,6 +1,7 @@
 package plugins
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -34,6 +35,9 @@ func (p *pass) wishOf(obj client.Object, given []plugins.OptionValue, d *plugin.
 	inputs := []any{obj.GetUID(), obj.GetGeneration(), obj.GetAnnotations()[plugins.RefreshAnnotation], d.HelmChart, d.Options, d.Version}
 	for _, secret := range values.Secrets {
 		version, err := p.secretVersion(secret.Field(), secret.SecretKeyReference)
+		if obj.GetNamespace() != "" {
+			err = cmp.Or(err, p.checkUnreserved(secret.Field(), secret.SecretKeyReference))
+		}
 		if err != nil {
 			return wish{err: err}
 		}

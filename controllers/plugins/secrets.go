@@ -1,6 +1,7 @@
 package plugins
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -31,6 +33,30 @@ func (w workspace) secretVersion(field string, ref plugins.SecretKeyReference) (
 		return "", noSecret(field, ref)
 	}
 	return secret.ResourceVersion, nil
+}
+
+// checkUnreserved keeps from Plugins the Secrets of the kinds that fewer people may write. A Plugin's chart could show its values to its author.
+func (w workspace) checkUnreserved(field string, ref plugins.SecretKeyReference) error {
+	key := keyOf(ref.Namespace, ref.Name)
+	var users []string
+	for _, c := range w.clusters {
+		if keyOf(c.Namespace, secretOf(c).Name) == key {
+			users = append(users, "the Cluster "+c.Name)
+		}
+	}
+	for _, p := range w.adminPlugins {
+		uses := slices.ContainsFunc(p.Spec.OptionValues, func(v plugins.OptionValue) bool {
+			return v.ValueFrom != nil && keyOf(cmp.Or(v.ValueFrom.Secret.Namespace, corev1.NamespaceDefault), v.ValueFrom.Secret.Name) == key
+		})
+		owns := w.secrets[key] != nil && slices.ContainsFunc(w.secrets[key].OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == p.UID })
+		if uses || owns {
+			users = append(users, "the AdminPlugin "+p.Name)
+		}
+	}
+	if len(users) > 0 {
+		return problemf(plugins.ReasonSecretUnusable, "%s: the Secret %s belongs to %s; give this Plugin one of its own", field, ref.Name, listed(users))
+	}
+	return nil
 }
 
 // readSecret asks kcp. Its errors are fit for a status.

@@ -111,7 +111,7 @@ The release's volumes, namespaces and CustomResourceDefinitions stay.`,
 			return err
 		}
 		out, ref, effect, outcome := cmd.OutOrStdout(), pluginctl.Ref(instance), "uninstalls its release from", "Uninstalled"
-		if *orphan {
+		if *orphan || shelf.Orphans(instance) {
 			effect, outcome = "leaves its release on", "Deleted"
 		}
 		say(out, "This deletes %s, and %s %s.", ref, effect, instance.Where)

@@ -40,6 +40,12 @@ type Release struct {
 	Values map[string]any
 	// Urgent has it tried even if the same source and values have just failed.
 	Urgent bool
+	// SkipCRDs leaves out the chart's folder crds.
+	SkipCRDs bool
+}
+
+func (r Release) owns(stored *release.Release) bool {
+	return labels.SelectorFromSet(r.Labels).Matches(labels.Set(stored.Labels))
 }
 
 // Ensure installs or upgrades a release in a namespace that exists, and rolls back an upgrade that fails.
@@ -61,7 +67,7 @@ func (c Cluster) Ensure(ctx context.Context, r Release) error {
 	case err != nil:
 		return fmt.Errorf("read the Helm release %s: %w", r.NamespacedName, err)
 	case last == nil:
-	case !labels.SelectorFromSet(r.Labels).Matches(labels.Set(last.Labels)):
+	case !r.owns(last):
 		return fmt.Errorf("the Helm release %s exists, and is someone else's; uninstall it, or choose another namespace", r.NamespacedName)
 	case last.Info.Status == common.StatusDeployed && last.Labels[digestLabel] == digest:
 		return nil
@@ -75,12 +81,13 @@ func (c Cluster) Ensure(ctx context.Context, r Release) error {
 		return err
 	}
 	r.Labels = labels.Merge(r.Labels, labels.Set{digestLabel: digest})
-	if last, err = c.recover(ctx, config, last); err != nil {
-		return err
-	} else if last == nil {
-		err = install(config, r, loaded)
-	} else {
+	switch deployed, recovery := recoverFrom(config, last, digest); {
+	case recovery != nil:
+		return recovery
+	case deployed:
 		err = upgrade(config, r, loaded)
+	default:
+		err = install(config, r, loaded)
 	}
 	if err != nil {
 		return fmt.Errorf("install the chart %s: %w", r.Source, err)
@@ -110,24 +117,44 @@ func recentFailure(config *action.Configuration, name, digest string) error {
 	return fmt.Errorf("%s; the next try is %s after that one", last.Info.Description, wait)
 }
 
-// recover ends what a crash left half done, and returns the revision to upgrade from, if any.
-func (c Cluster) recover(ctx context.Context, config *action.Configuration, last *release.Release) (*release.Release, error) {
-	switch {
-	case last == nil:
-	case last.Info.Status.IsPending():
-		last.SetStatus(common.StatusFailed, interrupted)
-		return last, config.Releases.Update(last)
-	case last.Info.Status == common.StatusUninstalling, last.Info.Status == common.StatusUninstalled:
-		return nil, c.Uninstall(ctx, types.NamespacedName{Namespace: last.Namespace, Name: last.Name})
+// recoverFrom ends what a crash left half done, and reports whether a revision has ever been deployed.
+// If none has, the next one is an install again, as an upgrade would pass over the install's hooks.
+func recoverFrom(config *action.Configuration, last *release.Release, digest string) (deployed bool, err error) {
+	if last == nil {
+		return false, nil
+	} else if status := last.Info.Status; status == common.StatusUninstalling || status == common.StatusUninstalled {
+		return false, uninstall(config, last.Name, true)
 	}
-	return last, nil
+	if err := interrupt(config, last); err != nil {
+		return false, err
+	}
+	history, err := config.Releases.History(last.Name)
+	deployed = slices.ContainsFunc(history, func(stored helmrelease.Releaser) bool {
+		r, _ := revision(stored, nil)
+		return r != nil && (r.Info.Status == common.StatusDeployed || r.Info.Status == common.StatusSuperseded)
+	})
+	if err == nil && !deployed && last.Labels[digestLabel] != digest {
+		// An install deletes nothing that the failed one made.
+		err = uninstall(config, last.Name, false)
+	}
+	return deployed, err
+}
+
+// interrupt marks a revision as failed if it is pending, which with one caller at a time means that its process has died.
+func interrupt(config *action.Configuration, last *release.Release) error {
+	if !last.Info.Status.IsPending() {
+		return nil
+	}
+	last.SetStatus(common.StatusFailed, interrupted)
+	return config.Releases.Update(last)
 }
 
 // No action gets a context: Helm would return when that ends, and yet go on writing.
 
 func install(config *action.Configuration, r Release, loaded *chart.Chart) error {
 	a := action.NewInstall(config)
-	a.Namespace, a.ReleaseName, a.Labels = r.Namespace, r.Name, r.Labels
+	a.Namespace, a.ReleaseName, a.Labels, a.SkipCRDs = r.Namespace, r.Name, r.Labels, r.SkipCRDs
+	a.Replace, config.Releases.MaxHistory = true, maxHistory
 	a.WaitStrategy, a.Timeout, a.ForceConflicts = kube.HookOnlyStrategy, hookTimeout, true
 	_, err := a.Run(loaded, r.Values)
 	return err
@@ -142,19 +169,23 @@ func upgrade(config *action.Configuration, r Release, loaded *chart.Chart) error
 		return nil
 	}
 
-	// Helm's own rollback on failure would also wait for pods.
-	last, _ := revision(config.Releases.Last(r.Name))
-	good, _ := revision(config.Releases.Deployed(r.Name))
-	if last == nil || good == nil || last.Version == good.Version {
-		return failure
-	}
-	back := action.NewRollback(config)
-	back.Version, back.MaxHistory, back.ServerSideApply = good.Version, maxHistory, a.ServerSideApply
-	back.WaitStrategy, back.Timeout, back.ForceConflicts = kube.HookOnlyStrategy, hookTimeout, true
-	if err := back.Run(r.Name); err != nil {
+	if err := rollBack(config, r.Name); err != nil {
 		return fmt.Errorf("%w; rolling back fails too: %w", failure, err)
 	}
 	return failure
+}
+
+// rollBack returns to the deployed revision, if there is a later one. Helm's own rollback on failure would also wait for pods.
+func rollBack(config *action.Configuration, name string) error {
+	last, _ := revision(config.Releases.Last(name))
+	good, _ := revision(config.Releases.Deployed(name))
+	if last == nil || good == nil || last.Version == good.Version {
+		return nil
+	}
+	back := action.NewRollback(config)
+	back.Version, back.MaxHistory, back.ServerSideApply = good.Version, maxHistory, "auto"
+	back.WaitStrategy, back.Timeout, back.ForceConflicts = kube.HookOnlyStrategy, hookTimeout, true
+	return back.Run(name)
 }
 
 // revision returns nil if there is none.

@@ -9,6 +9,8 @@ import (
 	"reflect"
 	"strings"
 
+	"helm.sh/helm/v4/pkg/action"
+	"helm.sh/helm/v4/pkg/release/common"
 	release "helm.sh/helm/v4/pkg/release/v1"
 	"helm.sh/helm/v4/pkg/storage/driver"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -28,17 +30,17 @@ type Deployed struct {
 	Repaired int
 }
 
-// Repair restores the objects of a release's deployed revision that were changed or deleted. It
-// makes no new revision and runs no hook. Fields that the chart does not set stay as they are.
+// Repair restores the objects of a release's deployed revision that were changed or deleted. Fields
+// that the chart does not set stay as they are. It makes no revision and runs no hook, unless it must roll back an upgrade that a crash left pending.
 func (c Cluster) Repair(ctx context.Context, r Release) (Deployed, error) {
 	config, err := c.in(ctx, r.Namespace)
 	if err != nil {
 		return Deployed{}, err
 	}
-	good, err := revision(config.Releases.Deployed(r.Name))
+	good, err := settled(config, r)
 	if err != nil && !errors.Is(err, driver.ErrNoDeployedReleases) {
-		return Deployed{}, fmt.Errorf("read the Helm release %s: %w", r.NamespacedName, err)
-	} else if good == nil || !labels.SelectorFromSet(r.Labels).Matches(labels.Set(good.Labels)) {
+		return Deployed{}, fmt.Errorf("find the deployed revision of the Helm release %s: %w", r.NamespacedName, err)
+	} else if good == nil {
 		return Deployed{}, nil
 	}
 	state := Deployed{Revision: good.Version, ChartVersion: good.Chart.Metadata.Version}
@@ -55,6 +57,24 @@ func (c Cluster) Repair(ctx context.Context, r Release) (Deployed, error) {
 		return state, fmt.Errorf("check the release for drift: %w", err)
 	}
 	return state, nil
+}
+
+// settled returns the deployed revision, if the release is its owner's.
+func settled(config *action.Configuration, r Release) (*release.Release, error) {
+	last, err := revision(config.Releases.Last(r.Name))
+	switch {
+	case last == nil || !r.owns(last):
+		return nil, err
+	case last.Info.Status == common.StatusDeployed:
+		return last, nil
+	case last.Info.Status.IsPending():
+		if err := interrupt(config, last); err != nil {
+			return nil, err
+		} else if err := rollBack(config, r.Name); err != nil {
+			return nil, err
+		}
+	}
+	return revision(config.Releases.Deployed(r.Name))
 }
 
 // restore applies an object as Helm did, if a dry run shows that this changes it.
@@ -79,6 +99,9 @@ func restore(info *resource.Info, owner *release.Release) (changed bool, err err
 		}
 	} else if !apierrors.IsNotFound(err) {
 		return false, err
+	} else if _, expires, _ := unstructured.NestedFieldNoCopy(wanted.Object, "spec", "ttlSecondsAfterFinished"); expires {
+		// Such a Job is meant to go, and not to run again.
+		return false, nil
 	}
 	_, err = apply(false)
 	return true, err

@@ -3,7 +3,6 @@ package plugin
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -31,6 +30,7 @@ func Compile(spec plugins.PluginDefinitionSpec, central bool) (*Definition, erro
 		d.options[declared.Name] = &option{Option: declared, plainOnly: central && !declared.AllowRawText}
 	}
 	var found problems
+	budget := maxRegexSize
 	for _, declared := range spec.Options {
 		o, field := d.options[declared.Name], fmt.Sprintf("spec.options[%s]", declared.Name)
 		if outer := enclosing(o.Name, d.options); outer != "" {
@@ -38,7 +38,7 @@ func Compile(spec plugins.PluginDefinitionSpec, central bool) (*Definition, erro
 		}
 		var err error
 		if o.Regex != "" {
-			if o.regex, err = regexp.Compile(o.Regex); err != nil {
+			if o.regex, err = compileRegex(o.Regex, &budget); err != nil {
 				found.add("%s.regex: %v", field, err)
 			}
 		}

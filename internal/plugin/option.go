@@ -58,7 +58,14 @@ func (o *option) decode(text *apiextensionsv1.JSON) (value any, err error) {
 	if o.Type != "" && typeOf(value) != o.Type {
 		return nil, fmt.Errorf("it must be %s", expected[o.Type])
 	}
-	return value, o.check(value)
+	return value, o.accept(value, len(text.Raw))
+}
+
+func (o *option) accept(value any, size int) error {
+	if o.regex != nil && size > maxMatched {
+		return fmt.Errorf("it is longer than the limit of %d KiB for an option that has a regex", maxMatched>>10)
+	}
+	return o.check(value)
 }
 
 // check looks at every key and value within a value.

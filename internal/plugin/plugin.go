@@ -40,9 +40,10 @@ func Namespace(organization string, cluster logicalcluster.Name) string {
 	return stamped("org-"+organization, 63, cluster)
 }
 
-// AdminRelease names an AdminPlugin's release. All of an organization's workspaces share one namespace.
-func AdminRelease(cluster logicalcluster.Name, name string) string {
-	return stamped(name, maxRelease, cluster, name)
+// AdminRelease names an AdminPlugin's release. All of an organization's workspaces share one namespace,
+// and a later AdminPlugin of the same name must not keep another definition's release alive.
+func AdminRelease(cluster logicalcluster.Name, name, definition string) string {
+	return stamped(name, maxRelease, cluster, name, definition)
 }
 
 // PresetPlugin names a PluginPreset's Plugin for a Cluster.

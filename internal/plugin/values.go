@@ -100,7 +100,7 @@ func (s SecretValue) Text(data []byte) (string, error) {
 		return "", fmt.Errorf("%s: it must be text in UTF-8; encode other data as base64", s.Field())
 	}
 	text := Trim(string(data))
-	if err := s.option.check(text); err != nil {
+	if err := s.option.accept(text, len(text)); err != nil {
 		return "", fmt.Errorf("%s: %w", s.Field(), err)
 	}
 	return text, nil

@@ -64,6 +64,7 @@ func TestResolve(t *testing.T) {
 		{"{name: hosts, value: [null]}", "[hosts]: it must match", ""},
 		{"{name: labels, value: []}", "[labels]: it must be a map", ""},
 		{"{name: url, value: 'ftp://a'}", "[url]: it must match ^https://", ""},
+		{"{name: url, value: 'https://" + strings.Repeat("a", 8192) + "'}", "limit of 8 KiB", ""},
 		{"{name: url}", "either value or valueFrom", ""},
 		{"{name: url, value: 'https://a', " + secret + "}", "either value or valueFrom", ""},
 		{"{name: count, " + secret + "}", "valueFrom gives only text", ""},
@@ -89,9 +90,10 @@ func TestResolve(t *testing.T) {
 
 func TestCompileNamesEachFault(t *testing.T) {
 	_, err := plugin.Compile(decode[plugins.PluginDefinitionSpec](t, `options: [
-  {name: a.b.c, type: int}, {name: a, type: map}, {name: ab, type: string, regex: "["}, {name: s, type: secret, default: x}, {name: t, type: string, regex: x, default: z}]`), true)
+  {name: a.b.c, type: int}, {name: a, type: map}, {name: ab, type: string, regex: "["}, {name: s, type: secret, default: x}, {name: t, type: string, regex: x, default: z},
+  {name: u, type: string, regex: "^[a-z]{1,253}$"}, {name: v, type: string, regex: "(abcdefghij){1000}"}]`), true)
 	lines := strings.Split(fmt.Sprint(err), "\n")
-	want := []string{"spec.options[a.b.c]: it lies within the option a,", "spec.options[ab].regex", "spec.options[s].default: a secret", "spec.options[t].default: it must match x"}
+	want := []string{"spec.options[a.b.c]: it lies within the option a,", "spec.options[ab].regex", "spec.options[s].default: a secret", "spec.options[t].default: it must match x", "spec.options[v].regex: with its repetitions"}
 	if len(lines) != len(want) {
 		t.Fatal(err)
 	}
@@ -189,7 +191,7 @@ func TestNamesAreValidDistinctAndStable(t *testing.T) {
 	seen := map[string]bool{}
 	for limit, names := range map[int][]string{
 		63: {plugin.Namespace("acme", "one"), plugin.Namespace("acme", "two"), plugin.Namespace(long+long, "three")},
-		53: {plugin.AdminRelease("one", long), plugin.AdminRelease("two", long), plugin.PresetPlugin(long, "x"), plugin.PresetPlugin(long, "y"), plugin.PresetPlugin("a", "b.c"), plugin.PresetPlugin("a", "b-c")},
+		53: {plugin.AdminRelease("one", long, "d"), plugin.AdminRelease("two", long, "d"), plugin.AdminRelease("one", long, "e"), plugin.PresetPlugin(long, "x"), plugin.PresetPlugin(long, "y"), plugin.PresetPlugin("a", "b.c"), plugin.PresetPlugin("a", "b-c")},
 	} {
 		for _, name := range names {
 			if len(name) > limit || len(validation.IsDNS1123Label(name)) > 0 || seen[name] {
@@ -199,7 +201,7 @@ func TestNamesAreValidDistinctAndStable(t *testing.T) {
 		}
 	}
 	// Releases are stored under these.
-	if got := plugin.Namespace("acme", "one") + " " + plugin.AdminRelease("one", "alerts") + " " + plugin.PresetPlugin("a", "b.c"); got != "org-acme-79b2a602ce alerts-847ddd8e98 a-b-c-3ea3bbb603" {
+	if got := plugin.Namespace("acme", "one") + " " + plugin.AdminRelease("one", "alerts", "d") + " " + plugin.PresetPlugin("a", "b.c"); got != "org-acme-79b2a602ce alerts-2c23f3aa0c a-b-c-3ea3bbb603" {
 		t.Errorf("the names have changed: %s", got)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -90,6 +91,19 @@ func (s *Shelf) FindInstance(name string) (Instance, error) {
 		return found, fmt.Errorf("%s is installed more than once; say %s", name, strings.Join(refs, " or "))
 	}
 	return found, err
+}
+
+// Orphans reports whether annotations already say that an instance's release is to stay.
+func (s *Shelf) Orphans(i Instance) bool {
+	says := func(obj client.Object) bool { return obj.GetAnnotations()[plugins.OrphanAnnotation] == "true" }
+	switch o := i.Object.(type) {
+	case *plugins.Plugin:
+		return says(o) || slices.ContainsFunc(s.Clusters, func(c plugins.Cluster) bool { return c.Name == o.Spec.Cluster && says(&c) })
+	case *plugins.PluginPreset:
+		return says(o)
+	default:
+		return false
+	}
 }
 
 // CheckUninstall changes nothing.

@@ -99,15 +99,18 @@ func (s *Shelf) instanceFor(d Definition, r Request) (_ Instance, exists bool, e
 		return wanted, false, nil //nolint:nilerr // It is a new one.
 	case metav1.GetControllerOf(found) != nil:
 		return found, true, fmt.Errorf("%s belongs to the PluginPreset %s; change that, or choose another --name", Ref(found), metav1.GetControllerOf(found).Name)
+	case found.Of(d) && found.Where != wanted.Where:
+		// A preset with another selector would uninstall from the clusters that it has.
+		return found, true, fmt.Errorf("%s exists, and is for %s; choose another --name, or move it with kubectl", Ref(found), found.Where)
 	case !found.Of(d):
 		return found, true, fmt.Errorf("%s exists, and is of the definition %s; choose another --name", Ref(found), found.Definition)
 	}
-	// kcp refuses what cannot change.
+	// kcp refuses another namespace than the one that it has.
 	switch o := found.Object.(type) {
 	case *plugins.Plugin:
-		o.Spec.Cluster, o.Spec.ReleaseNamespace = r.Cluster, cmp.Or(r.ReleaseNamespace, o.Spec.ReleaseNamespace)
+		o.Spec.ReleaseNamespace = cmp.Or(r.ReleaseNamespace, o.Spec.ReleaseNamespace)
 	case *plugins.PluginPreset:
-		o.Spec.ClusterSelector, o.Spec.ReleaseNamespace = *r.Selector, cmp.Or(r.ReleaseNamespace, o.Spec.ReleaseNamespace)
+		o.Spec.ReleaseNamespace = cmp.Or(r.ReleaseNamespace, o.Spec.ReleaseNamespace)
 	}
 	return instanceOf(found.Object), true, nil
 }

@@ -57,7 +57,13 @@ func (r *Runner) Run(ctx context.Context, job Job, limits Limits) (helm.Deployed
 		return helm.Deployed{}, err
 	}
 	if text, err = r.exchange(ctx, text, limits); err != nil {
-		return helm.Deployed{}, err
+		var kept helm.Deployed
+		// The process has died before it could roll back, or repair.
+		if job.Action == Ensure && ctx.Err() == nil {
+			job.Action = Repair
+			kept, _ = r.Run(ctx, job, limits)
+		}
+		return kept, err
 	}
 	var out response
 	if err := json.Unmarshal(text, &out); err != nil {

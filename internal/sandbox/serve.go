@@ -1,11 +1,13 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
@@ -24,6 +26,7 @@ import (
 const (
 	// Limits on a chart, as an archive and unpacked.
 	maxArchive, maxUnpacked = 4 << 20, 32 << 20
+	maxVersion              = 128
 	// callTimeout bounds each call to a cluster, as Helm takes no context.
 	callTimeout = 30 * time.Second
 )
@@ -79,10 +82,12 @@ func (w *worker) run(ctx context.Context) (err error) {
 	if w.in.Action == Ensure {
 		failure = w.cluster.Ensure(ctx, w.in.Release)
 	}
-	if w.out.Deployed, err = w.cluster.Repair(ctx, w.in.Release); failure != nil {
-		return failure
+	w.out.Deployed, err = w.cluster.Repair(ctx, w.in.Release)
+	// It is read from the cluster, which may be a tenant's.
+	if len(w.out.Deployed.ChartVersion) > maxVersion {
+		w.out.Deployed.ChartVersion = ""
 	}
-	return err
+	return cmp.Or(failure, err)
 }
 
 func (w *worker) uninstall(ctx context.Context) error {
@@ -90,12 +95,10 @@ func (w *worker) uninstall(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("find the Helm release %s: %w", w.in.Release.NamespacedName, err)
 	}
-	for _, release := range releases {
-		if err := w.cluster.Uninstall(ctx, release); err != nil {
-			return err
-		}
+	if !slices.Contains(releases, w.in.Release.NamespacedName) {
+		return nil
 	}
-	return nil
+	return w.cluster.Uninstall(ctx, w.in.Release.NamespacedName)
 }
 
 // fetch also makes a tenant's namespace, as it is called only when there is something to install.

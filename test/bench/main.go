@@ -27,11 +27,11 @@ import (
 type options struct {
 	entries, sources, workspaces, contents, watchers int
 	catalogTenants, catalogOfferings                 int
-	tenantConfigs                                    int
+	tenantConfigs, releases                          int
 	rounds, connections                              int
 	round, timeout                                   time.Duration
 	only                                             []string
-	binDir, profiles                                 string
+	binDir, profiles, cluster                        string
 }
 
 // bench is a run. Its parts build on one another, in the order of parts.
@@ -47,7 +47,7 @@ type bench struct {
 	tenants []*workspace
 }
 
-var parts = []string{"catalog", "lists", "fleet", "watch"}
+var parts = []string{"catalog", "lists", "fleet", "watch", "plugins"}
 
 func main() {
 	var o options
@@ -60,6 +60,8 @@ func main() {
 	flags.IntVar(&o.watchers, "watchers", 500, "Open watches.")
 	flags.IntVar(&o.catalogTenants, "catalog-tenants", 10000, "Tenants in the catalog alone, with 10 bindings each.")
 	flags.IntVar(&o.catalogOfferings, "catalog-offerings", 1000, "Offerings in the catalog alone.")
+	flags.IntVar(&o.releases, "releases", 50, "Plugins.")
+	flags.StringVar(&o.cluster, "cluster-kubeconfig", "", "A cluster for them, which gets the namespace souk-bench. Without it, that part is left out.")
 	flags.IntVar(&o.rounds, "rounds", 5, "Rounds of each measurement, in turn with its baseline.")
 	flags.IntVar(&o.connections, "connections", 8, "Connections that list at once.")
 	flags.DurationVar(&o.round, "round", 2*time.Second, "Length of a round of lists.")
@@ -84,7 +86,7 @@ func (o options) validate() error {
 		value, min int
 	}{
 		{"sources", o.sources, 1}, {"entries", o.entries, o.sources}, {"tenant-configs", o.tenantConfigs, o.sources + 1},
-		{"workspaces", o.workspaces, 10}, {"contents", o.contents, 1}, {"watchers", o.watchers, 1},
+		{"workspaces", o.workspaces, 10}, {"contents", o.contents, 1}, {"watchers", o.watchers, 1}, {"releases", o.releases, 1},
 		{"catalog-tenants", o.catalogTenants, 10}, {"catalog-offerings", o.catalogOfferings, 100}, {"rounds", o.rounds, 1}, {"connections", o.connections, 1},
 	} {
 		if least.value < least.min {
@@ -128,7 +130,11 @@ func run(o options) (err error) {
 	if o.binDir, err = filepath.Abs(o.binDir); err != nil {
 		return err
 	}
-	if b.stack, err = localstack.Start(ctx, localstack.Options{Dir: dir, BinDir: o.binDir, Enable: []string{"terminal"}, Progress: b.progress}); err != nil {
+	enable := []string{"terminal"}
+	if o.cluster != "" {
+		enable = append(enable, "plugins")
+	}
+	if b.stack, err = localstack.Start(ctx, localstack.Options{Dir: dir, BinDir: o.binDir, Enable: enable, Progress: b.progress}); err != nil {
 		return err
 	}
 	defer b.stack.Stop()
@@ -137,7 +143,7 @@ func run(o options) (err error) {
 		run  func(context.Context) error
 	}{
 		{"", b.buildMarket}, {"", b.buildTenantConfigs}, {"lists", b.storedEntries}, {"lists", b.lists}, {"lists", b.navigation}, {"lists", b.restart},
-		{"", b.buildFleet}, {"fleet", b.content}, {"fleet", b.restart}, {"watch", b.watch},
+		{"", b.buildFleet}, {"fleet", b.content}, {"fleet", b.restart}, {"watch", b.watch}, {"plugins", b.plugins},
 	} {
 		if step.part == "" || slices.Contains(o.only, step.part) {
 			if err := step.run(ctx); err != nil {

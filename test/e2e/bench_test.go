@@ -12,16 +12,16 @@ var _ = Describe("The benchmark", func() {
 	It("runs every part at a tiny size", func() {
 		Expect(run(command("bench", "--workspaces=3"))).To(failWith("--workspaces: must be at least 10"))
 
-		profiles := GinkgoT().TempDir()
+		profiles, cluster := GinkgoT().TempDir(), startRuntimeCluster().kubeconfig("owner", "system:masters")
 		session := start(command("bench", "--bin-dir="+binDir, "--profiles="+profiles, "--entries=4", "--sources=2", "--tenant-configs=5", "--workspaces=10", "--contents=2", "--watchers=3",
-			"--catalog-tenants=100", "--catalog-offerings=100", "--rounds=1", "--round=200ms", "--connections=2")).Wait("12m")
+			"--releases=2", "--cluster-kubeconfig="+cluster, "--catalog-tenants=100", "--catalog-offerings=100", "--rounds=1", "--round=200ms", "--connections=2")).Wait("12m")
 		Expect(session.ExitCode()).To(BeZero())
 		// Speed is not judged here, but what is counted is.
 		report := strings.Join(strings.Fields(string(session.Out.Contents())), " ")
 		for _, row := range []string{
-			"live heap", "Storing 8 entries in each of 12 workspaces", "with 5 TenantConfigs", "static TLS server", "gzip", "Navigation for 2 bindings", "Start of terminal-controller-manager, 10 tenants: peak memory",
+			"live heap", "Storing 9 entries in each of 12 workspaces", "with 5 TenantConfigs", "static TLS server", "gzip", "Navigation for 2 bindings", "Start of terminal-controller-manager, 10 tenants: peak memory",
 			"4 ContentConfigurations in 2 workspaces", "A new offering reaches 3 watchers", "A new binding reaches 3 watchers",
-			virtualWorkspace + " | 0 calls", contentWorkspace + " | 0 calls", "10 tenants | 0 writes",
+			virtualWorkspace + " | 0 calls", contentWorkspace + " | 0 calls", "10 tenants | 0 writes", "Check for drift, 2 Plugins",
 		} {
 			Expect(report).To(ContainSubstring(row))
 		}

@@ -29,7 +29,9 @@ import (
 const (
 	pluginSamples = repository + "/config/samples/plugins/"
 	// hush is in every secret value, and must be nowhere else.
-	hush = "hush-hush"
+	hush      = "hush-hush"
+	widgetCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com}, spec: {group: example.com,
+  names: {plural: widgets, kind: Widget}, scope: Namespaced, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`
 )
 
 // pluginWorld is a platform with the plugins module, its runtime cluster, two clusters of tenants' own, and a registry.
@@ -63,8 +65,11 @@ func (pw *pluginWorld) start() {
 	pw.registry = newOrigin(http.NotFound)
 	prying := toolChart("prying", "1.0.0", "")
 	prying.Schema = fmt.Appendf(nil, `{"$ref": "%s/schema.json"}`, pw.registry.URL)
-	serving := must(charts.Handler(GinkgoT().TempDir(), prying,
-		toolChart("alerts", "0.15.5", ""), toolChart("plutono", "1.0.0", ""), toolChart("kube-monitoring", "1.0.0", ""),
+	// Real charts bring such files, which an organization's installer may not apply.
+	alerts := toolChart("alerts", "0.15.5", "")
+	alerts.Files = []*common.File{{Name: "crds/widgets.yaml", Data: []byte(widgetCRD)}}
+	serving := must(charts.Handler(GinkgoT().TempDir(), prying, alerts,
+		toolChart("plutono", "1.0.0", ""), toolChart("kube-monitoring", "1.0.0", ""),
 		toolChart("tool", "1.0.0", ""), toolChart("tool", "2.0.0", ""),
 		toolChart("tool", "3.0.0", `{apiVersion: v1, kind: Service, metadata: {name: broken, labels: {a: "{{ .Values.token }} "}}, spec: {ports: [{port: 1}]}}`),
 	))
@@ -76,9 +81,10 @@ func (pw *pluginWorld) start() {
 	pw.home = pw.enter(localstack.Platform, localstack.Admin)
 
 	By("giving the controller no more than the rights in its chart")
+	Expect(client.IgnoreAlreadyExists(pw.central.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: systemNamespace}}))).To(Succeed())
 	pw.central.helmInstall("plugins-rights", "souk-plugins", "{}")
 	pw.restartController("--runtime-kubeconfig=" + pw.central.kubeconfig("system:serviceaccount:"+systemNamespace+":"+localstack.PluginController))
-	pw.set("allowNetworks=127.0.0.1")
+	pw.setter("allowNetworks=127.0.0.1")()
 }
 
 func (pw *pluginWorld) controller() *localstack.Process {
@@ -92,20 +98,21 @@ func (pw *pluginWorld) restartController(args ...string) {
 	Expect(pw.controller().Start(ctx)).To(Succeed())
 }
 
-// set changes a setting, and waits until the controller has it.
-func (pw *pluginWorld) set(pair string) {
-	GinkgoHelper()
+// setter returns a function that changes a setting, and waits until the controller has it.
+func (pw *pluginWorld) setter(arg string) func() {
+	cmd := pw.home.command("souk", "modules", "set", "plugins", arg)
 	changes := func() int { return strings.Count(readFile(pw.controller().LogFile), "Settings have changed") }
-	before := changes()
-	Expect(pw.home.modules("set", "plugins", pair)).To(printing("accepted"))
-	Eventually(changes).Should(BeNumerically(">", before))
+	return func() {
+		before := changes()
+		Expect(cmd.CombinedOutput()).To(ContainSubstring("accepted"))
+		Eventually(changes).Should(BeNumerically(">", before))
+	}
 }
 
-// setFor is set for the rest of the spec.
-func (pw *pluginWorld) setFor(pair, afterwards string) {
-	GinkgoHelper()
-	pw.set(pair)
-	DeferCleanup(func() { pw.set(afterwards) })
+// setFor changes a setting for the rest of the spec.
+func (pw *pluginWorld) setFor(key, value string) {
+	pw.setter(key + "=" + value)()
+	DeferCleanup(pw.setter("--unset=" + key))
 }
 
 // fetches counts the registry's requests for paths that have a text.

@@ -59,10 +59,16 @@ func centralSpecs(pw *pluginWorld) {
 		other.put("AdminPlugin", "first", "{definition: %s}", name)
 		Expect(other.runs("first").Namespace).NotTo(Equal(first.Namespace))
 
-		By("dropping the finalizer, which leaves no release behind")
-		org.patch(stub("AdminPlugin", "first"), "first", "metadata: {finalizers: null}")
-		org.drop("AdminPlugin", "first")
+		By("dropping the finalizer and giving the name to another, which leaves no release behind")
+		// The controller would put it back.
+		Eventually(func() error {
+			held := stub("AdminPlugin", "first")
+			org.patch(held, "first", "metadata: {finalizers: null}")
+			return org.Delete(ctx, held, client.Preconditions{ResourceVersion: new(held.GetResourceVersion())})
+		}).Should(Succeed())
+		org.put("AdminPlugin", "first", "{definition: plutono}")
 		Eventually(pw.central.revisions(first)).Should(BeEmpty())
+		Expect(pw.central.revisions(org.runs("first"))()).To(ConsistOf("deployed"))
 		Eventually(func() error { return team.try("AdminPlugin", "first", "{definition: %s}", name) }).Should(Succeed())
 		Expect(team.runs("first")).To(SatisfyAll(HaveField("Namespace", first.Namespace), HaveField("Name", Not(Equal(first.Name)))))
 	})
@@ -75,6 +81,12 @@ func centralSpecs(pw *pluginWorld) {
 		for _, target := range []string{"plutono", "mine"} {
 			Expect(m.try("AdminPluginDefinition", target, "%s", forged)).To(MatchError(ContainSubstring("only the platform's operator")))
 		}
+
+		By("replacing, for which kcp passes on the client's word on the workspace")
+		posing := must(copied())
+		posing.Annotations, posing.Spec.DisplayName = map[string]string{"kcp.io/cluster": pw.home.cluster.String()}, "Forged"
+		Expect(m.Update(ctx, posing)).To(MatchError(ContainSubstring("only the platform's operator")))
+		Expect(pw.home.kubectl(pluginObject("AdminPluginDefinition", name, "{helmChart: %s, singleton: true, displayName: New}", pw.chartAt("tool", "1.0.0")), "replace", "--filename=-")).To(printing("replaced"))
 
 		pw.withoutWebhooks(func() {
 			pw.controller().Stop()
@@ -129,7 +141,7 @@ func centralSpecs(pw *pluginWorld) {
 			Eventually(m.adminPlugin("mine")).Should(SatisfyAll(beUnready(plugins.ReasonFailed, "forbidden"), beUnready(plugins.ReasonFailed, object), beUnready(plugins.ReasonFailed, ":souk-installer")))
 		}
 		Expect(pw.central.values(plugins.Release{Namespace: theirs.Namespace, Name: "planted"})()).To(BeNil())
-		Expect(fetch[rbacv1.ClusterRole](pw.central, "seized")()).Error().To(MatchError(apierrors.IsNotFound, "is not found"))
+		Expect(pw.central.Get(ctx, client.ObjectKey{Name: "seized"}, &rbacv1.ClusterRole{})).To(MatchError(apierrors.IsNotFound, "is not found"))
 	})
 
 	It("serves the platform workspace as an organization, and no workspace outside one", func() {

@@ -43,6 +43,7 @@ func pluginCommandSpecs(pw *pluginWorld) {
 		Expect(pw.qa.values(inDefault(name))()).To(Equal(map[string]any{"image": "approved:1.0.0", "version": "1", "count": 1.0, "hosts": []any{"a", "b"}}))
 		Expect(m.plugins("install", "tool", "--set=extra={{ fail `no luck` }}", "--unset=count", "--yes")).To(failWith("no luck", "last good state"))
 		Expect(m.plugins("install", "tool", "--selector=", "--name="+name+"s", "--yes")).To(printing("Installed pluginpreset/"))
+		Expect(m.plugins("install", "tool", "--selector=stage=qa", "--name="+name+"s", "--yes")).To(failWith("is for all clusters", "another --name"))
 		Expect(m.plugins("list")).To(printing("plugin/"+name+"s-qa", "cluster qa", "all clusters", "Failed"))
 
 		By("uninstalling")

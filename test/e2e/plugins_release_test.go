@@ -5,6 +5,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -71,7 +72,8 @@ func releaseSpecs(pw *pluginWorld) {
 	It("repairs drift, without a revision, and leaves others' fields", func() {
 		m, name := pw.newOwner(), unique("drifting")
 		m.put("Plugin", name, "{definition: tool, cluster: qa, optionValues: [{name: extra, value: %q}]}",
-			"{apiVersion: v1, kind: Secret, metadata: {name: "+name+"}, stringData: {a: b}}")
+			"{apiVersion: v1, kind: Secret, metadata: {name: "+name+"}, stringData: {a: b}}\n---\n{apiVersion: batch/v1, kind: Job, metadata: {name: "+name+
+				"}, spec: {ttlSecondsAfterFinished: 0, template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}")
 		m.put("AdminPlugin", name, "{definition: plutono}")
 		central := m.runs(name)
 		Eventually(m.plugin(name)).Should(beInstalled())
@@ -81,7 +83,9 @@ func releaseSpecs(pw *pluginWorld) {
 		record := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}}
 		Expect(pw.qa.Patch(ctx, record, mergePatch("data: {values: '{}', mine: kept}"))).To(Succeed())
 		Expect(pw.central.Delete(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: central.Namespace, Name: central.Name}})).To(Succeed())
-		pw.setFor("driftInterval=3s", "driftInterval=5m")
+		// Such a Job goes by itself once it is done, and must not run again.
+		Expect(pw.qa.Delete(ctx, &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}}, client.PropagationPolicy(metav1.DeletePropagationBackground))).To(Succeed())
+		pw.setFor("driftInterval", "3s")
 		Eventually(pw.qa.values(inDefault(name))).Should(HaveKey("image"))
 		Eventually(pw.central.values(central)).Should(HaveKey("image"))
 		Expect(fetch[corev1.ConfigMap](client.NewNamespacedClient(pw.qa, "default"), name)()).To(SatisfyAll(
@@ -93,13 +97,35 @@ func releaseSpecs(pw *pluginWorld) {
 
 	It("recovers a release that a crash left pending", func() {
 		m, name := pw.newOwner(), unique("crashed")
-		// The hook never ends, as the cluster has no controllers. Only an install has it.
-		m.put("Plugin", name, "{definition: tool, cluster: qa, optionValues: [{name: extra, value: %q}]}", `{apiVersion: batch/v1, kind: Job,
-  metadata: {name: `+name+`, annotations: {helm.sh/hook: pre-install}}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}`)
+		// The hook never ends, as the cluster has no controllers. The chart has it only while there is no ConfigMap "go-on".
+		m.put("Plugin", name, "{definition: tool, cluster: qa, optionValues: [{name: extra, value: %q}]}", `{{ if lookup "v1" "ConfigMap" "default" "go-on" }}
+{apiVersion: v1, kind: ConfigMap, metadata: {name: how}, data: {values: '{"isInstall": {{ .Release.IsInstall }} }'}}
+{{ else }}{apiVersion: batch/v1, kind: Job,
+  metadata: {name: `+name+`, annotations: {helm.sh/hook: pre-install}}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}{{ end }}`)
 		Eventually(pw.qa.revisions(inDefault(name))).Should(ConsistOf("pending-install"))
+		pw.qa.create("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: default, name: go-on}}")
 		Expect(pw.controller().OS().Kill()).To(Succeed())
 		pw.restartController()
 		Eventually(m.plugin(name)).Should(beInstalled())
-		Expect(pw.qa.values(inDefault(name))()).NotTo(BeNil())
+		Expect(pw.qa.values(inDefault("how"))()).To(HaveKeyWithValue("isInstall", true), "an upgrade would pass over the install's hooks")
+	})
+
+	It("uninstalls a release of which a kind is gone, and says what else keeps it from that", func() {
+		m, name := pw.newOrganization(), unique("widget")
+		pw.prod.create(widgetCRD)
+		pw.prod.create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: keeper}, rules: [{apiGroups: ["*"], resources: ["*"], verbs: [get, list, create, update, patch]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: keeper}, roleRef: {kind: ClusterRole, name: keeper}, subjects: [{kind: User, name: keeper}]}`)
+		m.register("prod", []byte(readFile(pw.prod.kubeconfig("keeper"))))
+		m.put("PluginDefinition", "tool", "{helmChart: %s}", pw.chartAt("tool", "1.0.0"))
+		m.put("Plugin", name, "{definition: tool, cluster: prod, optionValues: [{name: extra, value: '{apiVersion: example.com/v1, kind: Widget, metadata: {name: one}}'}]}")
+		Eventually(m.plugin(name)).Should(beInstalled())
+		Expect(pw.prod.Delete(ctx, objects(widgetCRD)[0])).To(Succeed())
+
+		m.drop("Plugin", name)
+		Eventually(m.plugin(name)).Should(beUnready(plugins.ReasonFailed, `cannot delete resource "configmaps"`))
+		m.putSecret("prod", "config", pw.kubeconfigs[pw.prod])
+		m.loses("Plugin", name)
+		Expect(pw.prod.values(inDefault(name))()).To(BeNil())
 	})
 }

@@ -156,7 +156,7 @@ func remoteSpecs(pw *pluginWorld) {
 		for name, repository := range map[string]string{"oci": "oci://" + listener.Addr().String(), "http": private.URL, "redirect": redirect.URL} {
 			m.put("PluginDefinition", name, "{helmChart: {repository: %q, plainHTTP: true, name: tool, version: 1.0.0}}", repository)
 			m.put("Plugin", name, "{definition: %s, cluster: qa}", name)
-			Eventually(m.plugin(name)).Should(beUnready(plugins.ReasonFailed, "--allow-networks"))
+			Eventually(m.plugin(name)).Should(SatisfyAll(beUnready(plugins.ReasonFailed, "--allow-networks"), Not(beUnready(plugins.ReasonFailed, "dial tcp"))))
 		}
 		Expect(reached.Load()).To(BeFalse())
 
@@ -169,7 +169,7 @@ func remoteSpecs(pw *pluginWorld) {
 
 	It("stops a chart that takes too much, and goes on", func() {
 		m := pw.newOwner()
-		pw.setFor("limits.cpuTime=3s", "limits.cpuTime=30s")
+		pw.setFor("limits.cpuTime", "3s")
 		huge := newOrigin(func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/index.yaml" {
 				_, _ = w.Write([]byte("entries: {huge: [{version: 1.0.0, urls: [huge.tgz]}]}"))
@@ -180,10 +180,14 @@ func remoteSpecs(pw *pluginWorld) {
 		m.put("PluginDefinition", "huge", "{helmChart: {repository: %q, name: huge, version: 1.0.0}}", huge.URL)
 		m.put("Plugin", "huge", "{definition: huge, cluster: qa}")
 		const spec = "{definition: tool, cluster: qa, optionValues: [{name: extra, value: %q}]}"
+		m.put("Plugin", "slow", spec, "")
+		Eventually(m.plugin("slow")).Should(beInstalled())
+		Expect(pw.qa.Delete(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "slow"}})).To(Succeed())
 		m.put("Plugin", "slow", spec, "{{ $all := until 100000 }}{{ range $all }}{{ range $all }}{{ range $all }}{{ end }}{{ end }}{{ end }}")
 		m.put("Plugin", "greedy", spec, `{{ repeat 4000000000 "x" | len }}`)
 		Eventually(m.plugin("huge")).Should(beUnready(plugins.ReasonFailed, "limit of 4 MiB"))
 		Eventually(m.plugin("slow")).Should(beUnready(plugins.ReasonFailed, "limit of 3s of processor time"))
+		Expect(pw.qa.values(inDefault("slow"))()).To(HaveKeyWithValue("extra", ""), "the last good revision is still kept up")
 		Eventually(m.plugin("greedy")).Should(beUnready(plugins.ReasonFailed, "limit of 512 MiB of memory"))
 		m.put("Plugin", "slow", spec, "")
 		Eventually(m.plugin("slow")).Should(beInstalled())
@@ -210,13 +214,13 @@ func remoteSpecs(pw *pluginWorld) {
 
 		hanging.Store(true)
 		// They outnumber the slots of the whole platform.
-		for i := range 33 {
+		for i := range 17 {
 			m.put("Plugin", "stuck-"+strconv.Itoa(i), "{definition: tool, cluster: flaky}")
 		}
 		Eventually(stuck.Load).Should(BeEquivalentTo(2))
 		m.put("Plugin", "bystander", "{definition: tool, cluster: qa}")
 		Eventually(m.plugin("bystander")).Should(beInstalled())
-		Expect(m.plugin("stuck-32")()).To(haveCondition(plugins.ConditionReady, metav1.ConditionUnknown, plugins.ReasonInstalling, ""))
+		Expect(m.plugin("stuck-16")()).To(haveCondition(plugins.ConditionReady, metav1.ConditionUnknown, plugins.ReasonInstalling, ""))
 
 		By("losing the cluster")
 		Expect(front.Listener.Close()).To(Succeed())
@@ -239,7 +243,7 @@ func remoteSpecs(pw *pluginWorld) {
 		Expect(pw.prod.revisions(inDefault(names[0]))()).To(ConsistOf("deployed"))
 	})
 
-	It("touches no release of another's, and no Secret of another namespace", func() {
+	It("touches no release of another's, and no Secret of another namespace or kind", func() {
 		first, second, name := pw.newOwner(), pw.newOwner(), unique("shared")
 		first.put("Plugin", name, "{definition: tool, cluster: qa}")
 		Eventually(first.plugin(name)).Should(beInstalled())
@@ -251,6 +255,14 @@ func remoteSpecs(pw *pluginWorld) {
 
 		Expect(first.try("Plugin", name, "{definition: tool, cluster: qa, optionValues: [{name: a, valueFrom: {secret: {namespace: other, name: a, key: a}}}]}")).
 			To(MatchError(ContainSubstring("can only be this object's own")))
+		first.putSecret("central", "t", []byte(hush))
+		first.put("AdminPlugin", "alerts", "{definition: alerts, optionValues: [{name: endpoint, value: 'https://a'}, {name: auth.token, valueFrom: {secret: {name: central, key: t}}}]}")
+		first.runs("alerts")
+		for secret, user := range map[string]string{"{name: qa, key: config}": "the Cluster qa", "{name: central, key: t}": "the AdminPlugin alerts"} {
+			first.put("Plugin", name, "{definition: tool, cluster: qa, optionValues: [{name: a, valueFrom: {secret: %s}}]}", secret)
+			Eventually(first.plugin(name)).Should(beUnready(plugins.ReasonSecretUnusable, user))
+		}
+		Expect(pw.qa.values(inDefault(name))()).NotTo(HaveKey("a"))
 		Expect(first.try("Plugin", name, "{definition: tool, cluster: prod}")).To(MatchError(ContainSubstring("cannot change")))
 	})
 }

@@ -33,7 +33,7 @@ workloads:
 pluginController:
   # Install AdminPlugins in this cluster. That takes a ClusterRole with which the controller could become admin of any namespace.
   runsAdminPlugins: true
-  # Each Helm job is a process beside it. Allow for --max-concurrent-jobs of them.
+  # Each Helm job is a process beside it. The limit allows for --max-concurrent-jobs times the setting limits.memoryMiB.
   resources:
     requests: {cpu: 100m, memory: 512Mi}
-    limits: {cpu: "4", memory: 4Gi}
+    limits: {cpu: "4", memory: 9Gi}

@@ -49,8 +49,23 @@ export function OptionField({ option, current, text, onInput }: Props) {
     // An input would drop the line breaks of a value that has them.
     if (type === "list" || type === "map" || option.allowRawText || text.includes("\n"))
       return <textarea {...typed} rows={3} autocapitalize="none" />;
-    if (type === "secret") return <input {...typed} type="password" autocomplete="new-password" />;
-    return <input {...typed} inputMode={type === "int" ? "numeric" : undefined} autocapitalize="none" autocomplete="off" />;
+    // Pasting several lines, such as a key in PEM, turns it into a textarea.
+    const onPaste = (event: ClipboardEvent) => {
+      const pasted = event.clipboardData?.getData("text") ?? "";
+      if (!pasted.trim().includes("\n")) return;
+      event.preventDefault();
+      onInput(pasted);
+    };
+    if (type === "secret") return <input {...typed} onPaste={onPaste} type="password" autocomplete="new-password" />;
+    return (
+      <input
+        {...typed}
+        onPaste={onPaste}
+        inputMode={type === "int" ? "numeric" : undefined}
+        autocapitalize="none"
+        autocomplete="off"
+      />
+    );
   };
   return (
     <div class="field">

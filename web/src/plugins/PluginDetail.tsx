@@ -34,7 +34,7 @@ export function PluginDetail({ workspace, offer, back, onInstall }: Props) {
       actions={
         <div class="row">
           <Badges entry={offer} />
-          {!(singleton && instances.length > 0) && (
+          {helmChart && !(singleton && instances.length > 0) && (
             <button class={instances.length > 0 ? undefined : "primary"} onClick={onInstall}>
               {instances.length > 0 ? "Install another" : "Install"}
             </button>
@@ -72,10 +72,12 @@ export function PluginDetail({ workspace, offer, back, onInstall }: Props) {
             </dd>
             {version && <dt>Version</dt>}
             {version && <dd>{version}</dd>}
-            <dt>Chart</dt>
-            <dd class="breakable">
-              {helmChart.name} {helmChart.version}, from <code>{helmChart.repository}</code>
-            </dd>
+            {helmChart && <dt>Chart</dt>}
+            {helmChart && (
+              <dd class="breakable">
+                {helmChart.name} {helmChart.version}, from <code>{helmChart.repository}</code>
+              </dd>
+            )}
             {docMarkDownUrl && <dt>Documentation</dt>}
             {docMarkDownUrl && (
               <dd>

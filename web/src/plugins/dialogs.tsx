@@ -125,7 +125,7 @@ export function ValuesDialog({ workspace, offer, instance, onClose }: Props & { 
   return (
     <Dialog title={heading} onClose={onClose} action={{ label: instance ? "Save" : "Install", run }}>
       <p>
-        It runs the chart {helmChart.name} {helmChart.version}
+        It runs the chart {helmChart?.name} {helmChart?.version}
         {central
           ? " on the platform, in your organization's namespace."
           : ` on ${instance ? placeOf(instance) : "your own clusters"}.`}

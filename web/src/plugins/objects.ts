@@ -28,7 +28,8 @@ export interface Definition extends KubeObject {
     version?: string;
     icon?: string;
     docMarkDownUrl?: string;
-    helmChart: { name: string; repository: string; version: string };
+    /** Only the stand-in for a definition that is gone has none. */
+    helmChart?: { name: string; repository: string; version: string };
     options?: Option[];
     singleton?: boolean;
   };

@@ -14,10 +14,13 @@ export interface PluginOffer extends Offer {
 
 export const isPlugin = (offer: Offer): offer is PluginOffer => "definition" in offer;
 
+const isOf = ({ metadata, spec }: Instance, definition: Definition) =>
+  spec.definition === definition.metadata.name && metadata.namespace === definition.metadata.namespace;
+
 function offerOf(definition: Definition, all: Instance[], clusters: KubeObject[]): PluginOffer {
   const { name, namespace } = definition.metadata;
   const { displayName, description, icon } = definition.spec;
-  const instances = all.filter(({ metadata, spec }) => spec.definition === name && metadata.namespace === namespace);
+  const instances = all.filter((instance) => isOf(instance, definition));
   const phases = instances.map((instance) => stateOf(instance).phase);
   const worst = (["Blocked", "Installing", "Uninstalling", "Installed"] as const).find((phase) => phases.includes(phase));
   const image = { url: icon };
@@ -62,6 +65,12 @@ export function usePlugins(workspace: string, entries: Entry[] | undefined): { o
     const as = (kind: InstanceKind, items: Instance[] = []) => items.map((item) => ({ ...item, kind }));
     const instances = [...as("AdminPlugin", central.items), ...as("PluginPreset", presets.items), ...as("Plugin", remote.items)];
     const definitions = loading ? [] : [...(approved.items ?? []), ...(own.items ?? [])];
+    // A Plugin that is stuck in its deletion can outlive its definition, and must stay in reach.
+    for (const instance of loading ? [] : instances) {
+      if (definitions.some((definition) => isOf(instance, definition))) continue;
+      const metadata = { name: instance.spec.definition, namespace: instance.metadata.namespace };
+      definitions.push({ metadata, spec: { description: "Its definition is gone, or you may not read it." } });
+    }
     return definitions.map((definition) => offerOf(definition, instances, clusters.items ?? []));
   }, listings);
   return { offers, loading };
