@@ -117,7 +117,7 @@ func (v *visit) examine(ctx context.Context, inspect func(context.Context) ([]in
 		if obj.GroupVersionKind().GroupKind() == module.ExportKind {
 			v.checkExport(ctx, obj.Workspace, obj.GetName())
 		}
-		for _, webhook := range module.Webhooks(obj.Live) {
+		for _, webhook := range slices.CompactFunc(module.Webhooks(obj.Live), sameServer) {
 			v.checkWebhook(ctx, obj.GetKind()+" "+obj.GetName(), webhook)
 		}
 		for _, binary := range leaders(obj.Unstructured) {

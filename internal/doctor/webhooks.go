@@ -9,6 +9,7 @@ import (
 	"errors"
 	"net"
 	"net/url"
+	"reflect"
 	"syscall"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -33,6 +34,10 @@ func (v *visit) checkModuleWebhooks(ctx context.Context) {
 	default:
 		v.found(Warning, "run module-controller-manager, with a --webhook-url that kcp can reach", "the modules' webhooks cannot be tried: %v", err)
 	}
+}
+
+func sameServer(a, b module.Webhook) bool {
+	return reflect.DeepEqual(a["clientConfig"], b["clientConfig"])
 }
 
 // checkWebhook shakes hands with a module's webhook server. A name that only kcp's cluster resolves is no failure.

@@ -45,7 +45,7 @@ func (s *Stack) probeURLs() string {
 	var pairs []string
 	for name, p := range map[string]port{
 		install.MarketplaceController: portControllerHealth, ModuleController: portModulesHealth, ContentController: portContentControllerHealth, TerminalController: portTerminalHealth,
-		LookupService: portLookupHealth,
+		LookupService: portLookupHealth, PluginController: portPluginsHealth,
 	} {
 		pairs = append(pairs, name+"=http://"+s.address(p))
 	}

@@ -106,11 +106,11 @@ func (s SecretValue) Text(data []byte) (string, error) {
 	return text, nil
 }
 
-// Trim takes from a file's text what editors add: a byte order mark, and the line break after a single line.
+// Trim takes from a file's text what editors add: a byte order mark, and the blank lines after a single line. Spaces within that line may be meant.
 func Trim(text string) string {
 	text = strings.TrimPrefix(text, "\ufeff")
-	if line := strings.TrimRight(text, "\r\n"); !strings.Contains(line, "\n") {
-		return line
+	if line, rest, _ := strings.Cut(text, "\n"); strings.TrimSpace(rest) == "" {
+		return strings.TrimSuffix(line, "\r")
 	}
 	return text
 }

@@ -115,7 +115,7 @@ func TestSecretText(t *testing.T) {
 		data, want  string
 		isWantError bool
 	}{
-		{0, "\ufeff hush \r\n", " hush ", false},
+		{0, "\ufeff hush \r\n \r\n", " hush ", false},
 		{0, "hush\nimage: evil", "no line break", true},
 		{0, "hush\xff", "UTF-8", true},
 		{1, "hush\nhush\n", "hush\nhush\n", false},

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -20,6 +21,10 @@ import (
 	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/spelling"
 )
+
+const copyTime = 5 * time.Second
+
+var errNoCopies = errors.New("there are none")
 
 // Definition is an AdminPluginDefinition or a PluginDefinition.
 type Definition struct {
@@ -103,6 +108,7 @@ func Read(ctx context.Context, config *rest.Config, namespace string) (s *Shelf,
 	if s.client, err = kcpapi.NewClient(config); err != nil {
 		return nil, err
 	}
+	s.awaitCopies(ctx, config)
 	lists := []client.ObjectList{
 		&plugins.AdminPluginDefinitionList{}, &plugins.PluginDefinitionList{}, &plugins.AdminPluginList{}, &plugins.PluginPresetList{}, &plugins.PluginList{}, &plugins.ClusterList{},
 	}
@@ -124,6 +130,30 @@ func Read(ctx context.Context, config *rest.Config, namespace string) (s *Shelf,
 		return nil, fmt.Errorf("you may not see the plugins of %s; ask its admin for the role souk:plugins:editor: %w", s.Workspace, s.Refused[0])
 	}
 	return s, nil
+}
+
+// awaitCopies gives the controller a moment to bring the platform's definitions to a workspace that has only just installed plugins.
+func (s *Shelf) awaitCopies(ctx context.Context, config *rest.Config) {
+	arrived := func(ctx context.Context) error {
+		var copies plugins.AdminPluginDefinitionList
+		if err := s.client.List(ctx, &copies, client.Limit(1)); err != nil || len(copies.Items) > 0 {
+			return kcpapi.GiveUp(err)
+		}
+		return errNoCopies
+	}
+	if !errors.Is(arrived(ctx), errNoCopies) {
+		return
+	}
+	version, err := kcpapi.Detect(config)
+	if err != nil {
+		return
+	}
+	bindings, _ := version.ListBindings(ctx, s.client)
+	if i := slices.IndexFunc(bindings, func(b *kcpapi.Binding) bool { return b.ExportName == plugins.ExportName }); i >= 0 {
+		ctx, cancel := context.WithTimeout(ctx, min(copyTime, time.Until(bindings[i].Created.Add(copyTime))))
+		defer cancel()
+		_ = kcpapi.Await(ctx, "the platform's definitions", arrived)
+	}
 }
 
 func (s *Shelf) add(obj client.Object) {

@@ -43,6 +43,8 @@ var _ = Describe("Plugins", Ordered, ContinueOnFailure, func() {
 			}
 		}
 
+		Expect(run(pw.home.command("souk", "doctor"))).To(printing(localstack.PluginController + " is ready"))
+
 		By("restarting, which writes nothing and makes no revision")
 		pw.restartController()
 		Eventually(func() float64 {
