@@ -23,7 +23,7 @@ import (
 )
 
 // webhookSecret is named by the module's definition.
-const webhookSecret = "plugins-webhook-tls"
+const webhookSecret = "plugins-webhook-tls" //nolint:gosec // It is a name.
 
 // gate tells users at once what the controller would tell them later. It asks kcp
 // where it can, as the cache may lack an object that came earlier in the same file.

@@ -48,7 +48,7 @@ type pages struct {
 
 func newPages(config *rest.Config) (*pages, error) {
 	c, err := kcpapi.NewClient(config)
-	return &pages{client: c, queue: workqueue.TypedNewDelayingQueue[struct{}]()}, err
+	return &pages{client: c, queue: workqueue.NewTypedDelayingQueue[struct{}]()}, err
 }
 
 func (p *pages) poke() { p.queue.Add(struct{}{}) }

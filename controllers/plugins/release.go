@@ -89,7 +89,7 @@ func describe(obj client.Object, s *plugins.PluginStatus, w wish, done *result[h
 		r.Version = w.definition.Version
 		declare(&s.Status, obj.GetGeneration(), status.True(plugins.ReasonInstalled, "The release %s is deployed in the namespace %s.", r.Name, r.Namespace))
 	case done.value.Revision > 0:
-		report(&s.Status, obj.GetGeneration(), fmt.Errorf("%w\nThe release is at its last good state: revision %d, of the chart's version %s", done.err, r.Revision, r.ChartVersion))
+		report(&s.Status, obj.GetGeneration(), fmt.Errorf("%w\nAny upgrade was rolled back, so the release is at its last good state: revision %d, of the chart's version %s", done.err, r.Revision, r.ChartVersion))
 	default:
 		report(&s.Status, obj.GetGeneration(), done.err)
 	}

@@ -66,7 +66,7 @@ func forms(secret string) []string {
 	unquoted := func(text string) string { return text[1 : len(text)-1] }
 	all := []string{
 		secret, strings.ToUpper(secret), strings.ToLower(secret), unquoted(strconv.Quote(secret)), unquoted(string(asJSON)),
-		url.QueryEscape(secret), hex.EncodeToString(data), unquoted(fmt.Sprint(data)),
+		url.QueryEscape(secret), hex.EncodeToString(data), unquoted(fmt.Sprintf("%d", data)),
 	}
 	// Within a longer text, base64 starts at any of three offsets.
 	for offset := range 3 {

@@ -120,9 +120,9 @@ func (pw *pluginWorld) fetches(text string) int {
 	return strings.Count(strings.Join(pw.registry.each(func(r *http.Request) string { return r.URL.Path }), "\n"), text)
 }
 
-// chartAt is a helmChart in the registry.
-func (pw *pluginWorld) chartAt(name, version string) string {
-	return fmt.Sprintf(`{repository: "oci://%s/charts", plainHTTP: true, name: %s, version: %s}`, pw.registry.Listener.Addr(), name, version)
+// toolAt is the helmChart of the chart tool in the registry.
+func (pw *pluginWorld) toolAt(version string) string {
+	return fmt.Sprintf(`{repository: "oci://%s/charts", plainHTTP: true, name: tool, version: %s}`, pw.registry.Listener.Addr(), version)
 }
 
 func (pw *pluginWorld) sample(file string) string {
@@ -133,7 +133,7 @@ func (pw *pluginWorld) sample(file string) string {
 func (pw *pluginWorld) approve(spec string) string {
 	GinkgoHelper()
 	name := unique("tool")
-	Expect(pw.home.applyFile(pluginObject("AdminPluginDefinition", name, "{helmChart: %s, %s}", pw.chartAt("tool", "1.0.0"), spec))).To(haveCode(0))
+	Expect(pw.home.applyFile(pluginObject("AdminPluginDefinition", name, "{helmChart: %s, %s}", pw.toolAt("1.0.0"), spec))).To(haveCode(0))
 	return name
 }
 
@@ -157,7 +157,7 @@ func (pw *pluginWorld) newOwner() member {
 	GinkgoHelper()
 	m := pw.newOrganization()
 	m.register("qa", pw.kubeconfigs[pw.qa])
-	m.put("PluginDefinition", "tool", "{helmChart: %s}", pw.chartAt("tool", "1.0.0"))
+	m.put("PluginDefinition", "tool", "{helmChart: %s}", pw.toolAt("1.0.0"))
 	return m
 }
 

@@ -45,7 +45,7 @@ func centralSpecs(pw *pluginWorld) {
 
 	It("refuses a definition whose options overlap or are unsound", func() {
 		Expect(pw.home.applyFile(pluginObject("AdminPluginDefinition", "bad", `{helmChart: %s, options: [
-  {name: a, type: map}, {name: a.b, type: int, default: x}, {name: c, type: string, regex: "("}]}`, pw.chartAt("tool", "1.0.0")))).
+  {name: a, type: map}, {name: a.b, type: int, default: x}, {name: c, type: string, regex: "("}]}`, pw.toolAt("1.0.0")))).
 			To(failWith("spec.options[a.b]: it lies within the option a", "spec.options[a.b].default: it must be an int", "spec.options[c].regex"))
 	})
 
@@ -75,7 +75,7 @@ func centralSpecs(pw *pluginWorld) {
 
 	It("enforces the same without its webhooks, and gives a forged definition no authority", func() {
 		name, m := pw.approve("singleton: true"), pw.newOrganization()
-		forged := fmt.Sprintf("{helmChart: %s, options: [{name: image, type: string}]}", pw.chartAt("tool", "2.0.0"))
+		forged := fmt.Sprintf("{helmChart: %s, options: [{name: image, type: string}]}", pw.toolAt("2.0.0"))
 		copied := fetch[plugins.AdminPluginDefinition](m, "plutono")
 		Eventually(copied).Should(HaveField("Spec.DisplayName", "Dashboards"))
 		for _, target := range []string{"plutono", "mine"} {
@@ -86,7 +86,7 @@ func centralSpecs(pw *pluginWorld) {
 		posing := must(copied())
 		posing.Annotations, posing.Spec.DisplayName = map[string]string{"kcp.io/cluster": pw.home.cluster.String()}, "Forged"
 		Expect(m.Update(ctx, posing)).To(MatchError(ContainSubstring("only the platform's operator")))
-		Expect(pw.home.kubectl(pluginObject("AdminPluginDefinition", name, "{helmChart: %s, singleton: true, displayName: New}", pw.chartAt("tool", "1.0.0")), "replace", "--filename=-")).To(printing("replaced"))
+		Expect(pw.home.kubectl(pluginObject("AdminPluginDefinition", name, "{helmChart: %s, singleton: true, displayName: New}", pw.toolAt("1.0.0")), "replace", "--filename=-")).To(printing("replaced"))
 
 		pw.withoutWebhooks(func() {
 			pw.controller().Stop()

@@ -18,7 +18,7 @@ import (
 func pluginCommandSpecs(pw *pluginWorld) {
 	It("lists, shows, installs, changes and uninstalls both kinds", func() {
 		m := pw.newOwner()
-		m.put("PluginDefinition", "tool", `{helmChart: %s, displayName: "Tool\e[2J", options: [{name: version, type: string}]}`, pw.chartAt("tool", "1.0.0"))
+		m.put("PluginDefinition", "tool", `{helmChart: %s, displayName: "Tool\e[2J", options: [{name: version, type: string}]}`, pw.toolAt("1.0.0"))
 		Eventually(func() result { return m.plugins("list") }).Should(printing("Alerts", "the platform, once for each organization", `Tool\x1b[2J`, "your clusters"))
 		Expect(m.plugins("show", "alerts")).To(printing("endpoint (string, required, matching ^https://): Where alerts are sent.", "replicas (int, default 1"))
 
@@ -140,7 +140,7 @@ func pluginPageSpecs(pw *pluginWorld) {
 
 			By("installing a definition of the workspace's own")
 			m.register("qa", pw.kubeconfigs[pw.qa])
-			m.put("PluginDefinition", name, "{displayName: Mine, helmChart: %s}", pw.chartAt("tool", "1.0.0"))
+			m.put("PluginDefinition", name, "{displayName: Mine, helmChart: %s}", pw.toolAt("1.0.0"))
 			t.press("Marketplace")
 			t.fill("Search", "your clusters")
 			t.lacks(".card", "Wiki")

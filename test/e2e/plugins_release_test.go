@@ -117,7 +117,7 @@ func releaseSpecs(pw *pluginWorld) {
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: keeper}, roleRef: {kind: ClusterRole, name: keeper}, subjects: [{kind: User, name: keeper}]}`)
 		m.register("prod", []byte(readFile(pw.prod.kubeconfig("keeper"))))
-		m.put("PluginDefinition", "tool", "{helmChart: %s}", pw.chartAt("tool", "1.0.0"))
+		m.put("PluginDefinition", "tool", "{helmChart: %s}", pw.toolAt("1.0.0"))
 		m.put("Plugin", name, "{definition: tool, cluster: prod, optionValues: [{name: extra, value: '{apiVersion: example.com/v1, kind: Widget, metadata: {name: one}}'}]}")
 		Eventually(m.plugin(name)).Should(beInstalled())
 		Expect(pw.prod.Delete(ctx, objects(widgetCRD)[0])).To(Succeed())

@@ -5,8 +5,8 @@ const (
 	// a Plugin in the Secret's namespace, or an AdminPlugin, can then have it put into a release.
 	CredentialsLabel = GroupName + "/credentials"
 
-	// OrphanAnnotation, if "true" on a Plugin, on its Cluster or on its PluginPreset, lets the
-	// Plugin be deleted without an uninstall. It is the way out when a cluster is gone.
+	// OrphanAnnotation lets a Plugin be deleted without an uninstall, if it is "true" on that, on
+	// its Cluster or on its PluginPreset. It is the way out when a cluster is gone.
 	OrphanAnnotation = GroupName + "/orphan"
 
 	// RefreshAnnotation has a release or a Cluster checked at once, whenever its value changes.

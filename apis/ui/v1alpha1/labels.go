@@ -5,7 +5,7 @@ const (
 	// workspace. Workspaces that bind the export get the content.
 	ContentForLabel = GroupName + "/content-for"
 
-	// ConsumerLabel, beside ContentForLabel, narrows those workspaces to the one whose
+	// ConsumerLabel beside ContentForLabel narrows those workspaces to the one whose
 	// logical cluster it names. The content then needs no EntityLabel.
 	ConsumerLabel = GroupName + "/consumer"
 
