@@ -93,6 +93,10 @@ func (w *Workspace) Ensure(ctx context.Context, path logicalcluster.Path, kind t
 		case ws.Status.Phase != kcpcorev1alpha1.LogicalClusterPhaseReady:
 			return fmt.Errorf("its phase is %q", ws.Status.Phase)
 		}
+		// kcp's routing learns of that phase a moment later.
+		if _, err := kcpapi.Route(ctx, w.Config, path); apierrors.IsServiceUnavailable(err) {
+			return err
+		}
 		return nil
 	})
 	if err != nil {
