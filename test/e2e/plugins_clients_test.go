@@ -129,7 +129,7 @@ func pluginPageSpecs(pw *pluginWorld) {
 			t.isAccessible()
 
 			By("changing one value, which keeps the secret")
-			t.press("Change the values of " + name)
+			t.press("Change values of " + name)
 			t.fill("size", "4")
 			t.confirm("Save")
 			Eventually(values).Should(SatisfyAll(HaveKeyWithValue("size", 4.0), HaveKeyWithValue("token", hush), HaveKeyWithValue("open", true)))

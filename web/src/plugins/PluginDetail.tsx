@@ -106,7 +106,7 @@ function Installed({ instance, onEdit }: { instance: Instance; onEdit: (edit: Ed
         </p>
         <Pill tone={phase === "Installed" ? "good" : tone}>{phase}</Pill>
         {!preset && !deletionTimestamp && (
-          <button aria-label={`Change the values of ${name}`} onClick={() => onEdit({ type: "values", instance })}>
+          <button aria-label={`Change values of ${name}`} onClick={() => onEdit({ type: "values", instance })}>
             Change values
           </button>
         )}
