@@ -22,9 +22,7 @@ import (
 
 const (
 	sweepInterval = 5 * time.Minute
-	// absenceGrace is how long a workspace must be missing, as its shard may only be, before its releases go.
-	absenceGrace = 15 * time.Minute
-	sweepWorkers = 4
+	sweepWorkers  = 4
 )
 
 // sweeper uninstalls the releases on the runtime cluster that have no AdminPlugin. A tenant can remove a finalizer, and
@@ -33,9 +31,7 @@ type sweeper struct {
 	*reconciler
 	// namespaces has the empty one for a look at all.
 	namespaces workqueue.TypedRateLimitingInterface[string]
-
-	mu           sync.Mutex
-	missingSince map[logicalcluster.Name]time.Time
+	absences   absences
 }
 
 func newSweeper(r *reconciler) *sweeper {
@@ -92,7 +88,11 @@ func (s *sweeper) sweep(ctx context.Context, namespace string) error {
 		}
 	}
 	if namespace == metav1.NamespaceAll {
-		s.noteMissing(strays)
+		var owners []logicalcluster.Name
+		for _, owner := range strays {
+			owners = append(owners, owner.cluster)
+		}
+		s.absences.note(owners, s.members.Members(), time.Now())
 		for release := range strays {
 			s.poke(release.Namespace)
 		}
@@ -108,18 +108,6 @@ func (s *sweeper) sweep(ctx context.Context, namespace string) error {
 func (s *sweeper) isOwned(owner address, release string) bool {
 	p := s.store.adminPlugin(owner)
 	return p != nil && p.Status.Release.Name == release
-}
-
-func (s *sweeper) noteMissing(strays map[types.NamespacedName]address) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	before := s.missingSince
-	s.missingSince = map[logicalcluster.Name]time.Time{}
-	for _, owner := range strays {
-		if s.missingSince[owner.cluster] = before[owner.cluster]; before[owner.cluster].IsZero() {
-			s.missingSince[owner.cluster] = time.Now()
-		}
-	}
 }
 
 // remove looks again once it has the release to itself.
@@ -138,10 +126,7 @@ func (s *sweeper) remove(ctx context.Context, release types.NamespacedName, owne
 func (s *sweeper) isGone(ctx context.Context, owner address, release string) (bool, error) {
 	c, err := s.members.Client(owner.cluster)
 	if errors.Is(err, fleet.ErrNotMember) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		since := s.missingSince[owner.cluster]
-		return !since.IsZero() && time.Since(since) > absenceGrace, nil
+		return s.absences.isFinal(owner.cluster, time.Now()), nil
 	} else if err != nil {
 		return false, err
 	}
