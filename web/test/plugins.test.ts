@@ -87,6 +87,20 @@ test("a status counts only for its own generation", () => {
   );
 });
 
+test("a preset is blocked by its own Plugins alone", () => {
+  const status = (reason) => ({ conditions: [{ status: "False", reason }] });
+  const preset = { kind: "PluginPreset", metadata: { name: "all" }, status: status("PluginsNotReady") };
+  const plugin = (owner, reason) => ({
+    kind: "Plugin",
+    metadata: { ownerReferences: [{ name: owner, controller: true }] },
+    status: reason && status(reason),
+  });
+  assert.deepEqual(
+    [plugin("all"), plugin("another", "Failed"), plugin("all", "Failed")].map((other) => stateOf(preset, [preset, other]).phase),
+    ["Installing", "Installing", "Blocked"],
+  );
+});
+
 test("where an instance runs", () => {
   const specs = [{}, { cluster: "qa" }, { clusterSelector: {} }, { clusterSelector: { matchLabels: { a: "b" } } }];
   assert.deepEqual(

@@ -48,7 +48,7 @@ export function PluginDetail({ workspace, offer, back, onInstall }: Props) {
             <section class="panel stack">
               <h2>Installed</h2>
               {instances.map((instance) => (
-                <Installed key={instance.metadata.uid} instance={instance} onEdit={setEdit} />
+                <Installed key={instance.metadata.uid} instance={instance} others={instances} onEdit={setEdit} />
               ))}
             </section>
           )}
@@ -92,9 +92,9 @@ export function PluginDetail({ workspace, offer, back, onInstall }: Props) {
   );
 }
 
-function Installed({ instance, onEdit }: { instance: Instance; onEdit: (edit: Edit) => void }) {
+function Installed({ instance, others, onEdit }: { instance: Instance; others: Instance[]; onEdit: (edit: Edit) => void }) {
   const { name, deletionTimestamp } = instance.metadata;
-  const { phase, message } = stateOf(instance);
+  const { phase, message } = stateOf(instance, others);
   const preset = presetOf(instance);
   const tone = phase === "Blocked" ? "danger" : undefined;
   return (

@@ -70,10 +70,13 @@ export interface State {
   message?: string;
 }
 
-export function stateOf({ metadata, status }: Instance): State {
+/** A preset is blocked when one of its Plugins, among the others, is. */
+export function stateOf({ kind, metadata, status }: Instance, others: Instance[] = []): State {
   const ready = status?.observedGeneration === metadata.generation ? status?.conditions?.[0] : undefined;
   const busy = metadata.deletionTimestamp ? "Uninstalling" : "Installing";
   if (ready?.status === "True" && !metadata.deletionTimestamp) return { phase: "Installed", message: ready.message };
   const waits = ready?.status !== "False" || ready.reason === "Uninstalling" || ready.reason === "PluginsNotReady";
-  return { phase: waits ? busy : "Blocked", message: ready?.message };
+  const made = kind === "PluginPreset" ? others.filter((other) => presetOf(other) === metadata.name) : [];
+  const blocked = !waits || made.some((plugin) => stateOf(plugin).phase === "Blocked");
+  return { phase: blocked ? "Blocked" : busy, message: ready?.message };
 }
