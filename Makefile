@@ -1,6 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST ?= dist
+PROCS ?= 2
 RELEASE_FLAGS ?= -trimpath -buildvcs=false
 export CGO_ENABLED := 0
 STAMP = -X github.com/souk-project/souk/internal/version.version=$(VERSION)
@@ -27,16 +28,15 @@ dist: ## Build archives for PLATFORMS, the charts, and their checksums into dist
 run: build ## Run kcp, Souk and the samples until Ctrl-C. ARGS go to "souk up".
 	@exec bin/souk up $(ARGS)
 
-test: web ## Run all tests. SOUK_KCP chooses the kcp binary, and SOUK_BROWSER the browser.
-	@hack/web.sh test
-	go test -count=1 -timeout=55m -p=1 $(TESTFLAGS) ./...
+test: web test-unit ## Run all tests. SOUK_KCP chooses the kcp binary, and SOUK_BROWSER the browser.
+	go run github.com/onsi/ginkgo/v2/ginkgo --procs=$(PROCS) --timeout=90m $(GINKGOFLAGS) ./test/e2e
 
 test-unit: ## Run the tests that need no kcp.
 	@hack/web.sh test
-	go test $$(go list ./... | grep -v /test/e2e)
+	go test -count=1 $(TESTFLAGS) $$(go list ./... | grep -v /test/e2e)
 
 test-race: ## Run the concurrent packages' tests under the race detector, which needs a C compiler.
-	CGO_ENABLED=1 go test -race -count=1 ./controllers/... ./virtualworkspaces/... $(addprefix ./internal/,agent catalog fleet guard navigation portal/session settings)
+	CGO_ENABLED=1 go test -race -count=1 $(TESTFLAGS) ./controllers/... ./virtualworkspaces/... $(addprefix ./internal/,agent catalog fleet guard navigation portal/session settings)
 
 bench: build ## Measure Souk beside its baselines. ARGS go to the benchmark; try ARGS=--help.
 	go run ./test/bench $(ARGS)

@@ -58,7 +58,6 @@ var _ = Describe("The charts, on a real API server", Ordered, func() {
 
 	BeforeAll(func() {
 		cluster = startRuntimeCluster()
-		renewContext()
 		p = adopt(localstack.StartKCP(ctx, stackOptions()))
 		Expect(run(p.enter(localstack.Root, localstack.Admin).command("souk", "install", "--kubeconfig-dir="+p.KubeconfigDir()))).To(printing("The core is installed"))
 		home, tenant = p.enter(localstack.Platform, localstack.Admin), p.newWorkspace(localstack.Acme, localstack.TenantType, localstack.AcmeAdmin)

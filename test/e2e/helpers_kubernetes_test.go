@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gofrs/flock"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -30,11 +31,22 @@ func goCommand(args ...string) string {
 	return strings.TrimSpace(string(must(cmd.Output())))
 }
 
-func startRuntimeCluster() *runtimeCluster {
+// buildKubernetes returns the folder of kube-apiserver and etcd. Ginkgo's processes take turns, and a second build has nothing to do.
+func buildKubernetes() string {
 	GinkgoHelper()
-	// A second build into the same folder has nothing to do.
+	lock := flock.New(filepath.Join(binDir, "kube.lock"))
+	Expect(lock.Lock()).To(Succeed())
+	defer lock.Close()
 	dir := filepath.Join(binDir, "kube") + string(filepath.Separator)
 	goCommand("build", "-modfile=tools/kube.mod", "-ldflags=-s -w -X k8s.io/component-base/version.gitVersion=v1.36.3", "-o", dir, "tool")
+	return dir
+}
+
+func startRuntimeCluster() *runtimeCluster {
+	GinkgoHelper()
+	dir := buildKubernetes()
+	// The build may have used up the spec's time.
+	renewContext()
 	routes := filepath.Join(goCommand("list", "-m", "-f={{.Dir}}", "sigs.k8s.io/gateway-api"), "config/crd/standard/gateway.networking.k8s.io_httproutes.yaml")
 
 	env := &envtest.Environment{UseExistingCluster: new(false), CRDDirectoryPaths: []string{routes}, ErrorIfCRDPathMissing: true, ControlPlaneStartTimeout: 2 * time.Minute}

@@ -57,7 +57,6 @@ func toolChart(name, version, extra string) *chart.Chart {
 
 func (pw *pluginWorld) start() {
 	pw.central, pw.qa, pw.prod = startRuntimeCluster(), startRuntimeCluster(), startRuntimeCluster()
-	renewContext()
 	pw.kubeconfigs = map[*runtimeCluster][]byte{}
 	for _, c := range []*runtimeCluster{pw.central, pw.qa, pw.prod} {
 		pw.kubeconfigs[c] = []byte(readFile(c.kubeconfig("owner", "system:masters")))

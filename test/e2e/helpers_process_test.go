@@ -86,13 +86,15 @@ func listen() net.Listener {
 // Ports are handed out in turn, from below those of the stacks and of outgoing connections. The kernel may give one twice.
 const firstPort, portCount = 12000, 8000
 
-var portTurn = os.Getpid() * 500
+// Ginkgo's processes have one parent, so they start alike, and each then takes every nth port.
+var portTurn = os.Getppid() * 500
 
 func freePort() string {
 	GinkgoHelper()
+	suite, _ := GinkgoConfiguration()
 	for range portCount {
-		portTurn++
-		port := strconv.Itoa(firstPort + portTurn%portCount)
+		portTurn += suite.ParallelTotal
+		port := strconv.Itoa(firstPort + (portTurn+suite.ParallelProcess)%portCount)
 		if listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:"+port); err == nil {
 			Expect(listener.Close()).To(Succeed())
 			return port

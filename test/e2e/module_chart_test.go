@@ -43,7 +43,6 @@ var _ = Describe("A third party's module, with a runtime cluster", Ordered, func
 	run := func() { running = startReplica(moduleController, "--runtime-kubeconfig="+kubeconfig) }
 	BeforeAll(func() {
 		cluster = startRuntimeCluster()
-		renewContext()
 		in, w, kubeconfig = client.NewNamespacedClient(cluster, "opendatahub"), operator(), cluster.kubeconfig("operator", "system:masters")
 		serving = must(charts.Handler(GinkgoT().TempDir(), must(loader.LoadDir(moduleSamples+"chart")),
 			variant("0.2.0-dev", `{apiVersion: v1, kind: ServiceAccount, metadata: {name: dev}}`),

@@ -38,7 +38,7 @@ var (
 	ctx       context.Context
 	binDir    string
 	kcpBinary string
-	// stack is shared by the specs, each of which works in workspaces of its own.
+	// stack is shared by the specs of one process, each of which works in workspaces of its own.
 	stack *platform
 	// sso is an issuer that its kcp trusts.
 	sso *issuer
@@ -60,16 +60,12 @@ func TestE2E(t *testing.T) {
 	RunSpecs(t, "End to end")
 }
 
-var _ = BeforeSuite(func(suiteCtx SpecContext) {
-	binDir = GinkgoT().TempDir()
-	build := exec.CommandContext(suiteCtx, "go", "build", "-ldflags=-s -w", "-o", binDir, "./cmd/...", "./test/kubectl", "./test/bench")
-	build.Dir, build.Stderr = repository, os.Stderr
-	Expect(build.Run()).To(Succeed())
+// The binaries are built once, and each of Ginkgo's processes runs a stack of its own.
+var _ = SynchronizedBeforeSuite(buildBinaries, func(suiteCtx SpecContext, dir []byte) {
+	binDir = string(dir)
 	if os.Getenv("SOUK_RACE") != "" {
-		detectRaces()
+		failOnRaces()
 	}
-	Expect(os.Symlink("souk", filepath.Join(binDir, "kubectl-souk"))).To(Succeed())
-
 	kcpBinary = must(localstack.FindKCP(suiteCtx, "", report))
 	kcpBinary = must(filepath.Abs(kcpBinary))
 	opts := stackOptions()
@@ -82,12 +78,24 @@ var _ = BeforeSuite(func(suiteCtx SpecContext) {
 	AddReportEntry("kcp", kcpBinary+" serves apis.kcp.io/"+string(stack.root.Version))
 })
 
-// detectRaces builds the services anew, and fails the suite if any of them reports a data race.
-func detectRaces() {
-	reports := GinkgoT().TempDir()
-	build := exec.Command("go", "build", "-race", "-o", binDir, "./cmd/...") //nolint:noctx // A cold build may outlast any context here.
-	build.Dir, build.Stderr, build.Env = repository, os.Stderr, append(os.Environ(), "CGO_ENABLED=1")
+// buildBinaries returns the folder that it built them into.
+func buildBinaries(suiteCtx SpecContext) []byte {
+	dir := GinkgoT().TempDir()
+	build := exec.CommandContext(suiteCtx, "go", "build", "-ldflags=-s -w", "-o", dir, "./cmd/...", "./test/kubectl", "./test/bench")
+	build.Dir, build.Stderr = repository, os.Stderr
 	Expect(build.Run()).To(Succeed())
+	if os.Getenv("SOUK_RACE") != "" {
+		build = exec.CommandContext(suiteCtx, "go", "build", "-race", "-o", dir, "./cmd/...")
+		build.Dir, build.Stderr, build.Env = repository, os.Stderr, append(os.Environ(), "CGO_ENABLED=1")
+		Expect(build.Run()).To(Succeed())
+	}
+	Expect(os.Symlink("souk", filepath.Join(dir, "kubectl-souk"))).To(Succeed())
+	return []byte(dir)
+}
+
+// failOnRaces fails the suite if any of the services reports a data race.
+func failOnRaces() {
+	reports := GinkgoT().TempDir()
 	GinkgoT().Setenv("GORACE", "atexit_sleep_ms=0 log_path="+filepath.Join(reports, "race"))
 	DeferCleanup(func() {
 		for _, file := range must(os.ReadDir(reports)) {

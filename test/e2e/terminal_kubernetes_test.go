@@ -41,8 +41,6 @@ var _ = Describe("The kubernetes runtime", Ordered, ContinueOnFailure, func() {
 	}
 	BeforeAll(func() {
 		cluster = startRuntimeCluster()
-		// The build before it may have used up the spec's time.
-		renewContext()
 		cluster.create("apiVersion: v1\nkind: Namespace\nmetadata: {name: platform-mesh-system}")
 		cluster.helmInstall("terminal", "souk-ui", "terminal: {enabled: true}")
 		in, kubeconfig = client.NewNamespacedClient(cluster, namespace), cluster.kubeconfig("system:serviceaccount:platform-mesh-system:terminal-controller-manager")

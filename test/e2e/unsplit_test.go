@@ -104,7 +104,6 @@ var _ = Describe("In place of Platform Mesh's services", Ordered, ContinueOnFail
 
 	It("runs terminals with the old chart's rights, and clears what the old controller has left", func() {
 		cluster := startRuntimeCluster()
-		renewContext()
 		cluster.create(`
 {apiVersion: v1, kind: Namespace, metadata: {name: terminal-sessions}}
 ---
