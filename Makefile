@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST ?= dist
-PROCS ?= 2
+PROCS ?= 3
 RELEASE_FLAGS ?= -trimpath -buildvcs=false
 export CGO_ENABLED := 0
 STAMP = -X github.com/souk-project/souk/internal/version.version=$(VERSION)

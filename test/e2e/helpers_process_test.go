@@ -23,7 +23,7 @@ import (
 func command(binary string, args ...string) *exec.Cmd {
 	cmd := exec.Command(filepath.Join(binDir, binary), args...) //nolint:noctx // start ends it with its spec.
 	cmd.Dir = GinkgoT().TempDir()
-	cmd.Env = []string{"HOME=" + cmd.Dir, "PATH=" + binDir + string(os.PathListSeparator) + os.Getenv("PATH"), "SOUK_KCP=" + kcpBinary, "GORACE=" + os.Getenv("GORACE")}
+	cmd.Env = []string{"HOME=" + cmd.Dir, "PATH=" + binDir + string(os.PathListSeparator) + os.Getenv("PATH"), "SOUK_KCP=" + kcpBinary, "GORACE=" + os.Getenv("GORACE"), noFsync + "=true"}
 	return cmd
 }
 

@@ -29,6 +29,9 @@ const (
 	contentWorkspace   = localstack.ContentVirtualWorkspace
 	moduleController   = localstack.ModuleController
 	terminalController = localstack.TerminalController
+
+	// noFsync keeps kcp's etcd from waiting for the disk. Only a crash of the machine would tell.
+	noFsync = "UNSAFE_E2E_HACK_DISABLE_ETCD_FSYNC"
 )
 
 var (
@@ -63,6 +66,7 @@ func TestE2E(t *testing.T) {
 // The binaries are built once, and each of Ginkgo's processes runs a stack of its own.
 var _ = SynchronizedBeforeSuite(buildBinaries, func(suiteCtx SpecContext, dir []byte) {
 	binDir = string(dir)
+	GinkgoT().Setenv(noFsync, "true")
 	if os.Getenv("SOUK_RACE") != "" {
 		failOnRaces()
 	}
