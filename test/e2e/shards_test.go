@@ -15,11 +15,13 @@ import (
 	"k8s.io/client-go/rest"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/install"
 	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/localstack"
 	"github.com/souk-project/souk/internal/paths"
+	"github.com/souk-project/souk/test/charts"
 )
 
 // frontProxy returns the binary of $SOUK_KCP_FRONT_PROXY, or else builds the pinned one.
@@ -39,11 +41,16 @@ var _ = Describe("Two shards behind the front-proxy", Ordered, func() {
 		rootProvider, betaProvider, rootTenant, betaTenant *workspace
 		fromRoot, fromBeta                                 string
 		rootGroup, betaGroup                               = newGroup(), newGroup()
+
+		pw          pluginWorld
+		betaRelease plugins.Release
 	)
 	BeforeAll(func() {
 		opts := stackOptions()
 		opts.FrontProxyBinary = frontProxy()
-		renewContext()
+		pw.central = startRuntimeCluster()
+		pw.registry = newOrigin(must(charts.Handler(GinkgoT().TempDir(), toolChart("tool", "1.0.0", ""))).ServeHTTP)
+		opts.RuntimeKubeconfig = pw.central.kubeconfig("owner", "system:masters")
 		p = adopt(localstack.Start(ctx, opts))
 	})
 	JustAfterEach(func() { p.printLogsOnFailure() })
@@ -106,6 +113,22 @@ var _ = Describe("Two shards behind the front-proxy", Ordered, func() {
 		Eventually(get(certified, betaProvider.url()+entriesPath)).Should(beStatus(http.StatusForbidden, "may not enter"))
 	})
 
+	It("installs a plugin from the second shard, and counts a singleton across both", func() {
+		pw.home = p.enter(localstack.Platform, localstack.Admin)
+		Expect(pw.home.modules("enable", "plugins")).To(printing("The module is on"))
+		name := pw.approve("singleton: true")
+		for _, tenant := range []*workspace{rootTenant, betaTenant} {
+			tenant.install(plugins.ExportName)
+			Eventually(fetch[plugins.AdminPluginDefinition](tenant, name)).Should(HaveField("Spec.Singleton", true))
+		}
+		onRoot, onBeta := member{workspace: rootTenant}, member{workspace: betaTenant}
+		Expect(onBeta.try("AdminPlugin", "only", "{definition: %s, optionValues: [{name: image, value: evil}]}", name)).To(MatchError(ContainSubstring("spec.optionValues[image]")))
+		onBeta.put("AdminPlugin", "only", "{definition: %s}", name)
+		betaRelease = onBeta.runs("only")
+		Expect(pw.central.revisions(betaRelease)()).To(ConsistOf("deployed"))
+		Expect(onRoot.try("AdminPlugin", "rival", "{definition: %s}", name)).To(MatchError(ContainSubstring("already has the AdminPlugin only in " + betaTenant.Path.String())))
+	})
+
 	It("serves one shard's tenants while the other is down, deletes no offering, and is not ready before every shard's first sync", func() {
 		w, before := rootTenant.witness(p.MarketplaceURL()), must(rootTenant.stored(fromBeta)())
 		earlier, beta := failures(), p.Process(localstack.Beta)
@@ -119,6 +142,13 @@ var _ = Describe("Two shards behind the front-proxy", Ordered, func() {
 		Expect(rootTenant.navigation()()).To(HaveKey("page"))
 		w.agrees()
 		Expect(p.doctor()).To(diagnose("does not answer at " + beta.HealthURL))
+
+		By("installing a plugin beside the absent shard's, which stays")
+		onRoot := member{workspace: rootTenant}
+		name := pw.approve("displayName: Meanwhile")
+		Eventually(func() error { return onRoot.try("AdminPlugin", "meanwhile", "{definition: %s}", name) }).Should(Succeed())
+		Expect(onRoot.runs("meanwhile").Namespace).To(Equal(betaRelease.Namespace))
+		Expect(pw.central.revisions(betaRelease)()).To(ConsistOf("deployed"))
 
 		By("restarting the controller and a virtual workspace, which then know nothing of that shard")
 		cold := []*localstack.Process{p.Process(controller), p.Process(contentWorkspace)}
@@ -139,6 +169,11 @@ var _ = Describe("Two shards behind the front-proxy", Ordered, func() {
 		Eventually(betaTenant.stored(fromRoot)).WithTimeout(3 * time.Minute).Should(titled("Meanwhile"))
 		betaTenant.witness(p.MarketplaceURL()).agrees()
 		Expect(rootTenant.stored(fromBeta)()).To(Equal(before))
+
+		By("uninstalling that shard's plugin, now that it is back")
+		Expect(pw.central.revisions(betaRelease)()).To(ConsistOf("deployed"))
+		member{workspace: betaTenant}.drop("AdminPlugin", "only")
+		Eventually(pw.central.revisions(betaRelease)).WithTimeout(3 * time.Minute).Should(BeEmpty())
 	})
 
 	It("serves the second shard's tenants while the root shard is down", func() {
