@@ -56,6 +56,22 @@ export async function call<T>(path: string, { body, headers, ...init }: Call = {
 
 export const post = <T>(path: string, body: unknown) => call<T>(path, { method: "POST", body });
 
+/** Makes a call a JSON merge patch. */
+export const MERGE = { method: "PATCH", headers: { "Content-Type": "application/merge-patch+json" } } as const;
+
+const CONFLICT_TRIES = 5;
+
+/** Repeats a change that reads an object and then writes it, as kcp's own controllers may write in between. */
+export async function retryOnConflict<T>(change: () => Promise<T>): Promise<T> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await change();
+    } catch (error) {
+      if (!hasCode(error, 409) || tries === CONFLICT_TRIES) throw error;
+    }
+  }
+}
+
 /** The URL of one of the platform's APIs in a workspace. */
 export const api = (service: "kcp" | "marketplace" | "content", workspace: string, path: string) =>
   `/api/${service}/clusters/${encodeURIComponent(workspace)}${path}`;

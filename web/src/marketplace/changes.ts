@@ -1,6 +1,6 @@
 // Installing and uninstalling. Each plan has kcp check by a dry run, and changes nothing until it is carried out.
 import { byResource, discover, urlOf } from "../api/discovery";
-import { api, call, hasCode, list, post, withQuery } from "../api/http";
+import { api, call, hasCode, list, MERGE, post, retryOnConflict, withQuery } from "../api/http";
 import { newBinding, obstacle, versionFor, withAccepted, type Binding, type Version } from "./binding";
 import { claimsOf, publisherOf, qualified, sameClaim, type Claim, type Entry } from "./entry";
 
@@ -62,17 +62,17 @@ export async function planInstall(workspace: string, entry: Entry): Promise<Plan
 function planAccept(workspace: string, newest: Version, name: string, claims: Claim[]): Promise<Plan> {
   const version = versionFor(newest, claims);
   const url = bindingsUrl(workspace, `apis.kcp.io/${version}`, name);
-  const patch = async (query: Record<string, string>) => {
-    const { metadata, spec } = await call<Binding>(url);
-    return call(withQuery(url, query), {
-      method: "PATCH",
-      headers: { "Content-Type": "application/merge-patch+json" },
-      body: {
-        metadata: { resourceVersion: metadata.resourceVersion },
-        spec: { permissionClaims: withAccepted(version, spec.permissionClaims ?? [], claims) },
-      },
+  const patch = (query: Record<string, string>) =>
+    retryOnConflict(async () => {
+      const { metadata, spec } = await call<Binding>(url);
+      return call(withQuery(url, query), {
+        ...MERGE,
+        body: {
+          metadata: { resourceVersion: metadata.resourceVersion },
+          spec: { permissionClaims: withAccepted(version, spec.permissionClaims ?? [], claims) },
+        },
+      });
     });
-  };
   return unlessForbidden("You may not change what is installed in this workspace. Ask one of its admins.", async () => {
     await patch(DRY_RUN);
     return { carryOut: () => patch({}) };

@@ -1,6 +1,6 @@
 import { urlOf } from "../api/discovery";
-import { call, hasCode, post } from "../api/http";
-import { sameSubject, type Grant, type Subject } from "./grants";
+import { call, hasCode, MERGE, post, retryOnConflict } from "../api/http";
+import { sameSubject, type Grant, type RoleBinding, type Subject } from "./grants";
 import { RBAC, type Role } from "./roles";
 
 const apiVersion = `${RBAC}/v1`;
@@ -26,20 +26,24 @@ export async function grant(workspace: string, subject: Subject, { name, rules }
   });
 }
 
-/** The binding's other subjects keep their role. It fails if someone has changed the binding since it was shown. */
+const changed = () => new Error("Someone has just changed this member. Close this, and look again.");
+
+/**
+ * The binding's other subjects keep their role, even those who got it since it was shown.
+ * The version that was shown is no precondition: kcp annotates an admin's binding some time after it is made.
+ */
 export async function revoke(workspace: string, { binding, subject }: Grant) {
-  const { name, resourceVersion } = binding.metadata;
-  const url = rbacUrl(workspace, "clusterrolebindings", name);
-  const subjects = (binding.subjects ?? []).filter((other) => !sameSubject(other, subject));
-  const change =
-    subjects.length > 0
-      ? call(url, {
-          method: "PATCH",
-          headers: { "Content-Type": "application/merge-patch+json" },
-          body: { metadata: { resourceVersion }, subjects },
-        })
+  const url = rbacUrl(workspace, "clusterrolebindings", binding.metadata.name);
+  await retryOnConflict(async () => {
+    const { metadata, subjects: all = [] } = await call<RoleBinding>(url);
+    const { uid, resourceVersion } = metadata;
+    const subjects = all.filter((other) => !sameSubject(other, subject));
+    // A later binding of the same name may give another role.
+    if (uid !== binding.metadata.uid || subjects.length === all.length) throw changed();
+    return subjects.length > 0
+      ? call(url, { ...MERGE, body: { metadata: { resourceVersion }, subjects } })
       : call(url, { method: "DELETE", body: { apiVersion: "v1", kind: "DeleteOptions", preconditions: { resourceVersion } } });
-  await change.catch((error: unknown) => {
-    throw hasCode(error, 404, 409) ? new Error("Someone has just changed this member. Close this, and look again.") : error;
+  }).catch((error: unknown) => {
+    throw hasCode(error, 404, 409) ? changed() : error;
   });
 }

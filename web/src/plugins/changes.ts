@@ -1,10 +1,8 @@
 import { urlOf } from "../api/discovery";
-import { call, hasCode, post, withQuery } from "../api/http";
+import { call, hasCode, MERGE, post, withQuery } from "../api/http";
 import { sentence } from "../ui/text";
 import { API_VERSION, kindUrl, PLUGINS_GROUP, type Instance, type Option } from "./objects";
 import { valuesOf, type Form } from "./values";
-
-const MERGE = { method: "PATCH", headers: { "Content-Type": "application/merge-patch+json" } } as const;
 
 /** Drops what kcp puts before the webhook's own words, and the paths that a form has no use for. */
 function reworded(error: unknown): unknown {
