@@ -3,6 +3,7 @@ package e2e_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -130,6 +131,13 @@ func (p *platform) printLogsOnFailure() {
 var _ = ReportAfterSuite("SOUK_NO_SKIP", func(suite Report) {
 	if os.Getenv("SOUK_NO_SKIP") != "" {
 		Expect(suite.SpecReports.CountWithState(types.SpecStateSkipped|types.SpecStatePending)).To(BeZero(), "specs were skipped")
+	}
+})
+
+// Ginkgo's summary names failures without their messages, and a long log is often kept only in part.
+var _ = ReportAfterSuite("why specs failed", func(suite Report) {
+	for _, spec := range suite.SpecReports.WithState(types.SpecStateFailureStates) {
+		AddReportEntry(spec.Failure.Location.String(), fmt.Sprintf("%.1500s", spec.Failure.Message+spec.Failure.ForwardedPanic))
 	}
 })
 
