@@ -178,6 +178,16 @@ func metric(url, prefix string) float64 {
 	return sum
 }
 
+// awaitIdle waits for a controller to have no work in hand or in its queues.
+func awaitIdle(name string) {
+	GinkgoHelper()
+	Eventually(backlog).WithArguments(stack.Process(name).MetricsURL).Should(BeZero())
+}
+
+func backlog(metricsURL string) float64 {
+	return metric(metricsURL, "workqueue_depth") + metric(metricsURL, "controller_runtime_active_workers")
+}
+
 // writesAfterRestart restarts a controller, and returns how often it has written once it is idle.
 func writesAfterRestart(name string) float64 {
 	restart(name)
@@ -185,7 +195,7 @@ func writesAfterRestart(name string) float64 {
 	Eventually(func(g Gomega) {
 		g.Expect(metric(url, "controller_runtime_reconcile_total")).To(BeNumerically(">=", metric(url, "souk_export_workspaces")))
 		g.Expect(metric(url, "souk_content_fetches_total")).To(BeNumerically(">=", metric(url, "souk_content_remote_sources")))
-		g.Expect(metric(url, "workqueue_depth") + metric(url, "controller_runtime_active_workers")).To(BeZero())
+		g.Expect(backlog(url)).To(BeZero())
 	}).Should(Succeed())
 	return metric(url, writesMetric)
 }

@@ -61,7 +61,20 @@ var _ = Describe("A TenantConfig", Ordered, ContinueOnFailure, func() {
 		show("more", "providers: "+named("*"+strings.TrimPrefix(plain.Path.Base(), "provider")))
 		Eventually(events).Should(gbytes.Say(`"ADDED"`))
 		seesOnly(tenant, goldEntry, plainEntry)
-		Expect(writesAfterRestart(controller)).To(BeZero())
+		Eventually(configNamed[lookup.TenantConfig]("more")).Should(SatisfyAll(beReady(lookup.ReasonAccepted), HaveField("Status", SatisfyAll(
+			HaveField("Workspaces", ConsistOf(tenant.Path.String())), HaveField("Providers", ConsistOf(plain.Path.String())), HaveField("EntryCount", BeEquivalentTo(1))))))
+
+		By("restarting the controller, once it owes no write")
+		own := func() []any {
+			var stored marketplace.MarketplaceEntryList
+			Expect(tenant.List(ctx, &stored)).To(Succeed())
+			return []any{stored.Items, must(configNamed[lookup.TenantConfig]("acme")()), must(configNamed[lookup.TenantConfig]("more")())}
+		}
+		awaitIdle(controller)
+		before := own()
+		// Other specs' workspaces may still be going away, but no round may write these objects.
+		Eventually(writesAfterRestart).WithArguments(controller).Should(BeZero())
+		Expect(own()).To(Equal(before))
 
 		By("demanding names and labels together, and following a provider's labels")
 		show("more", "clusters: "+named("elsewhere"))
