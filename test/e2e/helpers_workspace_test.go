@@ -59,6 +59,19 @@ func (p *platform) newWorkspace(path logicalcluster.Path, kind tenancyv1alpha1.W
 	return w
 }
 
+// awaitDeletions waits for earlier specs' workspaces to be gone from the shared stack, as their going causes writes.
+func awaitDeletions() {
+	GinkgoHelper()
+	for _, parent := range []logicalcluster.Path{localstack.Root, paths.OrgsRoot, paths.ProvidersRoot, localstack.Acme} {
+		admin := must(stack.root.At(parent))
+		Eventually(func() ([]tenancyv1alpha1.Workspace, error) {
+			var children tenancyv1alpha1.WorkspaceList
+			err := admin.List(ctx, &children)
+			return children.Items, err
+		}).ShouldNot(ContainElement(HaveField("DeletionTimestamp", Not(BeNil()))), "in %s", parent)
+	}
+}
+
 func (p *platform) enter(path logicalcluster.Path, user string) *workspace {
 	GinkgoHelper()
 	asUser := &install.Workspace{Config: p.Config(user, path), Version: p.root.Version}

@@ -70,10 +70,10 @@ var _ = Describe("A TenantConfig", Ordered, ContinueOnFailure, func() {
 			Expect(tenant.List(ctx, &stored)).To(Succeed())
 			return []any{stored.Items, must(configNamed[lookup.TenantConfig]("acme")()), must(configNamed[lookup.TenantConfig]("more")())}
 		}
+		awaitDeletions()
 		awaitIdle(controller)
 		before := own()
-		// Other specs' workspaces may still be going away, but no round may write these objects.
-		Eventually(writesAfterRestart).WithArguments(controller).Should(BeZero())
+		Expect(writesAfterRestart(controller)).To(BeZero())
 		Expect(own()).To(Equal(before))
 
 		By("demanding names and labels together, and following a provider's labels")
