@@ -1,10 +1,12 @@
 package marketplace
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/access"
 	"github.com/souk-project/souk/internal/catalog"
 	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/status"
@@ -25,6 +27,7 @@ func offeringStatus(facts catalog.OfferingReport, membership *kcpapi.Binding) ma
 	offeringReady(facts, membership).Set(&next.Conditions, marketplace.ConditionReady, generation)
 	schemasFound(facts, membership).Set(&next.Conditions, marketplace.ConditionSchemasFound, generation)
 	pathConfirmed(facts).Set(&next.Conditions, marketplace.ConditionPathConfirmed, generation)
+	claimsValid(facts).Set(&next.Conditions, marketplace.ConditionClaimsValid, generation)
 	return next
 }
 
@@ -73,6 +76,34 @@ func pathConfirmed(facts catalog.OfferingReport) status.Verdict {
 		return status.False(marketplace.ReasonPathMismatch, "This workspace is %s, but the export's kcp.io/path annotation differs, so kcp cannot bind it by path. Restore that annotation on the LogicalCluster and the APIExport.", facts.Path)
 	default:
 		return status.True(marketplace.ReasonConfirmed, "This workspace is %s.", facts.Path)
+	}
+}
+
+func claimsValid(facts catalog.OfferingReport) status.Verdict {
+	if facts.Export == nil {
+		return noExport
+	}
+	problems := access.Misleading(facts.Export.Spec.PermissionClaims)
+	if len(facts.FailingClaims) > 0 {
+		problems = slices.Insert(problems, 0, access.Problem{Reason: marketplace.ReasonClaimNotApplied, Message: fmt.Sprintf(
+			"kcp cannot apply the claim on %s in a tenant's workspace, so it yields nothing there. Check its group, resource and identityHash.", access.Names(facts.FailingClaims))})
+	}
+	var sentences []string
+	for _, problem := range problems {
+		sentences = append(sentences, problem.Message)
+	}
+	if len(facts.UnknownClaims) > 0 {
+		sentences = append(sentences, fmt.Sprintf("No provider's APIExport has %s under the identityHash that you claim. Unless an export outside the marketplace does, the claim yields nothing.", access.Names(facts.UnknownClaims)))
+	}
+	switch message := strings.Join(sentences, " "); {
+	case len(problems) > 0:
+		return status.False(problems[0].Reason, "%s", message)
+	case message != "":
+		return status.Unknown(marketplace.ReasonUnknownIdentity, message)
+	case len(facts.Export.Spec.PermissionClaims) == 0:
+		return status.True(marketplace.ReasonValid, "The export has no permission claims.")
+	default:
+		return status.True(marketplace.ReasonValid, "Each claim lets you use its verbs, and list and watch every object that it matches.")
 	}
 }
 

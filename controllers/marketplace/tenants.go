@@ -3,7 +3,9 @@ package marketplace
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	"github.com/kcp-dev/sdk/apis/core"
@@ -30,12 +32,20 @@ func (r *tenantReconciler) reconcile(ctx context.Context, cluster logicalcluster
 		return nil
 	}
 	workspaces, listings := r.workspaces(now.Rules), r.catalog.Offered()
+	var providers []string
+	for _, listing := range r.catalog.All() {
+		providers = append(providers, listing.Provider().Name)
+	}
 	var errs []error
 	for _, config := range now.Tenants {
 		next, verdict := config.DeepCopy(), feed.Ignored
 		next.Status = lookup.TenantConfigStatus{}
 		if t := now.Rules.Tenant(config.Name); t != nil && r.configs.Counts(config) {
-			next.Status, verdict = matchesOf(t, now.Rules.Clusters, workspaces[t], listings), verdictOn(t)
+			next.Status = matchesOf(t, now.Rules.Clusters, workspaces[t], listings)
+			verdict = verdictOn(t, tenantFacts{
+				dropped: audience.DroppedFields(config), workspaces: workspaces[t], providers: providers, used: r.isUsed(t, now.Clients),
+				remote: slices.ContainsFunc(now.Rules.Clusters.All, func(c audience.Cluster) bool { return c.Credentials != nil && t.Reaches(c.Subject) }),
+			})
 		}
 		next.Status.ObservedGeneration, next.Status.Conditions = config.Generation, slices.Clone(config.Status.Conditions)
 		verdict.Set(&next.Status.Conditions, lookup.ConditionReady, config.Generation)
@@ -57,15 +67,54 @@ func (r *tenantReconciler) workspaces(rules *audience.Rules) map[*audience.Tenan
 	return byTenant
 }
 
-func verdictOn(t *audience.Tenant) status.Verdict {
+// isUsed reports whether a client of the lookup service may use a tenant.
+func (r *tenantReconciler) isUsed(t *audience.Tenant, clients []*lookup.ClientConfig) bool {
+	return slices.ContainsFunc(clients, func(c *lookup.ClientConfig) bool {
+		return r.configs.Counts(c) && audience.MatchesName(c.Spec.Tenants, t.Name)
+	})
+}
+
+// tenantFacts tell whether a TenantConfig does what its author meant.
+type tenantFacts struct {
+	dropped []string
+	// workspaces are the paths of the tenant's, and providers those of all.
+	workspaces, providers []string
+	// used is for a tenant that a ClientConfig names, and remote for one that reaches another installation.
+	used, remote bool
+}
+
+func verdictOn(t *audience.Tenant, facts tenantFacts) status.Verdict {
+	hasWorkspaces := t.Spec.Workspaces != nil && len(t.Spec.Workspaces.NameSelector.MatchNames) > 0
+	workspaces, providers := t.UnmatchedWorkspaces(facts.workspaces), t.UnmatchedProviders(facts.providers)
 	switch {
 	case t.Err != nil:
 		return status.False(lookup.ReasonInvalidSelector, "It shows nothing, and keeps its workspaces, until this is mended: %v", t.Err)
+	case len(facts.dropped) > 0:
+		return status.False(lookup.ReasonUnknownField, "kcp has dropped %s, which a TenantConfig does not have, so it may hide less than was meant. Correct the spelling, and run kubectl apply again.", some(facts.dropped))
+	case !hasWorkspaces && !facts.used:
+		return status.False(lookup.ReasonNoWorkspaces, "It hides nothing from anyone, as spec.workspaces names none, and no ClientConfig has it in spec.tenants. Set one of the two.")
+	case len(workspaces) > 0 && !facts.remote:
+		return status.False(lookup.ReasonUnmatchedWorkspace, "No workspace that binds the marketplace matches %s, so nothing is hidden there. Correct the path, or create the workspace. The rest is in force.", some(workspaces))
+	case len(workspaces)+len(providers) > 0:
+		return status.True(lookup.ReasonUnmatchedName, "It is in force, but nothing in this installation matches %s. Check the spelling.", some(slices.Concat(workspaces, providers)))
 	case t.Spec.Clusters == nil && t.Spec.Providers == nil:
 		return status.True(lookup.ReasonAccepted, "It shows nothing, as it has neither spec.clusters nor spec.providers.")
+	case t.Spec.Providers == nil:
+		return status.True(lookup.ReasonAccepted, "It shows every provider of the clusters that it matches, as it has no spec.providers.")
+	case !hasWorkspaces:
+		return status.True(lookup.ReasonAccepted, "It is in force in the lookup service only, as it has no spec.workspaces.")
 	default:
 		return status.True(lookup.ReasonAccepted, "It is in force.")
 	}
+}
+
+// some lists the first few.
+func some(names []string) string {
+	const most = 5
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
 }
 
 func matchesOf(t *audience.Tenant, clusters audience.Clusters, workspaces []string, listings []*catalog.Listing) (s lookup.TenantConfigStatus) {

@@ -101,7 +101,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options) error {
 		OnMember: func(cluster logicalcluster.Name, _ *kcpapi.Binding) { verdicts.Enqueue(cluster) },
 	})
 	return errors.Join(
-		mgr.Add(members), verdicts.Add(mgr, fleet.Group{members}, members.Synced()), workers.add(mgr, steps.watchConfigMaps),
+		mgr.Add(members), verdicts.Add(mgr, fleet.Group{members}, members.Synced()), workers.add(mgr, steps.watchConfigMaps, steps.watchBindings),
 		mgr.AddReadyzCheck("modules", func(*http.Request) error { return members.Ready() }),
 	)
 }

@@ -103,8 +103,8 @@ func newWorkers(pass pass, resync time.Duration, changed func()) *workers {
 	return w
 }
 
-// add runs the workers in the leader. Watch names the modules that need a pass for other reasons.
-func (w *workers) add(mgr manager.Manager, watch func(ctx context.Context, enqueue func(name string))) error {
+// add runs the workers in the leader. Each watch names the modules that need a pass for other reasons.
+func (w *workers) add(mgr manager.Manager, watches ...func(ctx context.Context, enqueue func(name string))) error {
 	c, err := controller.NewTyped("modules", mgr, controller.TypedOptions[string]{
 		Reconciler:              reconcile.TypedFunc[string](w.reconcile),
 		MaxConcurrentReconciles: concurrentModules,
@@ -123,7 +123,9 @@ func (w *workers) add(mgr manager.Manager, watch func(ctx context.Context, enque
 		for name := range w.jobs {
 			queue.Add(name)
 		}
-		watch(ctx, queue.Add)
+		for _, watch := range watches {
+			watch(ctx, queue.Add)
+		}
 		return nil
 	}))
 }

@@ -50,7 +50,7 @@ type Workload struct {
 type State struct {
 	Phase           terminal.Phase
 	Reason, Message string
-	// Ended says that the agent has stopped by itself, as its time was up.
+	// Ended says that the agent has stopped by itself, as its time was up or its user has closed it.
 	Ended bool
 	// Recheck is when the state changes by the clock alone, if it does.
 	Recheck time.Time

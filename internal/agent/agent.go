@@ -47,6 +47,9 @@ type agent struct {
 	settings Settings
 	verifier *verifier
 	activity *activity
+	// end stops the agent at its user's wish, by closing ended.
+	end   func()
+	ended chan struct{}
 
 	mu sync.Mutex
 	// shell is the latest one, which may have ended.
@@ -61,7 +64,8 @@ func (o *Options) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a := &agent{opts: *o, settings: settings, evict: func(error) {}}
+	a := &agent{opts: *o, settings: settings, evict: func(error) {}, ended: make(chan struct{})}
+	a.end = sync.OnceFunc(func() { close(a.ended) })
 	if a.verifier, err = newVerifier(settings); err != nil {
 		return err
 	}
@@ -136,6 +140,8 @@ func (a *agent) await(ctx context.Context, failed <-chan error) (string, error) 
 		case <-due:
 		case <-ctx.Done():
 			return "the terminal was stopped", nil
+		case <-a.ended:
+			return "the terminal was closed", nil
 		case err := <-failed:
 			return "the terminal has failed", err
 		}

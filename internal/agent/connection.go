@@ -145,6 +145,8 @@ func (c *connection) handle(ctx context.Context, s *shell, out *reader, frame []
 		}
 	case tty.Pause, tty.Resume:
 		out.pause(command == tty.Pause)
+	case tty.End:
+		c.end()
 	}
 	return nil
 }

@@ -23,6 +23,7 @@ type Catalog struct {
 	providers map[logicalcluster.Name]*provider
 	tenants   map[logicalcluster.Name]*tenant
 	listings  map[exportKey]*Listing
+	claims    claimIndex
 	rules     *audience.Rules
 	// shelf is replaced when a listing or the rules change.
 	shelf       func() *Shelf
@@ -52,6 +53,7 @@ func New() *Catalog {
 		providers: map[logicalcluster.Name]*provider{},
 		tenants:   map[logicalcluster.Name]*tenant{},
 		listings:  map[exportKey]*Listing{},
+		claims:    newClaimIndex(),
 		rules:     audience.NewRules(audience.ClustersOf(nil), nil),
 	}
 	c.shelf = sync.OnceValue(c.newShelf)

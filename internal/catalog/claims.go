@@ -3,6 +3,7 @@ package catalog
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -32,15 +33,20 @@ type ClaimError struct {
 }
 
 func (e *ClaimError) Error() string {
-	return fmt.Sprintf("APIBinding %s does not accept the permission claim on %s: accept it, for all objects, under spec.permissionClaims", e.Binding, e.Claim)
+	return fmt.Sprintf("APIBinding %s does not accept the permission claim on %s: accept it, for all objects and with the export's verbs, under spec.permissionClaims", e.Binding, e.Claim)
 }
 
 // RequireClaim returns a ClaimError unless the binding accepts a claim in full.
 func RequireClaim(binding *kcpapi.Binding, claim schema.GroupResource) error {
-	if decision, _ := binding.Decision(claim); !decision.Accepted || decision.Narrowed {
+	if decision, _ := binding.Decision(claim); !decision.Accepted || decision.Narrowed() || !hasVerbs(decision, binding.Version) {
 		return &ClaimError{Binding: binding.Name, Claim: claim}
 	}
 	return nil
+}
+
+// hasVerbs checks the only claim that is not used by listing, which any accepted claim allows.
+func hasVerbs(decision kcpapi.ClaimDecision, version kcpapi.Version) bool {
+	return decision.GroupResource() != AccessReviewsClaim || version == kcpapi.V1alpha1 || slices.Contains(decision.Verbs, "create")
 }
 
 // checkTenant says why a workspace cannot be told what it has installed.
@@ -56,7 +62,7 @@ func checkTenant(membership *kcpapi.Binding) error {
 	}
 	for _, claim := range membership.Claims {
 		if !claim.Accepted {
-			return &ClaimError{Binding: membership.Name, Claim: schema.GroupResource{Group: claim.Group, Resource: claim.Resource}}
+			return &ClaimError{Binding: membership.Name, Claim: claim.GroupResource()}
 		}
 	}
 	if decision, _ := membership.Decision(BindingsClaim); !decision.Applied {

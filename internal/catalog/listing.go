@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/access"
 	"github.com/souk-project/souk/internal/kcpapi"
 )
 
@@ -28,6 +29,8 @@ type Listing struct {
 	key exportKey
 	// path is the provider's confirmed one, or empty.
 	path logicalcluster.Path
+	// requests are the export's claims, where it is not installed.
+	requests []marketplace.ClaimStatus
 
 	slim                 func() slimSpec
 	availableFingerprint func() string
@@ -57,7 +60,7 @@ func newListing(key exportKey, path logicalcluster.Path, export *marketplace.API
 				Status:     provider.Status,
 			},
 		},
-		key: key, path: path,
+		key: key, path: path, requests: access.Requests(export.Spec.PermissionClaims),
 	}
 	path = cmp.Or(path, key.cluster.Path())
 	// kcp relabels an export whenever its workspace accepts a claim on exports, which is no news to a tenant.

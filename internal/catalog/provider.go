@@ -70,6 +70,8 @@ func (c *Catalog) SetOffering(cluster logicalcluster.Name, name string, obj *mar
 // SetExport records an APIExport; nil once it is gone.
 func (c *Catalog) SetExport(cluster logicalcluster.Name, name string, obj *marketplace.APIExport) {
 	c.updateProvider(cluster, func(change *Change, p *provider) {
+		c.claims.countExport(change, cluster, obj, 1)
+		c.claims.countExport(change, cluster, p.exports[name], -1)
 		put(p.exports, name, obj)
 		c.relist(change, p, name, p.offers()[name])
 	})

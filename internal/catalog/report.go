@@ -31,6 +31,10 @@ type OfferingReport struct {
 	// EntryName is empty if there is no entry.
 	EntryName      string
 	MissingSchemas []string
+	// FailingClaims are those that kcp cannot apply in some tenant's workspace.
+	FailingClaims []marketplace.ClaimReference
+	// UnknownClaims are on a resource that no provider exports under their identity.
+	UnknownClaims []marketplace.ClaimReference
 	// Path is the workspace's confirmed path. Without one, PathAdvice says how to get it.
 	Path       logicalcluster.Path
 	PathAdvice string
@@ -109,6 +113,14 @@ func (c *Catalog) reportOffering(p *provider, offering, winner *marketplace.Offe
 	for _, resource := range r.Export.Spec.Resources {
 		if p.schemas[resource.Schema] == nil {
 			r.MissingSchemas = append(r.MissingSchemas, resource.Schema)
+		}
+	}
+	for _, claim := range r.Export.Spec.PermissionClaims {
+		if c.claims.failing[exportClaim{exportKey{p.cluster, r.Export.Name}, claim.ClaimReference}] > 0 {
+			r.FailingClaims = append(r.FailingClaims, claim.ClaimReference)
+		}
+		if c.claims.isUnknown(claim.ClaimReference) {
+			r.UnknownClaims = append(r.UnknownClaims, claim.ClaimReference)
 		}
 	}
 	var confirmed bool

@@ -13,7 +13,7 @@ import (
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 )
 
-// A stored entry's budget. The rest of marketplace.MaxStoredEntrySize goes to
+// A stored entry's budget. The status also gets what the spec leaves. The rest of marketplace.MaxStoredEntrySize goes to
 // names, labels and the managedFields that kcp adds.
 const (
 	specBudget   = 11 << 10
@@ -23,6 +23,7 @@ const (
 type slimSpec struct {
 	spec      marketplace.MarketplaceEntrySpec
 	truncated []string
+	size      int
 }
 
 // cuts are made in order until the spec fits. What it takes to bind goes last.
@@ -49,8 +50,13 @@ var cuts = []struct {
 	{TruncatedClaims, func(s *marketplace.MarketplaceEntrySpec) { s.APIExport.Spec.PermissionClaims = nil }},
 }
 
-// TruncatedClaims in an entry's truncated annotation means that it cannot be bound from.
-const TruncatedClaims = "permissionClaims"
+// Parts in an entry's truncated annotation.
+const (
+	// TruncatedClaims means that the entry cannot be bound from.
+	TruncatedClaims = "permissionClaims"
+	// TruncatedStatus means that it may lack status.claims.
+	TruncatedStatus = "status"
+)
 
 // slim leaves out what is large, and what changes without meaning anything to
 // a tenant, since each byte and each write is repeated in every workspace.
@@ -72,7 +78,7 @@ func slim(spec marketplace.MarketplaceEntrySpec) slimSpec {
 			size, truncated = smaller, append(truncated, step.part)
 		}
 	}
-	return slimSpec{spec, truncated}
+	return slimSpec{spec, truncated, size}
 }
 
 // storedSize counts the keys of embedded labels and annotations a second time,
@@ -123,10 +129,14 @@ func (e Entry) Stored() *marketplace.MarketplaceEntry {
 	stored.Spec.APIBindingName = e.BindingName
 
 	truncated := slim.truncated
-	if status := &stored.Status; jsonSize(status) > statusBudget {
-		truncated = append(slices.Clip(truncated), "status")
+	if status, budget := &stored.Status, statusBudget+max(0, specBudget-slim.size); jsonSize(status) > budget {
+		truncated = append(slices.Clip(truncated), TruncatedStatus)
 		status.Message = shorten(status.Message, 200)
-		for jsonSize(status) > statusBudget && len(status.UnacceptedClaims) > 0 {
+		if jsonSize(status) > budget {
+			// Some of the claims would pass for all of them.
+			status.Claims = nil
+		}
+		for jsonSize(status) > budget && len(status.UnacceptedClaims) > 0 {
 			status.UnacceptedClaims = status.UnacceptedClaims[:len(status.UnacceptedClaims)/2]
 		}
 	}

@@ -36,7 +36,9 @@ func (c *Catalog) updateTenant(cluster logicalcluster.Name, apply func(*Change, 
 			t = &tenant{bindings: map[string]*kcpapi.Binding{}}
 			c.tenants[cluster] = t
 		}
+		c.claims.countFailures(change, t, -1)
 		apply(change, t)
+		c.claims.countFailures(change, t, 1)
 		change.Tenants = append(change.Tenants, cluster)
 		if t.membership == nil && len(t.bindings) == 0 {
 			delete(c.tenants, cluster)

@@ -11,7 +11,6 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
-	"github.com/souk-project/souk/internal/kcpapi"
 )
 
 // Shelf is what a workspace without bindings sees. It never changes, and all workspaces of an audience share it.
@@ -79,16 +78,15 @@ func (c *Catalog) View(cluster logicalcluster.Name) (View, error) {
 		return View{}, err
 	}
 
-	v, byExport := View{Shelf: c.shelf().narrowed(c.audienceOf(cluster))}, map[string][]*kcpapi.Binding{}
-	for _, binding := range t.bindings {
-		if v.Shelf.byExport[binding.ExportName] != nil {
-			byExport[binding.ExportName] = append(byExport[binding.ExportName], binding)
+	v, workspace, seen := View{Shelf: c.shelf().narrowed(c.audienceOf(cluster))}, slices.Collect(maps.Values(t.bindings)), map[string]bool{}
+	for _, binding := range workspace {
+		if seen[binding.ExportName] {
+			continue
 		}
-	}
-	for name, bindings := range byExport {
-		for _, listing := range v.Shelf.byExport[name] {
-			if binding := kcpapi.BindingFor(&listing.Spec.APIExport, bindings); binding != nil {
-				v.Bound = append(v.Bound, listing.boundBy(binding))
+		seen[binding.ExportName] = true
+		for _, listing := range v.Shelf.byExport[binding.ExportName] {
+			if entry, bound := listing.boundIn(workspace); bound {
+				v.Bound = append(v.Bound, entry)
 			}
 		}
 	}

@@ -44,7 +44,7 @@ func (m *market) newInstall() *cobra.Command {
 		Long: `Checks that you may bind the entry, shows the access that its provider claims, and asks.
 It then creates an APIBinding that accepts exactly those claims, and waits until the API is usable.
 
-For an entry that is installed, it offers to accept the claims that are still open.`,
+For an entry that is installed, it shows what the provider asks for beyond the grant, and offers to accept that.`,
 		Example:           "  souk marketplace install databases.example.com",
 		Args:              oneName,
 		ValidArgsFunction: m.completeNames(anyEntry),
@@ -59,20 +59,30 @@ For an entry that is installed, it offers to accept the claims that are still op
 		if err != nil {
 			return err
 		}
-		out, outcome := cmd.OutOrStdout(), "%s is already installed in %s, as APIBinding %s."
-		if plan.Creates() || len(plan.Claims) > 0 {
+		out, changes := cmd.OutOrStdout(), plan.Creates() || len(plan.Claims) > 0
+		if changes {
 			explainPlan(out, cmd.ErrOrStderr(), plan)
 			if ok, err := flags.agreed(cmd, "Install it in "+line(c.Workspace.String())+"?"); !ok {
 				return err
 			}
-			outcome = "Installed %s in %s, as APIBinding %s."
 		}
 		ctx, cancel := withTimeout(cmd.Context(), flags.timeout)
 		defer cancel()
-		if err := c.Install(ctx, plan); err != nil {
+		status, err := c.Install(ctx, plan)
+		if err != nil {
 			return err
 		}
-		say(out, outcome, entry.Name, c.Workspace, plan.BindingName)
+		if changes {
+			say(out, "Installed %s in %s, as APIBinding %s.", entry.Name, c.Workspace, plan.BindingName)
+		} else {
+			say(out, "%s is already installed in %s, as APIBinding %s.", entry.Name, c.Workspace, plan.BindingName)
+		}
+		if status.Message != "" {
+			say(cmd.ErrOrStderr(), "Warning: %s", status.Message)
+		}
+		for _, note := range claimNotes(status.Claims) {
+			say(cmd.ErrOrStderr(), "Warning: %s", note)
+		}
 		return nil
 	}
 	return cmd
@@ -81,22 +91,20 @@ For an entry that is installed, it offers to accept the claims that are still op
 func explainPlan(out, warnings io.Writer, plan *tenant.Plan) {
 	spec := plan.Entry.Spec
 	say(out, "%s, by %s (APIExport %s in %s)", spec.DisplayName, spec.ProviderMetadata.Spec.DisplayName, spec.APIExport.Name, tenant.PathOf(plan.Entry))
-	if !plan.Creates() {
-		say(out, "It is bound by APIBinding %s, which has not accepted all of its claims.", plan.BindingName)
-	} else if len(spec.Kinds) > 0 {
-		say(out, "It adds these kinds, whose objects the provider can read and change:")
-		for _, kind := range spec.Kinds {
-			say(out, "  %s", describeKind(kind))
-		}
+	if plan.Rebinds() {
+		say(out, "APIBinding %s refers to a workspace that is gone. It will be replaced, and its objects stay as they are.", plan.BindingName)
 	}
-	if len(plan.Claims) == 0 {
-		say(out, "The provider claims no access to other objects.")
+	if plan.Creates() {
+		sayList(out, "It adds these kinds, whose objects the provider can read and change:", each(spec.Kinds, describeKind))
 	} else {
-		say(out, "The provider claims this access to the workspace's other objects:")
+		say(out, "It is bound by APIBinding %s, which has not accepted all of its claims. Accepting them leaves your objects as they are.", plan.BindingName)
 	}
-	for _, claim := range plan.Claims {
-		say(out, "  %s", describeClaim(claim))
+	if len(plan.Access) == 0 {
+		say(out, "The provider claims no access to other objects.")
 	}
+	sayList(out, "The workspace grants this access now:", granted(plan.Access))
+	sayList(out, "The provider claims this access to the workspace's other objects:", requested(plan.Access))
+	sayList(out, "The two differ as follows:", claimNotes(plan.Access))
 	if spec.Lifecycle == marketplace.LifecycleDeprecated {
 		say(warnings, "Warning: the provider has deprecated this offering.")
 	}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/access"
 	"github.com/souk-project/souk/internal/tenant"
 )
 
@@ -101,6 +102,9 @@ func (l *listing) run(cmd *cobra.Command, words []string) error {
 	if len(all) == 0 && c.Stored {
 		say(stderr, "This read the entries stored in the workspace. If your platform stores none, pass --marketplace-url.")
 	}
+	if printer == nil && slices.ContainsFunc(entries, asksForMore) {
+		say(stderr, "A provider asks for access that is not accepted. `souk marketplace install NAME` shows the difference, and can accept it.")
+	}
 	for _, in := range leftovers {
 		if in.Dangling() {
 			say(stderr, "Warning: APIBinding %s binds the export %s, which is gone. `souk marketplace uninstall %s` removes it.", in.Name, in.ExportName, tenant.BindingPrefix+in.Name)
@@ -110,34 +114,38 @@ func (l *listing) run(cmd *cobra.Command, words []string) error {
 }
 
 func (l *listing) printTable(w io.Writer, entries []marketplace.MarketplaceEntry, leftovers []tenant.Installation) error {
-	const narrow = 5
+	const narrow, wide = 5, 9
 	var rows [][]string
 	if !l.noHeaders {
-		rows = append(rows, []string{"NAME", "TITLE", "PROVIDER", "LIFECYCLE", "PHASE", "EXPORT", "WORKSPACE", "BINDING", "REASON"})
+		rows = append(rows, []string{"NAME", "TITLE", "PROVIDER", "LIFECYCLE", "PHASE", "EXPORT", "WORKSPACE", "BINDING", "REASON", "NOT ACCEPTED"})
 	}
 	for _, e := range entries {
 		rows = append(rows, []string{
 			e.Name, clip(line(e.Spec.DisplayName), titleWidth), clip(line(e.Spec.ProviderMetadata.Spec.DisplayName), titleWidth),
 			string(e.Spec.Lifecycle), string(e.Status.Phase), e.Spec.APIExport.Name, tenant.PathOf(&e), e.Spec.APIBindingName, e.Status.Reason,
+			strings.ReplaceAll(access.Names(e.Status.UnacceptedClaims), " ", ""),
 		})
 	}
 	for _, in := range leftovers {
-		title, phase := "(no longer offered)", marketplace.PhaseInstalled
+		title, status := "(no longer offered)", tenant.StandIn(in.Binding).Status
 		if in.Dangling() {
 			title = "(export is gone)"
 		}
-		if in.Reason != "" {
-			phase = marketplace.PhaseBlocked
-		} else if !in.Bound {
-			phase = marketplace.PhaseInstalling
-		}
-		rows = append(rows, []string{tenant.BindingPrefix + in.Name, title, "", "", string(phase), in.ExportName, in.ExportPath, in.Name, in.Reason})
+		rows = append(rows, []string{tenant.BindingPrefix + in.Name, title, "", "", string(status.Phase), in.ExportName, in.ExportPath, in.Name, status.Reason, ""})
 	}
 
-	for i := range rows {
-		if l.output.format() != "wide" {
-			rows[i] = rows[i][:narrow]
+	width, anyOpen := narrow, slices.ContainsFunc(entries, asksForMore)
+	if l.output.format() == "wide" {
+		width = wide
+	}
+	for i, row := range rows {
+		if rows[i] = row[:width]; anyOpen {
+			rows[i] = append(rows[i], row[wide])
 		}
 	}
 	return printRows(w, rows)
+}
+
+func asksForMore(entry marketplace.MarketplaceEntry) bool {
+	return len(entry.Status.UnacceptedClaims) > 0
 }

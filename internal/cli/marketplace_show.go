@@ -2,23 +2,24 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/access"
 	"github.com/souk-project/souk/internal/tenant"
 )
 
 func (m *market) newShow() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "show NAME",
-		Short:             "Show an entry: its provider, its kinds, and the access it claims",
+		Short:             "Show an entry: its provider, its kinds, and the access that it has and asks for",
+		Long:              "NAME can also be apibinding/NAME, for a binding whose export is gone or no longer offered.",
 		Args:              oneName,
 		ValidArgsFunction: m.completeNames(anyEntry),
 	}
@@ -28,7 +29,12 @@ func (m *market) newShow() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		_, entry, err := m.find(cmd.Context(), args[0])
+		c, entry, err := m.find(cmd.Context(), args[0])
+		if errors.Is(err, tenant.ErrNoMatch) {
+			if in, notInstalled := findInstallation(cmd.Context(), c, args[0]); notInstalled == nil {
+				entry, err = cmp.Or(in.Listed, tenant.StandIn(in.Binding)), nil
+			}
+		}
 		if err != nil {
 			return err
 		}
@@ -52,11 +58,16 @@ func describe(w io.Writer, entry *marketplace.MarketplaceEntry) {
 	field("Export:", spec.APIExport.Name)
 	field("Workspace:", tenant.PathOf(entry))
 	field("Kinds:", orNone(each(spec.Kinds, describeKind))...)
-	field("Claims:", orNone(each(spec.APIExport.Spec.PermissionClaims, describeClaim))...)
+	if installed(entry) {
+		field("Granted:", orNone(granted(entry.Status.Claims))...)
+		field("Not accepted:", requested(entry.Status.Claims)...)
+		field("Notes:", claimNotes(entry.Status.Claims)...)
+	} else {
+		field("Claims:", orNone(requested(access.Requests(spec.APIExport.Spec.PermissionClaims)))...)
+	}
 	field("Phase:", string(entry.Status.Phase))
 	field("Binding:", spec.APIBindingName)
 	field("Reason:", entry.Status.Reason, entry.Status.Message)
-	field("Not accepted:", each(entry.Status.UnacceptedClaims, claimedResource)...)
 	field("Provider:", provider.DisplayName)
 	field("Category:", provider.Category)
 	field("Service level:", string(provider.ServiceLevel))
@@ -76,30 +87,9 @@ func describe(w io.Writer, entry *marketplace.MarketplaceEntry) {
 func describeKind(kind marketplace.ExportedKind) string {
 	resource := schema.GroupResource{Group: kind.Group, Resource: kind.Resource}.String()
 	if kind.Kind == "" {
-		return resource + " (the provider has not published its schema)"
+		return resource + " (its schema is not published)"
 	}
 	return fmt.Sprintf("%s (%s; %s; %s)", kind.Kind, resource, strings.Join(kind.Versions, ", "), kind.Scope)
-}
-
-func claimedResource(claim marketplace.ClaimReference) string {
-	return schema.GroupResource{Group: claim.Group, Resource: claim.Resource}.String()
-}
-
-// describeClaim says what a provider may do, and to which objects.
-func describeClaim(claim marketplace.PermissionClaim) string {
-	verbs := strings.Join(claim.Verbs, ", ")
-	if slices.Contains(claim.Verbs, "*") {
-		verbs = "read, create, change and delete"
-	}
-	objects := "all of them"
-	if len(claim.ResourceSelector) > 0 {
-		objects = strings.Join(each(claim.ResourceSelector, func(s marketplace.ResourceSelector) string {
-			return cmp.Or(s.Namespace, "*") + "/" + cmp.Or(s.Name, "*")
-		}), ", ")
-	} else if selector := claim.DefaultSelector; selector != nil && !selector.MatchAll {
-		objects = "those labelled " + metav1.FormatLabelSelector(&selector.LabelSelector)
-	}
-	return fmt.Sprintf("%s: %s (%s)", claimedResource(claim.ClaimReference), verbs, objects)
 }
 
 func each[T, U any](items []T, convert func(T) U) []U {

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -16,12 +18,15 @@ func (m *market) newUninstall() *cobra.Command {
 		Use:   "uninstall NAME",
 		Short: "Unbind an API, which deletes its objects in this workspace",
 		Long: `Says how many objects will be deleted, asks, deletes the APIBinding, and waits until it is gone.
+If the number has changed by the time that you answer, it asks again.
 
 NAME can also be apibinding/NAME, for a binding whose export is gone or no longer offered.`,
+		Example:           "  souk marketplace uninstall databases.example.com --save databases.yaml",
 		Args:              oneName,
 		ValidArgsFunction: m.completeNames(installed),
 	}
 	flags := addChangeFlags(cmd)
+	save := cmd.Flags().String("save", "", "New file to save the objects in first, for \"kubectl apply\" after a later install.")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, err := m.connect(cmd.Context())
 		if err != nil {
@@ -34,8 +39,10 @@ NAME can also be apibinding/NAME, for a binding whose export is gone or no longe
 		if err := c.CheckUninstall(cmd.Context(), in); err != nil {
 			return err
 		}
-		explainLoss(cmd.Context(), cmd.OutOrStdout(), c, in)
-		if ok, err := flags.agreed(cmd, "Uninstall it from "+line(c.Workspace.String())+"?"); !ok {
+		if _, err := os.Lstat(*save); err == nil {
+			return fmt.Errorf("--save: %s exists; choose a new file", *save)
+		}
+		if ok, err := agreeToLoss(cmd, flags, c, in, *save); !ok {
 			return err
 		}
 		ctx, cancel := withTimeout(cmd.Context(), flags.timeout)
@@ -67,25 +74,68 @@ func findInstallation(ctx context.Context, c *tenant.Client, name string) (tenan
 	return in, err
 }
 
-func explainLoss(ctx context.Context, out io.Writer, c *tenant.Client, in tenant.Installation) {
-	total, uncounted := 0, false
-	var details []string
-	for _, resource := range in.Resources {
-		count, err := c.Count(ctx, resource)
-		if err != nil {
-			uncounted = true
-			details = append(details, fmt.Sprintf("all %s, which could not be counted: %v", resource, err))
-			continue
+// agreeToLoss asks until the user has agreed to the number of objects that there are, and saves those if there is a file for it.
+func agreeToLoss(cmd *cobra.Command, flags *change, c *tenant.Client, in tenant.Installation, file string) (bool, error) {
+	ctx, out := cmd.Context(), cmd.OutOrStdout()
+	for shown := c.Losses(ctx, in.Binding); ; {
+		explainLoss(out, in, shown)
+		if ok, err := flags.agreed(cmd, "Uninstall it from "+line(c.Workspace.String())+"?"); !ok {
+			return false, err
 		}
-		total += count
-		details = append(details, fmt.Sprintf("%d %s", count, resource))
+		now, err := shown, error(nil)
+		if file != "" {
+			now, err = saveObjects(ctx, c, in, file)
+		} else if !flags.yes {
+			now = c.Losses(ctx, in.Binding)
+		}
+		if err != nil {
+			return false, fmt.Errorf("--save: %w; nothing was uninstalled", err)
+		}
+		if flags.yes || tenant.SameLosses(shown, now) {
+			if file != "" {
+				say(out, "Saved %s in %s.", amountOf(now), file)
+			}
+			return true, nil
+		}
+		if file != "" {
+			_ = os.Remove(file)
+		}
+		say(out, "The number of objects has changed.")
+		shown = now
 	}
-	amount := plural(total, "object")
-	if uncounted {
-		amount = "an unknown number of objects"
+}
+
+// saveObjects leaves either the whole file on the disk, or none.
+func saveObjects(ctx context.Context, c *tenant.Client, in tenant.Installation, path string) ([]tenant.Loss, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600) //nolint:gosec // The user names the file.
+	if err != nil {
+		return nil, err
 	}
-	say(out, "Deleting APIBinding %s will delete %s.", in.Name, amount)
-	for _, detail := range details {
-		say(out, "  %s", detail)
+	saved, err := c.Save(ctx, in.Binding, file)
+	if err = cmp.Or(err, file.Sync(), file.Close()); err != nil {
+		_ = os.Remove(path)
 	}
+	return saved, err
+}
+
+func explainLoss(out io.Writer, in tenant.Installation, losses []tenant.Loss) {
+	say(out, "Deleting APIBinding %s will delete %s.", in.Name, amountOf(losses))
+	for _, loss := range losses {
+		if loss.Err != nil {
+			say(out, "  all %s, which could not be counted: %v", loss.Resource, loss.Err)
+		} else {
+			say(out, "  %d %s", loss.Count, loss.Resource)
+		}
+	}
+}
+
+func amountOf(losses []tenant.Loss) string {
+	total := 0
+	for _, loss := range losses {
+		if loss.Err != nil {
+			return "an unknown number of objects"
+		}
+		total += loss.Count
+	}
+	return plural(total, "object")
 }

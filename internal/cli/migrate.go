@@ -61,14 +61,14 @@ again. It exits with 1 if it had to leave something, and says what to do.`,
 				return err
 			}
 			var changes []string
-			migrated, err := migrate.Files(files, func(format string, args ...any) { changes = append(changes, fmt.Sprintf(format, args...)) })
+			migrated, err := migrate.Files(files, func(change string) { changes = append(changes, change) })
 			if err != nil {
 				return err
 			} else if len(changes) == 0 {
 				changes = []string{"There is nothing to change"}
 			}
 			for _, change := range changes {
-				progress(cmd)("%s", change)
+				progress(cmd)(change)
 			}
 			return printOrSave(cmd, files, migrated, write)
 		},

@@ -61,7 +61,7 @@ else, if there is no kubeconfig, from those that come with souk.`,
 
 type migrator struct {
 	*operator
-	progress    func(format string, args ...any)
+	progress    func(message string)
 	definitions map[string]*modules.ModuleDefinition
 	// completed says that definitions has those from outside the files too.
 	completed bool
@@ -105,10 +105,10 @@ func (m *migrator) migrate(ctx context.Context, obj *unstructured.Unstructured) 
 	case len(errs) > 0:
 		return fmt.Errorf("ModuleSettings %s: %s", settings.Name, module.Describe(errs))
 	case from == spec.Version || (settings.Spec.Version == 0 && settings.Spec.Settings == nil):
-		m.progress("%s is up to date", settings.Name)
+		m.progress(fmt.Sprintf("%s is up to date", settings.Name))
 		return nil
 	}
-	m.progress("%s goes from version %s to %s", settings.Name, from, spec.Version)
+	m.progress(fmt.Sprintf("%s goes from version %s to %s", settings.Name, from, spec.Version))
 	fields := obj.Object["spec"].(map[string]any)
 	if fields["version"] = int64(spec.Version); spec.Settings != nil || fields["settings"] != nil {
 		fields["settings"] = module.Decode(spec.Settings)

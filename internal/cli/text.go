@@ -39,14 +39,23 @@ func clip(text string, limit int) string {
 	return text
 }
 
-// say prints a line whose arguments may hold a stranger's text.
+// say prints a line whose arguments may hold a stranger's text. It passes its own on, so that go vet checks its callers.
 func say(w io.Writer, format string, args ...any) {
 	for i, arg := range args {
-		if _, isNumber := arg.(int); !isNumber {
-			args[i] = line(fmt.Sprint(arg))
-		}
+		args[i] = oneLine{arg}
 	}
-	_, _ = fmt.Fprintf(w, format+"\n", args...)
+	_, _ = fmt.Fprintln(w, fmt.Sprintf(format, args...))
+}
+
+// oneLine formats a value as its verb asks, and then applies line.
+type oneLine struct{ value any }
+
+func (o oneLine) Format(f fmt.State, verb rune) {
+	text, width := line(fmt.Sprintf(fmt.FormatString(f, verb), o.value)), 0
+	if width, _ = f.Width(); f.Flag('-') {
+		width = -width
+	}
+	_, _ = fmt.Fprintf(f, "%*s", width, text)
 }
 
 func plural(n int, noun string) string {
@@ -59,9 +68,11 @@ func plural(n int, noun string) string {
 // confirm asks a question, and returns nil only for a yes.
 func confirm(cmd *cobra.Command, question string) error {
 	cmd.PrintErr(question + " [y/N] ")
-	answers := make(chan string, 1)
+	// The next question reads on where this one stops.
+	in, answers := bufio.NewReader(cmd.InOrStdin()), make(chan string, 1)
+	cmd.SetIn(in)
 	go func() {
-		answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
+		answer, _ := in.ReadString('\n')
 		answers <- answer
 	}()
 	select {

@@ -104,6 +104,6 @@ func self() string {
 	return path
 }
 
-func progress(cmd *cobra.Command) func(format string, args ...any) {
-	return func(format string, args ...any) { say(cmd.ErrOrStderr(), format, args...) }
+func progress(cmd *cobra.Command) func(message string) {
+	return func(message string) { say(cmd.ErrOrStderr(), "%s", message) }
 }

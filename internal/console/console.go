@@ -3,8 +3,6 @@ package console
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
@@ -38,19 +36,12 @@ func New(config *rest.Config, base string) (*Console, error) {
 	if err := checkBase(base); err != nil {
 		return nil, err
 	}
-	config = rest.CopyConfig(config)
-	if err := rest.LoadTLSFiles(config); err != nil {
+	gateway, err := kcpapi.TransportBeside(config, base)
+	if err != nil {
 		return nil, err
 	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	roots.AppendCertsFromPEM(config.CAData)
-	c := &Console{
-		base:    strings.TrimRight(base, "/"),
-		gateway: &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}}},
-	}
+	c := &Console{base: strings.TrimRight(base, "/"), gateway: &http.Client{Transport: gateway}}
+	config = rest.CopyConfig(config)
 	c.token.Store(new(""))
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return tokenTap{next, &c.token} })
 	c.kcp, err = kcpapi.NewClient(config)

@@ -87,6 +87,7 @@ func Examine(ctx context.Context, admin *rest.Config, opts Options, report func(
 	}
 	v.examine(ctx, v.platform.InspectCore)
 	v.checkRoots(ctx)
+	v.checkTenantConfigs(ctx)
 	v.checkController(ctx, v.platform.Core.Path, "module-controller-manager", Warning)
 	v.checkModuleWebhooks(ctx)
 

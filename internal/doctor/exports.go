@@ -15,6 +15,7 @@ import (
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
+	"github.com/souk-project/souk/internal/access"
 	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/paths"
 )
@@ -78,20 +79,20 @@ func (v *visit) checkClaims(export *marketplace.APIExport, bindings []*kcpapi.Bi
 	slices.SortFunc(bindings, func(a, b *kcpapi.Binding) int { return strings.Compare(a.Cluster.String(), b.Cluster.String()) })
 	faulty := 0
 	for _, b := range bindings {
-		var claims []string
-		for _, claim := range b.Unaccepted(export.Spec.PermissionClaims) {
-			claims = append(claims, claim.Resource)
+		open, failure := access.Unaccepted(export.Spec.PermissionClaims, b), b.Message
+		if problem := access.ReportedBy(export.Spec.PermissionClaims, b); failure == "" && problem.Reason == marketplace.ReasonClaimNotApplied {
+			failure = problem.Message
 		}
-		if len(claims) == 0 && b.Reason == "" {
+		if len(open) == 0 && failure == "" {
 			continue
 		}
 		edit := fmt.Sprintf("its admin can mend it with `kubectl edit apibinding %s`, at /clusters/%s", b.Name, b.Cluster)
 		switch faulty++; {
 		case faulty > namedAtMost:
-		case len(claims) > 0:
-			v.found(Warning, edit, "the workspace %s does not accept the claims of %s on %s", b.Cluster, export.Name, strings.Join(claims, ", "))
+		case len(open) > 0:
+			v.found(Warning, edit, "the workspace %s does not accept the claims of %s on %s", b.Cluster, export.Name, access.Names(open))
 		default:
-			v.found(Warning, edit, "the binding of %s in the workspace %s fails: %s", export.Name, b.Cluster, b.Message)
+			v.found(Warning, edit, "the binding of %s in the workspace %s fails: %s", export.Name, b.Cluster, failure)
 		}
 	}
 	if faulty > namedAtMost {

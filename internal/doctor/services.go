@@ -52,7 +52,7 @@ func leaders(obj *unstructured.Unstructured) (names []string) {
 func (v *visit) checkController(ctx context.Context, home logicalcluster.Path, binary string, neverRan Level) {
 	start := "start " + binary + ", or see its log"
 	if url, given := v.Probes[binary]; given {
-		if err := probe(ctx, url); err != nil {
+		if err := v.probe(ctx, url); err != nil {
 			v.found(Failure, start, "%s is not ready: %v", binary, err)
 		} else {
 			v.ok("%s is ready", binary)
@@ -79,14 +79,19 @@ func (v *visit) checkController(ctx context.Context, home logicalcluster.Path, b
 	}
 }
 
-func probe(ctx context.Context, base string) error {
+func (v *visit) probe(ctx context.Context, base string) error {
+	transport, err := kcpapi.TransportBeside(v.platform.Config, base)
+	if err != nil {
+		return err
+	}
+	defer transport.CloseIdleConnections()
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimRight(base, "/")+"/readyz", http.NoBody)
 	if err != nil {
 		return err
 	}
-	resp, err := http.DefaultClient.Do(req)
+	resp, err := (&http.Client{Transport: transport}).Do(req)
 	if err != nil {
 		return err
 	}

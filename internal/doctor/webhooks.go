@@ -1,13 +1,12 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
 	"errors"
-	"net"
+	"net/http"
 	"net/url"
 	"reflect"
 	"syscall"
@@ -19,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
+	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/module"
 )
 
@@ -46,19 +46,10 @@ func (v *visit) checkWebhook(ctx context.Context, owner string, webhook module.W
 	if err != nil || u.Host == "" {
 		return
 	}
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if text, _, _ := unstructured.NestedString(webhook, "clientConfig", "caBundle"); text != "" {
-		bundle, _ := base64.StdEncoding.DecodeString(text)
-		config.RootCAs = x509.NewCertPool()
-		config.RootCAs.AppendCertsFromPEM(bundle)
-	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	conn, err := (&tls.Dialer{Config: config}).DialContext(ctx, "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "443")))
+	err = v.shakeHands(ctx, u, webhook)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case err == nil:
-		_ = conn.Close()
 		v.ok("%s answers at %s", owner, u.Host)
 	case untrusted:
 		v.found(Failure, v.reinstall, "%s does not trust the server at %s: %v", owner, u.Host, err)
@@ -67,4 +58,30 @@ func (v *visit) checkWebhook(ctx context.Context, owner string, webhook module.W
 	default:
 		v.found(Warning, "run this where kcp runs, to be sure", "%s points at %s, which cannot be reached from here: %v", owner, u.Host, err)
 	}
+}
+
+// shakeHands goes through the kubeconfig's proxy, but trusts only what kcp will.
+func (v *visit) shakeHands(ctx context.Context, server *url.URL, webhook module.Webhook) error {
+	transport, err := kcpapi.TransportBeside(v.platform.Config, server.String())
+	if err != nil {
+		return err
+	}
+	defer transport.CloseIdleConnections()
+	transport.TLSClientConfig = &tls.Config{MinVersion: tls.VersionTLS12}
+	if text, _, _ := unstructured.NestedString(webhook, "clientConfig", "caBundle"); text != "" {
+		bundle, _ := base64.StdEncoding.DecodeString(text)
+		transport.TLSClientConfig.RootCAs = x509.NewCertPool()
+		transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(bundle)
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodHead, "https://"+server.Host, http.NoBody)
+	if err != nil {
+		return err
+	}
+	resp, err := transport.RoundTrip(req)
+	if err != nil {
+		return err
+	}
+	return resp.Body.Close()
 }

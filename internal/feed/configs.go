@@ -77,7 +77,8 @@ func watch[E any, T interface {
 	*E
 	client.Object
 }](c *Configs, kind T, all objects[T], changed func(name string, obj T)) fleet.Kind {
-	return fleet.Watch(kind, fleet.DropLastApplied, func(cluster logicalcluster.Name, key string, obj T) {
+	// kubectl's annotation stays, as it tells of misspelt fields.
+	return fleet.Watch(kind, nil, func(cluster logicalcluster.Name, key string, obj T) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if all[cluster] == nil {

@@ -53,7 +53,7 @@ type Config struct {
 	TenantKinds []fleet.Kind
 	// Unsplit, if set, is followed too. What Souk's own exports tell counts first.
 	Unsplit *unsplit.Platform
-	// Platform, if set, is the workspace whose TenantConfigs narrow what tenants are shown. OnConfig, if set, gets a workspace in which one has changed.
+	// Platform, if set, is the workspace whose TenantConfigs narrow what tenants are shown. OnConfig, if set, gets a workspace in which one of them, or a ClientConfig, has changed.
 	Platform logicalcluster.Name
 	OnConfig func(logicalcluster.Name)
 	// Installation names the kcp, in a binary that follows several.

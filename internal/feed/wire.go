@@ -37,7 +37,7 @@ func (f *Feed) wire(config Config) {
 		})}
 	}
 	if f.fleets = slices.Concat(f.Tenants, f.Providers); !config.Platform.Empty() {
-		f.Configs = NewConfigs(source(lookup.ExportName)[split], f.Version, config.Platform, ConfigOptions{OnRules: c.SetRules, OnObject: config.OnConfig})
+		f.Configs = NewConfigs(source(lookup.ExportName)[split], f.Version, config.Platform, ConfigOptions{Clients: config.OnConfig != nil, OnRules: c.SetRules, OnObject: config.OnConfig})
 		f.fleets = append(f.fleets, f.Configs.Members...)
 	}
 	if f.unsplit == nil {

@@ -19,6 +19,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/souk-project/souk/internal/kcpapi"
@@ -74,7 +75,11 @@ type Fleet struct {
 
 	mu sync.RWMutex
 	// slice is nil while it does not exist.
-	slice   *apisv1alpha1.APIExportEndpointSlice
+	slice *apisv1alpha1.APIExportEndpointSlice
+	// seen is since when this very slice has been maintained, as far as this process has seen.
+	seen time.Time
+	// doubt says why the slice may be incomplete, until the fleet is synced.
+	doubt   error
 	shards  []*shard // oldest first
 	members map[logicalcluster.Name]*shard
 }
@@ -95,7 +100,7 @@ func New(source Source, opts Options) *Fleet {
 // NeedLeaderElection is false, so that a standby has warm caches.
 func (f *Fleet) NeedLeaderElection() bool { return false }
 
-// Synced is closed once every shard in the slice has delivered its objects.
+// Synced is closed once the slice is complete, and every shard in it has delivered its objects.
 // It stays closed, as a shard that is down or new takes nothing from the others.
 func (f *Fleet) Synced() <-chan struct{} { return f.synced }
 
@@ -111,8 +116,14 @@ func (f *Fleet) Ready() error {
 	if f.slice == nil {
 		return fmt.Errorf("APIExportEndpointSlice %s has not been read at %s; `souk install` creates Souk's", f.source.Slice, f.source.Config.Host)
 	}
+	if err := maintained(f.slice); err != nil {
+		return err
+	}
 	if len(f.pending()) == 0 && !f.isAnchored() {
 		return fmt.Errorf("no shard in APIExportEndpointSlice %s has the binding of the workspace %s; `souk install` restores it", f.source.Slice, f.opts.Anchor)
+	}
+	if len(f.pending()) == 0 && f.doubt != nil {
+		return f.doubt
 	}
 	return fmt.Errorf("waiting for the shards %v", f.pending())
 }
@@ -132,6 +143,9 @@ func (f *Fleet) Start(ctx context.Context) error {
 				slice = nil
 			}
 			f.mu.Lock()
+			if f.slice == nil || slice == nil || f.slice.UID != slice.UID || maintained(f.slice) != nil {
+				f.seen = time.Now()
+			}
 			f.slice = slice
 			f.mu.Unlock()
 			f.poke()
@@ -140,30 +154,60 @@ func (f *Fleet) Start(ctx context.Context) error {
 	group.Go(func() error {
 		ticker := time.NewTicker(unlistedGrace / 4)
 		defer ticker.Stop()
-		for {
+		for retry := (<-chan time.Time)(nil); ; {
 			select {
 			case <-ctx.Done():
 				return nil
 			case <-f.wake:
 			case <-ticker.C:
+			case <-retry:
 			}
-			for _, s := range f.align(ctx, group) {
+			due, delivered := f.align(ctx, group)
+			for _, s := range due {
 				f.retire(ctx, s)
+			}
+			if delivered != nil && !f.trySync(ctx, delivered) {
+				retry = time.After(doubtRetry)
 			}
 		}
 	})
 	return group.Wait()
 }
 
-// awaitSlice polls, as no watch can be had on a workspace that does not exist. A fleet without its slice counts as synced.
+// trySync marks the fleet as synced if a slice, whose shards have all delivered, is complete and still current.
+func (f *Fleet) trySync(ctx context.Context, slice *apisv1alpha1.APIExportEndpointSlice) bool {
+	if f.Ready() == nil {
+		return true
+	}
+	f.mu.RLock()
+	seen := f.seen
+	f.mu.RUnlock()
+	doubt := f.checkComplete(ctx, slice, seen)
+
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.doubt = doubt; doubt != nil || f.slice != slice {
+		return false
+	}
+	f.markSynced()
+	return true
+}
+
+// awaitSlice polls, as no watch can be had on a workspace that does not exist. A fleet without its export counts as synced.
 func (f *Fleet) awaitSlice(ctx context.Context) bool {
 	return wait.PollUntilContextCancel(ctx, absentRetry, true, func(ctx context.Context) (bool, error) {
 		_, err := kcpapi.Slice(ctx, f.source.Config, f.source.Slice)
-		if kcpapi.IsAbsent(err) {
+		if kcpapi.IsAbsent(err) && f.lacksExport(ctx) {
 			f.markSynced()
 		}
 		return err == nil, nil
 	}) == nil
+}
+
+// lacksExport tells a slice that was never made from one that was deleted. An optional slice has its export's name.
+func (f *Fleet) lacksExport(ctx context.Context) bool {
+	c, err := kcpapi.NewClient(f.source.Config)
+	return err == nil && kcpapi.IsAbsent(c.Get(ctx, client.ObjectKey{Name: f.source.Slice}, f.opts.Version.NewExport()))
 }
 
 func (f *Fleet) poke() {
@@ -173,13 +217,13 @@ func (f *Fleet) poke() {
 	}
 }
 
-// align starts the shards that the slice lists, and returns those due to stop.
-func (f *Fleet) align(ctx context.Context, group *errgroup.Group) (due []*shard) {
+// align starts the shards that the slice lists, and returns those due to stop. It also returns the slice, if all of its shards have delivered.
+func (f *Fleet) align(ctx context.Context, group *errgroup.Group) (due []*shard, delivered *apisv1alpha1.APIExportEndpointSlice) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	defer f.observe()
 	if f.slice == nil {
-		return nil
+		return nil, nil
 	}
 
 	urls := f.urls()
@@ -196,7 +240,7 @@ func (f *Fleet) align(ctx context.Context, group *errgroup.Group) (due []*shard)
 		s.start(ctx, group)
 	}
 
-	complete := len(f.pending()) == 0 && f.isAnchored()
+	complete := maintained(f.slice) == nil && len(f.pending()) == 0 && f.isAnchored()
 	for _, s := range f.shards {
 		switch {
 		case slices.Contains(urls, s.url):
@@ -205,14 +249,14 @@ func (f *Fleet) align(ctx context.Context, group *errgroup.Group) (due []*shard)
 			due = append(due, s)
 		case s.unlistedSince.IsZero():
 			s.unlistedSince = time.Now()
-		case complete && time.Since(s.unlistedSince) > unlistedGrace:
+		case complete && time.Since(s.unlistedSince) > unlistedGrace && time.Since(f.seen) > unlistedGrace:
 			due = append(due, s)
 		}
 	}
 	if complete {
-		f.markSynced()
+		delivered = f.slice
 	}
-	return due
+	return due, delivered
 }
 
 func (f *Fleet) urls() []string {

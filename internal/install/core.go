@@ -21,6 +21,7 @@ import (
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/paths"
+	"github.com/souk-project/souk/internal/viewer"
 )
 
 // Defaults of a first installation.
@@ -55,7 +56,7 @@ type Options struct {
 	// Adjust, if set, may change each built-in definition before it is applied.
 	Adjust func(*modules.ModuleDefinition)
 	// Progress is told of each step as it begins.
-	Progress func(format string, args ...any)
+	Progress func(message string)
 }
 
 func (o Options) validate() error {
@@ -106,7 +107,7 @@ func Core(ctx context.Context, admin *rest.Config, opts Options) error {
 	}
 	values := coreValues{Platform: opts.Platform, Core: opts.Platform.Join(paths.CoreWorkspace), TenancyIdentity: tenancyExport.Status.IdentityHash}
 
-	opts.Progress("Applying the APIs, roles and accounts in %s", values.Core)
+	opts.Progress(fmt.Sprintf("Applying the APIs, roles and accounts in %s", values.Core))
 	core, err := root.Ensure(ctx, values.Core, Universal)
 	if err != nil {
 		return err
@@ -124,7 +125,7 @@ func Core(ctx context.Context, admin *rest.Config, opts Options) error {
 		return err
 	}
 
-	opts.Progress("Applying the workspace types tenant and provider in %s; providers are in group %s", values.Platform, strings.Join(values.ProviderGroups, ", "))
+	opts.Progress(fmt.Sprintf("Applying the workspace types tenant and provider in %s; providers are in group %s", values.Platform, strings.Join(values.ProviderGroups, ", ")))
 	platform, err := root.At(values.Platform)
 	if err != nil {
 		return err
@@ -135,7 +136,7 @@ func Core(ctx context.Context, admin *rest.Config, opts Options) error {
 	if err := bindRoots(ctx, core, opts); err != nil {
 		return err
 	}
-	opts.Progress("Applying the built-in modules' definitions in %s", values.Platform)
+	opts.Progress(fmt.Sprintf("Applying the built-in modules' definitions in %s", values.Platform))
 	for _, export := range []string{modules.ExportName, lookup.ExportName} {
 		if err := platform.bindAt(ctx, core, export); err != nil {
 			return err
@@ -150,7 +151,11 @@ func Core(ctx context.Context, admin *rest.Config, opts Options) error {
 			return err
 		}
 	}
-	return files.Write(opts.KubeconfigDir, opts.Progress)
+	if err := files.Write(opts.KubeconfigDir, opts.Progress); err != nil {
+		return err
+	}
+	opts.Progress(fmt.Sprintf("Updating the role %s in each workspace that has it", viewer.Role))
+	return syncViewers(ctx, root)
 }
 
 // providerGroups returns the wanted groups, or else those already in force.

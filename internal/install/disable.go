@@ -55,7 +55,10 @@ func (p *Platform) Withdraw(ctx context.Context, name string, d *module.Definiti
 	if err := p.deleteAll(ctx, record.Transient); err != nil {
 		return nil, err
 	}
-	if _, err := p.updateRecord(ctx, name, func(r *Record) { r.Transient = nil }); err != nil {
+	if err := p.markAll(ctx, name, record.BindsIn, nil); err != nil {
+		return nil, err
+	}
+	if _, err := p.updateRecord(ctx, name, func(r *Record) { r.Transient, r.BindsIn = nil, nil }); err != nil {
 		return nil, err
 	}
 	return &record, nil

@@ -40,7 +40,7 @@ func (p *Platform) Enable(ctx context.Context, d *module.Definition) error {
 			r.Digest = ""
 		}
 		r.Transient, r.Webhooks, r.Resources = union(r.Transient, next.Transient), union(r.Webhooks, next.Webhooks), union(r.Resources, next.Resources)
-		r.Cleanup = d.Spec.Cleanup
+		r.Cleanup, r.BindsIn = d.Spec.Cleanup, union(r.BindsIn, next.BindsIn)
 	})
 	if err != nil {
 		return err
@@ -50,11 +50,16 @@ func (p *Platform) Enable(ctx context.Context, d *module.Definition) error {
 			return err
 		}
 	}
+	if err := p.markAll(ctx, d.Name, record.BindsIn, d.Spec.Workspaces); err != nil {
+		return err
+	}
 	dropped := slices.DeleteFunc(slices.Concat(record.Transient, record.Webhooks), func(ref objectRef) bool { return d.Has(ref.Workspace, ref.object()) })
 	if err := p.deleteAll(ctx, dropped); err != nil {
 		return err
 	}
-	_, err = p.updateRecord(ctx, d.Name, func(r *Record) { r.Digest, r.Transient, r.Webhooks = digest, next.Transient, next.Webhooks })
+	_, err = p.updateRecord(ctx, d.Name, func(r *Record) {
+		r.Digest, r.Transient, r.Webhooks, r.BindsIn = digest, next.Transient, next.Webhooks, next.BindsIn
+	})
 	return err
 }
 

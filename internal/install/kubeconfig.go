@@ -39,9 +39,9 @@ func CheckURL(flag, text string) error {
 type Kubeconfigs map[string][]byte
 
 // Write saves them, for their owner's eyes only.
-func (k Kubeconfigs) Write(dir string, progress func(format string, args ...any)) error {
+func (k Kubeconfigs) Write(dir string, progress func(message string)) error {
 	for _, name := range slices.Sorted(maps.Keys(k)) {
-		progress("Writing %s", KubeconfigPath(dir, name))
+		progress("Writing " + KubeconfigPath(dir, name))
 		if err := cmp.Or(os.MkdirAll(dir, 0o700), os.WriteFile(KubeconfigPath(dir, name), k[name], 0o600)); err != nil {
 			return fmt.Errorf("--kubeconfig-dir: %w", err)
 		}

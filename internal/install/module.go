@@ -43,7 +43,7 @@ func Module(ctx context.Context, admin *rest.Config, opts Options, name string) 
 	if _, err := board.Edit(ctx, name, switchboard.Switch(new(true))); err != nil {
 		return err
 	}
-	opts.Progress("Applying the APIs, roles and accounts of %s", name)
+	opts.Progress(fmt.Sprintf("Applying the APIs, roles and accounts of %s", name))
 	if err := p.Enable(ctx, definition); err != nil {
 		return err
 	}

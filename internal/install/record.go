@@ -43,6 +43,8 @@ type Record struct {
 	Webhooks  []objectRef     `json:"webhooks,omitempty"`
 	Resources []resourceRef   `json:"resources,omitempty"`
 	Cleanup   modules.Cleanup `json:"cleanup,omitzero"`
+	// BindsIn are the workspaces whose bindings are marked as needed.
+	BindsIn []string `json:"bindsIn,omitempty"`
 }
 
 type objectRef struct {
@@ -74,6 +76,9 @@ func (r resourceRef) gvr() schema.GroupVersionResource {
 
 func recordOf(d *module.Definition) (r Record) {
 	for _, w := range d.Workspaces {
+		if len(w.Bindings) > 0 {
+			r.BindsIn = union(r.BindsIn, []string{w.Name})
+		}
 		for _, obj := range w.All {
 			ref := objectRef{w.Name, obj.GetAPIVersion(), obj.GetKind(), obj.GetNamespace(), obj.GetName()}
 			if obj.Transient {

@@ -43,7 +43,7 @@ func bindRoots(ctx context.Context, core *Workspace, opts Options) error {
 	}
 	roots := map[logicalcluster.Name]logicalcluster.Path{}
 	for _, path := range slices.Compact(wanted) {
-		opts.Progress("Binding the root %s", path)
+		opts.Progress(fmt.Sprintf("Binding the root %s", path))
 		ws, err := core.Ensure(ctx, path, Universal)
 		if err != nil {
 			return err

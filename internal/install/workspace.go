@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/access"
 	"github.com/souk-project/souk/internal/kcpapi"
 )
 
@@ -152,7 +153,7 @@ func (w *Workspace) Bind(ctx context.Context, path logicalcluster.Path, export *
 			return errors.New("it was just created")
 		case binding.Deleting:
 			return errors.New("it is being deleted")
-		case len(binding.Unaccepted(export.Spec.PermissionClaims)) > 0:
+		case len(access.Unaccepted(export.Spec.PermissionClaims, binding)) > 0:
 			return cmp.Or(w.Version.AcceptIn(ctx, w, binding.Name, export.Spec.PermissionClaims), errors.New("it has just accepted the claims"))
 		case !binding.Bound:
 			return fmt.Errorf("it is not Bound: %s", binding.Message)

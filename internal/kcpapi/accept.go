@@ -13,28 +13,12 @@ import (
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 )
 
-// For returns the version in which to accept claims. Only v1alpha1 can select
-// by name, and only v1alpha2 by verb or label. If claims need both, v1alpha2
-// wins, as its limits are the ones that kcp enforces.
-func (v Version) For(claims []marketplace.PermissionClaim) Version {
-	byName := false
-	for _, claim := range claims {
-		if !slices.Contains(claim.Verbs, "*") || (claim.DefaultSelector != nil && !claim.DefaultSelector.MatchAll) {
-			return v
-		}
-		byName = byName || len(claim.ResourceSelector) > 0
-	}
-	if byName {
-		return V1alpha1
-	}
-	return v
-}
-
 // BindingTo returns an APIBinding to an export that accepts exactly its claims.
-// The path may be a logical cluster's name.
+// The path may be a logical cluster's name. In v1alpha2, a claim with a
+// resourceSelector is accepted for all objects, which is what kcp would enforce anyway.
 func (v Version) BindingTo(name, path string, export *marketplace.APIExport) client.Object {
 	var binding client.Object
-	if v.For(export.Spec.PermissionClaims) == V1alpha2 {
+	if v == V1alpha2 {
 		binding = &apisv1alpha2.APIBinding{
 			ObjectMeta: metav1.ObjectMeta{Name: name},
 			Spec: apisv1alpha2.APIBindingSpec{Reference: apisv1alpha2.BindingReference{
@@ -56,7 +40,7 @@ func (v Version) BindingTo(name, path string, export *marketplace.APIExport) cli
 // AcceptIn makes an existing APIBinding accept claims.
 func (v Version) AcceptIn(ctx context.Context, c client.Client, name string, claims []marketplace.PermissionClaim) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		binding := v.For(claims).NewBinding()
+		binding := v.NewBinding()
 		if err := c.Get(ctx, client.ObjectKey{Name: name}, binding); err != nil {
 			return err
 		}

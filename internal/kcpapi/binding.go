@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -13,13 +15,16 @@ import (
 	"github.com/kcp-dev/sdk/apis/core"
 	conditionsv1alpha1 "github.com/kcp-dev/sdk/apis/third_party/conditions/apis/conditions/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 )
 
 // Binding is what Souk needs to know of an APIBinding of either version.
@@ -31,6 +36,10 @@ type Binding struct {
 	Deleting bool
 	// Entry is the entry that the command line installed it from, if any.
 	Entry string
+	// NeededBy are the enabled modules that need it, in order.
+	NeededBy []string
+	// Version is the one that it was read in.
+	Version Version
 
 	ExportName string
 	// ExportPath is as the user wrote it; empty means the binding's own workspace.
@@ -42,9 +51,18 @@ type Binding struct {
 	Bound bool
 	// Reason and Message are set while kcp reports an error.
 	Reason, Message string
+	// Remaining is kcp's account of what keeps a binding that is being deleted from going.
+	Remaining string
 
-	Claims    []ClaimDecision
+	Claims []ClaimDecision
+	// ClaimsError is set while kcp reports that it cannot apply some claim.
+	ClaimsError string
+	// ClaimsInvalid says that kcp reports an accepted claim that is not the export's.
+	ClaimsInvalid bool
+
 	Resources []schema.GroupResource
+	// Identity is the identityHash under which the objects of those resources are stored.
+	Identity string
 }
 
 // ClaimDecision is a workspace's answer to one permission claim.
@@ -52,8 +70,11 @@ type ClaimDecision struct {
 	marketplace.ClaimReference
 	// Accepted is false for a rejected claim.
 	Accepted bool
-	// Narrowed says that it was accepted only for some objects.
-	Narrowed bool
+	Verbs    []string
+	// Selector is nil for all objects.
+	Selector *metav1.LabelSelector
+	// ResourceSelector is that of v1alpha1.
+	ResourceSelector []marketplace.ResourceSelector
 	// Applied says that kcp has made the existing objects visible through it.
 	Applied bool
 }
@@ -61,6 +82,22 @@ type ClaimDecision struct {
 // Dangling reports whether the binding's export does not exist.
 func (b *Binding) Dangling() bool {
 	return b.Reason == apisv1alpha1.APIExportNotFoundReason
+}
+
+// StrandedFrom reports whether the binding has lost its export, and holds objects that another of that name and identity can serve.
+func (b *Binding) StrandedFrom(export *marketplace.APIExport) bool {
+	return b.Dangling() && !b.Deleting && b.ExportName == export.Name && b.Identity != "" && b.Identity == export.Status.IdentityHash && !b.RefersTo(export)
+}
+
+// Narrowed reports whether the answer names only some objects.
+func (d ClaimDecision) Narrowed() bool { return d.Selector != nil || len(d.ResourceSelector) > 0 }
+
+// Answer returns the answer to a claim, if there is one.
+func (b *Binding) Answer(claim marketplace.ClaimReference) (ClaimDecision, bool) {
+	if i := slices.IndexFunc(b.Claims, func(d ClaimDecision) bool { return d.ClaimReference == claim }); i >= 0 {
+		return b.Claims[i], true
+	}
+	return ClaimDecision{}, false
 }
 
 // Decision returns the answer to the claim on a resource, if there is one.
@@ -76,18 +113,7 @@ func (b *Binding) Decision(resource schema.GroupResource) (ClaimDecision, bool) 
 // Shows reports whether all objects of a resource can be seen through the binding's claim.
 func (b *Binding) Shows(resource schema.GroupResource) bool {
 	claim, _ := b.Decision(resource)
-	return claim.Accepted && claim.Applied && !claim.Narrowed
-}
-
-// Unaccepted returns those of an export's claims that the binding does not accept.
-func (b *Binding) Unaccepted(claims []marketplace.PermissionClaim) []marketplace.ClaimReference {
-	var open []marketplace.ClaimReference
-	for _, claim := range claims {
-		if !slices.ContainsFunc(b.Claims, func(d ClaimDecision) bool { return d.Accepted && d.ClaimReference == claim.ClaimReference }) {
-			open = append(open, claim.ClaimReference)
-		}
-	}
-	return open
+	return claim.Accepted && claim.Applied && !claim.Narrowed()
 }
 
 // BindingFor returns the one of a workspace's bindings that stands for an
@@ -121,9 +147,9 @@ func (b *Binding) RefersTo(export *marketplace.APIExport) bool {
 }
 
 // ListBindings returns the APIBindings of the client's workspace.
-func (v Version) ListBindings(ctx context.Context, c client.Reader) ([]*Binding, error) {
+func (v Version) ListBindings(ctx context.Context, c client.Reader, opts ...client.ListOption) ([]*Binding, error) {
 	list := v.NewBindingList()
-	if err := c.List(ctx, list); err != nil {
+	if err := c.List(ctx, list, opts...); err != nil {
 		return nil, fmt.Errorf("list APIBindings: %w", err)
 	}
 	var bindings []*Binding
@@ -144,10 +170,17 @@ func BindingOf(obj client.Object) *Binding {
 		Deleting: obj.GetDeletionTimestamp() != nil,
 		Entry:    obj.GetAnnotations()[marketplace.EntryAnnotation],
 	}
+	for _, key := range slices.Sorted(maps.Keys(obj.GetAnnotations())) {
+		if module, found := strings.CutPrefix(key, modules.NeededByPrefix); found {
+			b.NeededBy = append(b.NeededBy, module)
+		}
+	}
 	switch in := obj.(type) {
 	case *apisv1alpha1.APIBinding:
+		b.Version = V1alpha1
 		b.readV1alpha1(in)
 	case *apisv1alpha2.APIBinding:
+		b.Version = V1alpha2
 		b.readV1alpha2(in)
 	default:
 		panic(fmt.Sprintf("%T is not an APIBinding", obj))
@@ -161,17 +194,19 @@ func (b *Binding) readV1alpha1(in *apisv1alpha1.APIBinding) {
 	}
 	b.ExportCluster = logicalcluster.Name(in.Status.APIExportClusterName)
 	b.Bound = in.Status.Phase == apisv1alpha1.APIBindingPhaseBound
-	b.readFailure(in.Status.Conditions)
+	b.readConditions(in.Status.Conditions)
 	for _, claim := range in.Spec.PermissionClaims {
 		b.Claims = append(b.Claims, ClaimDecision{
-			ClaimReference: referenceV1alpha1(claim.PermissionClaim),
-			Accepted:       claim.State == apisv1alpha1.ClaimAccepted,
-			Narrowed:       !claim.All,
-			Applied:        slices.ContainsFunc(in.Status.AppliedPermissionClaims, claim.EqualGRI),
+			ClaimReference:   referenceV1alpha1(claim.PermissionClaim),
+			Accepted:         claim.State == apisv1alpha1.ClaimAccepted,
+			Verbs:            []string{"*"},
+			ResourceSelector: byName(claim.ResourceSelector),
+			Applied:          slices.ContainsFunc(in.Status.AppliedPermissionClaims, claim.EqualGRI),
 		})
 	}
 	for _, r := range in.Status.BoundResources {
 		b.Resources = append(b.Resources, schema.GroupResource{Group: r.Group, Resource: r.Resource})
+		b.Identity = r.Schema.IdentityHash
 	}
 }
 
@@ -181,32 +216,52 @@ func (b *Binding) readV1alpha2(in *apisv1alpha2.APIBinding) {
 	}
 	b.ExportCluster = logicalcluster.Name(in.Status.APIExportClusterName)
 	b.Bound = in.Status.Phase == apisv1alpha2.APIBindingPhaseBound
-	b.readFailure(in.Status.Conditions)
+	b.readConditions(in.Status.Conditions)
 	for _, claim := range in.Spec.PermissionClaims {
 		b.Claims = append(b.Claims, ClaimDecision{
 			ClaimReference: referenceV1alpha2(claim.PermissionClaim),
 			Accepted:       claim.State == apisv1alpha2.ClaimAccepted,
-			Narrowed:       !selectsAll(claim.Selector),
+			Verbs:          claim.Verbs,
+			Selector:       byLabel(claim.Selector),
 			Applied: slices.ContainsFunc(in.Status.AppliedPermissionClaims, func(applied apisv1alpha2.ScopedPermissionClaim) bool {
-				return applied.EqualGRI(claim.PermissionClaim)
+				return applied.EqualGRI(claim.PermissionClaim) && equality.Semantic.DeepEqual(byLabel(applied.Selector), byLabel(claim.Selector))
 			}),
 		})
 	}
 	for _, r := range in.Status.BoundResources {
 		b.Resources = append(b.Resources, schema.GroupResource{Group: r.Group, Resource: r.Resource})
+		b.Identity = r.Schema.IdentityHash
 	}
 }
 
-// readFailure takes the most basic of the errors that kcp reports.
-func (b *Binding) readFailure(conditions conditionsv1alpha1.Conditions) {
-	for _, kind := range []conditionsv1alpha1.ConditionType{
-		apisv1alpha1.APIExportValid, apisv1alpha1.InitialBindingCompleted, apisv1alpha1.BindingUpToDate,
-	} {
-		for _, c := range conditions {
-			if c.Type == kind && c.Status == corev1.ConditionFalse && c.Severity == conditionsv1alpha1.ConditionSeverityError {
-				b.Reason, b.Message = c.Reason, c.Message
-				return
-			}
+func byLabel(selector apisv1alpha2.PermissionClaimSelector) *metav1.LabelSelector {
+	if selectsAll(selector) {
+		return nil
+	}
+	return &selector.LabelSelector
+}
+
+func byName(selectors []apisv1alpha1.ResourceSelector) (converted []marketplace.ResourceSelector) {
+	for _, selector := range selectors {
+		converted = append(converted, marketplace.ResourceSelector(selector))
+	}
+	return converted
+}
+
+func (b *Binding) readConditions(conditions conditionsv1alpha1.Conditions) {
+	failed := map[conditionsv1alpha1.ConditionType]conditionsv1alpha1.Condition{}
+	for _, c := range conditions {
+		if c.Status == corev1.ConditionFalse {
+			failed[c.Type] = c
+		}
+	}
+	b.Remaining, b.ClaimsError = failed[apisv1alpha1.BindingResourceDeleteSuccess].Message, failed[apisv1alpha1.PermissionClaimsApplied].Message
+	_, b.ClaimsInvalid = failed[apisv1alpha1.PermissionClaimsValid]
+	// The most basic error counts.
+	for _, kind := range []conditionsv1alpha1.ConditionType{apisv1alpha1.APIExportValid, apisv1alpha1.InitialBindingCompleted, apisv1alpha1.BindingUpToDate} {
+		if c := failed[kind]; c.Severity == conditionsv1alpha1.ConditionSeverityError {
+			b.Reason, b.Message = c.Reason, c.Message
+			return
 		}
 	}
 }

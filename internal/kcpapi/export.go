@@ -11,6 +11,7 @@ import (
 	conditionsv1alpha1 "github.com/kcp-dev/sdk/apis/third_party/conditions/apis/conditions/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -71,11 +72,11 @@ func exportOfV1alpha2(in *apisv1alpha2.APIExport) *marketplace.APIExport {
 			Group: resource.Group, Name: resource.Name, Schema: resource.Schema, Storage: storage(resource.Storage),
 		})
 	}
-	byName := resourceSelectors(in)
+	named := resourceSelectors(in)
 	for _, claim := range in.Spec.PermissionClaims {
 		ref := referenceV1alpha2(claim)
 		out.Spec.PermissionClaims = append(out.Spec.PermissionClaims,
-			unionClaim(ref, claim.Verbs, claim.DefaultSelector, byName[ref]))
+			unionClaim(ref, claim.Verbs, claim.DefaultSelector, named[ref]))
 	}
 	if in.Spec.Identity != nil {
 		out.Spec.Identity = identity(in.Spec.Identity.SecretRef)
@@ -118,15 +119,22 @@ func PublicMeta(in metav1.ObjectMeta) metav1.ObjectMeta {
 	return out
 }
 
-func unionClaim(ref marketplace.ClaimReference, verbs []string, byLabel *apisv1alpha2.PermissionClaimSelector, byName []apisv1alpha1.ResourceSelector) marketplace.PermissionClaim {
+// Reusable copies an object without the metadata that only the server may set.
+func Reusable(obj *unstructured.Unstructured) *unstructured.Unstructured {
+	obj = obj.DeepCopy()
+	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "managedFields"} {
+		unstructured.RemoveNestedField(obj.Object, "metadata", field)
+	}
+	return obj
+}
+
+func unionClaim(ref marketplace.ClaimReference, verbs []string, labelled *apisv1alpha2.PermissionClaimSelector, named []apisv1alpha1.ResourceSelector) marketplace.PermissionClaim {
 	claim := marketplace.PermissionClaim{ClaimReference: ref, Verbs: append([]string{}, verbs...)}
 	switch {
-	case byLabel != nil && !selectsAll(*byLabel):
-		claim.DefaultSelector = &marketplace.ClaimSelector{LabelSelector: byLabel.LabelSelector}
-	case len(byName) > 0:
-		for _, selector := range byName {
-			claim.ResourceSelector = append(claim.ResourceSelector, marketplace.ResourceSelector(selector))
-		}
+	case labelled != nil && !selectsAll(*labelled):
+		claim.DefaultSelector = &marketplace.ClaimSelector{LabelSelector: labelled.LabelSelector}
+	case len(named) > 0:
+		claim.ResourceSelector = byName(named)
 	default:
 		claim.All = true
 		claim.DefaultSelector = &marketplace.ClaimSelector{MatchAll: true}

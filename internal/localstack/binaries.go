@@ -38,7 +38,7 @@ func findBinary(dir, name string) (string, error) {
 
 // FindKCP returns the given binary or that of $SOUK_KCP, else one beside souk or
 // in PATH, else the pinned version, which it builds once into the user's cache.
-func FindKCP(ctx context.Context, given string, progress func(format string, args ...any)) (string, error) {
+func FindKCP(ctx context.Context, given string, progress func(message string)) (string, error) {
 	if chosen := cmp.Or(given, os.Getenv("SOUK_KCP")); chosen != "" {
 		path, err := exec.LookPath(chosen)
 		if err != nil {
@@ -74,14 +74,14 @@ func FindKCP(ctx context.Context, given string, progress func(format string, arg
 	return path, buildKCP(ctx, dir, progress)
 }
 
-func buildKCP(ctx context.Context, dir string, progress func(format string, args ...any)) error {
+func buildKCP(ctx context.Context, dir string, progress func(message string)) error {
 	if _, err := exec.LookPath("go"); err != nil {
 		return errors.New("found neither kcp nor Go to build it with; install one of them, or pass --kcp-binary")
 	}
 	if err := errors.Join(writeFile(filepath.Join(dir, "go.mod"), tools.KCPMod), writeFile(filepath.Join(dir, "go.sum"), tools.KCPSum)); err != nil {
 		return err
 	}
-	progress("Building kcp %s into %s. This happens once, and takes some minutes", kcpVersion, dir)
+	progress(fmt.Sprintf("Building kcp %s into %s. This happens once, and takes some minutes", kcpVersion, dir))
 
 	ldflags := []string{"-s", "-w"}
 	for _, value := range []string{"gitMajor=1", "gitMinor=" + kcpKubeMinor, "gitVersion=v1." + kcpKubeMinor + ".0+kcp-" + kcpVersion} {
@@ -102,7 +102,7 @@ func buildKCP(ctx context.Context, dir string, progress func(format string, args
 	for started := time.Now(); ; {
 		select {
 		case <-ticker.C:
-			progress("Building kcp: %d modules fetched and packages compiled after %s", output.lines.Load(), time.Since(started).Round(time.Second))
+			progress(fmt.Sprintf("Building kcp: %d modules fetched and packages compiled after %s", output.lines.Load(), time.Since(started).Round(time.Second)))
 		case err := <-done:
 			if err != nil {
 				return fmt.Errorf("build kcp: %w\n%s", err, output.tail)

@@ -20,7 +20,7 @@ func (s *Stack) startKCP(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.opts.Progress("Starting kcp at %s", s.KCPURL())
+	s.opts.Progress(fmt.Sprintf("Starting kcp at %s", s.KCPURL()))
 	if s.opts.FrontProxyBinary != "" {
 		return s.startSharded(ctx, binary)
 	}
@@ -54,7 +54,7 @@ func (s *Stack) startKCPProcess(ctx context.Context, p *Process) (err error) {
 
 // StartCore starts the core's binaries, with the kubeconfigs in KubeconfigDir.
 func (s *Stack) StartCore(ctx context.Context) error {
-	s.opts.Progress("Starting %s and %s", install.MarketplaceController, install.MarketplaceVirtualWorkspace)
+	s.opts.Progress(fmt.Sprintf("Starting %s and %s", install.MarketplaceController, install.MarketplaceVirtualWorkspace))
 	// The directory's lock already rules out a second controller.
 	if err := s.startService(ctx, install.MarketplaceController, portControllerHealth, portControllerMetrics, "--leader-elect=false"); err != nil {
 		return err

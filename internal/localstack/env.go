@@ -1,11 +1,15 @@
 package localstack
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"syscall"
 
 	"github.com/souk-project/souk/internal/install"
 )
@@ -59,7 +63,23 @@ func (s *Stack) writeEnv(context.Context) error {
 		key, value, _ := strings.Cut(variable, "=")
 		fmt.Fprintf(&text, "export %s=%s\n", key, ShellQuote(value))
 	}
-	return writeFile(s.EnvPath(), []byte(text.String()))
+	return cmp.Or(s.guardEnv(), writeFile(s.EnvPath(), []byte(text.String())))
+}
+
+// guardEnv has the env file removed however this process ends, as scripts take the file to mean that the stack is ready.
+// Nothing runs here after a kill -9, so a shell in a process group of its own waits for the end of a pipe.
+func (s *Stack) guardEnv() error {
+	guard := exec.Command("/bin/sh", "-c", `read -r _; rm -f -- "$0"`, s.EnvPath()) //nolint:gosec,noctx // The path is no part of the script, and the shell outlives every context.
+	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	pipe, err := guard.StdinPipe()
+	if err == nil {
+		err = guard.Start()
+	}
+	if err != nil {
+		return fmt.Errorf("start a shell to remove %s in the end: %w", s.EnvPath(), err)
+	}
+	s.removeEnv = sync.OnceFunc(func() { _, _ = pipe.Close(), guard.Wait() })
+	return nil
 }
 
 var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

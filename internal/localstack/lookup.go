@@ -2,6 +2,7 @@ package localstack
 
 import (
 	"context"
+	"fmt"
 )
 
 // LookupService is the lookup module's one service.
@@ -13,7 +14,7 @@ var lookupModule = localModule{processes: []string{LookupService}, health: []por
 func (s *Stack) LookupURL() string { return "https://" + s.address(portLookup) }
 
 func (s *Stack) startLookup(ctx context.Context) error {
-	s.opts.Progress("Starting %s", LookupService)
+	s.opts.Progress(fmt.Sprintf("Starting %s", LookupService))
 	return s.startService(ctx, LookupService, portLookupHealth, portLookupMetrics, "--leader-elect=false", s.coreKubeconfigFlag(LookupService), s.settingsFlag("lookup"),
 		"--listen-address="+s.address(portLookup), "--tls-cert-file="+s.Path(CertFile), "--tls-private-key-file="+s.Path(KeyFile))
 }

@@ -78,7 +78,7 @@ func (s *Stack) startModules(ctx context.Context) error {
 	if err := s.applySwitches(ctx, board); err != nil {
 		return err
 	}
-	s.opts.Progress("Starting %s", ModuleController)
+	s.opts.Progress(fmt.Sprintf("Starting %s", ModuleController))
 	err = s.startService(ctx, ModuleController, portModulesHealth, portModulesMetrics, "--kubeconfig="+s.Path(kubeconfigFile), "--leader-elect=false",
 		"--webhook-bind-address="+s.address(portModulesWebhook), "--webhook-url=https://"+s.address(portModulesWebhook), "--runtime-kubeconfig="+s.opts.RuntimeKubeconfig)
 	if err != nil {
@@ -122,7 +122,7 @@ func (s *Stack) applySwitches(ctx context.Context, board switchboard.Board) erro
 	}
 	for _, name := range slices.Backward(startOrder) {
 		if settings := p.Settings[name]; localModules[name].isUI && settings != nil && ptr.Deref(settings.Spec.Enabled, false) {
-			s.opts.Progress("Leaving the module %s to its default, which is off with --api-only", name)
+			s.opts.Progress(fmt.Sprintf("Leaving the module %s to its default, which is off with --api-only", name))
 			if _, err := board.Edit(ctx, name, switchboard.Switch(nil)); err != nil {
 				return fmt.Errorf("--api-only: %w", err)
 			}
@@ -180,7 +180,7 @@ func (f *follower) follow(ctx context.Context) {
 			latest <- d
 		})
 		if err != nil {
-			f.opts.Progress("The module %s no longer follows its switch: %v", f.name, err)
+			f.opts.Progress(fmt.Sprintf("The module %s no longer follows its switch: %v", f.name, err))
 		}
 	})
 	for {
@@ -194,7 +194,7 @@ func (f *follower) follow(ctx context.Context) {
 			}
 			turning, cancel := context.WithTimeout(ctx, startTimeout)
 			if err := f.turn(turning, enabled); err != nil && ctx.Err() == nil {
-				f.opts.Progress("The module %s did not start; disable and enable it to try again: %v", f.name, err)
+				f.opts.Progress(fmt.Sprintf("The module %s did not start; disable and enable it to try again: %v", f.name, err))
 			}
 			cancel()
 		}
@@ -207,7 +207,7 @@ func (f *follower) turn(ctx context.Context, on bool) error {
 	if on == f.on {
 		return nil
 	} else if f.on = on; !on {
-		f.opts.Progress("Stopping the module %s", f.name)
+		f.opts.Progress(fmt.Sprintf("Stopping the module %s", f.name))
 		for _, name := range slices.Backward(local.processes) {
 			if p := f.Process(name); p != nil {
 				p.Stop()
@@ -216,7 +216,7 @@ func (f *follower) turn(ctx context.Context, on bool) error {
 		return nil
 	}
 	if err := local.check(); err != nil {
-		f.opts.Progress("The module %s is on, but cannot run: %v", f.name, err)
+		f.opts.Progress(fmt.Sprintf("The module %s is on, but cannot run: %v", f.name, err))
 		return nil
 	}
 	d, err := switchboard.Board{Client: f.platform}.Definition(ctx, f.name)

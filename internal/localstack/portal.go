@@ -38,7 +38,7 @@ func (s *Stack) PortalURL() string { return "http://" + s.address(portPortal) }
 func (s *Stack) PagesURL() string { return "http://localhost:" + s.port(portPages) }
 
 func (s *Stack) startPortal(ctx context.Context) error {
-	s.opts.Progress("Starting %s", Portal)
+	s.opts.Progress(fmt.Sprintf("Starting %s", Portal))
 	err := s.startService(ctx, Portal, portPortalHealth, portPortalMetrics, s.settingsFlag(Portal), "--listen-address="+s.address(portPortal), "--sign-in-links",
 		"--marketplace-url="+s.MarketplaceURL(), "--content-url="+s.ContentURL(), "--terminal-url="+s.TerminalURL())
 	if err != nil {
@@ -52,7 +52,7 @@ func (s *Stack) startPortal(ctx context.Context) error {
 	}
 	links, err := s.SignInLinks(ctx)
 	for _, link := range links {
-		s.opts.Progress("Sign in as %s: %s", link.User, link.URL)
+		s.opts.Progress(fmt.Sprintf("Sign in as %s: %s", link.User, link.URL))
 	}
 	return err
 }

@@ -36,7 +36,7 @@ type Process struct {
 
 	binary   string
 	client   *http.Client
-	progress func(format string, args ...any)
+	progress func(message string)
 
 	ready   atomic.Bool
 	running atomic.Pointer[os.Process]
@@ -96,7 +96,7 @@ func (p *Process) supervise(ctx context.Context) {
 		if ctx.Err() != nil || !p.ready.Load() {
 			return
 		}
-		p.progress("%s ended (%v) and is started again; see %s", p.Name, p.exitErr, p.LogFile)
+		p.progress(fmt.Sprintf("%s ended (%v) and is started again; see %s", p.Name, p.exitErr, p.LogFile))
 		select {
 		case <-ctx.Done():
 			return

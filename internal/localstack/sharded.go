@@ -94,8 +94,8 @@ func (s *Stack) shardedFlags() []string {
 		"--shard-client-cert-file=" + s.Path(shardIdentity+".crt"), "--shard-client-key-file=" + s.Path(shardIdentity+".key"),
 		"--shard-virtual-workspace-ca-file=" + s.Path(caFile),
 		"--logical-cluster-admin-kubeconfig=" + s.Path(clusterAdmin), "--external-logical-cluster-admin-kubeconfig=" + s.Path(externalClusterAdmin),
-		// A token must hold on a shard that does not have its Secret.
-		"--service-account-key-file=" + s.Path(accountsKey), "--service-account-private-key-file=" + s.Path(accountsKey), "--service-account-lookup=false",
+		// A token must hold on every shard.
+		"--service-account-key-file=" + s.Path(accountsKey), "--service-account-private-key-file=" + s.Path(accountsKey),
 	}
 }
 
@@ -106,7 +106,7 @@ func (s *Stack) writeShardFiles() error {
 		errs = append(errs, err, writeFile(s.Path(accountsKey), key))
 	}
 	for file, subject := range map[string]pkix.Name{
-		proxyIdentity: {CommonName: proxyIdentity}, certifiedUser: {CommonName: AcmeAdmin}, shardIdentity: {CommonName: shardAdmin, Organization: []string{"system:masters"}},
+		proxyIdentity: {CommonName: FrontProxy}, certifiedUser: {CommonName: AcmeAdmin}, shardIdentity: {CommonName: shardAdmin, Organization: []string{"system:masters"}},
 	} {
 		errs = append(errs, s.writeClientCertificate(file, subject))
 	}

@@ -45,7 +45,7 @@ type Options struct {
 	// RuntimeKubeconfig is for the cluster in which modules run workloads.
 	RuntimeKubeconfig string
 	// Progress is told of each step as it begins.
-	Progress func(format string, args ...any)
+	Progress func(message string)
 }
 
 func (o Options) validate() error {
@@ -80,6 +80,8 @@ type Stack struct {
 	// followers start and stop modules' processes, until stopFollowing.
 	followers     sync.WaitGroup
 	stopFollowing context.CancelFunc
+	// removeEnv does nothing before the env file is written.
+	removeEnv func()
 	// ready is set once Start has done its part.
 	ready atomic.Bool
 
@@ -112,7 +114,7 @@ func StartKCP(ctx context.Context, opts Options) (*Stack, error) {
 	if err := opts.validate(); err != nil {
 		return nil, err
 	}
-	s := &Stack{opts: opts, stopFollowing: func() {}}
+	s := &Stack{opts: opts, stopFollowing: func() {}, removeEnv: func() {}}
 	for _, step := range []func(context.Context) error{s.claimDir, s.loadState, s.writeCredentials, s.startKCP} {
 		if err := step(ctx); err != nil {
 			s.Stop()
@@ -136,7 +138,7 @@ func (s *Stack) claimDir(context.Context) (err error) {
 		return fmt.Errorf("--dir: another stack is running in %s; stop it, or choose another directory", s.opts.Dir)
 	}
 	s.held = append(s.held, lock)
-	// A stack that was killed leaves its env file behind.
+	// A crash of the machine leaves the env file behind.
 	return os.RemoveAll(s.Path(envFile))
 }
 
@@ -145,13 +147,11 @@ func (s *Stack) installCore(ctx context.Context) error {
 	return install.Core(ctx, s.Config(Admin, Root), install.Options{Platform: Platform, KubeconfigDir: s.KubeconfigDir(), Adjust: s.adjust, Progress: quietly})
 }
 
-func quietly(string, ...any) {}
+func quietly(string) {}
 
 // Stop ends every process, the last one first, and frees the directory.
 func (s *Stack) Stop() {
-	if len(s.held) > 0 {
-		_ = os.Remove(s.Path(envFile))
-	}
+	s.removeEnv()
 	s.stopFollowing()
 	s.followers.Wait()
 	for _, p := range slices.Backward(s.processes) {

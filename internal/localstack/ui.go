@@ -2,6 +2,7 @@ package localstack
 
 import (
 	"context"
+	"fmt"
 
 	"golang.org/x/sync/errgroup"
 
@@ -45,7 +46,7 @@ func (s *Stack) ValidatorURL() string { return "http://" + s.address(portValidat
 
 // StartUI starts the UI module's binaries, with the kubeconfigs in KubeconfigDir.
 func (s *Stack) StartUI(ctx context.Context) error {
-	s.opts.Progress("Starting %s, %s and the validator", ContentController, ContentVirtualWorkspace)
+	s.opts.Progress(fmt.Sprintf("Starting %s, %s and the validator", ContentController, ContentVirtualWorkspace))
 	// An author here serves content from this machine, and wants to see an edit soon.
 	err := s.startService(ctx, ContentController, portContentControllerHealth, portContentControllerMetrics,
 		"--leader-elect=false", s.settingsFlag("ui"), "--allow-networks=127.0.0.0/8,::1", "--refresh-interval=5s")

@@ -30,10 +30,11 @@ type entryList struct {
 }
 
 type entry struct {
-	Cluster string          `json:"cluster"`
-	Name    string          `json:"name"`
-	Stale   bool            `json:"stale"`
-	Spec    json.RawMessage `json:"spec"`
+	Cluster string                    `json:"cluster"`
+	Name    string                    `json:"name"`
+	Stale   bool                      `json:"stale"`
+	Spec    json.RawMessage           `json:"spec"`
+	Claims  []marketplace.ClaimStatus `json:"claims"`
 }
 
 type clusterState struct {
@@ -117,11 +118,19 @@ func (s *server) listEntries(req *http.Request, in scope) (any, error) {
 				list.Continue = cmp.Or(list.Continue, last.String())
 			default:
 				spec := specOf(listing)
-				list.Items, size, last = append(list.Items, entry{at.cluster, at.name, cluster.Stale(), spec}), size+len(spec), at
+				list.Items, size, last = append(list.Items, entry{at.cluster, at.name, cluster.Stale(), spec, orEmpty(listing.Available().Status.Claims)}), size+len(spec), at
 			}
 		}
 	}
 	return list, nil
+}
+
+// orEmpty keeps a list from being encoded as null.
+func orEmpty[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
 }
 
 func entryOf(listing *catalog.Listing) *marketplace.MarketplaceEntry {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -36,55 +37,87 @@ type installRequest struct {
 	AcceptedClaims []acceptedClaim `json:"acceptedClaims"`
 }
 
+// installation is the state of an entry in one workspace.
 type installation struct {
 	target
 	APIBindingName   string                       `json:"apiBindingName"`
+	Phase            marketplace.Phase            `json:"phase"`
+	Reason           string                       `json:"reason,omitempty"`
+	Message          string                       `json:"message,omitempty"`
+	Claims           []marketplace.ClaimStatus    `json:"claims"`
 	UnacceptedClaims []marketplace.ClaimReference `json:"unacceptedClaims"`
+}
+
+// locate returns a target's listing, and how to reach its workspace as the end user.
+func (s *server) locate(req *http.Request, in scope, asked target) (*catalog.Listing, *rest.Config, error) {
+	path := logicalcluster.NewPath(asked.Workspace)
+	userToken := strings.TrimSpace(req.Header.Get(userTokenHeader))
+	switch {
+	case asked.Cluster == "" || asked.Entry == "":
+		return nil, nil, badRequest("set cluster and entry, as the list of entries gives them")
+	case !path.IsValid() || path == logicalcluster.Wildcard:
+		return nil, nil, badRequest("workspace: must be a path, such as root:orgs:acme")
+	case userToken == "":
+		return nil, nil, badRequest("send the end user's own kcp token in the header %s", userTokenHeader)
+	}
+	cluster, listing, err := s.findEntry(in, asked)
+	if err != nil {
+		return nil, nil, err
+	}
+	workspace, err := findWorkspace(in, cluster, path)
+	if err != nil {
+		return nil, nil, err
+	}
+	// By the logical cluster's name, as the path may lead elsewhere by the time kcp follows it.
+	asUser := kcpapi.InWorkspace(cluster.KCP, workspace.Path())
+	asUser.BearerToken, asUser.Timeout = userToken, kcpTimeout
+	return listing, asUser, nil
+}
+
+func describeInstallation(ctx context.Context, c *tenant.Client, asked target, listing *catalog.Listing) (installation, error) {
+	name, now, err := c.Status(ctx, &listing.Spec.APIExport)
+	return installation{asked, name, now.Phase, now.Reason, now.Message, orEmpty(now.Claims), orEmpty(now.UnacceptedClaims)}, refusalOf(err)
+}
+
+func (s *server) getInstallation(req *http.Request, in scope) (any, error) {
+	query := req.URL.Query()
+	asked := target{query.Get("cluster"), query.Get("entry"), query.Get("workspace")}
+	listing, asUser, err := s.locate(req, in, asked)
+	if err != nil {
+		return nil, err
+	}
+	c, err := tenant.Open(asUser)
+	if err != nil {
+		return nil, refusalOf(err)
+	}
+	return describeInstallation(req.Context(), c, asked, listing)
 }
 
 func (s *server) install(req *http.Request, in scope) (any, error) {
 	var asked installRequest
 	if err := decode(req, &asked); err != nil {
 		return nil, err
-	}
-	path := logicalcluster.NewPath(asked.Workspace)
-	userToken := strings.TrimSpace(req.Header.Get(userTokenHeader))
-	switch {
-	case asked.Cluster == "" || asked.Entry == "":
-		return nil, badRequest("set cluster and entry, as the list of entries gives them")
-	case !path.IsValid() || path == logicalcluster.Wildcard:
-		return nil, badRequest("workspace: must be a path, such as root:orgs:acme")
-	case asked.AcceptedClaims == nil:
+	} else if asked.AcceptedClaims == nil {
 		return nil, badRequest("acceptedClaims: list those of the entry's spec.apiExport.spec.permissionClaims that the user accepts, or [] for none")
-	case userToken == "":
-		return nil, badRequest("send the end user's own kcp token in the header %s", userTokenHeader)
 	}
-
-	cluster, listing, err := s.findEntry(in, asked.target)
+	listing, asUser, err := s.locate(req, in, asked.target)
 	if err != nil {
 		return nil, err
 	}
-	workspace, err := findWorkspace(in, cluster, path)
-	if err != nil {
+	entry := entryOf(listing)
+	if entry.Spec.APIExport.Spec.PermissionClaims, err = chosen(listing.Spec.APIExport.Spec.PermissionClaims, asked.AcceptedClaims); err != nil {
 		return nil, err
 	}
-	entry, offered := entryOf(listing), listing.Spec.APIExport.Spec.PermissionClaims
-	if entry.Spec.APIExport.Spec.PermissionClaims, err = chosen(offered, asked.AcceptedClaims); err != nil {
-		return nil, err
+	c, err := tenant.Open(asUser)
+	if err != nil {
+		return nil, refusalOf(err)
 	}
 
 	ctx, cancel := context.WithTimeout(req.Context(), kcpTimeout)
 	defer cancel()
-	// By the logical cluster's name, as the path may lead elsewhere by the time kcp follows it.
-	asUser := kcpapi.InWorkspace(cluster.KCP, workspace.Path())
-	asUser.BearerToken, asUser.Timeout = userToken, kcpTimeout
 	var plan *tenant.Plan
 	// Of two requests that race, the loser finds the winner's binding.
-	err = retry.OnError(retry.DefaultRetry, status.IsStale, func() error {
-		c, err := tenant.Open(asUser)
-		if err != nil {
-			return err
-		}
+	err = retry.OnError(retry.DefaultRetry, status.IsStale, func() (err error) {
 		if plan, err = c.PlanInstall(ctx, entry); err != nil {
 			return err
 		}
@@ -95,13 +128,14 @@ func (s *server) install(req *http.Request, in scope) (any, error) {
 	if err != nil {
 		return nil, refusalOf(err)
 	}
-
-	done := installation{asked.target, plan.BindingName, append([]marketplace.ClaimReference{}, plan.Unaccepted(offered)...)}
-	if !plan.Creates() {
-		return done, nil
+	if plan.Creates() {
+		log.Log.Info("Installed an entry", "client", in.Name, "user", in.Spec.User, "tenant", in.tenant.Name, "installation", asked.Cluster, "entry", asked.Entry, "workspace", asked.Workspace)
 	}
-	log.Log.Info("Installed an entry", "client", in.Name, "user", in.Spec.User, "tenant", in.tenant.Name, "installation", asked.Cluster, "entry", asked.Entry, "workspace", asked.Workspace)
-	return created{done}, nil
+	done, err := describeInstallation(ctx, c, asked.target, listing)
+	if plan.Creates() {
+		return created{done}, err
+	}
+	return done, err
 }
 
 // findEntry gives one answer for what is hidden, and for what does not exist.

@@ -121,6 +121,7 @@ func (s *server) routes() []route {
 		{http.MethodPost, "/auth/logout", s.asClient(s.logout)},
 		{http.MethodGet, "/auth/verify", s.asClient(verify)},
 		{http.MethodGet, "/api/v1/tenants/{tenant}/entries", s.forTenant(s.listEntries)},
+		{http.MethodGet, "/api/v1/tenants/{tenant}/installation", s.forTenant(s.getInstallation)},
 		{http.MethodPost, "/api/v1/tenants/{tenant}/installations", s.forTenant(s.install)},
 		{http.MethodGet, "/api/v1/clusters", s.asAdmin(s.listClusters)},
 		{http.MethodGet, "/api/v1/tenants", s.asAdmin(s.listTenants)},

@@ -90,11 +90,27 @@ paths:
           description: A page.
           content: {application/json: {schema: {$ref: "#/components/schemas/EntryList"}}}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/tenants/{tenant}/installation:
+    get:
+      operationId: getInstallation
+      summary: Says whether an entry is installed in a workspace, and what its provider may do there and asks for.
+      security:
+        - {token: [], kcpToken: []}
+      parameters:
+        - $ref: "#/components/parameters/Tenant"
+        - {name: cluster, in: query, required: true, schema: {type: string}}
+        - {name: entry, in: query, required: true, schema: {type: string}}
+        - {name: workspace, in: query, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: Its state, as read from kcp just now.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Installation"}}}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/tenants/{tenant}/installations:
     post:
       operationId: install
       summary: Binds an entry in one of the tenant's workspaces, as the end user.
-      description: It does not wait for kcp to finish the binding. Repeating it accepts any further claims, and takes back none.
+      description: It does not wait for kcp to finish the binding. Repeating it accepts the listed claims that are open, and leaves all others as they are.
       security:
         - {token: [], kcpToken: []}
       parameters:
@@ -200,11 +216,12 @@ components:
               stale: {$ref: "#/components/schemas/Stale"}
     Entry:
       type: object
-      required: [cluster, name, stale, spec]
+      required: [cluster, name, stale, spec, claims]
       properties:
         cluster: {type: string}
         name: {type: string, description: It is unique in its cluster.}
         stale: {$ref: "#/components/schemas/Stale"}
+        claims: {type: array, items: {$ref: "#/components/schemas/ClaimStatus"}, description: What installing would allow. Show this to the user.}
         spec:
           description: That of a MarketplaceEntry, without apiBindingName. All of a provider's text and URLs are unchecked.
           type: object
@@ -224,7 +241,9 @@ components:
                   properties:
                     permissionClaims: {type: array, items: {$ref: "#/components/schemas/Claim"}}
     Claim:
-      description: In a request, group and resource are enough. Any further field must be as the entry has it now, so send all that the user was shown.
+      description: |
+        A claim as the provider wrote it, which can seem narrower than it is. In a request, group and resource are enough.
+        Any further field must be as the entry has it now, so send the whole claim whose ClaimStatus the user was shown.
       type: object
       required: [resource]
       properties:
@@ -235,6 +254,26 @@ components:
         defaultSelector: {type: object}
         all: {type: boolean}
         resourceSelector: {type: array, items: {type: object}}
+    ClaimStatus:
+      description: A claim as kcp enforces it.
+      type: object
+      required: [resource]
+      properties:
+        group: {type: string}
+        resource: {type: string}
+        identityHash: {type: string}
+        requested: {$ref: "#/components/schemas/Access", description: It is absent if the provider no longer asks.}
+        granted: {$ref: "#/components/schemas/Access", description: It is absent unless the workspace has accepted the claim.}
+        effectiveVerbs: {type: array, items: {type: string}, description: The granted verbs that kcp allows at present.}
+        open: {type: boolean, description: The entry is installed and the request goes beyond the grant.}
+        applied: {type: boolean, description: kcp has shown the granted objects to the provider.}
+        message: {type: string, description: "How the request and the grant differ, or why the claim has no effect."}
+    Access:
+      type: object
+      required: [verbs]
+      properties:
+        verbs: {type: array, items: {type: string}}
+        selector: {type: object, description: "A label selector. Without it, the access is to all objects."}
     InstallRequest:
       type: object
       required: [cluster, entry, workspace, acceptedClaims]
@@ -246,12 +285,16 @@ components:
         acceptedClaims: {type: array, items: {$ref: "#/components/schemas/Claim"}, description: The binding accepts these and no others.}
     Installation:
       type: object
-      required: [cluster, entry, workspace, apiBindingName, unacceptedClaims]
+      required: [cluster, entry, workspace, apiBindingName, phase, claims, unacceptedClaims]
       properties:
         cluster: {type: string}
         entry: {type: string}
         workspace: {type: string}
-        apiBindingName: {type: string}
+        apiBindingName: {type: string, description: It is empty if the entry is not installed.}
+        phase: {type: string, description: "Available, Installing, Installed or Blocked."}
+        reason: {type: string, description: "As on a MarketplaceEntry, such as ClaimNotApplied."}
+        message: {type: string}
+        claims: {type: array, items: {$ref: "#/components/schemas/ClaimStatus"}}
         unacceptedClaims: {type: array, items: {$ref: "#/components/schemas/Claim"}, description: The provider may not work without these.}
     Cluster:
       type: object

@@ -12,6 +12,8 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
+
+	"github.com/souk-project/souk/internal/kcpapi"
 )
 
 // Backup saves every object that the plan changes or removes, in a new folder below dir, and returns that.
@@ -37,7 +39,7 @@ func (p *Plan) Backup(dir string) (string, error) {
 		// A binding goes before the objects that need it.
 		slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return cmp.Compare(a.GetKind(), b.GetKind()) })
 		for _, obj := range objects {
-			document, err := yaml.Marshal(reusable(obj).Object)
+			document, err := yaml.Marshal(kcpapi.Reusable(obj).Object)
 			if err != nil {
 				return "", err
 			}
@@ -48,15 +50,6 @@ func (p *Plan) Backup(dir string) (string, error) {
 		}
 	}
 	return folder, nil
-}
-
-// reusable drops what only the server may set.
-func reusable(obj *unstructured.Unstructured) *unstructured.Unstructured {
-	obj = obj.DeepCopy()
-	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "managedFields"} {
-		unstructured.RemoveNestedField(obj.Object, "metadata", field)
-	}
-	return obj
 }
 
 func save(path string, text []byte) error {

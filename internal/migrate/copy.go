@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
@@ -39,10 +38,7 @@ func copyOf(obj *unstructured.Unstructured, kind schema.GroupVersionKind) *unstr
 	out.SetName(obj.GetName())
 	out.SetLabels(own.Labels)
 	out.SetAnnotations(own.Annotations)
-	// An owner that is replaced too would take the copy with it.
-	out.SetOwnerReferences(slices.DeleteFunc(obj.GetOwnerReferences(), func(owner metav1.OwnerReference) bool {
-		return owner.APIVersion == obj.GetAPIVersion() || owner.Kind == bindingKind.Kind
-	}))
+	out.SetOwnerReferences(obj.GetOwnerReferences())
 	return out
 }
 

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -27,6 +28,9 @@ const (
 	depotLabel        = "marketplace.platform-mesh.io/migrating"
 	depotClusterLabel = depotLabel + "-cluster"
 	depotKey          = "object.json.gz"
+
+	// rescued stands for the resource of objects that only a person can put back.
+	rescued = "rescued"
 )
 
 // depot keeps objects between their two bindings, as Secrets in the core workspace.
@@ -36,8 +40,13 @@ type depot struct {
 }
 
 func secretFor(resource string, cluster logicalcluster.Name, obj *unstructured.Unstructured) *corev1.Secret {
-	sum := sha256.Sum256([]byte(resource + "/" + cluster.String() + "/" + obj.GetKind() + "/" + obj.GetName()))
+	sum := sha256.Sum256([]byte(resource + "/" + cluster.String() + "/" + obj.GetKind() + "/" + cache.MetaObjectToName(obj).String()))
 	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: paths.SystemNamespace, Name: fmt.Sprintf("migrating-%x", sum[:16])}}
+}
+
+func describeRescued(obj *unstructured.Unstructured) string {
+	return fmt.Sprintf("%s %s was written while the old binding was deleted, and cannot be moved; the Secret %s in the core workspace has it, under %s",
+		obj.GetKind(), cache.MetaObjectToName(obj), client.ObjectKeyFromObject(secretFor(rescued, logicalcluster.From(obj), obj)), depotKey)
 }
 
 // put returns once it has read each object back.

@@ -23,7 +23,7 @@ var (
 
 // Files moves each ProviderMetadata to the marketplace's group, and puts an Offering after each
 // labelled export that has none in any of the files. It tells progress of each change.
-func Files(files manifest.Files, progress func(format string, args ...any)) (manifest.Files, error) {
+func Files(files manifest.Files, progress func(message string)) (manifest.Files, error) {
 	offered, taken := sets.New[string](), sets.New[string]()
 	_, err := files.Rewrite(func(obj *unstructured.Unstructured) error {
 		if obj.GroupVersionKind() == offeringKind {
@@ -38,7 +38,7 @@ func Files(files manifest.Files, progress func(format string, args ...any)) (man
 	return files.Expand(func(obj *unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
 		switch _, labelled, _ := unstructured.NestedFieldNoCopy(obj.Object, "metadata", "labels", marketplace.ContentForLabel); {
 		case obj.GroupVersionKind() == oldMetadata:
-			progress("ProviderMetadata %s goes to the group %s", obj.GetName(), marketplace.GroupName)
+			progress(fmt.Sprintf("ProviderMetadata %s goes to the group %s", obj.GetName(), marketplace.GroupName))
 			obj.SetGroupVersionKind(newMetadata)
 		case obj.GroupVersionKind().GroupKind() == exportKind && labelled && !offered.Has(obj.GetName()):
 			if taken.Has(obj.GetName()) {
@@ -46,7 +46,7 @@ func Files(files manifest.Files, progress func(format string, args ...any)) (man
 			}
 			offering, err := offeringFor(obj)
 			if err == nil {
-				progress("APIExport %s gets an Offering", obj.GetName())
+				progress(fmt.Sprintf("APIExport %s gets an Offering", obj.GetName()))
 			}
 			return []*unstructured.Unstructured{offering}, err
 		}

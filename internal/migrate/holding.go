@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/tools/cache"
 
 	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/unsplit"
@@ -26,6 +27,8 @@ type holding struct {
 	others, occupied []string
 	// stuck names a finalizer that would keep the binding from ever going.
 	stuck string
+	// dependents are other objects that kcp would delete, as the binding or one of its objects owns them.
+	dependents []*unstructured.Unstructured
 }
 
 // inspect looks at the other resources only where the binding might be deleted, unless it is to be thorough.
@@ -55,7 +58,9 @@ func (sw *swap) inspect(ctx context.Context, w *workspace, thorough bool) (h hol
 	h.stuck = stuckOn(slices.Concat(h.objects, h.metadata, []*unstructured.Unstructured{h.binding}))
 	h.objects, h.metadata = slices.DeleteFunc(h.objects, isGoing), slices.DeleteFunc(h.metadata, isGoing)
 	if thorough || len(h.objects) > 0 || len(sw.parked[w.cluster]) > 0 || w.cluster == logicalcluster.From(sw.from.APIExport) {
-		h.occupied, err = w.occupied(ctx, h.others)
+		if h.occupied, err = w.occupied(ctx, h.others); err == nil && len(h.occupied) == 0 {
+			h.dependents, err = w.dependents(ctx, append(slices.Clone(h.objects), h.binding))
+		}
 	}
 	return h, err
 }
@@ -63,8 +68,8 @@ func (sw *swap) inspect(ctx context.Context, w *workspace, thorough bool) (h hol
 func stuckOn(objects []*unstructured.Unstructured) string {
 	for _, obj := range objects {
 		for _, finalizer := range unsplit.OtherFinalizers(obj) {
-			// kcp removes these by itself.
-			if finalizer != metav1.FinalizerOrphanDependents && finalizer != metav1.FinalizerDeleteDependents && !strings.HasPrefix(finalizer, "apis.kcp.io/") {
+			// kcp removes these by itself, and the migration its own.
+			if !slices.Contains([]string{metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents, holdFinalizer}, finalizer) && !strings.HasPrefix(finalizer, "apis.kcp.io/") {
 				return fmt.Sprintf("%s %s has the finalizer %s", obj.GetKind(), obj.GetName(), finalizer)
 			}
 		}
@@ -109,6 +114,9 @@ func (sw *swap) obstacle(w *workspace, h holding, unbindUnused bool) string {
 		return fmt.Sprintf("%s %s would end; delete it, or wait until it has ended", sw.kind.Kind, h.objects[0].GetName())
 	case h.stuck != "":
 		return h.stuck + "; remove it"
+	case len(h.dependents) > 0:
+		return fmt.Sprintf("kcp would delete %s %s, as the old binding or one of its objects owns it; remove that entry from its metadata.ownerReferences",
+			h.dependents[0].GetKind(), cache.MetaObjectToName(h.dependents[0]))
 	}
 	for _, obj := range h.objects {
 		if err := sw.schema.check(copyOf(obj, sw.kind)); err != nil {

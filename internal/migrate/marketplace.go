@@ -104,13 +104,19 @@ func (work provider) run(ctx context.Context, w *workspace, providers *export) e
 			return err
 		}
 	}
+	copies := successors{}
 	for _, obj := range work.metadata {
 		wanted := copyOf(obj, newMetadata)
-		if stored, err := w.create(ctx, wanted); err != nil {
+		stored, err := w.create(ctx, wanted)
+		if err != nil {
 			return err
 		} else if !isCopy(stored, wanted) {
 			return fmt.Errorf("the copy of ProviderMetadata %s differs, so the old one stays", obj.GetName())
 		}
+		copies[obj.GetUID()] = stored
+	}
+	if err := w.handOver(ctx, work.metadata, copies); err != nil {
+		return err
 	}
 	for _, offering := range work.offerings {
 		if _, err := w.create(ctx, offering); err != nil {

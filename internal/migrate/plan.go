@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -36,7 +37,7 @@ type Options struct {
 	// UnbindUnused lets a workspace lose that export's other kinds, if it has no object of them.
 	UnbindUnused bool
 	// Progress is told of the reading, and of each step that is done.
-	Progress func(format string, args ...any)
+	Progress func(message string)
 }
 
 // Plan is what is left to do. It follows from the platform's state alone, so the plan after an interruption is the rest.
@@ -45,7 +46,7 @@ type Plan struct {
 	// Notes are for the operator to act on.
 	Notes []string
 
-	progress func(format string, args ...any)
+	progress func(message string)
 }
 
 // Stage is the work for one purpose, which is done before the next begins.
@@ -123,7 +124,23 @@ func NewPlan(ctx context.Context, admin *rest.Config, opts Options) (*Plan, erro
 	for _, swap := range s.swaps {
 		swap.plan(p, s)
 	}
-	return p, nil
+	return p, s.planRescued(ctx, p)
+}
+
+func (s *survey) planRescued(ctx context.Context, p *Plan) error {
+	objects, err := s.depot.list(ctx, rescued)
+	stage := p.stage("Rescued objects")
+	stage.Advice = "Put each back where it belongs, and delete its Secret."
+	for _, cluster := range slices.Sorted(maps.Keys(objects)) {
+		label := cluster.String()
+		if i := slices.IndexFunc(s.workspaces, func(w *workspace) bool { return w.cluster == cluster }); i >= 0 {
+			label = s.workspaces[i].label
+		}
+		for _, obj := range objects[cluster] {
+			stage.Left = append(stage.Left, Obstacle{label, describeRescued(obj)})
+		}
+	}
+	return err
 }
 
 // Apply gives each step a time limit, unless that is zero. A step that fails holds up only the later ones of its workspace.
@@ -141,7 +158,7 @@ func (p *Plan) Apply(ctx context.Context, timeout time.Duration) error {
 			mu.Lock()
 			defer mu.Unlock()
 			if done++; err == nil {
-				p.progress("[%d/%d] %s: %s", done, total, step.Workspace, step.Text)
+				p.progress(fmt.Sprintf("[%d/%d] %s: %s", done, total, step.Workspace, step.Text))
 			} else if ctx.Err() == nil {
 				failed.Insert(step.cluster)
 				errs = append(errs, fmt.Errorf("%s: %w", step.Workspace, err))

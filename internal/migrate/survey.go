@@ -142,7 +142,7 @@ func (s *survey) readWorkspaces(ctx context.Context) error {
 		return err
 	}
 
-	s.Progress("Reading %d workspaces", len(clusters))
+	s.Progress(fmt.Sprintf("Reading %d workspaces", len(clusters)))
 	var mu sync.Mutex
 	inParallel(ctx, slices.Collect(maps.Keys(clusters)), func(cluster logicalcluster.Name) {
 		w, err := s.read(ctx, cluster)
@@ -152,7 +152,7 @@ func (s *survey) readWorkspaces(ctx context.Context) error {
 			s.unread = append(s.unread, Obstacle{w.label, fmt.Sprint("it cannot be read: ", err)})
 		} else if w != nil {
 			if s.workspaces = append(s.workspaces, w); len(s.workspaces)%100 == 0 {
-				s.Progress("Read %d of %d", len(s.workspaces), len(clusters))
+				s.Progress(fmt.Sprintf("Read %d of %d", len(s.workspaces), len(clusters)))
 			}
 		}
 	})

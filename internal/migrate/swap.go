@@ -88,7 +88,7 @@ func (sw *swap) plan(p *Plan, s *survey) {
 		}
 		// The providers' stage comes first, and leaves only some.
 		h.metadata = slices.DeleteFunc(h.metadata, func(obj *unstructured.Unstructured) bool { return named(w.oldMetadata, obj.GetName()) == nil })
-		obstacle, run := sw.obstacle(w, h, s.UnbindUnused), &swapRun{sw, s, w}
+		obstacle, run := sw.obstacle(w, h, s.UnbindUnused), &swapRun{swap: sw, survey: s, w: w}
 		if obstacle != "" && !sw.skipped {
 			stage.leave(w, "%s", obstacle)
 		}

@@ -23,6 +23,8 @@ type swapRun struct {
 	*swap
 	survey *survey
 	w      *workspace
+	// rescued names the objects that came too late to stop the swap, and have no place after it.
+	rescued error
 }
 
 func (r *swapRun) run(ctx context.Context) error {
@@ -31,7 +33,7 @@ func (r *swapRun) run(ctx context.Context) error {
 		return err
 	}
 	if binding != nil {
-		if err := r.unbind(ctx, binding); err != nil {
+		if objects, err = r.unbind(ctx, binding, objects); err != nil {
 			return err
 		}
 	}
@@ -40,7 +42,7 @@ func (r *swapRun) run(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	return r.unpark(ctx, objects)
+	return cmp.Or(r.unpark(ctx, objects), r.rescued)
 }
 
 func (r *swapRun) reboundTo(ctx context.Context, e *export) bool {
@@ -52,6 +54,9 @@ func (r *swapRun) reboundTo(ctx context.Context, e *export) bool {
 // undo empties the depot for a workspace that keeps the old export.
 func (r *swapRun) undo(ctx context.Context, binding *unstructured.Unstructured) error {
 	parked := r.parked[r.w.cluster]
+	if err := r.w.release(ctx, binding); err != nil {
+		return err
+	}
 	if neverDeleted(binding, parked) {
 		return r.survey.depot.clear(ctx, r.resource, r.w.cluster, parked)
 	}
@@ -60,64 +65,71 @@ func (r *swapRun) undo(ctx context.Context, binding *unstructured.Unstructured) 
 
 // neverDeleted reports whether a binding is the very one that was parked. One that was made anew has lost all objects.
 func neverDeleted(binding *unstructured.Unstructured, parked []*unstructured.Unstructured) bool {
-	return slices.ContainsFunc(parked, func(obj *unstructured.Unstructured) bool { return obj.GetUID() == binding.GetUID() })
+	return hasUID(parked, binding.GetUID())
 }
 
-func (r *swapRun) unpark(ctx context.Context, objects []*unstructured.Unstructured) error {
-	for _, obj := range objects {
-		if obj.GetKind() == r.kind.Kind {
-			if err := r.restore(ctx, obj); err != nil {
-				return err
-			}
-		}
-	}
-	return r.survey.depot.clear(ctx, r.resource, r.w.cluster, objects)
-}
-
-// park puts all that the old binding holds into the depot, and then looks again, until nothing has changed meanwhile.
+// park puts all that the old binding holds into the depot.
 func (r *swapRun) park(ctx context.Context) (parked []*unstructured.Unstructured, binding *unstructured.Unstructured, err error) {
-	parked = r.parked[r.w.cluster]
-	for {
-		h, err := r.inspect(ctx, r.w, true)
-		if err != nil || h.binding == nil || isGoing(h.binding) {
-			return parked, h.binding, err
-		}
-		if obstacle := r.obstacle(r.w, h, true); obstacle != "" {
-			return nil, nil, errors.New(obstacle)
-		}
-		// The binding goes first, so that no object is ever parked without it.
-		current := slices.Insert(h.objects, 0, h.binding)
-		// What was deleted since it was parked must not come back.
-		if neverDeleted(h.binding, parked) {
-			gone := slices.DeleteFunc(slices.Clone(parked), func(obj *unstructured.Unstructured) bool { return named(current, obj.GetName()) != nil })
-			if err := r.survey.depot.clear(ctx, r.resource, r.w.cluster, gone); err != nil {
-				return nil, nil, err
-			}
-			parked = slices.DeleteFunc(slices.Clone(parked), func(obj *unstructured.Unstructured) bool { return slices.Contains(gone, obj) })
-		}
-		changed := slices.DeleteFunc(current, func(obj *unstructured.Unstructured) bool {
-			return slices.ContainsFunc(parked, func(known *unstructured.Unstructured) bool {
-				// The binding is parked only as a mark, so its changes do not count.
-				return known.GetKind() == obj.GetKind() && (obj == h.binding || equality.Semantic.DeepEqual(known, obj))
-			})
-		})
-		if len(changed) == 0 {
-			return parked, h.binding, nil
-		}
-		if err := r.survey.depot.put(ctx, r.resource, r.w.cluster, changed); err != nil {
-			return nil, nil, err
-		}
-		parked = latest(parked, changed)
+	h, err := r.inspect(ctx, r.w, true)
+	if err != nil || h.binding == nil || isGoing(h.binding) {
+		return r.parked[r.w.cluster], h.binding, err
 	}
+	if obstacle := r.obstacle(r.w, h, true); obstacle != "" {
+		return nil, nil, errors.New(obstacle)
+	}
+	parked, err = r.repark(ctx, r.parked[r.w.cluster], h.binding, h.objects)
+	return parked, h.binding, err
 }
 
-func (r *swapRun) unbind(ctx context.Context, binding *unstructured.Unstructured) error {
-	if err := r.w.Delete(ctx, binding, client.Preconditions{UID: new(binding.GetUID())}); client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("delete the APIBinding %s: %w", binding.GetName(), err)
+// repark brings the depot up to date with a binding's objects, and returns what it then has.
+func (r *swapRun) repark(ctx context.Context, parked []*unstructured.Unstructured, binding *unstructured.Unstructured, objects []*unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
+	// The binding goes first, so that no object is ever parked without it.
+	current := append([]*unstructured.Unstructured{binding}, objects...)
+	// What was deleted since it was parked must not come back.
+	if neverDeleted(binding, parked) {
+		gone := slices.DeleteFunc(slices.Clone(parked), func(obj *unstructured.Unstructured) bool { return named(current, obj.GetName()) != nil })
+		if err := r.survey.depot.clear(ctx, r.resource, r.w.cluster, gone); err != nil {
+			return nil, err
+		}
+		parked = slices.DeleteFunc(slices.Clone(parked), func(obj *unstructured.Unstructured) bool { return slices.Contains(gone, obj) })
 	}
-	return kcpapi.Await(ctx, "the end of the APIBinding "+binding.GetName(), func(ctx context.Context) error {
+	changed := slices.DeleteFunc(current, func(obj *unstructured.Unstructured) bool {
+		return slices.ContainsFunc(parked, func(known *unstructured.Unstructured) bool {
+			// The binding is parked only as a mark, so its changes do not count.
+			return known.GetKind() == obj.GetKind() && (obj == binding || equality.Semantic.DeepEqual(known, obj))
+		})
+	})
+	return latest(parked, changed), r.survey.depot.put(ctx, r.resource, r.w.cluster, changed)
+}
+
+// unbind deletes the old binding, and returns what is parked, with every write that kcp took until then.
+func (r *swapRun) unbind(ctx context.Context, binding *unstructured.Unstructured, parked []*unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
+	if !isGoing(binding) {
+		if err := r.w.hold(ctx, binding); err != nil {
+			return nil, err
+		}
+		if err := r.w.Delete(ctx, binding, client.Preconditions{UID: new(binding.GetUID())}); client.IgnoreNotFound(err) != nil {
+			return nil, fmt.Errorf("delete the APIBinding %s: %w", binding.GetName(), err)
+		}
+	}
+	held, err := r.awaitEmptied(ctx, binding)
+	if held == nil || err != nil {
+		return parked, err
+	}
+	if parked, err = r.catchUp(ctx, held, parked); err != nil {
+		return nil, err
+	}
+	return parked, r.w.release(ctx, held)
+}
+
+// awaitEmptied waits until kcp has deleted a binding's objects. It returns the binding if that is still held.
+func (r *swapRun) awaitEmptied(ctx context.Context, binding *unstructured.Unstructured) (held *unstructured.Unstructured, err error) {
+	err = kcpapi.Await(ctx, "the end of the APIBinding "+binding.GetName(), func(ctx context.Context) error {
 		current, err := r.w.get(ctx, bindingKind, binding.GetName())
 		if apierrors.IsNotFound(err) || (err == nil && current.GetUID() != binding.GetUID()) {
+			return nil
+		} else if err == nil && slices.Equal(current.GetFinalizers(), []string{holdFinalizer}) {
+			held = current
 			return nil
 		}
 		objects, listErr := r.w.listAll(ctx, r.kind)
@@ -127,55 +139,28 @@ func (r *swapRun) unbind(ctx context.Context, binding *unstructured.Unstructured
 		}
 		return cmp.Or(err, listErr, errors.New(cmp.Or(stuckOn(objects), "kcp is still deleting its objects")))
 	})
+	return held, err
 }
 
-func (r *swapRun) restore(ctx context.Context, parked *unstructured.Unstructured) error {
-	wanted := copyOf(parked, r.kind)
-	stored, err := r.w.create(ctx, wanted)
-	if err != nil {
-		return err
+// catchUp parks what was written after the last look.
+func (r *swapRun) catchUp(ctx context.Context, held *unstructured.Unstructured, parked []*unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
+	last, err := r.w.awaitLastStates(ctx, held, r.w.bound(r.from).Resources)
+	if isForgotten(err) {
+		r.survey.Progress(fmt.Sprintf("%s: kcp no longer has the history of the interrupted swap, so its %s return as they were just before", r.w.label, r.resource))
+		return parked, nil
+	} else if err != nil {
+		return nil, err
 	}
-	// One that its author has changed or made anew since is theirs to keep. The backup has the old one.
-	if !equality.Semantic.DeepEqual(stored.Object["spec"], wanted.Object["spec"]) {
-		r.survey.Progress("%s: %s %s was written anew meanwhile, and stays as it is", r.w.label, r.kind.Kind, wanted.GetName())
-		return nil
+	var movable []*unstructured.Unstructured
+	for _, obj := range last {
+		if obj.GroupVersionKind() == r.kind && r.schema != nil && r.schema.check(copyOf(obj, r.kind)) == nil {
+			movable = append(movable, obj)
+			continue
+		}
+		if err := r.survey.depot.put(ctx, rescued, r.w.cluster, []*unstructured.Unstructured{obj}); err != nil {
+			return nil, err
+		}
+		r.rescued = errors.Join(r.rescued, errors.New(describeRescued(obj)))
 	}
-	if result := resultOf(parked); result != "" {
-		return r.keepResult(ctx, wanted.GetName(), result)
-	}
-	return nil
-}
-
-func resultOf(cc *unstructured.Unstructured) string {
-	result, _, _ := unstructured.NestedString(cc.Object, "status", "configurationResult")
-	return result
-}
-
-// keepResult carries over the last good result, which no controller could make again from content that is broken now.
-func (r *swapRun) keepResult(ctx context.Context, name, result string) error {
-	return kcpapi.Await(ctx, "the result of "+name, func(ctx context.Context) error {
-		current, err := r.w.get(ctx, r.kind, name)
-		if err != nil || resultOf(current) != "" {
-			return err
-		}
-		next := current.DeepCopy()
-		_ = unstructured.SetNestedField(next.Object, result, "status", "configurationResult")
-		write := func(c client.Client) error {
-			return c.Status().Patch(ctx, next.DeepCopy(), client.MergeFromWithOptions(current, client.MergeFromWithOptimisticLock{}))
-		}
-		if err = write(r.w); !apierrors.IsForbidden(err) {
-			return err
-		}
-		// Souk's export lets a status be written only at its endpoint, of which one has the workspace.
-		endpoints, sliceErr := r.to.endpoints(ctx)
-		for _, endpoint := range endpoints {
-			var c client.Client
-			if c, err = kcpapi.NewClient(kcpapi.InWorkspace(endpoint, r.w.cluster.Path())); err == nil {
-				if err = write(c); err == nil {
-					break
-				}
-			}
-		}
-		return cmp.Or(sliceErr, err)
-	})
+	return r.repark(ctx, parked, held, movable)
 }

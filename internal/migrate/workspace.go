@@ -11,6 +11,8 @@ import (
 	"github.com/kcp-dev/sdk/apis/core"
 	kcpcorev1alpha1 "github.com/kcp-dev/sdk/apis/core/v1alpha1"
 	tenancyv1alpha1 "github.com/kcp-dev/sdk/apis/tenancy/v1alpha1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -118,6 +120,25 @@ func (w *workspace) get(ctx context.Context, kind schema.GroupVersionKind, name 
 	obj := &unstructured.Unstructured{}
 	obj.SetGroupVersionKind(kind)
 	return obj, w.Get(ctx, client.ObjectKey{Name: name}, obj)
+}
+
+// edit changes the latest version of an object.
+func (w *workspace) edit(ctx context.Context, obj *unstructured.Unstructured, change func(*unstructured.Unstructured)) error {
+	return kcpapi.Await(ctx, fmt.Sprintf("a change of %s %s", obj.GetKind(), obj.GetName()), func(ctx context.Context) error {
+		current := obj.DeepCopy()
+		if err := w.Get(ctx, client.ObjectKeyFromObject(obj), current); err != nil {
+			return kcpapi.GiveUp(err)
+		}
+		next := current.DeepCopy()
+		if change(next); equality.Semantic.DeepEqual(current, next) {
+			return nil
+		}
+		err := w.Patch(ctx, next, client.MergeFromWithOptions(current, client.MergeFromWithOptimisticLock{}))
+		if apierrors.IsConflict(err) {
+			return err
+		}
+		return kcpapi.GiveUp(err)
+	})
 }
 
 // bindingKind is of the version that every kcp serves.

@@ -18,6 +18,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/pflag"
 	"go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -71,6 +72,7 @@ type server struct {
 	oidc         *relyingParty
 	pending      *links
 	sockets      sockets
+	terminals    terminals
 }
 
 // Add has a manager serve the front end's files. Of the manager's kubeconfig, it uses only kcp's address and CA.
@@ -79,6 +81,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, files fs.FS) e
 		return err
 	}
 	s := &server{Options: opts, sessions: session.NewStore(), pending: &links{}}
+	s.terminals.open = map[*session.Session]map[types.UID]context.CancelFunc{}
 	if err := s.connect(rest.AnonymousClientConfig(mgr.GetConfig())); err != nil {
 		return err
 	}
@@ -88,6 +91,9 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, files fs.FS) e
 
 	pages, err := loadAssets(files)
 	if err != nil {
+		return err
+	}
+	if err := mgr.Add(service.InEveryReplica(s.terminals.run)); err != nil {
 		return err
 	}
 	return service.AddHTTP(ctx, mgr, "--listen-address", opts.address, nil, otelhttp.NewHandler(promhttp.InstrumentHandlerCounter(requests, s.routes(pages)), "portal"))
@@ -114,6 +120,12 @@ func (s *server) routes(pages *assets) http.Handler {
 	mux.Handle("POST /api/session/token", s.signedIn(s.revealToken))
 	mux.Handle("GET /api/watch", s.socket(s.watch))
 	mux.Handle("GET /api/terminal", s.socket(s.terminal))
+	mux.Handle("POST /api/portal/workspaces/{workspace}/terminals", s.signedIn(s.createTerminal))
+	mux.Handle("DELETE /api/portal/terminals/{uid}", s.signedIn(s.closeTerminal))
+	mux.Handle("PUT /api/portal/workspaces/{workspace}/viewer", s.inWorkspace(syncViewer))
+	mux.Handle("PATCH /api/portal/workspaces/{workspace}/viewer", s.inWorkspace(syncViewer))
+	mux.Handle("GET /api/portal/workspaces/{workspace}/stand-ins", s.inWorkspace(standIns))
+	mux.Handle("GET /api/portal/workspaces/{workspace}/apibindings/{name}/objects", s.inWorkspace(saveObjects))
 	mux.HandleFunc("/api/{upstream}/clusters/", s.proxy)
 
 	origins := http.NewCrossOriginProtection()

@@ -66,6 +66,8 @@ func (s *server) proxy(w http.ResponseWriter, req *http.Request) {
 	defer cancel()
 	ctx, stop := during(ctx, own)
 	defer stop()
+	ctx, stopChecking := s.whileAllowed(ctx, own, req.Method, req.URL)
+	defer stopChecking()
 	var body io.Reader
 	if req.ContentLength != 0 {
 		body = http.MaxBytesReader(w, req.Body, maxBody)

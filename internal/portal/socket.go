@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// maxSockets is for each user. A tab takes up to eleven.
+	// maxSockets is for each user. A tab takes up to twelve.
 	maxSockets = 200
 	// pingInterval keeps proxies from closing a quiet socket, and finds browsers that are gone.
 	pingInterval = 20 * time.Second

@@ -2,8 +2,10 @@ package portal
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -24,7 +26,7 @@ func (s *server) watch(ctx context.Context, conn *websocket.Conn, own *session.S
 	if err != nil {
 		return failure(http.StatusBadRequest, "path: %v", err)
 	}
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := s.whileAllowed(ctx, own, http.MethodGet, asked)
 	defer cancel()
 	go func() {
 		// The browser sends nothing more, so this returns when it leaves.
@@ -55,6 +57,9 @@ func (s *server) watch(ctx context.Context, conn *websocket.Conn, own *session.S
 		if json.Valid(events.Bytes()) {
 			err = write(conn, websocket.MessageText, events.Bytes())
 		}
+	}
+	if cause := context.Cause(ctx); !errors.Is(cause, context.Canceled) {
+		return cmp.Or(cause, err)
 	}
 	return err
 }

@@ -87,10 +87,12 @@ type Installation struct {
 func Installations(entries []marketplace.MarketplaceEntry, bindings []*kcpapi.Binding) []Installation {
 	var all []Installation
 	for _, binding := range bindings {
-		i := slices.IndexFunc(entries, func(e marketplace.MarketplaceEntry) bool { return binding.RefersTo(&e.Spec.APIExport) })
+		i := slices.IndexFunc(entries, func(e marketplace.MarketplaceEntry) bool {
+			return binding.RefersTo(&e.Spec.APIExport) || (e.Spec.APIBindingName == binding.Name && binding.StrandedFrom(&e.Spec.APIExport))
+		})
 		if i >= 0 {
 			all = append(all, Installation{binding, &entries[i]})
-		} else if binding.Dangling() || binding.Entry != "" {
+		} else if Outlasts(binding) {
 			all = append(all, Installation{Binding: binding})
 		}
 	}

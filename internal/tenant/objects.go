@@ -9,12 +9,39 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/metadata"
+
+	"github.com/souk-project/souk/internal/kcpapi"
 )
 
 const pageSize = 500
 
-// Count returns how many objects of a resource the workspace has, in all namespaces.
-func (c *Client) Count(ctx context.Context, resource schema.GroupResource) (int, error) {
+// Loss is how many objects of one resource an uninstall deletes.
+type Loss struct {
+	Resource schema.GroupResource
+	Count    int
+	// Err says why they could not be counted.
+	Err error
+}
+
+// Losses counts the objects that go with a binding.
+func (c *Client) Losses(ctx context.Context, binding *kcpapi.Binding) []Loss {
+	losses := make([]Loss, len(binding.Resources))
+	for i, resource := range binding.Resources {
+		losses[i].Resource = resource
+		losses[i].Count, losses[i].Err = c.count(ctx, resource)
+	}
+	return losses
+}
+
+// SameLosses reports whether two counts agree.
+func SameLosses(a, b []Loss) bool {
+	return slices.EqualFunc(a, b, func(a, b Loss) bool {
+		return a.Resource == b.Resource && a.Count == b.Count && (a.Err == nil) == (b.Err == nil)
+	})
+}
+
+// count returns how many objects of a resource the workspace has, in all namespaces.
+func (c *Client) count(ctx context.Context, resource schema.GroupResource) (int, error) {
 	for count, next := 0, ""; ; {
 		page, err := c.list(ctx, resource, pageSize, next)
 		if err != nil {

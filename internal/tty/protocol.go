@@ -28,6 +28,8 @@ const (
 	Resize = '1'
 	Pause  = '2'
 	Resume = '3'
+	// End stops the agent, for a creator who may not delete the Terminal.
+	End = '4'
 
 	Output = '0'
 )

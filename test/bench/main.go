@@ -134,7 +134,7 @@ func run(o options) (err error) {
 	if o.cluster != "" {
 		enable = append(enable, "plugins")
 	}
-	if b.stack, err = localstack.Start(ctx, localstack.Options{Dir: dir, BinDir: o.binDir, Enable: enable, Progress: b.progress}); err != nil {
+	if b.stack, err = localstack.Start(ctx, localstack.Options{Dir: dir, BinDir: o.binDir, Enable: enable, Progress: func(message string) { b.progress("%s", message) }}); err != nil {
 		return err
 	}
 	defer b.stack.Stop()

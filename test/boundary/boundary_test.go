@@ -23,9 +23,9 @@ var (
 	// corePackages is a list of what is allowed, so that a new package is outside the core until it is named here.
 	corePackages = []string{
 		"apis/marketplace/v1alpha1", "config", "controllers/marketplace",
-		"internal/catalog", "internal/feed", "internal/fleet", "internal/kcpapi", "internal/paths", "internal/service", "internal/status", "internal/version",
+		"internal/access", "internal/catalog", "internal/feed", "internal/fleet", "internal/kcpapi", "internal/paths", "internal/service", "internal/status", "internal/version",
 		"apis/modules/v1alpha1", "controllers/modules",
-		"internal/document", "internal/helm", "internal/install", "internal/module", "internal/spelling", "internal/switchboard", "internal/webhook",
+		"internal/document", "internal/helm", "internal/install", "internal/module", "internal/spelling", "internal/switchboard", "internal/viewer", "internal/webhook",
 		"apis/lookup/v1alpha1", "internal/audience",
 		"internal/legacy", "internal/unsplit",
 		"virtualworkspaces/marketplace", "virtualworkspaces/server",

@@ -26,10 +26,12 @@ import (
 )
 
 // certifiedFor returns a client with a self-signed certificate for the name front-proxy, and the file that holds it.
-func certifiedFor(p *platform) (*http.Client, string) {
+func certifiedFor(p *platform) (*http.Client, string) { return certifiedAs(p, localstack.FrontProxy) }
+
+func certifiedAs(p *platform, name string) (*http.Client, string) {
 	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	template := &x509.Certificate{
-		SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: "front-proxy"}, NotAfter: time.Now().Add(time.Hour),
+		SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: name}, NotAfter: time.Now().Add(time.Hour),
 		IsCA: true, BasicConstraintsValid: true, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 	}
 	config := rest.AnonymousClientConfig(p.root.Config)
@@ -137,10 +139,21 @@ var _ = Describe("Access to the virtual workspace", func() {
 		}
 	})
 
+	It("takes headers from no other certificate of the front-proxy's CA, unless it is named", func() {
+		other, ca := certifiedAs(stack, "other")
+		tenant, owner := newTenant(), "X-Remote-User: "+localstack.AcmeAdmin
+		for flag, code := range map[string]int{"--requestheader-allowed-names=other": http.StatusOK, "--authorization=workspace": http.StatusUnauthorized} {
+			url := at(startReplica(virtualWorkspace, "--requestheader-client-ca-file="+ca, flag).url, tenant.Path.String())
+			Eventually(get(tenant.http(), url)).Should(haveCode(http.StatusOK))
+			Eventually(get(other, url, owner)).Should(haveCode(code))
+		}
+		Expect(run(command(virtualWorkspace, "--kubeconfig="+install.KubeconfigPath(stack.KubeconfigDir(), virtualWorkspace), "--requestheader-allowed-names="))).To(failWith("--requestheader-allowed-names", "any user"))
+	})
+
 	It("trusts the front-proxy's headers only with its certificate, and asks kcp about access", func() {
 		proxy, ca := certifiedFor(stack)
 		impostor, _ := certifiedFor(stack)
-		behind, tenant := startReplica(virtualWorkspace, "--requestheader-client-ca-file="+ca, "--requestheader-allowed-names=front-proxy"), newTenant()
+		behind, tenant := startReplica(virtualWorkspace, "--requestheader-client-ca-file="+ca), newTenant()
 		url, owner := at(behind.url, tenant.Path.String()), "X-Remote-User: "+localstack.AcmeAdmin
 
 		Eventually(get(proxy, url, owner)).Should(haveCode(http.StatusOK))

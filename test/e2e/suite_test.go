@@ -160,7 +160,7 @@ func restart(name string) {
 	Expect(stack.Process(name).Start(ctx)).To(Succeed())
 }
 
-func report(format string, args ...any) { GinkgoWriter.Printf(format+"\n", args...) }
+func report(message string) { GinkgoWriter.Println(message) }
 
 func must[T any](value T, err error) T {
 	GinkgoHelper()

@@ -16,6 +16,9 @@ import (
 const (
 	authorizationWorkspace = "workspace"
 	authorizationRBAC      = "rbac"
+
+	// frontProxyName is the common name that kcp's operator and Helm chart give the front-proxy's client certificate.
+	frontProxyName = "kcp-front-proxy"
 )
 
 // Options are the flags of a virtual workspace.
@@ -35,7 +38,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 
 	flags.StringVar(&o.FrontProxy.ClientCAFile, "requestheader-client-ca-file", "",
 		"CA of the front-proxy's client certificate. Without it, only bearer tokens are accepted.")
-	flags.StringSliceVar(&o.FrontProxy.AllowedNames, "requestheader-allowed-names", nil, "Common names that this certificate may have. Empty allows any.")
+	flags.StringSliceVar(&o.FrontProxy.AllowedNames, "requestheader-allowed-names", []string{frontProxyName}, "Common names that this certificate may have.")
 	flags.StringSliceVar(&o.FrontProxy.UsernameHeaders, "requestheader-username-headers", []string{"X-Remote-User"}, "Headers that carry the user.")
 	flags.StringSliceVar(&o.FrontProxy.GroupHeaders, "requestheader-group-headers", []string{"X-Remote-Group"}, "Headers that carry the groups.")
 	flags.StringSliceVar(&o.FrontProxy.ExtraHeaderPrefixes, "requestheader-extra-headers-prefix", []string{"X-Remote-Extra-"}, "Prefixes of headers that carry extras.")
@@ -55,6 +58,9 @@ func (o *Options) validate() error {
 	}
 	if cert := o.Serving.ServerCert.CertKey; cert.CertFile == "" || cert.KeyFile == "" {
 		errs = append(errs, errors.New("--tls-cert-file and --tls-private-key-file: set both"))
+	}
+	if len(o.FrontProxy.AllowedNames) == 0 {
+		errs = append(errs, errors.New("--requestheader-allowed-names: name the front-proxy's certificate, or leave the flag out; with no name, any certificate of that CA could act as any user"))
 	}
 	if o.Serving.BindPort < 1 || o.Serving.BindPort > 65535 {
 		errs = append(errs, fmt.Errorf("--secure-port: %d is not between 1 and 65535", o.Serving.BindPort))

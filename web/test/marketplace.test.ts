@@ -18,34 +18,33 @@ const entry = (...permissionClaims) => ({
 });
 const asSent = (value) => JSON.parse(JSON.stringify(value));
 
-for (const [claim, text] of [
-  [all, "Read, create, change and delete all Secrets in this workspace."],
-  [labelled, "Read the Secrets that have the label a=b."],
-  [named, "Read, create, change and delete all Secrets in this workspace. It says that it needs only one in the namespace two."],
+for (const [claim, access, text] of [
+  [all, { verbs: ["*"] }, "Read, create, change and delete all Secrets in this workspace."],
+  [all, { verbs: ["get"], selector: { matchLabels: { a: "b" } } }, "Read the Secrets that have the label a=b."],
+  [named, { verbs: ["create", "list", "watch"] }, "Read and create all Secrets in this workspace."],
   [
-    { group: "g.io", resource: "things", verbs: ["patch", "escalate"] },
+    { group: "g.io", resource: "things" },
+    { verbs: ["patch", "escalate"] },
     "Change and escalate all objects of things.g.io in this workspace.",
   ],
   [
-    {
-      resource: "configmaps",
-      verbs: ["list"],
-      defaultSelector: { matchExpressions: [{ key: "k", operator: "NotIn", values: ["x", "y"] }] },
-    },
+    { resource: "configmaps" },
+    { verbs: ["list"], selector: { matchExpressions: [{ key: "k", operator: "NotIn", values: ["x", "y"] }] } },
     "Read the ConfigMaps that have no label k that is set to x or y.",
   ],
 ]) {
-  test(`a claim reads: ${text}`, () => assert.equal(describeClaim(claim).text, text));
+  test(`a claim reads: ${text}`, () => assert.equal(describeClaim(claim, access).text, text));
 }
 
-for (const [newest, claim, version, scope] of [
-  ["v1alpha1", all, "v1alpha1", { all: true }],
-  ["v1alpha2", all, "v1alpha2", { verbs: ["*"], selector: { matchAll: true } }],
-  ["v1alpha2", labelled, "v1alpha2", { verbs: ["get"], selector: { matchLabels: { a: "b" } } }],
-  ["v1alpha2", named, "v1alpha1", { all: false, resourceSelector: named.resourceSelector }],
+for (const [version, claim, scope] of [
+  ["v1alpha1", all, { all: true }],
+  ["v1alpha1", named, { all: false, resourceSelector: named.resourceSelector }],
+  ["v1alpha2", all, { verbs: ["*"], selector: { matchAll: true } }],
+  ["v1alpha2", labelled, { verbs: ["get"], selector: { matchLabels: { a: "b" } } }],
+  ["v1alpha2", { ...named, defaultSelector: undefined }, { verbs: ["*"], selector: { matchAll: true } }],
 ]) {
-  test(`a binding on ${newest} accepts exactly ${JSON.stringify(scope)}`, () => {
-    const { apiVersion, spec } = asSent(newBinding(newest, entry(claim), []));
+  test(`a binding on ${version} accepts ${JSON.stringify(claim)} as ${JSON.stringify(scope)}`, () => {
+    const { apiVersion, spec } = asSent(newBinding(version, entry(claim), "abc", []));
     assert.equal(apiVersion, `apis.kcp.io/${version}`);
     assert.deepEqual(spec, {
       reference: { export: { path: "abc", name: "export" } },
@@ -68,7 +67,7 @@ test("accepting a claim leaves the other answers alone", () => {
 test("another binding takes the name, the kinds, or on an old kcp the way", () => {
   const rival = { metadata: { name: "export" }, status: { boundResources: [{ group: "example.com", resource: "widgets" }] } };
   const dangling = { metadata: { name: "old" }, status: { conditions: [{ reason: "APIExportNotFound" }] } };
-  assert.equal(newBinding("v1alpha2", entry(), [rival]).metadata.name, "entry");
+  assert.equal(newBinding("v1alpha2", entry(), "abc", [rival]).metadata.name, "entry");
   assert.match(obstacle("v1alpha2", entry(), [rival]), /export already provides widgets.example.com/);
   assert.match(obstacle("v1alpha1", entry(), [dangling]), /apibinding\/old/);
   assert.equal(obstacle("v1alpha2", entry(), [dangling]), undefined);

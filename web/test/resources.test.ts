@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { parse } from "yaml";
-import { isReady, valuesAt } from "../src/resources/definition";
+import { isMasked, textIn } from "../src/resources/column";
+import { columnsOf, isReady, valuesAt } from "../src/resources/definition";
 import { readManifests, template } from "../src/resources/manifest";
 
 const served = { apiVersion: "g.io/v1", kind: "Thing", namespaced: true };
@@ -52,7 +53,12 @@ for (const [text, problem] of [
   [`${thing("{name: a}")}kind: Thing`, /unique at line 4/],
   [`${thing("{name: a}")}---\n- a`, /line 5 must have apiVersion g.io\/v1 and kind Thing/],
   [thing("{name: 7}"), /needs metadata.name/],
-  [`${thing("{name: a}")}---\n`.repeat(101), /up to 100/],
+  [`${thing("{generateName: a}")}---\n`.repeat(101), /up to 100/],
+  [
+    `${thing("{name: a}")}---\n${thing("{name: a, namespace: default}")}`,
+    /line 5 has the same metadata.name as the one at line 1/,
+  ],
+  [`${thing("{name: a}")}---\n${thing('{name: b, resourceVersion: "7"}')}`, /line 5 has metadata.resourceVersion/],
 ]) {
   test(`input is refused with ${problem}`, () => assert.throws(() => readManifests(text, served, "default"), problem));
 }
@@ -70,3 +76,24 @@ test("the template has the fields that the provider requires", () => {
     spec: { model: "small" },
   });
 });
+
+test("one name can be in two namespaces", () => {
+  assert.equal(readManifests(`${thing("{name: a}")}---\n${thing("{name: a, namespace: other}")}`, served, "default").length, 2);
+});
+
+const secret = { type: "Opaque", metadata: { annotations: { copy: "x" } }, data: { "a.url": "R3LDtsOfZQ==", other: "eA==" } };
+for (const [field, text, masked] of [
+  [{ property: "data", propertyField: { key: "a.url", transform: ["decode"] } }, "Größe", true],
+  [{ property: "data", propertyField: { key: "other" } }, "eA==", true],
+  [{ property: "data", propertyField: { key: "missing" } }, "", true],
+  [{ property: "data", propertyField: { key: "constructor" } }, "", true],
+  [{ jsonPathExpression: "$['data'].other" }, "eA==", true],
+  [{ property: "metadata.annotations" }, '{"copy":"x"}', true],
+  [{ property: "type" }, "Opaque", false],
+]) {
+  test(`a Secret's field ${JSON.stringify(field)} gives "${text}"`, () => {
+    const [column] = columnsOf({ ui: { listView: { fields: [field] } } }, "listView");
+    assert.deepEqual([textIn(secret, column), isMasked({ apiVersion: "v1", kind: "Secret" }, column)], [text, masked]);
+    assert.equal(isMasked(served, column), false);
+  });
+}

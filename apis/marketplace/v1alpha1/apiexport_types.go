@@ -36,7 +36,8 @@ type APIExportSpec struct {
 	// +listType=atomic
 	Resources []ExportedResource `json:"resources,omitempty"`
 
-	// permissionClaims is the access that the provider asks for.
+	// permissionClaims are the claims as the provider wrote them, from which a
+	// client builds a binding. The entry's status.claims says what they allow.
 	// +optional
 	// +listType=atomic
 	PermissionClaims []PermissionClaim `json:"permissionClaims,omitempty"`
@@ -117,12 +118,12 @@ type PermissionClaim struct {
 	// +optional
 	All bool `json:"all"`
 
-	// resourceSelector picks objects by name, as in v1alpha1.
+	// resourceSelector names objects, as in v1alpha1. kcp does not enforce it.
 	// +optional
 	// +listType=atomic
 	ResourceSelector []ResourceSelector `json:"resourceSelector,omitempty"`
 
-	// verbs are what the provider may do, as in v1alpha2. A v1alpha1 claim has "*".
+	// verbs are those that the provider asks for, as in v1alpha2. A v1alpha1 claim has "*".
 	// +listType=atomic
 	Verbs []string `json:"verbs"`
 

@@ -11,6 +11,9 @@ const (
 	// ConditionPathConfirmed is true when an Offering's entry gives its
 	// workspace's path. Otherwise it gives the logical cluster's name.
 	ConditionPathConfirmed = "PathConfirmed"
+	// ConditionClaimsValid is true when every permission claim of an Offering's
+	// export does what it seems to.
+	ConditionClaimsValid = "ClaimsValid"
 )
 
 // Reasons of conditions on Offerings and ProviderMetadata.
@@ -28,6 +31,12 @@ const (
 	ReasonSchemaNotFound           = "SchemaNotFound"
 	ReasonParentNotBound           = "ParentNotBound"
 	ReasonPathMismatch             = "PathMismatch"
+	ReasonValid                    = "Valid"
+	ReasonSelectorIgnored          = "SelectorIgnored"
+	ReasonSelectorInvalid          = "SelectorInvalid"
+	ReasonReadImplied              = "ReadImplied"
+	ReasonUnknownVerb              = "UnknownVerb"
+	ReasonUnknownIdentity          = "UnknownIdentity"
 )
 
 // Reasons that Souk gives on an entry. Any other reason is kcp's, taken from
@@ -38,4 +47,13 @@ const (
 	ReasonClaimNotAccepted = "ClaimNotAccepted"
 	// ReasonUninstalling says that the entry's APIBinding is being deleted.
 	ReasonUninstalling = "Uninstalling"
+	// ReasonClaimNotApplied says that kcp cannot apply a claim that the
+	// APIBinding accepts. Offerings use it too.
+	ReasonClaimNotApplied = "ClaimNotApplied"
+	// ReasonClaimInvalid says that the APIBinding accepts a claim in another
+	// form than the export has it.
+	ReasonClaimInvalid = "ClaimInvalid"
+	// ReasonExportMoved says that the APIBinding refers to a logical cluster that
+	// is gone, and that the entry's export has taken over its identity.
+	ReasonExportMoved = "ExportMoved"
 )

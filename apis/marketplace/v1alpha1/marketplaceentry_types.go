@@ -125,7 +125,8 @@ type MarketplaceEntryStatus struct {
 	// +optional
 	Phase Phase `json:"phase,omitempty"`
 
-	// reason is the cause of a block, in one word, or Uninstalling.
+	// reason is the cause of a block, in one word. An entry that is not blocked
+	// can have Uninstalling, ClaimNotApplied or ClaimInvalid.
 	// +optional
 	Reason string `json:"reason,omitempty"`
 
@@ -133,8 +134,13 @@ type MarketplaceEntryStatus struct {
 	// +optional
 	Message string `json:"message,omitempty"`
 
-	// unacceptedClaims are the export's claims that the APIBinding has not
-	// accepted. The API is served regardless, but the provider may not work.
+	// claims gives each permission claim's request and grant, as kcp enforces them.
+	// +optional
+	// +listType=atomic
+	Claims []ClaimStatus `json:"claims,omitempty"`
+
+	// unacceptedClaims are the export's claims that go beyond what the APIBinding
+	// grants. The API is served regardless, but the provider may not work.
 	// +optional
 	// +listType=atomic
 	UnacceptedClaims []ClaimReference `json:"unacceptedClaims,omitempty"`

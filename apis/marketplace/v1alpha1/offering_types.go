@@ -93,7 +93,7 @@ type OfferingStatus struct {
 	// +kubebuilder:validation:MaxLength=253
 	EntryName string `json:"entryName,omitempty"`
 
-	// conditions holds Ready, SchemasFound and PathConfirmed.
+	// conditions holds Ready, SchemasFound, PathConfirmed and ClaimsValid.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -8,5 +8,8 @@ const (
 	PlatformLabel = GroupName + "/platform"
 )
 
+// NeededByPrefix and a module's name are an annotation on each APIBinding that the module needs while it is enabled.
+const NeededByPrefix = "needed-by." + GroupName + "/"
+
 // DefaultNamespace gets the ConfigMap and the chart of a module that names no other.
 const DefaultNamespace = "platform-mesh-system"

@@ -21,8 +21,8 @@ frontProxy:
   # Secret with the CA of the front-proxy's client certificate. Without it, only bearer tokens are accepted.
   clientCASecret: ""
   clientCAKey: tls.crt
-  # Common names that this certificate may have. Set them if the CA signs anything else.
-  allowedNames: []
+  # Common names that this certificate may have. An empty list means this default too.
+  allowedNames: [kcp-front-proxy]
 
 # These hold for every part below, and each part can override them.
 workloads:

@@ -63,6 +63,21 @@ func (s *Session) Login() Login { return s.login }
 // End signs the user out.
 func (s *Session) End() { s.end() }
 
+// LastToken returns the token as it is, also after the session has ended, to clear up with.
+func (s *Session) LastToken() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.token.Value
+}
+
+// EndsWithin renews the token if that is due, and reports whether the session is over, or will be within a time for want of a token.
+func (s *Session) EndsWithin(soon time.Duration) bool {
+	_, _ = s.Token()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.Err() != nil || (s.token.Renew == nil && !s.token.Expiry.IsZero() && s.token.Expiry.Sub(s.now()) < soon)
+}
+
 func (s *Session) take(token Token) {
 	s.token, s.renewAt = token, token.Expiry.Add(-min(renewAhead, token.Expiry.Sub(s.now())/2))
 }
@@ -87,6 +102,8 @@ func (s *Session) Token() (string, error) {
 		if next, err = s.token.Renew(ctx); err == nil {
 			s.take(next)
 			return next.Value, nil
+		} else if errors.Is(err, ErrEnded) {
+			s.token.Renew = nil
 		}
 	}
 	switch left := s.token.Expiry.Sub(s.now()); {

@@ -76,6 +76,9 @@ export async function retryOnConflict<T>(change: () => Promise<T>): Promise<T> {
 export const api = (service: "kcp" | "marketplace" | "content", workspace: string, path: string) =>
   `/api/${service}/clusters/${encodeURIComponent(workspace)}${path}`;
 
+/** The URL of something that the portal's server does in a workspace. */
+export const portalApi = (workspace: string, path: string) => `/api/portal/workspaces/${encodeURIComponent(workspace)}${path}`;
+
 export const withQuery = (path: string, query: Record<string, string>) =>
   `${path}${path.includes("?") ? "&" : "?"}${new URLSearchParams(query).toString()}`;
 

@@ -61,6 +61,7 @@ export function Badges({ entry: { spec, status } }: { entry: Offer }) {
       )}
       {phase === "Installed" &&
         (status?.unacceptedClaims?.length ? <Pill tone="warning">Asks for access</Pill> : <Pill tone="good">Installed</Pill>)}
+      {status?.reason === "ClaimNotApplied" && <Pill tone="warning">Access not applied</Pill>}
       {phase === "Blocked" && <Pill tone="danger">Blocked</Pill>}
       {(phase === "Installing" || phase === "Uninstalling") && <Pill>{phase}…</Pill>}
     </>

@@ -3,9 +3,10 @@ import { href } from "../shell/route";
 import { ExternalLink, Page, Pill, Table } from "../ui/parts";
 import { Note } from "../ui/states";
 import { mailUrl } from "../ui/urls";
+import { Access } from "./Access";
 import { Badges, Emblem } from "./Card";
-import { Claims, type Change } from "./dialogs";
-import { claimsOf, providerOf, publisherOf, qualified, titleOf, type Entry, type Link } from "./entry";
+import type { Change } from "./dialogs";
+import { providerOf, publisherOf, qualified, titleOf, type Entry, type Link } from "./entry";
 
 const SERVICE_LEVELS: Record<string, string> = {
   veryHigh24x7: "24 hours, 7 days a week",
@@ -50,6 +51,9 @@ export function Detail({ entry, tree, back, onChange }: Props) {
       }
     >
       {status?.phase === "Blocked" && <Note tone="danger">{status.message || status.reason}</Note>}
+      {status?.phase !== "Blocked" && status?.message && (
+        <Note tone={status.reason === "Uninstalling" ? "info" : "warning"}>{status.message}</Note>
+      )}
       {status?.phase === "Installed" && Boolean(status.unacceptedClaims?.length) && (
         <Note tone="warning">
           <p>The provider asks for access that this workspace has not granted, and may not work without it.</p>
@@ -87,7 +91,7 @@ export function Detail({ entry, tree, back, onChange }: Props) {
           </section>
           <section class="panel stack">
             <h2>Access</h2>
-            <Claims claims={claimsOf(entry)} />
+            <Access entry={entry} />
           </section>
         </div>
         <AboutProvider entry={entry} />

@@ -15,6 +15,7 @@ import { Detail } from "./Detail";
 import { InstallDialog, UninstallDialog, type Change } from "./dialogs";
 import { entriesUrl, type Entry, type Offer } from "./entry";
 import { byTitle, choicesOf, filtered, filterOf, NO_FILTER } from "./filter";
+import { useLeftovers } from "./leftovers";
 
 const STEP = 48;
 
@@ -24,12 +25,14 @@ export function Marketplace({ workspace, current, tree }: { workspace: string; c
   const [change, setChange] = useState<Change>();
   const [wanted, setWanted] = useState<PluginOffer>();
   const plugins = usePlugins(workspace, listing.items);
-  const offers = useMemo(() => [...(listing.items ?? []), ...plugins.offers], [listing.items, plugins.offers]);
+  const leftovers = useLeftovers(workspace, listing.items);
+  const entries = useMemo(() => [...(listing.items ?? []), ...leftovers], [listing.items, leftovers]);
+  const offers = useMemo(() => [...entries, ...plugins.offers], [entries, plugins.offers]);
   const install = (offer: Offer) => (isPlugin(offer) ? setWanted(offer) : setChange({ type: "install", entry: offer as Entry }));
   const base = route.value.segments.slice(0, current.trail.length);
   const back = { href: href(base, route.value.query), label: current.node.label };
   const [name] = current.rest;
-  const entry = listing.items?.find(({ metadata }) => metadata.name === name);
+  const entry = entries.find(({ metadata }) => metadata.name === name);
   const plugin = plugins.offers.find(({ metadata }) => metadata.name === name);
   const ChangeDialog = change?.type === "uninstall" ? UninstallDialog : InstallDialog;
 

@@ -9,13 +9,14 @@ export interface Binding extends KubeObject {
   status?: { boundResources?: { group: string; resource: string }[]; conditions?: Condition[] };
 }
 
-/** Only v1alpha1 can select by name, and only v1alpha2 by verb or label. If claims need both, v1alpha2 wins, as kcp enforces its limits. */
-export function versionFor(newest: Version, claims: Claim[]): Version {
-  const narrowed = claims.some(
-    ({ verbs, defaultSelector }) => !verbs.includes("*") || (defaultSelector && !defaultSelector.matchAll),
-  );
-  return !narrowed && claims.some(({ resourceSelector }) => resourceSelector?.length) ? "v1alpha1" : newest;
-}
+/** kcp's admission puts a hash of the export that a binding leads to in this label. */
+export const targetOf = ({ metadata }: Binding) => metadata.labels?.["internal.apis.kcp.io/export"];
+
+const NEEDED_BY = "needed-by.modules.platform-mesh.io/";
+
+/** The enabled modules that need a binding. */
+export const neededBy = ({ metadata }: Binding) =>
+  Object.keys(metadata.annotations ?? {}).flatMap((key) => (key.startsWith(NEEDED_BY) ? [key.slice(NEEDED_BY.length)] : []));
 
 function accepted(version: Version, { group, resource, identityHash, all, resourceSelector, verbs, defaultSelector }: Claim) {
   const scope = version === "v1alpha1" ? { all, resourceSelector } : { verbs, selector: defaultSelector ?? { matchAll: true } };
@@ -28,9 +29,9 @@ export const withAccepted = (version: Version, answers: ClaimReference[], claims
   ...claims.map((claim) => accepted(version, claim)),
 ];
 
-export function newBinding(newest: Version, entry: Entry, others: Binding[]): Binding & { apiVersion: string } {
-  const version = versionFor(newest, claimsOf(entry));
-  const { name, annotations } = entry.spec.apiExport.metadata;
+/** The path can be a logical cluster's name. */
+export function newBinding(version: Version, entry: Entry, path: string | undefined, others: Binding[]): Binding {
+  const { name } = entry.spec.apiExport.metadata;
   return {
     apiVersion: `apis.kcp.io/${version}`,
     kind: "APIBinding",
@@ -38,9 +39,8 @@ export function newBinding(newest: Version, entry: Entry, others: Binding[]): Bi
       name: others.some((other) => other.metadata.name === name) ? entry.metadata.name : name,
       annotations: { "marketplace.platform-mesh.io/entry": entry.metadata.name },
     },
-    // A path could be forged. The logical cluster's name leads to this very export.
     spec: {
-      reference: { export: { path: annotations?.["kcp.io/cluster"], name } },
+      reference: { export: { path, name } },
       permissionClaims: withAccepted(version, [], claimsOf(entry)),
     },
   };

@@ -1,15 +1,20 @@
 // Installing and uninstalling. Each plan has kcp check by a dry run, and changes nothing until it is carried out.
 import { byResource, discover, urlOf } from "../api/discovery";
-import { api, call, hasCode, list, MERGE, post, retryOnConflict, withQuery } from "../api/http";
-import { newBinding, obstacle, versionFor, withAccepted, type Binding, type Version } from "./binding";
+import { api, call, hasCode, list, MERGE, portalApi, post, retryOnConflict, withQuery } from "../api/http";
+import { neededBy, newBinding, obstacle, targetOf, withAccepted, type Binding, type Version } from "./binding";
 import { claimsOf, publisherOf, qualified, sameClaim, type Claim, type Entry } from "./entry";
 
+interface Refusal {
+  refusal: string;
+  detail?: unknown;
+}
+
 /** Either why it cannot be done, or how to do it. */
-export type Plan = { refusal: string; detail?: unknown } | { refusal?: undefined; carryOut: () => Promise<unknown> };
+export type Plan = Refusal | { refusal?: undefined; carryOut: () => Promise<unknown> };
 
 const DRY_RUN = { dryRun: "All" };
 
-const bindingsUrl = (workspace: string, apiVersion: string, name = "") =>
+export const bindingsUrl = (workspace: string, apiVersion: string, name = "") =>
   urlOf(workspace, { apiVersion, plural: "apibindings", namespaced: false }, "", name);
 
 async function newestVersion(workspace: string): Promise<Version> {
@@ -18,12 +23,12 @@ async function newestVersion(workspace: string): Promise<Version> {
 }
 
 /** The claims that installing would accept. */
-export const openClaims = (entry: Entry): Claim[] =>
+const openClaims = (entry: Entry): Claim[] =>
   claimsOf(entry).filter(
     (claim) => !entry.spec.apiBindingName || entry.status?.unacceptedClaims?.some((open) => sameClaim(open, claim)),
   );
 
-async function unlessForbidden(refusal: string, plan: () => Promise<Plan>): Promise<Plan> {
+async function unlessForbidden<T extends Plan>(refusal: string, plan: () => Promise<T>): Promise<T | Refusal> {
   return plan().catch((detail: unknown) => {
     if (hasCode(detail, 403)) return { refusal, detail };
     throw detail;
@@ -43,10 +48,12 @@ export async function planInstall(workspace: string, entry: Entry): Promise<Plan
   );
   const refusal = obstacle(newest, entry, others);
   if (refusal) return { refusal };
-  const binding = newBinding(newest, entry, others);
-  const url = bindingsUrl(workspace, binding.apiVersion);
+  const url = bindingsUrl(workspace, `apis.kcp.io/${newest}`);
+  const dryRun = (binding: Binding) => post<Binding>(withQuery(url, DRY_RUN), binding).then(targetOf);
+  const byCluster = newBinding(newest, entry, entry.spec.apiExport.metadata.annotations?.["kcp.io/cluster"], others);
+  let shown: string | undefined;
   try {
-    await post(withQuery(url, DRY_RUN), binding);
+    shown = await dryRun(byCluster);
   } catch (detail) {
     if (!hasCode(detail, 403)) throw detail;
     // Only the provider's refusal comes from admission, which names the export.
@@ -56,11 +63,25 @@ export async function planInstall(workspace: string, entry: Entry): Promise<Plan
       : "You may not install anything in this workspace. Ask one of its admins to install this, or to make you one.";
     return { refusal, detail };
   }
-  return { carryOut: () => post(url, binding) };
+  // Only a binding by path finds a provider's workspace that is restored. But a path can be forged, so it must lead to this very export.
+  const byPath = newBinding(newest, entry, publisherOf(entry), others);
+  const reached = await dryRun(byPath).catch((error: unknown) => {
+    if (!hasCode(error, 403)) throw error;
+  });
+  const carryOut = async () => {
+    const made = await post<Binding>(url, reached === shown ? byPath : byCluster);
+    if (targetOf(made) === shown) return;
+    await remove(`${url}/${encodeURIComponent(made.metadata.name)}`, made);
+    throw new Error(`${publisherOf(entry)} no longer leads to the offering that was shown. Close this, and look again.`);
+  };
+  return { carryOut };
 }
 
-function planAccept(workspace: string, newest: Version, name: string, claims: Claim[]): Promise<Plan> {
-  const version = versionFor(newest, claims);
+/** It deletes that very binding, and not a later one of its name. */
+const remove = (url: string, { metadata: { uid } }: Binding, options: object = {}) =>
+  call(url, { method: "DELETE", body: { apiVersion: "v1", kind: "DeleteOptions", preconditions: { uid }, ...options } });
+
+function planAccept(workspace: string, version: Version, name: string, claims: Claim[]): Promise<Plan> {
   const url = bindingsUrl(workspace, `apis.kcp.io/${version}`, name);
   const patch = (query: Record<string, string>) =>
     retryOnConflict(async () => {
@@ -85,21 +106,42 @@ export interface Loss {
   count?: number;
 }
 
-export async function planUninstall(workspace: string, entry: Entry): Promise<Plan & { losses?: Loss[] }> {
-  const url = bindingsUrl(workspace, `apis.kcp.io/${await newestVersion(workspace)}`, entry.spec.apiBindingName);
-  return unlessForbidden("You may not uninstall anything in this workspace. Ask one of its admins.", async () => {
-    const { metadata, status } = await call<Binding>(url);
-    // The user agrees to lose this binding's objects, not those of a later one of its name.
-    const remove = (options: object) =>
-      call(url, {
-        method: "DELETE",
-        body: { apiVersion: "v1", kind: "DeleteOptions", preconditions: { uid: metadata.uid }, ...options },
-      });
-    await remove({ dryRun: ["All"] });
-    const losses = await Promise.all((status?.boundResources ?? []).map((bound) => lossOf(workspace, bound)));
-    return { losses, carryOut: () => remove({}) };
-  });
+export interface Removal {
+  refusal?: undefined;
+  losses: Loss[];
+  recount: () => Promise<Loss[]>;
+  /** Returns the objects as YAML, and their numbers. */
+  save: () => Promise<{ yaml: string; losses: Loss[] }>;
+  carryOut: () => Promise<unknown>;
 }
+
+export async function planUninstall(workspace: string, { spec: { apiBindingName = "" } }: Entry): Promise<Removal | Refusal> {
+  const url = bindingsUrl(workspace, `apis.kcp.io/${await newestVersion(workspace)}`, apiBindingName);
+  return unlessForbidden<Removal | Refusal>(
+    "You may not uninstall anything in this workspace. Ask one of its admins.",
+    async () => {
+      const binding = await call<Binding>(url);
+      const [module] = neededBy(binding);
+      if (module) {
+        return {
+          refusal: `The enabled module ${module} needs this, for every tenant. To switch that off, run: souk modules disable ${module}`,
+        };
+      }
+      await remove(url, binding, { dryRun: ["All"] });
+      const resources = binding.status?.boundResources ?? [];
+      const recount = () => Promise.all(resources.map((bound) => lossOf(workspace, bound)));
+      const save = async () => {
+        const { yaml, counts } = await call<{ yaml: string; counts: Record<string, number> }>(
+          portalApi(workspace, `/apibindings/${encodeURIComponent(apiBindingName)}/objects`),
+        );
+        return { yaml, losses: resources.map(qualified).map((name) => ({ name, count: counts[name] })) };
+      };
+      return { losses: await recount(), recount, save, carryOut: () => remove(url, binding) };
+    },
+  );
+}
+
+export const sameLosses = (a: Loss[], b: Loss[]) => a.every(({ count }, i) => count === b[i]?.count);
 
 async function lossOf(workspace: string, bound: { group: string; resource: string }): Promise<Loss> {
   const name = qualified(bound);

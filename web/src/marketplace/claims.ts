@@ -1,5 +1,5 @@
 import { joined } from "../ui/text";
-import { qualified, type Claim, type Selector } from "./entry";
+import { qualified, type Access, type ClaimReference, type Selector } from "./entry";
 
 const ACTIONS: [string, string[]][] = [
   ["read", ["get", "list", "watch"]],
@@ -39,19 +39,14 @@ function describeSelector({ matchLabels = {}, matchExpressions = [] }: Selector)
 }
 
 /** Says what a provider may do, and to which objects. */
-export function describeClaim(claim: Claim): { text: string; caution?: string } {
+export function describeClaim(claim: ClaimReference, { verbs: allowed, selector }: Access): { text: string; caution?: string } {
   const [name, caution] = KNOWN.get(qualified(claim)) ?? [`objects of ${qualified(claim)}`];
-  const has = (verb: string) => claim.verbs.includes("*") || claim.verbs.includes(verb);
-  const others = claim.verbs.filter((verb) => verb !== "*" && !ACTIONS.some(([, verbs]) => verbs.includes(verb)));
+  const has = (verb: string) => allowed.includes("*") || allowed.includes(verb);
+  const others = allowed.filter((verb) => verb !== "*" && !ACTIONS.some(([, verbs]) => verbs.includes(verb)));
   const actions = [...ACTIONS.filter(([, verbs]) => verbs.some(has)).map(([action]) => action), ...others];
 
-  // kcp enforces a choice by label, but none by name. So only the first counts as a limit.
-  const labels = claim.defaultSelector && !claim.defaultSelector.matchAll ? describeSelector(claim.defaultSelector) : [];
-  const named = (claim.resourceSelector ?? []).map(
-    ({ name, namespace }) => `${name || "all"}${namespace ? ` in the namespace ${namespace}` : ""}`,
-  );
-  let objects = labels.length > 0 ? `the ${name} that have ${joined(labels)}` : `all ${name} in this workspace`;
-  if (named.length > 0) objects += `. It says that it needs only ${joined(named)}`;
+  const labels = selector ? describeSelector(selector) : [];
+  const objects = labels.length > 0 ? `the ${name} that have ${joined(labels)}` : `all ${name} in this workspace`;
   const text = `${joined(actions) || "do nothing with"} ${objects}.`;
   return { text: text.charAt(0).toUpperCase() + text.slice(1), caution };
 }

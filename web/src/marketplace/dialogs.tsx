@@ -1,11 +1,12 @@
+import { useState } from "preact/hooks";
 import { Dialog } from "../ui/Dialog";
-import { useLoad, type Loaded } from "../ui/hooks";
+import { useAction, useLoad, type Loaded } from "../ui/hooks";
 import { notify } from "../ui/messages";
-import { Failed, Loading, Note } from "../ui/states";
+import { Failed, Loading, Note, Problem } from "../ui/states";
 import { count, joined, sentence } from "../ui/text";
-import { openClaims, planInstall, planUninstall, type Plan } from "./changes";
-import { describeClaim } from "./claims";
-import { providerOf, publisherOf, qualified, titleOf, type Claim, type Entry } from "./entry";
+import { Access } from "./Access";
+import { planInstall, planUninstall, sameLosses, type Loss, type Plan } from "./changes";
+import { providerOf, publisherOf, qualified, titleOf, type Entry } from "./entry";
 
 export interface Change {
   type: "install" | "uninstall";
@@ -16,22 +17,6 @@ interface Props {
   workspace: string;
   entry: Entry;
   onClose: () => void;
-}
-
-export function Claims({ claims }: { claims: Claim[] }) {
-  if (claims.length === 0) return <p>The provider asks for no access to your other objects.</p>;
-  return (
-    <>
-      <p>The provider asks to:</p>
-      <ul class="bullets">
-        {claims.map(describeClaim).map(({ text, caution }) => (
-          <li key={text}>
-            {text} {caution && <strong class="caution">{caution}</strong>}
-          </li>
-        ))}
-      </ul>
-    </>
-  );
 }
 
 /** The dialog's button, which works once kcp has agreed to the plan. */
@@ -75,26 +60,56 @@ export function InstallDialog({ workspace, entry, onClose }: Props) {
           such object that you make.
         </p>
       )}
-      <Claims claims={openClaims(entry)} />
+      <Access entry={entry} />
+      {apiBindingName && <p>Granting it leaves your objects as they are.</p>}
       {lifecycle === "Deprecated" && <Note tone="warning">The provider has deprecated this offering.</Note>}
       <Verdict plan={plan} />
     </Dialog>
   );
 }
 
+function download(name: string, text: string) {
+  const href = URL.createObjectURL(new Blob([text], { type: "application/yaml" }));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 export function UninstallDialog({ workspace, entry, onClose }: Props) {
   const plan = useLoad(() => planUninstall(workspace, entry), [entry]);
+  const removal = plan.value?.refusal === undefined ? plan.value : undefined;
+  const [latest, setLatest] = useState<{ losses: Loss[]; file?: string }>();
+  const losses = latest?.losses ?? removal?.losses;
+  const saving = useAction();
   const title = titleOf(entry);
-  const action = actionOf(plan, "Uninstall", `Uninstalling ${title}.`);
-  const losses = plan.value?.losses;
+
+  const save = async () => {
+    const saved = await removal?.save();
+    if (!saved) return;
+    const file = `${entry.spec.apiBindingName ?? "objects"}.yaml`;
+    download(file, saved.yaml);
+    setLatest({ losses: saved.losses, file });
+  };
+  const run = async () => {
+    if (!removal || !losses) return;
+    const now = await removal.recount();
+    if (!sameLosses(losses, now)) {
+      setLatest({ losses: now });
+      const since = latest?.file ? "since you saved them" : "since it was shown";
+      throw new Error(`The number of objects has changed ${since}, so nothing was deleted. Look again, and confirm.`);
+    }
+    await removal.carryOut();
+    void notify(`Uninstalling ${title}.`);
+  };
+  const action = { label: "Uninstall", danger: true, disabled: !removal || saving.busy, run };
+  const empty = losses?.every((loss) => loss.count === 0);
   return (
-    <Dialog title={`Uninstall ${title}?`} onClose={onClose} action={action && { ...action, danger: true }}>
+    <Dialog title={`Uninstall ${title}?`} onClose={onClose} action={plan.value?.refusal === undefined ? action : undefined}>
       <p>
         Its API and its pages go from <code>{workspace}</code>, and the provider loses its access.
       </p>
       {losses?.length === 0 && <p>It has no kinds, so no objects are deleted.</p>}
       {losses && losses.length > 0 && (
-        <Note tone={losses.every((loss) => loss.count === 0) ? "info" : "warning"}>
+        <Note tone={empty ? "info" : "warning"}>
           <p>Every object of its kinds is deleted, for good:</p>
           <ul class="bullets">
             {losses.map((loss) => (
@@ -104,8 +119,20 @@ export function UninstallDialog({ workspace, entry, onClose }: Props) {
               </li>
             ))}
           </ul>
+          {!empty && (
+            <button type="button" aria-busy={saving.busy} onClick={() => saving.run(save)}>
+              Save them first
+            </button>
+          )}
+          {latest?.file && (
+            <p role="status">
+              Your browser is saving them as <code>{latest.file}</code>. After a new install, <code>kubectl apply -f</code>{" "}
+              restores them.
+            </p>
+          )}
         </Note>
       )}
+      <Problem error={saving.error} />
       <Verdict plan={plan} />
     </Dialog>
   );

@@ -18,12 +18,25 @@ export interface Selector {
   matchExpressions?: { key: string; operator: string; values?: string[] }[];
 }
 
-/** It has the fields of both of kcp's versions. */
+/** A claim as the provider wrote it, from which a binding is made. It has the fields of both of kcp's versions. */
 export interface Claim extends ClaimReference {
   all: boolean;
   resourceSelector?: { name?: string; namespace?: string }[];
   verbs: string[];
   defaultSelector?: Selector;
+}
+
+export interface Access {
+  verbs: string[];
+  selector?: Selector;
+}
+
+/** A claim as kcp enforces it. This is what users are shown. */
+export interface ClaimStatus extends ClaimReference {
+  requested?: Access;
+  granted?: Access;
+  open?: boolean;
+  message?: string;
 }
 
 export interface Kind {
@@ -66,6 +79,7 @@ export interface Offer extends KubeObject {
     phase?: "Available" | "Installing" | "Installed" | "Blocked";
     reason?: string;
     message?: string;
+    claims?: ClaimStatus[];
     unacceptedClaims?: ClaimReference[];
   };
 }

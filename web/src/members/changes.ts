@@ -1,15 +1,20 @@
 import { urlOf } from "../api/discovery";
-import { call, hasCode, MERGE, post, retryOnConflict } from "../api/http";
+import { call, hasCode, MERGE, portalApi, post, retryOnConflict } from "../api/http";
 import { sameSubject, type Grant, type RoleBinding, type Subject } from "./grants";
-import { RBAC, type Role } from "./roles";
+import { RBAC, VIEWER, type Role } from "./roles";
 
 const apiVersion = `${RBAC}/v1`;
 
 export const rbacUrl = (workspace: string, plural: "clusterroles" | "clusterrolebindings", name = "") =>
   urlOf(workspace, { apiVersion, plural, namespaced: false }, "", name);
 
+/** Lets the workspace's Viewers read all that is installed. A user who may not change roles leaves that to the next admin. */
+export const updateViewers = (workspace: string) =>
+  call(portalApi(workspace, "/viewer"), { method: "PATCH" }).catch(() => undefined);
+
 /** Each grant gets a binding of its own, so that no two admins' changes collide. */
 export async function grant(workspace: string, subject: Subject, { name, rules }: Role) {
+  if (name === VIEWER) await call(portalApi(workspace, "/viewer"), { method: "PUT" });
   if (rules) {
     // One that exists is the workspace's own to edit.
     await call(rbacUrl(workspace, "clusterroles", name)).catch(async (error: unknown) => {

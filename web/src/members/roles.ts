@@ -2,6 +2,8 @@ import type { KubeObject } from "../api/objects";
 
 export const RBAC = "rbac.authorization.k8s.io";
 export const ADMIN = "cluster-admin";
+/** The portal's server makes this one, as its rules depend on what is installed. */
+export const VIEWER = "souk:viewer";
 
 interface Rule {
   verbs: string[];
@@ -29,10 +31,9 @@ const ENTER = { nonResourceURLs: ["/"], verbs: ["access"] };
 export const STANDARD: Role[] = [
   { name: ADMIN, title: "Admin", description: "Can do everything: install offerings, change any object, and manage members." },
   {
-    name: "souk:viewer",
+    name: VIEWER,
     title: "Viewer",
-    description: "Can read everything, Secrets and the tokens in them included.",
-    rules: [ENTER, { apiGroups: ["*"], resources: ["*"], verbs: READ }],
+    description: "Can read this workspace's objects, but not its Secrets.",
   },
   {
     name: "souk:guest",

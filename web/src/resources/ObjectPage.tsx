@@ -7,6 +7,7 @@ import { redirect } from "../shell/route";
 import { useLive } from "../ui/hooks";
 import { Page, Table } from "../ui/parts";
 import { Empty, Listed } from "../ui/states";
+import { isMasked, isSecret } from "./column";
 import { columnsOf, valuesAt } from "./definition";
 import { DeleteDialog } from "./dialogs";
 import type { Subject } from "./Resources";
@@ -42,7 +43,7 @@ export function ObjectPage({ subject, name, namespace, back }: Props) {
       <Listed what={name} listing={listing}>
         {() =>
           object ? (
-            <Sections subject={subject} object={object} />
+            <Sections key={object.metadata.uid} subject={subject} object={object} />
           ) : (
             <Empty icon="search" title={`There is no such ${served.kind}`}>
               <p>It may have been deleted.</p>
@@ -66,6 +67,9 @@ function Sections({ subject: { served, definition }, object }: { subject: Subjec
   const own = columnsOf(definition, "detailView");
   const columns = own.length > 0 ? own : columnsOf(definition, "listView");
   const conditions = asList(valuesAt(object, "status.conditions")[0]).map(asFields);
+  // What is masked in a column is in the YAML too.
+  const masked = isSecret(served) || [...own, ...columnsOf(definition, "listView")].some((column) => isMasked(served, column));
+  const [open, setOpen] = useState(!masked);
   const shown = {
     apiVersion: served.apiVersion,
     kind: served.kind,
@@ -82,7 +86,7 @@ function Sections({ subject: { served, definition }, object }: { subject: Subjec
               <div key={i}>
                 <dt>{column.label}</dt>
                 <dd>
-                  <Value column={column} object={object} />
+                  <Value served={served} column={column} object={object} />
                 </dd>
               </div>
             ))}
@@ -110,10 +114,9 @@ function Sections({ subject: { served, definition }, object }: { subject: Subjec
           </tbody>
         </Table>
       )}
-      {/* What a provider has marked as secret is in it too. */}
-      <details class="panel" open={!columns.some(({ displayAs }) => displayAs === "secret")}>
+      <details class="panel" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
         <summary>YAML</summary>
-        <pre>{stringify(shown, { lineWidth: 0, version: "1.1" })}</pre>
+        {open && <pre>{stringify(shown, { lineWidth: 0, version: "1.1" })}</pre>}
       </details>
     </>
   );

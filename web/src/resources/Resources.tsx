@@ -180,7 +180,7 @@ function Rows({ subject: { served, definition }, title, objects, hrefOf, onDelet
                   )}
                   {columns.map((column, i) => (
                     <td key={i}>
-                      <Value column={column} object={object} />
+                      <Value served={served} column={column} object={object} />
                     </td>
                   ))}
                   <td title={object.metadata.creationTimestamp}>{age(object.metadata.creationTimestamp)}</td>

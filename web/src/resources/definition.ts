@@ -9,6 +9,10 @@ export interface Column {
   path: string;
   /** Such as link, boolIcon or secret. */
   displayAs: string;
+  /** The one key to show of what the path selects, if any. */
+  key: string;
+  /** What to do to its value, such as decode. */
+  transforms: string[];
 }
 
 const MAX_COLUMNS = 24;
@@ -34,9 +38,17 @@ export const fieldsOf = (definition: Fields, view: "listView" | "detailView" | "
 /** Leaves out buttons, and what every list and page shows anyway. */
 export function columnsOf(definition: Fields, view: "listView" | "detailView"): Column[] {
   return fieldsOf(definition, view)
-    .map(({ label, property, jsonPathExpression, uiSettings }) => {
+    .map(({ label, property, jsonPathExpression, propertyField, uiSettings }) => {
       const path = asText(jsonPathExpression) || asText(property) || asText(asList(property)[0]);
-      return { label: asText(label) || path, path, displayAs: asText(asFields(uiSettings).displayAs) };
+      const { key, transform } = asFields(propertyField);
+      const displayAs = asText(asFields(uiSettings).displayAs);
+      return {
+        label: asText(label) || asText(key) || path,
+        path,
+        displayAs,
+        key: asText(key),
+        transforms: asList(transform).map(asText),
+      };
     })
     .filter(({ path }) => path && path !== "metadata.name" && path !== "metadata.namespace")
     .slice(0, MAX_COLUMNS);

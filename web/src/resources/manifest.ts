@@ -35,6 +35,7 @@ export function template(served: Served, definition: Fields, namespace: string):
 export function readManifests(input: string, served: Served, namespace: string): Manifest[] {
   const text = input.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
   const manifests: Manifest[] = [];
+  const lines = new Map<string, number>();
   for (const document of parseAllDocuments(text)) {
     if (document.errors[0]) throw new Error(document.errors[0].message.replace(/:\n[^]*/, ""));
     const value: unknown = document.toJS();
@@ -45,9 +46,15 @@ export function readManifests(input: string, served: Served, namespace: string):
     const { apiVersion, kind, metadata } = asFields(value);
     if (apiVersion !== served.apiVersion || kind !== served.kind)
       throw wrong(`must have apiVersion ${served.apiVersion} and kind ${served.kind}`);
-    const { name, generateName, namespace: own = namespace } = asFields(metadata);
+    const { name, generateName, resourceVersion, namespace: own = namespace } = asFields(metadata);
     if (!asText(name) && !asText(generateName)) throw wrong("needs metadata.name, as text");
     if (served.namespaced && !asText(own)) throw wrong("needs metadata.namespace as text, or none");
+    // A dry run notices neither of these.
+    if (resourceVersion) throw wrong("has metadata.resourceVersion, which a new object must not; delete that line");
+    const key = `${served.namespaced ? asText(own) : ""}/${asText(name)}`;
+    const earlier = asText(name) && lines.get(key);
+    if (earlier) throw wrong(`has the same metadata.name as the one at line ${earlier}; rename one of them`);
+    lines.set(key, line);
     manifests.push({
       name: asText(name) || `${asText(generateName)}…`,
       namespace: served.namespaced ? asText(own) : "",

@@ -2,6 +2,7 @@ import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { api } from "../api/http";
 import { signOut, type Session } from "../auth/session";
 import { entriesUrl, INSTALLED_LABEL, type Entry } from "../marketplace/entry";
+import { updateViewers } from "../members/changes";
 import type { Content } from "../navigation/fragment";
 import { match } from "../navigation/match";
 import { placeOf } from "../navigation/place";
@@ -32,6 +33,11 @@ export function Shell({ session, workspace }: { session: Session; workspace: str
   const hasTerminals = installed.items?.some(
     ({ spec, status }) => status?.phase === "Installed" && spec.kinds?.some((kind) => kind.group === TERMINAL_GROUP),
   );
+
+  const served = installed.items?.flatMap(({ spec, status }) => (status?.phase === "Installed" ? [spec.apiBindingName] : []));
+  useEffect(() => {
+    if (served) void updateViewers(workspace);
+  }, [served?.join()]);
 
   const [open, setOpen] = useState({ menu: false, switcher: false, terminal: false });
   const toggle = (part: keyof typeof open, to = !open[part]) => setOpen((open) => ({ ...open, [part]: to }));

@@ -1,5 +1,5 @@
 import { urlOf } from "../api/discovery";
-import { call, pause, post } from "../api/http";
+import { call, pause, portalApi, post } from "../api/http";
 import type { Condition, KubeObject } from "../api/objects";
 
 export const TERMINAL_GROUP = "terminal.platform-mesh.io";
@@ -10,13 +10,12 @@ interface Terminal extends KubeObject {
   status?: { phase?: string; sessionId?: string; conditions?: Condition[] };
 }
 
-/** Makes a Terminal that lasts until stop ends, and returns its session's ID once it is ready. */
+/** Makes a Terminal that lasts until stop or the login ends, and returns its session's ID once it is ready. */
 export async function createTerminal(workspace: string, stop: AbortSignal, onWaiting: (reason: string) => void): Promise<string> {
-  const body = { apiVersion: SERVED.apiVersion, kind: "Terminal", metadata: { generateName: "portal-" } };
-  const { metadata } = await post<Terminal>(urlOf(workspace, SERVED), body);
-  const url = urlOf(workspace, SERVED, "", metadata.name);
-  // If this is lost, the Terminal's idle timeout ends it.
-  const remove = () => void call(url, { method: "DELETE", keepalive: true }).catch(() => undefined);
+  const { name, uid } = await post<{ name: string; uid: string }>(portalApi(workspace, "/terminals"), {});
+  const url = urlOf(workspace, SERVED, "", name);
+  // If this is lost, the end of the login or the Terminal's idle timeout ends it.
+  const remove = () => void call(`/api/portal/terminals/${uid}`, { method: "DELETE", keepalive: true }).catch(() => undefined);
   if (stop.aborted) remove();
   stop.addEventListener("abort", remove);
 

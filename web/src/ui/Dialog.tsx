@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useId, useLayoutEffect, useRef } from "preact/hooks";
+import { useEffect, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useAction } from "./hooks";
 import { IconButton } from "./Icon";
 import { Problem } from "./states";
@@ -14,7 +14,10 @@ interface Props {
   wide?: boolean;
 }
 
-/** A modal dialog, which is open for as long as it is rendered. */
+/** For this many milliseconds, a click may be the second half of the one that opened the dialog. */
+const DOUBLE_CLICK = 500;
+
+/** A modal dialog, which is open for as long as it is rendered. It cannot be dismissed while its action runs, as that cannot be taken back. */
 export function Dialog({ title, onClose, children, action, cancel = action ? "Cancel" : "Close", wide }: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
   const heading = useId();
@@ -31,27 +34,41 @@ export function Dialog({ title, onClose, children, action, cancel = action ? "Ca
     };
   }, []);
 
+  const [settled, setSettled] = useState(false);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(true), DOUBLE_CLICK);
+    return () => clearTimeout(timer);
+  }, []);
+
+  const disabled = !settled || action?.disabled;
   const submit = (event: Event) => {
     event.preventDefault();
-    if (action && !action.disabled) run(() => action.run().then(onClose));
+    if (action && !disabled) run(() => action.run().then(onClose));
   };
   return (
-    <dialog ref={dialog} class={wide ? "wide" : undefined} aria-labelledby={heading} onClose={onClose}>
+    <dialog
+      ref={dialog}
+      class={wide ? "wide" : undefined}
+      aria-labelledby={heading}
+      onCancel={(event) => busy && event.preventDefault()}
+      // Browsers let a second Escape through.
+      onClose={() => (busy ? dialog.current?.showModal() : onClose())}
+    >
       <form onSubmit={submit}>
         <header>
           <h2 id={heading}>{title}</h2>
-          <IconButton icon="decline" label="Close" onClick={onClose} />
+          <IconButton icon="decline" label="Close" disabled={busy} onClick={onClose} />
         </header>
         <div class="body" tabIndex={0} role="group" aria-labelledby={heading}>
           {children}
         </div>
         <Problem error={error} />
         <footer>
-          <button type="button" onClick={onClose}>
+          <button type="button" disabled={busy} onClick={onClose}>
             {cancel}
           </button>
           {action && (
-            <button class={action.danger ? "danger" : "primary"} disabled={action.disabled} aria-busy={busy}>
+            <button class={action.danger ? "danger" : "primary"} disabled={disabled} aria-busy={busy}>
               {busy && <span class="spinner" />}
               {action.label}
             </button>

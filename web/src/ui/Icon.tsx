@@ -20,6 +20,7 @@ export function IconButton({
   icon: string;
   label: string;
   onClick: () => void;
+  disabled?: boolean;
   "aria-expanded"?: boolean;
 }) {
   return (

@@ -1,0 +1,37 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
+)
+
+// checkTenantConfigs fails for one that is not Ready, as its tenant may be shown what it should not.
+func (v *visit) checkTenantConfigs(ctx context.Context) {
+	var configs lookup.TenantConfigList
+	if err := v.platform.List(ctx, &configs); err != nil {
+		v.found(Failure, v.reinstall, "the TenantConfigs cannot be read: %v", err)
+		return
+	}
+	sound := 0
+	for _, config := range configs.Items {
+		fix := fmt.Sprintf("mend the TenantConfig in namespace %s of %s", config.Namespace, v.Platform)
+		switch ready := meta.FindStatusCondition(config.Status.Conditions, lookup.ConditionReady); {
+		case ready == nil || ready.ObservedGeneration != config.Generation:
+			v.found(Warning, "see the log of marketplace-controller-manager, if this lasts", "TenantConfig %s has not been checked since its last change", config.Name)
+		case ready.Status != metav1.ConditionTrue:
+			v.found(Failure, fix, "TenantConfig %s: %s", config.Name, ready.Message)
+		case ready.Reason != lookup.ReasonAccepted:
+			v.found(Warning, fix, "TenantConfig %s: %s", config.Name, ready.Message)
+		default:
+			sound++
+		}
+	}
+	if sound > 0 && sound == len(configs.Items) {
+		v.ok("every TenantConfig is in force as it was written")
+	}
+}
