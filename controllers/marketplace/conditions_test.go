@@ -16,26 +16,37 @@ import (
 
 func TestOfferingConditions(t *testing.T) {
 	type facts = catalog.OfferingReport
-	// want holds the reasons of Ready, SchemasFound and PathConfirmed.
+	// want holds the reasons of Ready, SchemasFound, PathConfirmed and ClaimsValid.
 	for name, tc := range map[string]struct {
 		change   func(*facts)
 		withheld schema.GroupResource
 		want     string
 	}{
-		"all is well":   {change: func(*facts) {}, want: "Listed Found Confirmed"},
-		"withdrawn":     {change: func(f *facts) { f.Offering.Spec.Lifecycle = marketplace.LifecycleWithdrawn }, want: "Withdrawn Found Confirmed"},
-		"an older one":  {change: func(f *facts) { f.Rival = "older" }, want: "Duplicate Found Confirmed"},
-		"no export":     {change: func(f *facts) { f.Export = nil }, want: "APIExportNotFound APIExportNotFound APIExportNotFound"},
-		"no metadata":   {change: func(f *facts) { f.MetadataFound = false }, want: "ProviderMetadataNotFound Found Confirmed"},
-		"no identity":   {change: func(f *facts) { f.EntryName = "" }, want: "IdentityPending Found Confirmed"},
-		"no schemas":    {change: func(f *facts) { f.MissingSchemas = []string{strings.Repeat("é", 40000)} }, want: "Listed SchemaNotFound Confirmed"},
-		"no parent":     {change: func(f *facts) { f.Path = logicalcluster.None }, want: "Listed Found ParentNotBound"},
-		"a forged path": {change: func(f *facts) { f.Export.Annotations["kcp.io/path"] = "root:other" }, want: "Listed Found PathMismatch"},
+		"all is well":   {change: func(*facts) {}, want: "Listed Found Confirmed Valid"},
+		"withdrawn":     {change: func(f *facts) { f.Offering.Spec.Lifecycle = marketplace.LifecycleWithdrawn }, want: "Withdrawn Found Confirmed Valid"},
+		"an older one":  {change: func(f *facts) { f.Rival = "older" }, want: "Duplicate Found Confirmed Valid"},
+		"no export":     {change: func(f *facts) { f.Export = nil }, want: "APIExportNotFound APIExportNotFound APIExportNotFound APIExportNotFound"},
+		"no metadata":   {change: func(f *facts) { f.MetadataFound = false }, want: "ProviderMetadataNotFound Found Confirmed Valid"},
+		"no identity":   {change: func(f *facts) { f.EntryName = "" }, want: "IdentityPending Found Confirmed Valid"},
+		"no schemas":    {change: func(f *facts) { f.MissingSchemas = []string{strings.Repeat("é", 40000)} }, want: "Listed SchemaNotFound Confirmed Valid"},
+		"no parent":     {change: func(f *facts) { f.Path = logicalcluster.None }, want: "Listed Found ParentNotBound Valid"},
+		"a forged path": {change: func(f *facts) { f.Export.Annotations["kcp.io/path"] = "root:other" }, want: "Listed Found PathMismatch Valid"},
+		"a claim that misleads": {
+			change: func(f *facts) {
+				f.Export.Spec.PermissionClaims = []marketplace.PermissionClaim{{Verbs: []string{"create"}}}
+			}, want: "Listed Found Confirmed ReadImplied",
+		},
+		"a claim that fails": {
+			change: func(f *facts) { f.FailingClaims = make([]marketplace.ClaimReference, 1) }, want: "Listed Found Confirmed ClaimNotApplied",
+		},
+		"a claim on nothing known": {
+			change: func(f *facts) { f.UnknownClaims = make([]marketplace.ClaimReference, 1) }, want: "Listed Found Confirmed UnknownIdentity",
+		},
 		"exports withheld": {
-			change: func(f *facts) { f.Export = nil }, withheld: catalog.ExportsClaim, want: "ClaimNotAccepted APIExportNotFound APIExportNotFound",
+			change: func(f *facts) { f.Export = nil }, withheld: catalog.ExportsClaim, want: "ClaimNotAccepted APIExportNotFound APIExportNotFound APIExportNotFound",
 		},
 		"schemas withheld": {
-			change: func(f *facts) { f.MissingSchemas = []string{"s"} }, withheld: catalog.SchemasClaim, want: "Listed ClaimNotAccepted Confirmed",
+			change: func(f *facts) { f.MissingSchemas = []string{"s"} }, withheld: catalog.SchemasClaim, want: "Listed ClaimNotAccepted Confirmed Valid",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/kcp-dev/logicalcluster/v3"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/catalog"
@@ -98,7 +99,7 @@ func TestWhatATenantSees(t *testing.T) {
 func TestATenantIsNeverToldAFalseNothing(t *testing.T) {
 	workspaces := catalog.WorkspacesClaim
 	narrowed, pending := decision(catalog.BindingsClaim, true), decision(catalog.BindingsClaim, true)
-	narrowed.Narrowed, pending.Applied = true, false
+	narrowed.Selector, pending.Applied = &metav1.LabelSelector{MatchLabels: map[string]string{"a": "b"}}, false
 	claims := func(decisions ...kcpapi.ClaimDecision) *kcpapi.Binding {
 		return &kcpapi.Binding{Name: "souk", Bound: true, Claims: decisions}
 	}

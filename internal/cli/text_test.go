@@ -30,3 +30,11 @@ func TestClipCountsCharacters(t *testing.T) {
 		}
 	}
 }
+
+func TestSayKeepsEachVerbsMeaning(t *testing.T) {
+	var got strings.Builder
+	say(&got, "%d %.1f %q [%-4s] [%3d]", int64(467), 1.25, "a\nb", "x", 7)
+	if want := `467 1.2 "a\nb" [x   ] [  7]` + "\n"; got.String() != want {
+		t.Errorf("got %q, want %q", got.String(), want)
+	}
+}

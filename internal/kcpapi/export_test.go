@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/access"
 	"github.com/souk-project/souk/internal/kcpapi"
 )
 
@@ -66,11 +67,11 @@ spec: {permissionClaims: [{resource: secrets, all: true}]}`,
 				t.Errorf("spec (-want +got):\n%s", diff)
 			}
 			binding := kcpapi.BindingOf(tc.version.BindingTo("b", "root:p", export))
-			if open := binding.Unaccepted(want.PermissionClaims); len(open) > 0 || len(binding.Claims) != len(want.PermissionClaims) {
+			if open := access.Unaccepted(want.PermissionClaims, binding); len(open) > 0 || len(binding.Claims) != len(want.PermissionClaims) {
 				t.Errorf("a binding to it has the claims %v", binding.Claims)
 			}
 			for i, claim := range binding.Claims {
-				if claim.Narrowed == want.PermissionClaims[i].All {
+				if claim.Narrowed() == want.PermissionClaims[i].All {
 					t.Errorf("a binding to it has another reach on %s", claim.Resource)
 				}
 			}

@@ -46,7 +46,7 @@ func TestFiles(t *testing.T) {
 			// The second round must change nothing.
 			for round := range 2 {
 				var err error
-				if files, err = migrate.Files(files, func(string, ...any) {}); c.fails != "" {
+				if files, err = migrate.Files(files, func(string) {}); c.fails != "" {
 					if err == nil || !strings.Contains(err.Error(), c.fails) {
 						t.Fatalf("got the error %v", err)
 					}
@@ -62,7 +62,7 @@ func TestFiles(t *testing.T) {
 
 func TestSeveralFilesPrintAsOneStream(t *testing.T) {
 	const export = `{"apiVersion": "apis.kcp.io/v1alpha1", "kind": "APIExport", "metadata": {"name": "api", "labels": {"ui.platform-mesh.io/content-for": "team"}}}`
-	files, err := migrate.Files(manifest.Files{{Content: []byte("kind: Other")}, {Content: []byte(export)}}, func(string, ...any) {})
+	files, err := migrate.Files(manifest.Files{{Content: []byte("kind: Other")}, {Content: []byte(export)}}, func(string) {})
 	var out bytes.Buffer
 	if err := errors.Join(err, files.Print(&out)); err != nil {
 		t.Fatal(err)

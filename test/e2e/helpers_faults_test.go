@@ -94,6 +94,8 @@ type balancer struct {
 	codes [600]atomic.Int64
 	// observe, if set, sees each answer before the client does.
 	observe atomic.Pointer[func(method string, code int)]
+	// precede, if set, sees each request before the server does.
+	precede atomic.Pointer[func(*http.Request)]
 }
 
 func (p *platform) newBalancer(first string) *balancer {
@@ -101,7 +103,12 @@ func (p *platform) newBalancer(first string) *balancer {
 	b.target.Store(must(url.Parse(first)))
 	b.Server = httptest.NewUnstartedServer(&httputil.ReverseProxy{
 		Transport: must(rest.TransportFor(rest.AnonymousClientConfig(p.root.Config))), FlushInterval: -1, ErrorLog: log.New(GinkgoWriter, "", 0),
-		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(b.target.Load()) },
+		Rewrite: func(r *httputil.ProxyRequest) {
+			if precede := b.precede.Load(); precede != nil {
+				(*precede)(r.In)
+			}
+			r.SetURL(b.target.Load())
+		},
 		ModifyResponse: func(r *http.Response) error {
 			b.codes[r.StatusCode].Add(1)
 			if observe := b.observe.Load(); observe != nil {

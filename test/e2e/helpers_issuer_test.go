@@ -139,10 +139,15 @@ func (i *issuer) token(r *http.Request) (int, any) {
 	if i.forge != nil {
 		i.forge(claims)
 	}
-	signer, refresh := must(jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: i.key}, nil)), rand.Text()
+	refresh := rand.Text()
 	i.grants[refresh] = grant
 	return http.StatusOK, map[string]any{
 		"token_type": "Bearer", "access_token": "not for kcp", "refresh_token": refresh,
-		"id_token": must(must(signer.Sign(must(json.Marshal(claims)))).CompactSerialize()),
+		"id_token": i.sign(claims),
 	}
+}
+
+func (i *issuer) sign(claims map[string]any) string {
+	signer := must(jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: i.key}, nil))
+	return must(must(signer.Sign(must(json.Marshal(claims)))).CompactSerialize())
 }

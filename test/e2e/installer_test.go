@@ -99,6 +99,24 @@ var _ = Describe("souk install, on a kcp of its own", Ordered, func() {
 		Expect(state()).To(Equal(before))
 	})
 
+	It("takes Secrets from the Viewers of an earlier release, at any depth", func() {
+		reads := func(resource string) func() string {
+			return func() string {
+				return provider.as(localstack.AcmeAdmin).kubectl("", "auth", "can-i", "list", resource).Out
+			}
+		}
+		provider.apply(`
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: "souk:viewer"}
+rules: [{nonResourceURLs: [/], verbs: [access]}, {apiGroups: ["*"], resources: ["*"], verbs: [get, list, watch]}]`)
+		Expect(provider.kubectl("", "create", "clusterrolebinding", "member", "--clusterrole=souk:viewer", "--user="+localstack.AcmeAdmin)).To(printing("created"))
+		Eventually(reads("secrets")).Should(HavePrefix("yes"))
+		Expect(installAs(localstack.Admin)).To(printing("The core is installed"))
+		Eventually(reads("secrets")).Should(HavePrefix("no"))
+		Expect([]string{reads("offerings")(), reads("configmaps")()}).To(HaveEach(HavePrefix("yes")))
+	})
+
 	It("upgrades an older schema, and keeps the objects", func() {
 		current := must(config.Schema("core", "offerings"))
 		older := current.DeepCopy()

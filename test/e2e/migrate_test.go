@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -271,6 +272,45 @@ var _ = Describe("souk migrate --live, from an unsplit platform with the corpus"
 		Eventually(shop.cc("broken")).Should(SatisfyAll(beInvalid(""), haveResult(page("Last good"))))
 		org.content("own", nil, page("Still in the old export"))
 		Eventually(org.navigationAt(contentURL)).Should(HaveKeyWithValue("own", page("Still in the old export")))
+	})
+
+	It("keeps what is written just before a swap, and lets kcp delete no dependent object", func() {
+		old := must(p.home.Export(ctx, unsplitExport))
+		withPage := func(name string) (*workspace, string) {
+			w := p.enter(must(p.root.Ensure(ctx, paths.ProvidersRoot.Join(name), install.Universal)).Path, localstack.Admin)
+			Expect(w.Bind(ctx, p.home.Path, old)).To(Succeed())
+			Eventually(func() error { return w.List(ctx, &ui.ContentConfigurationList{}) }).Should(Succeed())
+			w.put("page", nil, inline(ui.ContentTypeJSON, page("Early")))
+			return w, fmt.Sprintf("ownerReferences: [{apiVersion: %s, kind: ContentConfiguration, name: page, uid: %s}]", ui.GroupVersion, must(w.cc("page")()).UID)
+		}
+		busy, ownedByPage := withPage("busy")
+		for _, name := range []string{"child", "doomed"} {
+			busy.put(name, nil, inline(ui.ContentTypeJSON, page(name)))
+		}
+		busy.patch(&ui.ContentConfiguration{}, "child", "metadata: {"+ownedByPage+"}")
+		owner, ownedByPage := withPage("owner")
+		owner.apply("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: default, name: dependent, " + ownedByPage + "}}")
+
+		front := p.newBalancer(p.KCPURL())
+		front.precede.Store(new(func(r *http.Request) {
+			defer GinkgoRecover()
+			if r.Method == http.MethodDelete && strings.HasSuffix(r.URL.Path, "/apibindings/"+unsplitExport) {
+				busy.patch(&ui.ContentConfiguration{}, "page", fmt.Sprintf("spec: {inlineConfiguration: {content: %q}}", page("Late")))
+				busy.put("new", nil, inline(ui.ContentTypeJSON, page("New")))
+				busy.remove(&ui.ContentConfiguration{}, "doomed")
+			}
+		}))
+		cmd := p.home.command("souk", "migrate", "--live", "--apply", "--unbind-unused")
+		cmd.Args = append(cmd.Args, "--server="+front.URL)
+		Expect(run(cmd)).To(diagnose("! root:providers:owner: kcp would delete ConfigMap default/dependent"))
+
+		Expect(boundTo(busy)).To(SatisfyAll(ContainElement("ui:"+ui.ExportName), Not(ContainElement(unsplitExport))))
+		Expect(slices.Collect(maps.Keys(busy.all(ui.GroupVersion.String(), "ContentConfiguration")))).To(ConsistOf("page", "child", "new"))
+		moved := must(busy.cc("page")())
+		Expect(moved.Spec.InlineConfiguration.Content).To(Equal(page("Late")))
+		Expect(must(busy.cc("child")()).OwnerReferences).To(ConsistOf(HaveField("UID", moved.UID)))
+		Expect(boundTo(owner)).To(ContainElement(unsplitExport))
+		Expect(owner.kubectl("", "get", "configmap", "dependent")).To(printing("dependent"))
 	})
 })
 

@@ -177,6 +177,29 @@ spec:
 		Expect(spy.header("Accept")()).To(BeEmpty())
 	})
 
+	It("shows only the chosen key of a Secret, and only when asked", func() {
+		tenant.apply("{apiVersion: v1, kind: Secret, metadata: {namespace: default, name: login}, stringData: {user: shown-user, password: hidden-password}}")
+		tenant.content("list", nil, withNodes(`{"entityType":"main","pathSegment":"logins","label":"Logins","url":"/assets/portal-ui-wc.js#generic-list-view","webcomponent":{"selfRegistered":true},`+
+			`"context":{"resourceDefinition":{"group":"","version":"v1","plural":"secrets","kind":"Secret","scope":"Namespaced",`+
+			`"ui":{"listView":{"fields":[{"label":"User","property":"data","propertyField":{"key":"user","transform":["decode"]}}]}}}}}`))
+		t := tenant.browse()
+		anyOf := func(values ...string) OmegaMatcher {
+			for _, value := range values {
+				values = append(values, base64.StdEncoding.EncodeToString([]byte(value)))
+			}
+			return MatchRegexp(strings.Join(values, "|"))
+		}
+		for _, link := range []string{"Logins", "login"} {
+			t.press(link)
+			t.shows("h1", link)
+			t.focus("Show")
+			Expect(t.HTML()).NotTo(anyOf("shown-user", "hidden-password"))
+			t.press("Show")
+			t.shows("main", "shown-user")
+			Expect(t.HTML()).NotTo(anyOf("hidden-password"))
+		}
+	})
+
 	DescribeTable("lists, shows, creates and deletes resources", func(definition, child string) {
 		tenant.install("databases.example.com")
 		tenant.content("list", nil, withNodes(`{"entityType":"main","pathSegment":"stores","label":"Stores","url":"/assets/portal-ui-wc.js#generic-list-view",`+
@@ -191,8 +214,10 @@ spec:
 		for text, problem := range map[string]string{
 			"kind: [":                             "line 1",
 			"# A\n\napiVersion: v1\nkind: Secret": "line 3 must have apiVersion databases.example.com/v1",
-			database("a", "") + "---\n" + database("b", "sizeGiB: 0"): "spec.sizeGiB",
-			database("a", "size: 1"):                                  `unknown field "spec.size"`,
+			database("a", "") + "---\n" + database("b", "sizeGiB: 0"):             "spec.sizeGiB",
+			database("a", "") + "---\n" + database("a", ""):                       "same metadata.name",
+			database("a", "") + "---\n" + database("b, resourceVersion: '7'", ""): "metadata.resourceVersion",
+			database("a", "size: 1"):                                              `unknown field "spec.size"`,
 		} {
 			t.fill("YAML", text)
 			t.press("Create")

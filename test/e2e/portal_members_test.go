@@ -1,11 +1,14 @@
 package e2e_test
 
 import (
+	"fmt"
 	"net/http"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/localstack"
 )
@@ -21,7 +24,7 @@ var _ = Describe("The portal's members page", Ordered, ContinueOnFailure, func()
 	It("adds, changes and removes members, and warns before the last admin goes", func() {
 		guest, t := tenant.as(localstack.GlobexAdmin), tenant.browse()
 		may := func(verb string) func() string {
-			return func() string { return guest.kubectl("", "auth", "can-i", verb, "secrets").Out }
+			return func() string { return guest.kubectl("", "auth", "can-i", verb, "configmaps").Out }
 		}
 		t.press("Members")
 		t.press("Remove acme-admin")
@@ -59,6 +62,34 @@ var _ = Describe("The portal's members page", Ordered, ContinueOnFailure, func()
 		t.press("Remove globex-admin")
 		t.confirm("Remove")
 		Eventually(get(guest.http(), guest.Config.Host+"/apis")).Should(haveCode(http.StatusForbidden))
+	})
+
+	It("lets a Viewer read what is installed, also later, but no Secret and no customer's object", func() {
+		provider, group := newAuthor(), newGroup()
+		provider.publish(group, "{resource: secrets, all: true}")
+		for _, w := range []*workspace{provider, tenant} {
+			t := w.signIn(stack.PortalURL())
+			t.press("Members")
+			t.press("Add a member")
+			t.fill("Name", localstack.GlobexAdmin)
+			t.tick("Viewer")
+			t.confirm("Add")
+			t.visit("about:blank")
+		}
+		tenant.install(group)
+		tenant.createWidgets(group, "private")
+		viewer := tenant.as(localstack.GlobexAdmin)
+		Eventually(viewer.widgets(group)).Should(HaveKey("private"))
+		Expect(viewer.List(ctx, &corev1.SecretList{})).To(beForbidden())
+
+		viewer = provider.as(localstack.GlobexAdmin)
+		Eventually(viewer.offeringNamed(group)).Should(beReady(marketplace.ReasonListed))
+		Expect(viewer.Export(ctx, group)).NotTo(BeNil())
+		for _, path := range []string{"/api/v1/secrets", "/apis/" + group + "/v1/widgets"} {
+			content := fmt.Sprintf("%s/services/apiexport/%s/%s/clusters/*%s", stack.KCPURL(), provider.cluster, group, path)
+			Eventually(get(provider.http(), content)).Should(haveCode(http.StatusOK))
+			Expect(get(viewer.http(), content)()).To(haveCode(http.StatusForbidden))
+		}
 	})
 
 	It("removes just the member who was shown, whatever happens to their binding while the dialog is open", func() {

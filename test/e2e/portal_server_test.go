@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"io"
 	"net/http"
 	"net/http/cookiejar"
 
@@ -31,17 +32,20 @@ var _ = Describe("The portal's server", Ordered, ContinueOnFailure, func() {
 		portal, user = startReplica(localstack.Portal, "--kubeconfig="+stack.Path("kubeconfig")), &http.Client{Jar: must(cookiejar.New(nil))}
 		key = decode[map[string]string](post(user, portal.url, "/auth/token", login()).Body)["key"]
 	})
-	watch := func(origin, key string) (*websocket.Conn, error) {
+	watchAt := func(path, origin, key string) (*websocket.Conn, error) {
 		socket, _, err := websocket.Dial(ctx, portal.url+"/api/watch", &websocket.DialOptions{HTTPClient: user, HTTPHeader: http.Header{"Origin": {origin}}})
 		if err == nil {
 			DeferCleanup(func() { _ = socket.CloseNow() })
-			Expect(wsjson.Write(ctx, socket, map[string]string{"key": key, "path": acme + "/api/v1/configmaps?watch=true&labelSelector=none"})).To(Succeed())
+			Expect(wsjson.Write(ctx, socket, map[string]string{"key": key, "path": path})).To(Succeed())
 			_, _, err = socket.Read(ctx)
 		}
 		if err != nil {
 			return nil, err
 		}
 		return socket, nil
+	}
+	watch := func(origin, key string) (*websocket.Conn, error) {
+		return watchAt(acme+"/api/v1/configmaps?watch=true&labelSelector=none", origin, key)
 	}
 
 	It("has no authority of its own, and passes on no header that would lend any", func() {
@@ -69,6 +73,27 @@ var _ = Describe("The portal's server", Ordered, ContinueOnFailure, func() {
 
 		Expect(post(user, portal.url, "/auth/token", login(), "Host: portal.example", "Origin: http://portal.example")).To(beStatus(http.StatusForbidden, "https"))
 		Expect(post(user, portal.url, "/auth/token", login(), "Host: portal.example", "Origin: https://portal.example").Header.Get("Set-Cookie")).To(ContainSubstring("Secure"))
+	})
+
+	It("ends the watches of a member who loses the right to them", func() {
+		tenant := newTenant()
+		tenant.grant(localstack.GlobexAdmin, "{apiGroups: [''], resources: [configmaps], verbs: [watch]}")
+		member := tenant.as(localstack.GlobexAdmin)
+		Eventually(func() string { return member.kubectl("", "auth", "can-i", "watch", "configmaps").Out }).Should(HavePrefix("yes"))
+		key = decode[map[string]string](post(user, portal.url, "/auth/token", `{"token":"`+member.Config.BearerToken+`"}`).Body)["key"]
+		path := "/api/kcp" + tenant.Path.RequestPath() + "/api/v1/configmaps?watch=true&labelSelector=none"
+		socket := must(watchAt(path, portal.url, key))
+		req := must(http.NewRequestWithContext(ctx, http.MethodGet, portal.url+path, http.NoBody))
+		req.Header.Set("X-Souk-Key", key)
+		plain := must(user.Do(req)) //nolint:bodyclose // It is closed after the spec.
+		DeferCleanup(plain.Body.Close)
+		Expect(plain.StatusCode).To(Equal(http.StatusOK))
+
+		tenant.grant(localstack.GlobexAdmin, "")
+		_, _ = io.Copy(io.Discard, plain.Body)
+		Expect(ctx.Err()).NotTo(HaveOccurred(), "the watch has lasted as long as the spec may")
+		_, _, err := socket.Read(ctx)
+		Expect(err).To(MatchError(SatisfyAll(ContainSubstring("4403"), ContainSubstring("may no longer watch configmaps"))))
 	})
 
 	It("ends a session's watches when it signs out, and stops cleanly with others open", func() {

@@ -8,6 +8,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
@@ -75,6 +76,19 @@ var _ = Describe("The portal's marketplace", Ordered, ContinueOnFailure, func() 
 		t.focus("Install")
 		Expect(t.eval(`() => window.sameDocument`)()).To(BeTrue())
 		t.note(func() { Expect(t.hosts).To(Equal(map[string]bool{stack.PortalURL(): true, stack.PagesURL(): true})) })
+	})
+
+	It("ends a terminal's shell when its user signs out", func() {
+		tenant := newTerminalUser()
+		t := tenant.browse()
+		t.press("Terminal")
+		t.runs("echo pid=$$ done-$?", "done-0")
+		pid := lastNumber(gbytes.BufferWithBytes([]byte(must(t.text(".xterm-rows")()).(string))), "pid")
+		Expect(alive(pid)()).To(BeTrue())
+		// The page gets no chance to clear up.
+		must(t.eval(`() => fetch("/api/session", {method: "DELETE", headers: {"X-Souk-Key": localStorage["souk.key"]}})`)())
+		Eventually(alive(pid)).Should(BeFalse())
+		Eventually(tenant.all).WithArguments(terminal.GroupVersion.String(), "Terminal").Should(BeEmpty())
 	})
 
 	It("shows a second tenant nothing of the first", func() {
@@ -145,7 +159,7 @@ var _ = Describe("The portal's marketplace", Ordered, ContinueOnFailure, func() 
 		provider.export(group, group, "{resource: configmaps, all: true}", "{resource: secrets, all: true}")
 		t.press("Review the access")
 		t.shows("dialog", "all Secrets")
-		Expect(t.text("dialog")()).NotTo(ContainSubstring("ConfigMaps"))
+		Expect(t.text(`dialog [aria-label^="The provider asks to"]`)()).NotTo(ContainSubstring("ConfigMaps"))
 		t.confirm("Grant the access")
 		t.lacks("main", "Review the access")
 		Expect(tenant.raw("APIBinding", group).Object["spec"]).To(HaveKeyWithValue("permissionClaims", ConsistOf(

@@ -3,9 +3,7 @@ package e2e_test
 import (
 	"net/http"
 	"strings"
-	"sync"
 
-	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
@@ -136,6 +134,23 @@ var _ = Describe("A TenantConfig", Ordered, ContinueOnFailure, func() {
 		Expect(why(goldEntry, tenant)).To(printing("it cannot be understood"))
 	})
 
+	It("points at a mistyped path or field, in its status and in souk doctor", func() {
+		show("acme", "providers: "+named(gold.Path))
+		Eventually(stack.doctor).Should(printing("every TenantConfig is in force as it was written"))
+
+		configure("TenantConfig", "acme", "{workspaces: %s, providers: %s}", named("root:orgs:acne"), named(gold.Path))
+		const path = "spec.workspaces.nameSelector.matchNames[0] (root:orgs:acne)"
+		Eventually(configNamed[lookup.TenantConfig]("acme")).Should(beUnready(lookup.ReasonUnmatchedWorkspace, path))
+		Expect(stack.doctor()).To(diagnose("TenantConfig acme", path))
+
+		Expect(operator().applyFile(configFile("TenantConfig", "acme", "{workspaces: %s, clusters: %s, provider: %s}", named(tenant.Path), named("*"), named(gold.Path)), "--validate=false")).To(haveCode(0))
+		Eventually(configNamed[lookup.TenantConfig]("acme")).Should(beUnready(lookup.ReasonUnknownField, "spec.provider,"))
+		Expect(stack.doctor()).To(diagnose("TenantConfig acme", "spec.provider,"))
+
+		show("acme", "providers: "+named(gold.Path))
+		Eventually(configNamed[lookup.TenantConfig]("acme")).Should(beReady(lookup.ReasonAccepted))
+	})
+
 	It("gives nothing more to a tenant or provider who forges a path, or hides a child's", func() {
 		child := stack.newWorkspace(tenant.Path.Join("a"), localstack.TenantType, localstack.AcmeAdmin)
 		show("acme", "providers: "+named(gold.Path))
@@ -155,18 +170,11 @@ var _ = Describe("A TenantConfig", Ordered, ContinueOnFailure, func() {
 
 	It("keeps a service from getting ready while it cannot be read", func() {
 		core := stack.enter(localstack.Platform.Join("core"), localstack.Admin)
-		slice := func(partition string) {
-			core.patch(&apisv1alpha1.APIExportEndpointSlice{}, lookup.ExportName, "spec: {partition: "+partition+"}")
-		}
 		show("acme", "providers: "+named(gold.Path))
 		seesOnly(tenant, goldEntry)
-		mend := sync.OnceFunc(func() { slice("null") })
-		defer mend()
-		// The slice of a partition that does not exist lists no shard.
-		slice("none")
-		Eventually(fetch[apisv1alpha1.APIExportEndpointSlice](core, lookup.ExportName)).Should(HaveField("Status.APIExportEndpoints", BeEmpty()))
+		mend := core.emptySlice(lookup.ExportName)
 		replica := launchReplica(virtualWorkspace)
-		Eventually(get(http.DefaultClient, replica.healthURL+"/readyz/catalog")).Should(HaveField("Body", ContainSubstring("has the binding of the workspace")))
+		Eventually(get(http.DefaultClient, replica.healthURL+"/readyz/catalog")).Should(HaveField("Body", ContainSubstring("kcp does not fill")))
 		list := get(tenant.http(), tenant.servedBy(replica.url).Host+entriesPath)
 		Eventually(list).Should(beRetryable("filling its caches"))
 		seesOnly(tenant, goldEntry)

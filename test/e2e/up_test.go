@@ -103,12 +103,17 @@ var _ = Describe("souk up", func() {
 		Expect(alive(job)()).To(BeFalse())
 
 		By("starting again, without the UI module")
-		ready("--api-only")
+		session = ready("--api-only")
 		Expect(listening(ports)).To(Equal(ports[:3]))
 		Expect([]string{value("KCP_URL"), value("ACME_TOKEN"), value("PORTAL_URL")}).To(Equal([]string{kcpURL, token, ""}))
 		Expect(shell("source .souk/env; kubectl --context acme get queues; bin/souk --context acme marketplace list --installed")).To(printing("orders", "queues.example.com"))
 		Eventually(func() result { return shell("source .souk/env; bin/souk --context acme marketplace list") }).
 			Should(SatisfyAll(printing("queues.example.com", "apibinding/terminal.platform-mesh.io", "(no longer offered)"), Not(HaveField("Out", ContainSubstring("platform-mesh.io-souk-")))))
+
+		By("killing it")
+		session.Kill()
+		Eventually(filepath.Join(dir, ".souk", "env")).ShouldNot(BeAnExistingFile())
+		Eventually(listening).WithArguments(ports).Should(BeEmpty())
 	})
 
 	It("says what is wrong before it starts anything", func() {

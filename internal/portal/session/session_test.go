@@ -104,3 +104,27 @@ func TestConcurrentRequestsRenewOnce(t *testing.T) {
 	}
 	requests.Wait()
 }
+
+func TestTheEndIsForeseenWhileTheTokenStillWorks(t *testing.T) {
+	for name, c := range map[string]struct {
+		after   time.Duration
+		renewal error
+		want    bool
+	}{
+		"time is left":    {after: time.Minute, renewal: ErrEnded},
+		"it is renewed":   {after: 590 * time.Second},
+		"issuer down":     {after: 590 * time.Second, renewal: errors.New("down")},
+		"renewal refused": {after: 590 * time.Second, renewal: ErrEnded, want: true},
+	} {
+		st, now := NewStore(), time.Unix(1e9, 0)
+		st.now = func() time.Time { return now }
+		s := open(t, st, Login{Token: Token{Value: "old", Expiry: now.Add(10 * time.Minute), Renew: func(context.Context) (Token, error) { return Token{Value: "new"}, c.renewal }}})
+		now = now.Add(c.after)
+		if got := s.EndsWithin(20 * time.Second); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+		if s.End(); !s.EndsWithin(0) || s.LastToken() == "" {
+			t.Errorf("%s: after the end, the token is %q", name, s.LastToken())
+		}
+	}
+}
