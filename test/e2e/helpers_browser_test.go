@@ -81,7 +81,7 @@ func newTab() *tab {
 	DeferCleanup(func() {
 		if stop(); CurrentSpecReport().Failed() {
 			text, _ := t.text("body")()
-			report("The page %s shows:\n%s", must(t.Info()).URL, text)
+			GinkgoWriter.Printf("The page %s shows:\n%s\n", must(t.Info()).URL, text)
 		}
 		Expect(profile.Close()).To(Succeed())
 		t.note(func() { Expect(t.errors).To(BeEmpty()) })

@@ -29,7 +29,7 @@ func command(binary string, args ...string) *exec.Cmd {
 
 func start(cmd *exec.Cmd) *gexec.Session {
 	GinkgoHelper()
-	report("$ %s", cmd)
+	report("$ " + cmd.String())
 	session := must(gexec.Start(cmd, GinkgoWriter, GinkgoWriter))
 	DeferCleanup(func() { session.Terminate().Wait() })
 	return session

@@ -92,7 +92,7 @@ var _ = Describe("A tenant's objects", func() {
 		tenant.patch(held, "one", "metadata: {finalizers: [example.com/backup]}")
 		DeferCleanup(tenant.patch, held, "one", "metadata: {finalizers: null}")
 		tenant.remove(tenant.Version.NewBinding(), group)
-		tenant.sees(name, inPhase(marketplace.PhaseUninstalling), HaveField("Status.Message", ContainSubstring("example.com/backup")))
+		tenant.sees(name, HaveField("Status.Reason", marketplace.ReasonUninstalling), HaveField("Status.Message", ContainSubstring("example.com/backup")))
 		Expect(tenant.marketplace("uninstall", group, "--yes", "--timeout=5s")).To(failWith("kcp goes on deleting its objects", "example.com/backup"))
 	})
 })

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v25c5e88b52.marketplaceentries.marketplace.platform-mesh.io
+  name: v9cfdf00ec9.marketplaceentries.marketplace.platform-mesh.io
 spec:
   group: marketplace.platform-mesh.io
   names:
@@ -125,8 +125,9 @@ spec:
                           type: object
                       type: object
                     permissionClaims:
-                      description: permissionClaims is the access that the provider
-                        asks for.
+                      description: |-
+                        permissionClaims are the claims as the provider wrote them, from which a
+                        client builds a binding. The entry's status.claims says what they allow.
                       items:
                         description: PermissionClaim is access to a tenant's objects
                           that a provider asks for.
@@ -198,8 +199,8 @@ spec:
                             description: resource is the claimed resource.
                             type: string
                           resourceSelector:
-                            description: resourceSelector picks objects by name, as
-                              in v1alpha1.
+                            description: resourceSelector names objects, as in v1alpha1.
+                              kcp does not enforce it.
                             items:
                               description: ResourceSelector picks objects by name
                                 or namespace.
@@ -214,8 +215,8 @@ spec:
                             type: array
                             x-kubernetes-list-type: atomic
                           verbs:
-                            description: verbs are what the provider may do, as in
-                              v1alpha2. A v1alpha1 claim has "*".
+                            description: verbs are those that the provider asks for,
+                              as in v1alpha2. A v1alpha1 claim has "*".
                             items:
                               type: string
                             type: array
@@ -764,6 +765,176 @@ spec:
         status:
           description: status says how far this workspace has installed it.
           properties:
+            claims:
+              description: claims gives each permission claim's request and grant,
+                as kcp enforces them.
+              items:
+                description: |-
+                  ClaimStatus is one permission claim, as kcp enforces it in one workspace.
+                  Show this to users, and not the export's own claims, which can seem narrower than they are.
+                properties:
+                  applied:
+                    description: applied is true once kcp has shown the granted objects
+                      to the provider.
+                    type: boolean
+                  effectiveVerbs:
+                    description: |-
+                      effectiveVerbs are the granted verbs that kcp allows at present, given
+                      what the export asks for.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  granted:
+                    description: |-
+                      granted is what the workspace's APIBinding allows. The provider can use
+                      all of it without asking again. It is absent unless the claim is accepted.
+                    properties:
+                      selector:
+                        description: selector limits the objects by label. Without
+                          it, the access is to all of them.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector
+                              requirements. The requirements are ANDed.
+                            items:
+                              description: |-
+                                A label selector requirement is a selector that contains values, a key, and an operator that
+                                relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector
+                                    applies to.
+                                  type: string
+                                operator:
+                                  description: |-
+                                    operator represents a key's relationship to a set of values.
+                                    Valid operators are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: |-
+                                    values is an array of string values. If the operator is In or NotIn,
+                                    the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                    the values array must be empty. This array is replaced during a strategic
+                                    merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: |-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                              map is equivalent to an element of matchExpressions, whose key field is "key", the
+                              operator is "In", and the values array contains only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      verbs:
+                        description: |-
+                          verbs include list and watch for every stored resource, because kcp allows
+                          those under any accepted claim. "*" stands for every verb.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - verbs
+                    type: object
+                  group:
+                    description: group is the claimed API group; empty for the core
+                      group.
+                    type: string
+                  identityHash:
+                    description: identityHash is the identity of the export that serves
+                      the resource, if one does.
+                    type: string
+                  message:
+                    description: message explains how the request and the grant differ,
+                      or why the claim has no effect.
+                    type: string
+                  open:
+                    description: open is true if the entry is installed, and the request
+                      goes beyond the grant.
+                    type: boolean
+                  requested:
+                    description: |-
+                      requested is what accepting the export's claim would allow. It is absent
+                      if the export no longer has the claim.
+                    properties:
+                      selector:
+                        description: selector limits the objects by label. Without
+                          it, the access is to all of them.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector
+                              requirements. The requirements are ANDed.
+                            items:
+                              description: |-
+                                A label selector requirement is a selector that contains values, a key, and an operator that
+                                relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector
+                                    applies to.
+                                  type: string
+                                operator:
+                                  description: |-
+                                    operator represents a key's relationship to a set of values.
+                                    Valid operators are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: |-
+                                    values is an array of string values. If the operator is In or NotIn,
+                                    the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                    the values array must be empty. This array is replaced during a strategic
+                                    merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: |-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                              map is equivalent to an element of matchExpressions, whose key field is "key", the
+                              operator is "In", and the values array contains only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      verbs:
+                        description: |-
+                          verbs include list and watch for every stored resource, because kcp allows
+                          those under any accepted claim. "*" stands for every verb.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - verbs
+                    type: object
+                  resource:
+                    description: resource is the claimed resource.
+                    type: string
+                required:
+                - resource
+                type: object
+              type: array
+              x-kubernetes-list-type: atomic
             message:
               description: message explains the reason.
               type: string
@@ -776,12 +947,14 @@ spec:
               - Blocked
               type: string
             reason:
-              description: reason is the cause of a block, in one word, or Uninstalling.
+              description: |-
+                reason is the cause of a block, in one word. An entry that is not blocked
+                can have Uninstalling, ClaimNotApplied or ClaimInvalid.
               type: string
             unacceptedClaims:
               description: |-
-                unacceptedClaims are the export's claims that the APIBinding has not
-                accepted. The API is served regardless, but the provider may not work.
+                unacceptedClaims are the export's claims that go beyond what the APIBinding
+                grants. The API is served regardless, but the provider may not work.
               items:
                 description: ClaimReference identifies a permission claim.
                 properties:

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v9b99425927.offerings.marketplace.platform-mesh.io
+  name: vb2dbdc2dcd.offerings.marketplace.platform-mesh.io
 spec:
   group: marketplace.platform-mesh.io
   names:
@@ -113,7 +113,8 @@ spec:
           description: status names the entry, or says why there is none.
           properties:
             conditions:
-              description: conditions holds Ready, SchemasFound and PathConfirmed.
+              description: conditions holds Ready, SchemasFound, PathConfirmed and
+                ClaimsValid.
               items:
                 description: Condition contains details for one aspect of the current
                   state of this API Resource.
