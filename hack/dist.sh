@@ -39,7 +39,7 @@ for platform in "$@"; do
   ln -s souk "$stage/$name/bin/kubectl_complete-souk"
   mkdir "$stage/$name/config"
   cp -r config/samples "$stage/charts" "$stage/$name/config"
-  cp -r README.md LICENSE docs "$stage/$name"
+  cp -r README.md CHANGELOG.md LICENSE docs "$stage/$name"
   pack "$name.tar.gz" "$name"
 done
 

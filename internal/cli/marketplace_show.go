@@ -41,6 +41,9 @@ func (m *market) newShow() *cobra.Command {
 		if printer != nil {
 			return printer.PrintObj(entry, cmd.OutOrStdout())
 		}
+		if err := c.CompleteAccess(cmd.Context(), entry); err != nil {
+			return err
+		}
 		describe(cmd.OutOrStdout(), entry)
 		return nil
 	}

@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/access"
-	"github.com/souk-project/souk/internal/catalog"
 	"github.com/souk-project/souk/internal/kcpapi"
 )
 
@@ -50,8 +48,8 @@ func (p *Plan) Rebinds() bool { return p.stranded != nil }
 // PlanInstall finds what stands in the way of installing an entry, and has kcp
 // check by a dry run that the user may bind it. It changes nothing.
 func (c *Client) PlanInstall(ctx context.Context, entry *marketplace.MarketplaceEntry) (*Plan, error) {
-	if slices.Contains(strings.Split(entry.Annotations[marketplace.TruncatedAnnotation], ","), catalog.TruncatedClaims) {
-		return nil, fmt.Errorf("the stored copy of %s is too small for its permission claims; pass --marketplace-url to read the whole entry", entry.Name)
+	if err := requireClaims(entry); err != nil {
+		return nil, err
 	}
 	bindings, err := c.Bindings(ctx)
 	if err != nil {

@@ -14,14 +14,14 @@ import (
 
 // A binding's reference cannot change, so one that has lost its export must be replaced. kcp deletes the objects of the
 // resources in a binding's status, and stores objects by the export's identity. So the objects outlive a binding whose status
-// is cleared first, and the next binding to that identity has them. Only kcp's admin may write that status.
+// is cleared first, and the next binding to that identity has them. Only system:masters may write that status.
 
 // checkRelease has kcp check by a dry run that the user may release a stranded binding.
 func (c *Client) checkRelease(ctx context.Context, stranded *kcpapi.Binding, entry *marketplace.MarketplaceEntry) error {
 	_, err := c.forgetResources(ctx, stranded, client.DryRunAll)
 	if apierrors.IsForbidden(err) {
 		return fmt.Errorf("%w: APIBinding %s refers to a workspace that is gone, and still holds your objects. "+
-			"The platform's operator can bind it anew and keep them as they are, by running `souk marketplace install %[3]s` in %[4]s as kcp's admin. "+
+			"The platform's operator can bind it anew and keep them as they are, by running `souk marketplace install %[3]s` in %[4]s as a member of system:masters. "+
 			"Or run `souk marketplace uninstall %[3]s --save FILE`, install it again, and run `kubectl apply -f FILE`", ErrObstacle, stranded.Name, entry.Name, c.Workspace)
 	}
 	return err

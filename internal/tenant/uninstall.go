@@ -17,8 +17,8 @@ import (
 // CheckUninstall refuses a binding that a module needs, and has kcp check by a dry run that the user may delete it.
 func (c *Client) CheckUninstall(ctx context.Context, in Installation) error {
 	if len(in.NeededBy) > 0 {
-		return fmt.Errorf("APIBinding %s is needed by the enabled module %s, for every tenant. `souk modules disable %s` switches that off",
-			in.Name, strings.Join(in.NeededBy, " and the module "), in.NeededBy[0])
+		return fmt.Errorf("APIBinding %s is needed by the enabled module %s, for every tenant. To uninstall it, first run `souk modules disable %s`",
+			in.Name, strings.Join(in.NeededBy, " and the module "), strings.Join(in.NeededBy, "` and `souk modules disable "))
 	}
 	return c.deleteBinding(ctx, in.Binding, client.DryRunAll)
 }

@@ -140,13 +140,26 @@ var _ = Describe("A provider's access", func() {
 		for _, args := range [][]string{{"show", name}, {"install", name, "--dry-run"}} {
 			Expect(tenant.marketplace(args...)).To(SatisfyAll(printing("secrets: read, create, change and delete (all of them)"), HaveField("Out", Not(ContainSubstring("only-this")))))
 		}
+		provider.claim(group, "{resource: events, all: true}")
+		claimsAre(metav1.ConditionTrue, marketplace.ReasonValid, "")
 		if tenant.Version == kcpapi.V1alpha2 {
 			provider.claim(group, "{resource: configmaps, verbs: [create]}")
 			claimsAre(metav1.ConditionFalse, marketplace.ReasonReadImplied, "configmaps")
 			Eventually(func() result { return tenant.marketplace("show", name) }).Should(printing("configmaps: create, list, watch (all of them)"))
 		}
-		provider.claim(group, "{resource: events, all: true}")
-		claimsAre(metav1.ConditionTrue, marketplace.ReasonValid, "")
+	})
+
+	It("is not shown as none where a stored entry has no room for it", func() {
+		var claims []string
+		for i := range 40 {
+			claims = append(claims, fmt.Sprintf("{group: lost.example.com, resource: things%d, all: true, identityHash: %s}", i, strings.Repeat("ab", 32)))
+		}
+		name := provider.publish(group, claims...)
+		tenant.bind("mine", tenant.sees(name))
+		Eventually(tenant.stored(name)).Should(SatisfyAll(inPhase(marketplace.PhaseInstalled), HaveField("Status.Claims", BeEmpty())))
+		cmd := tenant.command("souk", "marketplace", "show", name)
+		cmd.Env = append(cmd.Env, "MARKETPLACE_URL=")
+		Expect(run(cmd).Out).To(MatchRegexp(`Granted: +things0.lost.example.com: read`))
 	})
 
 	It("is shown apart from a wider request, which the command line accepts without touching any object", func() {

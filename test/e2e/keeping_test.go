@@ -14,6 +14,7 @@ import (
 	"github.com/onsi/gomega/gexec"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
@@ -34,9 +35,11 @@ var _ = Describe("A tenant's objects", func() {
 	})
 
 	It("come back with a provider's workspace that is restored, even if the binding is by logical cluster", func() {
-		stranded := newTenant()
-		Expect(stranded.Create(ctx, stranded.Version.BindingTo("mine", provider.cluster.String(), &stranded.sees(name).Spec.APIExport))).To(Succeed())
-		stranded.createWidgets(group, "theirs")
+		stranded, alone := newTenant(), newTenant()
+		for _, w := range []*workspace{stranded, alone} {
+			Expect(w.Create(ctx, w.Version.BindingTo("mine", provider.cluster.String(), &w.sees(name).Spec.APIExport))).To(Succeed())
+			w.createWidgets(group, "theirs")
+		}
 		before := []map[string]string{must(tenant.widgets(group)()), must(stranded.widgets(group)())}
 		identity := must(fetch[corev1.Secret](client.NewNamespacedClient(provider, "kcp-system"), group)())
 
@@ -51,12 +54,21 @@ var _ = Describe("A tenant's objects", func() {
 		tenant.sees(restored, inPhase(marketplace.PhaseInstalled))
 
 		stranded.sees(restored, inPhase(marketplace.PhaseBlocked), HaveField("Status.Reason", marketplace.ReasonExportMoved))
-		Expect(stranded.marketplace("install", restored, "--yes")).To(failWith("still holds your objects", "as kcp's admin", "--save FILE"))
-		Expect(stranded.as(localstack.Admin).marketplace("install", restored, "--yes")).To(printing("its objects stay as they are", "Installed"))
+		Expect(stranded.marketplace("install", restored, "--yes")).To(failWith("still holds your objects", "system:masters", "--save FILE"))
+		rebind := stranded.command("souk", "marketplace", "install", restored, "--yes")
+		rebind.Args = append(rebind.Args, "--token="+must(clientcmd.LoadFromFile(stack.Path(localstack.KCP, "admin.kubeconfig"))).AuthInfos["shard-admin"].Token)
+		Expect(run(rebind)).To(printing("its objects stay as they are", "Installed"))
 		stranded.sees(restored, inPhase(marketplace.PhaseInstalled), HaveField("Spec.APIBindingName", "mine"))
 		for i, w := range []*workspace{tenant, stranded} {
 			Eventually(w.widgets(group)).Should(SatisfyAll(Not(BeEmpty()), Equal(before[i])))
 		}
+
+		By("doing without the operator")
+		file := filepath.Join(GinkgoT().TempDir(), "widgets.yaml")
+		alone.sees(restored, inPhase(marketplace.PhaseBlocked))
+		Expect(alone.marketplace("uninstall", restored, "--yes", "--save="+file)).To(printing("Saved 1 object", "Uninstalled"))
+		alone.install(group)
+		Expect(alone.applyFile(readFile(file))).To(printing("theirs created"))
 	})
 
 	It("can be saved before an uninstall, and applied after the next install", func() {

@@ -9,7 +9,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
@@ -116,14 +115,13 @@ var _ = Describe("The portal, where access is granted and objects are deleted,",
 		t.shows("dialog", "The enabled module portal needs this")
 		Expect(t.text("dialog footer button")()).To(Equal("Close"))
 
-		Eventually(tenant.navigation()).ShouldNot(BeEmpty())
-		pages := must(tenant.navigation()())
+		before := must(home.cc("portal-main")())
+		// The sample is the operator's own, and goes with the binding.
+		DeferCleanup(home.apply, readFile(repository+"/config/samples/content/platform.yaml"))
 		Expect(home.kubectl("", "delete", "apibinding", home.bindingTo(ui.ExportName))).To(printing("deleted"))
 		Eventually(func() ([]*kcpapi.Binding, error) { return home.Version.ListBindings(ctx, home) }).
-			Should(ContainElement(SatisfyAll(HaveField("ExportName", ui.ExportName), HaveField("Bound", true), HaveField("NeededBy", ConsistOf("portal")))))
-		Eventually(func() map[string]unstructured.Unstructured {
-			return home.all(ui.GroupVersion.String(), "ContentConfiguration")
-		}).ShouldNot(BeEmpty())
-		Eventually(tenant.navigation()).Should(Equal(pages))
+			Should(ContainElement(SatisfyAll(HaveField("ExportName", ui.ExportName), HaveField("Bound", true), HaveField("NeededBy", ConsistOf("portal", "ui")))))
+		Eventually(home.cc("portal-main")).Should(SatisfyAll(HaveField("ObjectMeta.UID", Not(Equal(before.GetUID()))), haveResult(Not(BeEmpty()))))
+		tenant.browse().shows("nav", "Marketplace", "Members")
 	})
 })

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/cookiejar"
+	"strings"
 
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
@@ -81,8 +82,10 @@ var _ = Describe("The portal's server", Ordered, ContinueOnFailure, func() {
 		member := tenant.as(localstack.GlobexAdmin)
 		Eventually(func() string { return member.kubectl("", "auth", "can-i", "watch", "configmaps").Out }).Should(HavePrefix("yes"))
 		key = decode[map[string]string](post(user, portal.url, "/auth/token", `{"token":"`+member.Config.BearerToken+`"}`).Body)["key"]
-		path := "/api/kcp" + tenant.Path.RequestPath() + "/api/v1/configmaps?watch=true&labelSelector=none"
-		socket := must(watchAt(path, portal.url, key))
+		path := "/api/kcp" + tenant.Path.RequestPath() + "/api/v1/configmaps?watch=true"
+		socket := must(watchAt(path+"&labelSelector=none", portal.url, key))
+		// A plain request is buffered, so this one needs more than the buffer holds.
+		tenant.apply("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: default, name: large}, data: {a: %s}}", strings.Repeat("x", 100_000))
 		req := must(http.NewRequestWithContext(ctx, http.MethodGet, portal.url+path, http.NoBody))
 		req.Header.Set("X-Souk-Key", key)
 		plain := must(user.Do(req)) //nolint:bodyclose // It is closed after the spec.
@@ -90,8 +93,12 @@ var _ = Describe("The portal's server", Ordered, ContinueOnFailure, func() {
 		Expect(plain.StatusCode).To(Equal(http.StatusOK))
 
 		tenant.grant(localstack.GlobexAdmin, "")
-		_, _ = io.Copy(io.Discard, plain.Body)
-		Expect(ctx.Err()).NotTo(HaveOccurred(), "the watch has lasted as long as the spec may")
+		ended := make(chan struct{})
+		go func() {
+			defer close(ended)
+			_, _ = io.Copy(io.Discard, plain.Body)
+		}()
+		Eventually(ended).Should(BeClosed())
 		_, _, err := socket.Read(ctx)
 		Expect(err).To(MatchError(SatisfyAll(ContainSubstring("4403"), ContainSubstring("may no longer watch configmaps"))))
 	})

@@ -7,12 +7,15 @@ import (
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
+	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	kcpcorev1alpha1 "github.com/kcp-dev/sdk/apis/core/v1alpha1"
 	tenancyv1alpha1 "github.com/kcp-dev/sdk/apis/tenancy/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
@@ -102,6 +105,26 @@ var _ = Describe("Two shards behind the front-proxy", Ordered, func() {
 			Eventually(pair.tenant.navigation()).Should(HaveKeyWithValue("page", page(pair.group)))
 		}
 		Expect(p.doctor()).To(printing("marketplace.platform-mesh.io has", "on 2 shards", "0 failures"))
+	})
+
+	It("ends a service account's token on every shard when its Secret is deleted", func() {
+		core := p.enter(localstack.Platform.Join(paths.CoreWorkspace), localstack.Admin)
+		core.apply(`{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token,
+metadata: {namespace: souk-system, name: spare, annotations: {kubernetes.io/service-account.name: %s}}}`, virtualWorkspace)
+		secret := fetch[corev1.Secret](client.NewNamespacedClient(core, "souk-system"), "spare")
+		Eventually(secret).Should(HaveField("Data", HaveKey("token")))
+		bearer := "Authorization: Bearer " + string(must(secret()).Data["token"])
+		endpoints := must(fetch[apisv1alpha1.APIExportEndpointSlice](core, marketplace.TenantExportName)()).Status.APIExportEndpoints
+		Expect(endpoints).To(HaveLen(2))
+		answers := func(code int) {
+			GinkgoHelper()
+			for _, endpoint := range endpoints {
+				Eventually(get(must(rest.HTTPClientFor(rest.AnonymousClientConfig(core.Config))), endpoint.URL+"/clusters/*"+entriesPath, bearer)).Should(haveCode(code), endpoint.URL)
+			}
+		}
+		answers(http.StatusOK)
+		Expect(core.Delete(ctx, must(secret()))).To(Succeed())
+		answers(http.StatusUnauthorized)
 	})
 
 	It("serves a user whom only the front-proxy knows, where kcp lets them in", func() {

@@ -49,12 +49,12 @@ var _ = Describe("A binary that starts while an endpoint slice is empty", func()
 		Eventually(tenant.navigation()).Should(HaveKey("page"))
 	})
 	home := func(name string) *workspace { return stack.enter(localstack.Platform.Join(name), localstack.Admin) }
-	doubts := func(healthURL string) {
+	doubts := func(checkURL string) {
 		GinkgoHelper()
-		Eventually(get(http.DefaultClient, healthURL+"/readyz/catalog")).Should(HaveField("Body", ContainSubstring("kcp does not fill APIExportEndpointSlice")))
+		Eventually(get(http.DefaultClient, checkURL)).Should(HaveField("Body", ContainSubstring("kcp does not fill APIExportEndpointSlice")))
 	}
 
-	DescribeTable("gives no false empty list", func(binary, workspace, slice, path string) {
+	DescribeTable("gives no false empty list", func(binary, workspace, slice, check, path string) {
 		right := listing(map[string]string{entriesPath: name, contentPath: "page"}[path])
 		settles := func(r *replica) {
 			GinkgoHelper()
@@ -69,7 +69,7 @@ var _ = Describe("A binary that starts while an endpoint slice is empty", func()
 		}
 		mend := home(workspace).emptySlice(slice)
 		replica := launchReplica(binary)
-		doubts(replica.healthURL)
+		doubts(replica.healthURL + "/readyz/" + check)
 		Eventually(get(tenant.http(), tenant.servedBy(replica.url).Host+path)).Should(beRetryable("filling its caches"))
 		mend()
 		settles(replica)
@@ -80,8 +80,8 @@ var _ = Describe("A binary that starts while an endpoint slice is empty", func()
 		home(workspace).remakeSlice(slice)
 		settles(replica)
 	},
-		Entry("of entries", virtualWorkspace, "core", marketplace.ProviderExportName, entriesPath),
-		Entry("of content", contentWorkspace, localstack.UIWorkspace, ui.ExportName, contentPath),
+		Entry("of entries", virtualWorkspace, "core", marketplace.ProviderExportName, "catalog", entriesPath),
+		Entry("of content", contentWorkspace, localstack.UIWorkspace, ui.ExportName, "content", contentPath),
 	)
 
 	It("deletes no stored entry", func() {
@@ -89,7 +89,7 @@ var _ = Describe("A binary that starts while an endpoint slice is empty", func()
 		before, process := must(tenant.stored(name)()), pause(controller)
 		mend := home("core").emptySlice(marketplace.ProviderExportName)
 		process.Launch(ctx)
-		doubts(process.HealthURL)
+		doubts(process.HealthURL + "/readyz/catalog")
 		Expect(metric(process.MetricsURL, writesMetric)).To(BeZero())
 		mend()
 		Expect(process.AwaitReady(ctx)).To(Succeed())
