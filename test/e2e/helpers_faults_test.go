@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"crypto/tls"
+	"encoding/json"
 	"fmt"
 	"log"
 	"net/http"
@@ -62,7 +63,7 @@ func (w *witness) agrees() {
 	GinkgoHelper()
 	slim := func(entries []marketplace.MarketplaceEntry) (all []string) {
 		for _, e := range entries {
-			all = append(all, fmt.Sprint(e.Name, e.Labels, e.Spec.DisplayName, e.Spec.Description, e.Spec.APIBindingName, e.Spec.APIExport.Annotations, e.Spec.Kinds, e.Status))
+			all = append(all, fmt.Sprint(e.Name, e.Labels, e.Spec.DisplayName, e.Spec.Description, e.Spec.APIBindingName, e.Spec.APIExport.Annotations, e.Spec.Kinds, string(must(json.Marshal(e.Status)))))
 		}
 		return all
 	}
