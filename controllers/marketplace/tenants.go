@@ -31,7 +31,8 @@ func (r *tenantReconciler) reconcile(ctx context.Context, cluster logicalcluster
 	if len(now.Tenants) == 0 {
 		return nil
 	}
-	workspaces, listings := r.workspaces(now.Rules), r.catalog.Offered()
+	workspaces, all := r.workspaces(now.Rules)
+	listings := r.catalog.Offered()
 	var providers []string
 	for _, listing := range r.catalog.All() {
 		providers = append(providers, listing.Provider().Name)
@@ -43,7 +44,7 @@ func (r *tenantReconciler) reconcile(ctx context.Context, cluster logicalcluster
 		if t := now.Rules.Tenant(config.Name); t != nil && r.configs.Counts(config) {
 			next.Status = matchesOf(t, now.Rules.Clusters, workspaces[t], listings)
 			verdict = verdictOn(t, tenantFacts{
-				dropped: audience.DroppedFields(config), workspaces: workspaces[t], providers: providers, used: r.isUsed(t, now.Clients),
+				dropped: audience.DroppedFields(config), workspaces: all, providers: providers, used: r.isUsed(t, now.Clients),
 				remote: slices.ContainsFunc(now.Rules.Clusters.All, func(c audience.Cluster) bool { return c.Credentials != nil && t.Reaches(c.Subject) }),
 			})
 		}
@@ -56,15 +57,17 @@ func (r *tenantReconciler) reconcile(ctx context.Context, cluster logicalcluster
 	return errors.Join(errs...)
 }
 
-func (r *tenantReconciler) workspaces(rules *audience.Rules) map[*audience.Tenant][]string {
-	byTenant := map[*audience.Tenant][]string{}
+// workspaces returns the paths of each tenant's workspaces, and of all.
+func (r *tenantReconciler) workspaces(rules *audience.Rules) (byTenant map[*audience.Tenant][]string, all []string) {
+	byTenant = map[*audience.Tenant][]string{}
 	for _, cluster := range r.catalog.Tenants() {
 		path := r.catalog.ConfirmedPath(cluster)
+		all = append(all, path.String())
 		for _, t := range rules.Of(path).Tenants {
 			byTenant[t] = append(byTenant[t], path.String())
 		}
 	}
-	return byTenant
+	return byTenant, all
 }
 
 // isUsed reports whether a client of the lookup service may use a tenant.
@@ -77,7 +80,7 @@ func (r *tenantReconciler) isUsed(t *audience.Tenant, clients []*lookup.ClientCo
 // tenantFacts tell whether a TenantConfig does what its author meant.
 type tenantFacts struct {
 	dropped []string
-	// workspaces are the paths of the tenant's, and providers those of all.
+	// workspaces and providers are the paths of all that the platform has.
 	workspaces, providers []string
 	// used is for a tenant that a ClientConfig names, and remote for one that reaches another installation.
 	used, remote bool

@@ -51,7 +51,7 @@ func openInPlace(ctx context.Context, mgr manager.Manager, opts *Options, _ *reg
 	}
 	// Tenants only lend their paths, so terminals do not wait for them.
 	tenants := *old
-	tenants.Slice, tenants.Optional = unsplit.ExportName, true
+	tenants.Slice, tenants.Optional, tenants.Dispensable = unsplit.ExportName, true, true
 	o := origin{terminals: old.Source, tenants: feed.Config{TenantSlice: opts.TenantSlice, Unsplit: &tenants}, trim: func(t *terminal.Terminal) {
 		fleet.DropLastApplied(t)
 		t.Spec.Creator = terminal.Identity{Username: cmp.Or(t.Annotations[ownerAnnotation], t.Annotations[olderOwnerAnnotation])}

@@ -38,15 +38,15 @@ func (e *ClaimError) Error() string {
 
 // RequireClaim returns a ClaimError unless the binding accepts a claim in full.
 func RequireClaim(binding *kcpapi.Binding, claim schema.GroupResource) error {
-	if decision, _ := binding.Decision(claim); !decision.Accepted || decision.Narrowed() || !hasVerbs(decision, binding.Version) {
+	if decision, _ := binding.Decision(claim); !decision.Accepted || decision.Narrowed() || !hasVerbs(decision) {
 		return &ClaimError{Binding: binding.Name, Claim: claim}
 	}
 	return nil
 }
 
 // hasVerbs checks the only claim that is not used by listing, which any accepted claim allows.
-func hasVerbs(decision kcpapi.ClaimDecision, version kcpapi.Version) bool {
-	return decision.GroupResource() != AccessReviewsClaim || version == kcpapi.V1alpha1 || slices.Contains(decision.Verbs, "create")
+func hasVerbs(decision kcpapi.ClaimDecision) bool {
+	return decision.GroupResource() != AccessReviewsClaim || slices.Contains(decision.Verbs, "create") || slices.Contains(decision.Verbs, "*")
 }
 
 // checkTenant says why a workspace cannot be told what it has installed.

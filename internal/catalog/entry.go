@@ -48,6 +48,7 @@ func StatusIn(export *marketplace.APIExport, workspace []*kcpapi.Binding) (strin
 		return "", status
 	}
 	status.Phase, status.Reason = marketplace.PhaseBlocked, marketplace.ReasonExportMoved
+	status.Claims = access.Compare(export.Spec.PermissionClaims, workspace[i], workspace)
 	status.Message = "The provider's workspace was made anew, and the APIBinding still refers to the old one. " +
 		"Uninstalling deletes your objects. `souk marketplace install` with this entry's name says how to keep them."
 	return workspace[i].Name, status

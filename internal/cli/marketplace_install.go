@@ -66,6 +66,10 @@ For an entry that is installed, it shows what the provider asks for beyond the g
 				return err
 			}
 		}
+		if flags.dryRun {
+			say(out, "%s is already installed in %s, as APIBinding %s.", entry.Name, c.Workspace, plan.BindingName)
+			return nil
+		}
 		ctx, cancel := withTimeout(cmd.Context(), flags.timeout)
 		defer cancel()
 		status, err := c.Install(ctx, plan)
@@ -99,7 +103,9 @@ func explainPlan(out, warnings io.Writer, plan *tenant.Plan) {
 	} else {
 		say(out, "It is bound by APIBinding %s, which has not accepted all of its claims. Accepting them leaves your objects as they are.", plan.BindingName)
 	}
-	if len(plan.Access) == 0 {
+	if plan.Rebinds() {
+		say(out, "The workspace's answers to the provider's claims stay as they are.")
+	} else if len(plan.Access) == 0 {
 		say(out, "The provider claims no access to other objects.")
 	}
 	sayList(out, "The workspace grants this access now:", granted(plan.Access))

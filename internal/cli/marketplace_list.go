@@ -108,6 +108,8 @@ func (l *listing) run(cmd *cobra.Command, words []string) error {
 	for _, in := range leftovers {
 		if in.Dangling() {
 			say(stderr, "Warning: APIBinding %s binds the export %s, which is gone. `souk marketplace uninstall %s` removes it.", in.Name, in.ExportName, tenant.BindingPrefix+in.Name)
+		} else if in.Diverted() {
+			say(stderr, "Warning: APIBinding %s is not offered. %s", in.Name, tenant.StandIn(in.Binding).Spec.Description)
 		}
 	}
 	return err

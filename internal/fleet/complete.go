@@ -68,7 +68,12 @@ func (f *Fleet) checkComplete(ctx context.Context, slice *apisv1alpha1.APIExport
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	for _, shard := range f.unlistedShards(ctx, slice) {
-		for _, binding := range f.sample(ctx, shard, slice) {
+		bindings, err := f.sample(ctx, shard, slice)
+		// The address of kcp itself may be a proxy's, which need not serve this.
+		if own, _ := kcpapi.SplitHost(f.source.Config.Host); err != nil && (shard != own || len(slice.Status.APIExportEndpoints) == 0) {
+			return fmt.Errorf("the shard %s, which APIExportEndpointSlice %s does not list, cannot say whether it has members: %w", shard, slice.Name, err)
+		}
+		for _, binding := range bindings {
 			if binding.Bound && binding.Reason == "" && !binding.Deleting && !f.knows(binding.Cluster) {
 				return fmt.Errorf("the workspace %s on the shard %s binds the export, but APIExportEndpointSlice %s does not list that shard; if this lasts, delete the slice and run `souk install`",
 					binding.Cluster, shard, slice.Name)
@@ -100,18 +105,21 @@ func shardsOf(slice *apisv1alpha1.APIExportEndpointSlice) (shards []string) {
 	return shards
 }
 
-// sample returns some of a shard's bindings to a slice's export. A shard that does not answer holds up no start, as nothing says that it has any.
-func (f *Fleet) sample(ctx context.Context, shard string, slice *apisv1alpha1.APIExportEndpointSlice) []*kcpapi.Binding {
+// sample returns some of a shard's bindings to a slice's export. kcp refuses the request where there are none.
+func (f *Fleet) sample(ctx context.Context, shard string, slice *apisv1alpha1.APIExportEndpointSlice) ([]*kcpapi.Binding, error) {
 	cluster, name := logicalcluster.From(slice), slice.Spec.APIExport.Name
 	config := rest.CopyConfig(f.source.Config)
 	config.Host = shard + exportsAt + cluster.String() + "/" + name + logicalcluster.Wildcard.RequestPath()
 	c, err := kcpapi.NewClient(config)
 	if err != nil {
-		return nil
+		return nil, err
 	}
-	bindings, _ := f.opts.Version.ListBindings(ctx, c, client.Limit(probeLimit),
+	bindings, err := f.opts.Version.ListBindings(ctx, c, client.Limit(probeLimit),
 		client.MatchingLabels{apisv1alpha1.InternalAPIBindingExportLabelKey: permissionclaims.ToAPIBindingExportLabelValue(cluster, name)})
-	return bindings
+	if kcpapi.IsAbsent(err) {
+		return nil, nil
+	}
+	return bindings, err
 }
 
 func (f *Fleet) knows(cluster logicalcluster.Name) bool {

@@ -39,6 +39,8 @@ type Source struct {
 	Slice string
 	// Optional says that the slice, or its very workspace, may come to exist only later.
 	Optional bool
+	// Dispensable says that an optional slice is not waited for, even if its export exists.
+	Dispensable bool
 	// Installation names the kcp, in a binary that follows several.
 	Installation string
 }
@@ -197,7 +199,7 @@ func (f *Fleet) trySync(ctx context.Context, slice *apisv1alpha1.APIExportEndpoi
 func (f *Fleet) awaitSlice(ctx context.Context) bool {
 	return wait.PollUntilContextCancel(ctx, absentRetry, true, func(ctx context.Context) (bool, error) {
 		_, err := kcpapi.Slice(ctx, f.source.Config, f.source.Slice)
-		if kcpapi.IsAbsent(err) && f.lacksExport(ctx) {
+		if kcpapi.IsAbsent(err) && (f.source.Dispensable || f.lacksExport(ctx)) {
 			f.markSynced()
 		}
 		return err == nil, nil

@@ -155,7 +155,7 @@ func Core(ctx context.Context, admin *rest.Config, opts Options) error {
 		return err
 	}
 	opts.Progress(fmt.Sprintf("Updating the role %s in each workspace that has it", viewer.Role))
-	return syncViewers(ctx, root)
+	return syncViewers(ctx, root, opts.Progress)
 }
 
 // providerGroups returns the wanted groups, or else those already in force.

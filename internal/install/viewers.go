@@ -10,6 +10,8 @@ import (
 	kcpcorev1alpha1 "github.com/kcp-dev/sdk/apis/core/v1alpha1"
 	tenancyv1alpha1 "github.com/kcp-dev/sdk/apis/tenancy/v1alpha1"
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/viewer"
@@ -18,7 +20,7 @@ import (
 const concurrentWorkspaces = 16
 
 // syncViewers brings the Viewer role up to date in a workspace and all below it. One that fails holds up no other.
-func syncViewers(ctx context.Context, top *Workspace) error {
+func syncViewers(ctx context.Context, top *Workspace, progress func(string)) error {
 	var (
 		mu     sync.Mutex
 		failed []error
@@ -32,7 +34,11 @@ func syncViewers(ctx context.Context, top *Workspace) error {
 				children, err := syncViewer(ctx, top, path)
 				mu.Lock()
 				defer mu.Unlock()
-				if next = append(next, children...); err != nil && !kcpapi.IsAbsent(err) {
+				switch next = append(next, children...); {
+				case apierrors.IsForbidden(err):
+					// So does one that has just been deleted, and no second run would get in.
+					progress(fmt.Sprintf("Warning: %s does not let you in. If it still exists, its admins must update %s there and below, by opening the portal", path, viewer.Role))
+				case client.IgnoreNotFound(err) != nil:
 					failed = append(failed, fmt.Errorf("%s: %w", path, err))
 				}
 				return nil
@@ -55,8 +61,9 @@ func syncViewer(ctx context.Context, top *Workspace, path logicalcluster.Path) (
 	var list tenancyv1alpha1.WorkspaceList
 	listErr := c.List(ctx, &list)
 	for _, child := range list.Items {
-		// A mounted workspace is another server.
-		if child.Status.Phase == kcpcorev1alpha1.LogicalClusterPhaseReady && child.DeletionTimestamp == nil && child.Spec.Mount == nil {
+		// A mounted workspace is another server, and one that is still being made has no members.
+		inUse := child.Status.Phase == kcpcorev1alpha1.LogicalClusterPhaseReady || child.Status.Phase == kcpcorev1alpha1.LogicalClusterPhaseUnavailable
+		if inUse && child.DeletionTimestamp == nil && child.Spec.Mount == nil {
 			children = append(children, path.Join(child.Name))
 		}
 	}

@@ -51,6 +51,21 @@ func (v Version) AcceptIn(ctx context.Context, c client.Client, name string, cla
 	})
 }
 
+// TakeOver gives a new APIBinding the name of an existing one, and its answers to claims.
+func (v Version) TakeOver(ctx context.Context, c client.Reader, name string, next client.Object) error {
+	old := v.NewBinding()
+	if err := c.Get(ctx, client.ObjectKey{Name: name}, old); err != nil {
+		return err
+	}
+	switch next.SetName(name); b := next.(type) {
+	case *apisv1alpha1.APIBinding:
+		b.Spec.PermissionClaims = old.(*apisv1alpha1.APIBinding).Spec.PermissionClaims
+	case *apisv1alpha2.APIBinding:
+		b.Spec.PermissionClaims = old.(*apisv1alpha2.APIBinding).Spec.PermissionClaims
+	}
+	return nil
+}
+
 // accept makes an APIBinding of either version accept claims, each exactly as
 // asked. It leaves the answers to other claims alone.
 func accept(binding client.Object, claims []marketplace.PermissionClaim) {

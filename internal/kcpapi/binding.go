@@ -27,6 +27,14 @@ import (
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 )
 
+// Annotations that Souk's clients put on an APIBinding.
+const (
+	// IdentityAnnotation holds the identity of its objects while it is being replaced.
+	IdentityAnnotation = marketplace.GroupName + "/identity"
+	// ShownClusterAnnotation holds the logical cluster of the export that its user was shown.
+	ShownClusterAnnotation = marketplace.GroupName + "/export-cluster"
+)
+
 // Binding is what Souk needs to know of an APIBinding of either version.
 type Binding struct {
 	Cluster  logicalcluster.Name
@@ -47,6 +55,8 @@ type Binding struct {
 	// ExportCluster is where kcp found the export. It is empty until then, and
 	// no tenant can write it.
 	ExportCluster logicalcluster.Name
+	// ShownCluster is where the export was when it was installed, if that is known.
+	ShownCluster logicalcluster.Name
 
 	Bound bool
 	// Reason and Message are set while kcp reports an error.
@@ -82,6 +92,11 @@ type ClaimDecision struct {
 // Dangling reports whether the binding's export does not exist.
 func (b *Binding) Dangling() bool {
 	return b.Reason == apisv1alpha1.APIExportNotFoundReason
+}
+
+// Diverted reports whether the binding's path has come to lead to another workspace than the one that it was installed from.
+func (b *Binding) Diverted() bool {
+	return !b.Dangling() && !b.ShownCluster.Empty() && !b.ExportCluster.Empty() && b.ShownCluster != b.ExportCluster
 }
 
 // StrandedFrom reports whether the binding has lost its export, and holds objects that another of that name and identity can serve.
@@ -169,6 +184,9 @@ func BindingOf(obj client.Object) *Binding {
 		Created:  obj.GetCreationTimestamp().Time,
 		Deleting: obj.GetDeletionTimestamp() != nil,
 		Entry:    obj.GetAnnotations()[marketplace.EntryAnnotation],
+		Identity: obj.GetAnnotations()[IdentityAnnotation],
+
+		ShownCluster: logicalcluster.Name(obj.GetAnnotations()[ShownClusterAnnotation]),
 	}
 	for _, key := range slices.Sorted(maps.Keys(obj.GetAnnotations())) {
 		if module, found := strings.CutPrefix(key, modules.NeededByPrefix); found {

@@ -31,6 +31,13 @@ func (a acceptedClaim) describes(claim marketplace.PermissionClaim) bool {
 		(a.DefaultSelector == nil || equality.Semantic.DeepEqual(a.DefaultSelector, claim.DefaultSelector))
 }
 
+// spellsOut reports whether accepted has a claim with its verbs and its reach. A bare name is no consent to more than is granted already.
+func spellsOut(accepted []acceptedClaim, claim marketplace.PermissionClaim) bool {
+	return slices.ContainsFunc(accepted, func(a acceptedClaim) bool {
+		return a.names(claim) && a.Verbs != nil && (a.All != nil || a.DefaultSelector != nil || a.ResourceSelector != nil)
+	})
+}
+
 // chosen returns the offered claims that are accepted. It refuses if the provider now asks for anything else than what was shown.
 func chosen(offered []marketplace.PermissionClaim, accepted []acceptedClaim) (claims []marketplace.PermissionClaim, _ error) {
 	for i, a := range accepted {

@@ -121,6 +121,9 @@ func (s *server) install(req *http.Request, in scope) (any, error) {
 		if plan, err = c.PlanInstall(ctx, entry); err != nil {
 			return err
 		}
+		plan.Claims = slices.DeleteFunc(plan.Claims, func(claim marketplace.PermissionClaim) bool {
+			return plan.Widens(claim) && !spellsOut(asked.AcceptedClaims, claim)
+		})
 		plan.Annotate(lookup.ClientAnnotation, in.Name)
 		plan.Annotate(lookup.UserAnnotation, in.Spec.User)
 		return c.Write(ctx, plan)

@@ -282,7 +282,7 @@ components:
         cluster: {type: string}
         entry: {type: string, description: An entry's name.}
         workspace: {type: string, description: "A confirmed path in that cluster, which the tenant's spec.workspaces matches."}
-        acceptedClaims: {type: array, items: {$ref: "#/components/schemas/Claim"}, description: The binding accepts these and no others.}
+        acceptedClaims: {type: array, items: {$ref: "#/components/schemas/Claim"}, description: "The binding accepts these and no others. To widen a claim that it has accepted, send that as the entry has it, with its verbs and selector."}
     Installation:
       type: object
       required: [cluster, entry, workspace, apiBindingName, phase, claims, unacceptedClaims]

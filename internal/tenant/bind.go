@@ -23,7 +23,7 @@ func (c *Client) newBinding(ctx context.Context, name string, entry *marketplace
 	export := &entry.Spec.APIExport
 	try := func(path string) (client.Object, error) {
 		binding := c.version.BindingTo(name, path, export)
-		binding.SetAnnotations(map[string]string{marketplace.EntryAnnotation: entry.Name})
+		binding.SetAnnotations(map[string]string{marketplace.EntryAnnotation: entry.Name, kcpapi.ShownClusterAnnotation: logicalcluster.From(export).String()})
 		tried := binding.DeepCopyObject().(client.Object)
 		err := c.create(ctx, tried, client.DryRunAll)
 		binding.SetLabels(map[string]string{exportLabel: tried.GetLabels()[exportLabel]})

@@ -23,14 +23,17 @@ const settleTime = 5 * time.Second
 
 // Write carries out a plan, and leaves the rest to kcp.
 func (c *Client) Write(ctx context.Context, plan *Plan) (err error) {
-	if plan.Rebinds() {
-		if err := c.release(ctx, plan.stranded); err != nil {
-			return fmt.Errorf("release APIBinding %s: %w", plan.BindingName, err)
+	switch {
+	case plan.Rebinds():
+		if err = c.release(ctx, plan.stranded); err == nil {
+			err = c.bind(ctx, plan.binding)
 		}
-	}
-	if plan.Creates() {
+		if err != nil {
+			err = fmt.Errorf("%w; the objects are still stored, and come back once you run this again", err)
+		}
+	case plan.Creates():
 		err = c.bind(ctx, plan.binding)
-	} else if len(plan.Claims) > 0 {
+	case len(plan.Claims) > 0:
 		err = c.version.AcceptIn(ctx, c.kcp, plan.BindingName, plan.Claims)
 	}
 	if err != nil {

@@ -26,6 +26,11 @@ func StandIn(binding *kcpapi.Binding) *marketplace.MarketplaceEntry {
 		spec.Description = "Its export is gone. Its objects stay until it is uninstalled."
 	}
 	path := cmp.Or(binding.ExportPath, binding.Cluster.String())
+	if binding.Diverted() {
+		spec.Description = "Its path, " + path + ", now leads to another workspace than the one that you installed it from, and that one has the access. " +
+			"Uninstall it, unless the provider's workspace was restored."
+		path = binding.ExportCluster.String()
+	}
 	spec.APIExport.Annotations = map[string]string{core.LogicalClusterPathAnnotationKey: path}
 	spec.ProviderMetadata.Spec.DisplayName = path
 	for _, resource := range binding.Resources {

@@ -42,6 +42,13 @@ func (p *Plan) Annotate(key, value string) {
 // Creates reports whether the entry is not installed yet.
 func (p *Plan) Creates() bool { return p.binding != nil }
 
+// Widens reports whether the workspace already grants some of a claim.
+func (p *Plan) Widens(claim marketplace.PermissionClaim) bool {
+	return slices.ContainsFunc(p.Access, func(c marketplace.ClaimStatus) bool {
+		return c.ClaimReference == claim.ClaimReference && c.Granted != nil
+	})
+}
+
 // Rebinds reports whether the plan replaces a binding that has lost its export, and keeps that binding's objects.
 func (p *Plan) Rebinds() bool { return p.stranded != nil }
 
@@ -85,10 +92,12 @@ func (c *Client) PlanInstall(ctx context.Context, entry *marketplace.Marketplace
 		return nil, err
 	}
 	if plan.Rebinds() {
-		plan.binding.SetName(plan.stranded.Name)
+		// The operator who binds anew does not answer claims for the tenant.
+		plan.Claims, plan.Access = nil, access.Grants(plan.stranded)
+		err = c.version.TakeOver(ctx, c.kcp, plan.stranded.Name, plan.binding)
 	}
 	plan.BindingName = plan.binding.GetName()
-	return plan, nil
+	return plan, err
 }
 
 // blocker names a binding that would keep one to the entry's export from completing.

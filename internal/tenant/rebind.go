@@ -29,12 +29,17 @@ func (c *Client) checkRelease(ctx context.Context, stranded *kcpapi.Binding, ent
 
 // release deletes a stranded binding, and leaves its objects in storage.
 func (c *Client) release(ctx context.Context, stranded *kcpapi.Binding) error {
+	obj := c.version.NewBinding()
+	obj.SetName(stranded.Name)
+	// Once its status is cleared, only this tells a second try what it holds.
+	mark := fmt.Appendf(nil, `{"metadata": {"uid": %q, "annotations": {%q: %q}}}`, stranded.UID, kcpapi.IdentityAnnotation, stranded.Identity)
+	if err := c.kcp.Patch(ctx, obj, client.RawPatch(types.MergePatchType, mark)); err != nil {
+		return err
+	}
 	version, err := c.forgetResources(ctx, stranded)
 	if err != nil {
 		return err
 	}
-	obj := c.version.NewBinding()
-	obj.SetName(stranded.Name)
 	// It goes only as it was just left, and takes nothing with it that it owns.
 	if err := c.kcp.Delete(ctx, obj, client.Preconditions{ResourceVersion: &version}, client.PropagationPolicy("Orphan")); err != nil {
 		return err

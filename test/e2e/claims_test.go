@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -206,8 +207,14 @@ var _ = Describe("A provider's access", func() {
 		}).Should(SatisfyAll(haveCode(http.StatusOK), WithTransform(state, SatisfyAll(
 			askingFor("secrets"), HaveField("Status.Claims", BeComparableTo(tenant.sees(name, askingFor("secrets")).Status.Claims))))))
 
-		body := fmt.Sprintf(`{"cluster": "local", "entry": %q, "workspace": %q, "acceptedClaims": [{"resource": "secrets"}]}`, name, tenant.Path)
-		Expect(o.call(http.MethodPost, "/api/v1/tenants/acme/installations", body, asUser)).To(SatisfyAll(haveCode(http.StatusOK), WithTransform(state, askingFor())))
+		accept := func(claims any) response {
+			body := map[string]any{"cluster": "local", "entry": name, "workspace": tenant.Path.String(), "acceptedClaims": claims}
+			return o.call(http.MethodPost, "/api/v1/tenants/acme/installations", string(must(json.Marshal(body))), asUser)
+		}
+		if tenant.Version == kcpapi.V1alpha2 {
+			Expect(state(accept([]any{map[string]any{"resource": "secrets"}}))).To(askingFor("secrets"), "repeating a bare name widens nothing")
+		}
+		Expect(accept(tenant.sees(name).Spec.APIExport.Spec.PermissionClaims)).To(SatisfyAll(haveCode(http.StatusOK), WithTransform(state, askingFor())))
 		tenant.sees(name, askingFor())
 	})
 

@@ -50,7 +50,10 @@ var _ = Describe("A tenant's objects", func() {
 		provider = stack.newWorkspace(provider.Path, localstack.ProviderType, localstack.ProviderAdmin)
 		provider.apply("{apiVersion: v1, kind: Namespace, metadata: {name: kcp-system}}")
 		Expect(provider.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: identity.Namespace, Name: identity.Name}, Data: identity.Data})).To(Succeed())
-		restored := provider.publish(group)
+		provider.export(group, group, "{resource: secrets, all: true}")
+		Eventually(func() string { return tenant.marketplace("list").Err }).Should(ContainSubstring("now leads to another workspace"), "until an entry vouches for it")
+		provider.metadata("team", "Team")
+		restored := provider.offer(group, "team")
 		tenant.sees(restored, inPhase(marketplace.PhaseInstalled))
 
 		stranded.sees(restored, inPhase(marketplace.PhaseBlocked), HaveField("Status.Reason", marketplace.ReasonExportMoved))
@@ -58,7 +61,7 @@ var _ = Describe("A tenant's objects", func() {
 		rebind := stranded.command("souk", "marketplace", "install", restored, "--yes")
 		rebind.Args = append(rebind.Args, "--token="+must(clientcmd.LoadFromFile(stack.Path(localstack.KCP, "admin.kubeconfig"))).AuthInfos["shard-admin"].Token)
 		Expect(run(rebind)).To(printing("its objects stay as they are", "Installed"))
-		stranded.sees(restored, inPhase(marketplace.PhaseInstalled), HaveField("Spec.APIBindingName", "mine"))
+		stranded.sees(restored, inPhase(marketplace.PhaseInstalled), HaveField("Spec.APIBindingName", "mine"), askingFor("secrets"))
 		for i, w := range []*workspace{tenant, stranded} {
 			Eventually(w.widgets(group)).Should(SatisfyAll(Not(BeEmpty()), Equal(before[i])))
 		}

@@ -135,7 +135,7 @@ var _ = Describe("A TenantConfig", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("points at a mistyped path or field, in its status and in souk doctor", func() {
-		show("acme", "providers: "+named(gold.Path))
+		configure("TenantConfig", "acme", "{workspaces: %s, providers: %s}", named(tenant.Path.Join("*")), named(gold.Path))
 		Eventually(stack.doctor).Should(printing("every TenantConfig is in force as it was written"))
 
 		configure("TenantConfig", "acme", "{workspaces: %s, providers: %s}", named("root:orgs:acne"), named(gold.Path))

@@ -1,9 +1,10 @@
 import { describeClaim } from "./claims";
-import { qualified, type ClaimStatus, type Entry } from "./entry";
+import { lacksAccount, qualified, type ClaimStatus, type Entry } from "./entry";
 
 /** What the provider may do in this workspace, and apart from that, what it asks for. */
 export function Access({ entry }: { entry: Entry }) {
   const claims = entry.status?.claims ?? [];
+  if (lacksAccount(entry)) return <p>The provider asks for access, which the marketplace cannot describe at present.</p>;
   if (claims.length === 0) return <p>The provider asks for no access to your other objects.</p>;
   const notes = claims.filter(({ message }) => message);
   return (

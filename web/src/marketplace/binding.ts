@@ -37,7 +37,10 @@ export function newBinding(version: Version, entry: Entry, path: string | undefi
     kind: "APIBinding",
     metadata: {
       name: others.some((other) => other.metadata.name === name) ? entry.metadata.name : name,
-      annotations: { "marketplace.platform-mesh.io/entry": entry.metadata.name },
+      annotations: {
+        "marketplace.platform-mesh.io/entry": entry.metadata.name,
+        "marketplace.platform-mesh.io/export-cluster": entry.spec.apiExport.metadata.annotations?.["kcp.io/cluster"] ?? "",
+      },
     },
     spec: {
       reference: { export: { path, name } },

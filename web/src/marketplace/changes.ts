@@ -2,7 +2,7 @@
 import { byResource, discover, urlOf } from "../api/discovery";
 import { api, call, hasCode, list, MERGE, portalApi, post, retryOnConflict, withQuery } from "../api/http";
 import { neededBy, newBinding, obstacle, targetOf, withAccepted, type Binding, type Version } from "./binding";
-import { claimsOf, publisherOf, qualified, sameClaim, type Claim, type Entry } from "./entry";
+import { claimsOf, lacksAccount, publisherOf, qualified, sameClaim, type Claim, type Entry } from "./entry";
 
 interface Refusal {
   refusal: string;
@@ -36,6 +36,7 @@ async function unlessForbidden<T extends Plan>(refusal: string, plan: () => Prom
 }
 
 export async function planInstall(workspace: string, entry: Entry): Promise<Plan> {
+  if (lacksAccount(entry)) return { refusal: "You cannot accept access that is not shown. Try again later." };
   const newest = await newestVersion(workspace);
   if (entry.spec.apiBindingName) return planAccept(workspace, newest, entry.spec.apiBindingName, openClaims(entry));
 

@@ -97,6 +97,9 @@ export const entriesUrl = (workspace: string) =>
 export const titleOf = ({ spec, metadata }: Offer) => spec.displayName?.trim() || metadata.name;
 export const isInstalled = ({ spec, instances }: Offer) => Boolean(spec.apiBindingName) || Boolean(instances?.length);
 export const providerOf = ({ spec }: Offer) => spec.providerMetadata.spec;
+/** Whether the entry has claims, but not the marketplace's account of them. */
+export const lacksAccount = (entry: Entry) => claimsOf(entry).length > 0 && !entry.status?.claims?.length;
+
 export const claimsOf = ({ spec }: Entry) => spec.apiExport.spec.permissionClaims ?? [];
 
 /** The provider's workspace. Unlike its name, this is not its own word. */
