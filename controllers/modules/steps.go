@@ -75,8 +75,15 @@ func (s *steps) enable(ctx context.Context, t target, report func(outcome)) erro
 	case chart == nil:
 	case s.runtime == nil:
 		message += " Its chart is not installed, as there is no runtime cluster."
-	case spec.DevFlags != nil && len(spec.DevFlags.Manifests) > 0:
-		message += " Its chart is the one in spec.devFlags."
+	default:
+		if spec.DevFlags != nil && len(spec.DevFlags.Manifests) > 0 {
+			message += " Its chart is the one in spec.devFlags."
+		}
+		kept, err := s.runtime.helm.Kept(ctx, types.NamespacedName{Namespace: chart.Namespace, Name: d.Name})
+		if err != nil {
+			return err
+		}
+		message += helm.DescribeKept(kept)
 	}
 
 	on := status.True(modules.ReasonEnabled, "%s", message)

@@ -67,12 +67,12 @@ func (p *pass) admit(obj *plugins.AdminPlugin, org organization) wish {
 // centralSite is a release's place in an organization's namespace.
 func (r *reconciler) centralSite(of address, org organization, release types.NamespacedName) site {
 	return site{
-		workspace: of.cluster, release: release, shares: r.sharesOf(org.cluster, release.Namespace, release),
+		workspace: of.cluster, release: release, shares: r.sharesOf(org.cluster, release.Namespace, release), glances: glancesOf(org.cluster, release.Namespace),
 		owner: map[string]string{modules.PlatformLabel: r.store.platform.String(), workspaceLabel: of.cluster.String(), nameLabel: of.name},
 		open: func(ctx context.Context, job *sandbox.Job) (needed bool, err error) {
 			// The installer could not apply them, even if they exist.
 			job.Release.SkipCRDs = true
-			job.Kubeconfig, err = r.central.installer(ctx, release.Namespace, org, job.Action != sandbox.Uninstall)
+			job.Kubeconfig, err = r.central.installer(ctx, release.Namespace, org, job.Action != sandbox.Uninstall, r.settings().Confinement)
 			return job.Kubeconfig != nil, err
 		},
 	}

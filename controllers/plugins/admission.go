@@ -51,13 +51,13 @@ func (g gate) Handle(ctx context.Context, req admission.Request) admission.Respo
 	case admissionv1.Delete:
 		err = g.checkDeletion(ctx, obj)
 	case admissionv1.Create:
-		err = g.check(ctx, obj, true)
+		err = g.check(ctx, obj, nil)
 	default:
 		// kcp adds the cluster to a new object. In a replacement, it is whatever the client sent.
-		var stored metav1.PartialObjectMetadata
+		var stored storedObject
 		if err = json.Unmarshal(req.OldObject.Raw, &stored); err == nil {
 			obj.SetAnnotations(stored.Annotations)
-			err = g.check(ctx, obj, false)
+			err = g.check(ctx, obj, &stored)
 		}
 	}
 	if err != nil {
@@ -80,7 +80,14 @@ func (g gate) read(cluster logicalcluster.Name, get func(client.Client) error) e
 	return get(c)
 }
 
-func (g gate) check(ctx context.Context, obj client.Object, isNew bool) (err error) {
+// storedObject is what counts of the object that an update replaces.
+type storedObject struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              plugins.AdminPluginSpec `json:"spec"`
+}
+
+// check gets nil as stored for a new object.
+func (g gate) check(ctx context.Context, obj client.Object, stored *storedObject) (err error) {
 	switch obj := obj.(type) {
 	case *plugins.AdminPluginDefinition:
 		if logicalcluster.From(obj) == g.store.platform {
@@ -91,19 +98,19 @@ func (g gate) check(ctx context.Context, obj client.Object, isNew bool) (err err
 			return errors.New("only the platform's operator defines these, and this workspace has copies to read; for a chart of your own, write a PluginDefinition")
 		}
 	case *plugins.AdminPlugin:
-		return g.checkAdminPlugin(ctx, obj, isNew)
+		return g.checkAdminPlugin(ctx, obj, stored)
 	case *plugins.PluginDefinition:
 		_, err = plugin.Compile(obj.Spec, false)
 	case *plugins.Plugin:
-		return g.checkTemplate(ctx, obj, obj.Spec.PluginTemplate)
+		return g.checkTemplate(ctx, obj, obj.Spec.PluginTemplate, stored)
 	case *plugins.PluginPreset:
 		_, err = selectorOf(obj.Spec)
-		return errors.Join(err, g.checkTemplate(ctx, obj, obj.Spec.PluginTemplate))
+		return errors.Join(err, g.checkTemplate(ctx, obj, obj.Spec.PluginTemplate, stored))
 	}
 	return err
 }
 
-func (g gate) checkAdminPlugin(ctx context.Context, obj *plugins.AdminPlugin, isNew bool) error {
+func (g gate) checkAdminPlugin(ctx context.Context, obj *plugins.AdminPlugin, stored *storedObject) error {
 	name, cluster := obj.Spec.Definition, logicalcluster.From(obj)
 	approved, live := g.store.approvals()[name], &plugins.AdminPluginDefinition{}
 	if err := g.read(g.store.platform, func(c client.Client) error { return c.Get(ctx, client.ObjectKey{Name: name}, live) }); err == nil {
@@ -113,10 +120,10 @@ func (g gate) checkAdminPlugin(ctx context.Context, obj *plugins.AdminPlugin, is
 	}
 	d, err := approved.usable(name)
 	if err == nil {
-		_, err = d.Resolve(obj.Spec.OptionValues, "")
+		err = g.checkValues(ctx, obj, d, obj.Spec.OptionValues, stored)
 	}
 	switch {
-	case err != nil || !isNew:
+	case err != nil || stored != nil:
 		return err
 	case isDeleted(approved):
 		return withdrawn(name)
@@ -143,7 +150,7 @@ func (g gate) checkAdminPlugin(ctx context.Context, obj *plugins.AdminPlugin, is
 }
 
 // checkTemplate lets a definition come later, as a folder is applied in the order of its files' names.
-func (g gate) checkTemplate(ctx context.Context, obj client.Object, spec plugins.PluginTemplate) error {
+func (g gate) checkTemplate(ctx context.Context, obj client.Object, spec plugins.PluginTemplate, stored *storedObject) error {
 	var live plugins.PluginDefinition
 	_ = g.read(logicalcluster.From(obj), func(c client.Client) error {
 		return c.Get(ctx, client.ObjectKey{Namespace: obj.GetNamespace(), Name: spec.Definition}, &live)
@@ -152,7 +159,29 @@ func (g gate) checkTemplate(ctx context.Context, obj client.Object, spec plugins
 	if err != nil {
 		return fmt.Errorf("spec.definition: the PluginDefinition %s is invalid: %w", spec.Definition, err)
 	}
-	_, err = d.Resolve(spec.OptionValues, obj.GetNamespace())
+	return g.checkValues(ctx, obj, d, spec.OptionValues, stored)
+}
+
+// checkValues also checks what each newly named Secret holds, so that a bad one replaces no good one. A Secret may come later.
+func (g gate) checkValues(ctx context.Context, obj client.Object, d *plugin.Definition, given []plugins.OptionValue, stored *storedObject) error {
+	values, err := d.Resolve(given, obj.GetNamespace())
+	if err != nil {
+		return err
+	}
+	cluster := logicalcluster.From(obj)
+	for _, secret := range values.Secrets {
+		known := stored != nil && slices.ContainsFunc(stored.Spec.OptionValues, func(v plugins.OptionValue) bool {
+			return v.ValueFrom != nil && v.ValueFrom.Secret.Name == secret.Name && v.ValueFrom.Secret.Key == secret.Key
+		})
+		// Whether a reserved one matches a regex would tell its content.
+		if known || (obj.GetNamespace() != "" && g.store.snapshot(cluster).checkUnreserved("", secret.SecretKeyReference) != nil) {
+			continue
+		}
+		if data, unread := g.readSecret(ctx, cluster, secret.Field(), secret.SecretKeyReference); unread == nil {
+			_, bad := secret.Text(data)
+			err = errors.Join(err, bad)
+		}
+	}
 	return err
 }
 

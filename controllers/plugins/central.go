@@ -102,10 +102,13 @@ func (c *central) follow(ctx context.Context) error {
 
 // installer returns a kubeconfig that is confined to an organization's namespace, and makes that if asked to. Else it returns nil for one that is missing.
 // An empty organization stands for any.
-func (c *central) installer(ctx context.Context, namespace string, org organization, create bool) ([]byte, error) {
-	exists, err := c.ensureNamespace(ctx, namespace, org, create)
+func (c *central) installer(ctx context.Context, namespace string, org organization, create bool, confinement Confinement) ([]byte, error) {
+	found, err := c.ensureNamespace(ctx, namespace, org, create)
+	if found != nil && create && found.Labels[plugins.ConfinedLabel] == "true" {
+		err = c.confine(ctx, namespace, confinement)
+	}
 	var kubeconfig []byte
-	if exists && err == nil {
+	if found != nil && err == nil {
 		kubeconfig, err = c.issue(ctx, namespace)
 	}
 	if err != nil {
@@ -115,24 +118,24 @@ func (c *central) installer(ctx context.Context, namespace string, org organizat
 	return kubeconfig, nil
 }
 
-func (c *central) ensureNamespace(ctx context.Context, name string, org organization, create bool) (exists bool, err error) {
+func (c *central) ensureNamespace(ctx context.Context, name string, org organization, create bool) (_ *corev1.Namespace, err error) {
 	var namespace corev1.Namespace
 	if err = c.client.Get(ctx, client.ObjectKey{Name: name}, &namespace); apierrors.IsNotFound(err) && create {
 		namespace.ObjectMeta = metav1.ObjectMeta{Name: name, Annotations: map[string]string{plugins.OrganizationAnnotation: org.path.String()}, Labels: map[string]string{
-			modules.PlatformLabel: c.platform.String(), plugins.OrganizationLabel: org.cluster.String(), "pod-security.kubernetes.io/enforce": "baseline",
+			modules.PlatformLabel: c.platform.String(), plugins.OrganizationLabel: org.cluster.String(), plugins.ConfinedLabel: "true", "pod-security.kubernetes.io/enforce": "baseline",
 		}}
 		if err = c.client.Create(ctx, &namespace); apierrors.IsAlreadyExists(err) {
 			return c.ensureNamespace(ctx, name, org, false)
 		}
 	}
 	if err != nil {
-		return false, client.IgnoreNotFound(err)
+		return nil, client.IgnoreNotFound(err)
 	}
 	owner := namespace.Labels[plugins.OrganizationLabel]
 	if namespace.Labels[modules.PlatformLabel] != c.platform.String() || owner == "" || (!org.cluster.Empty() && owner != org.cluster.String()) {
-		return false, errors.New("it exists, and its labels say that it is someone else's")
+		return nil, errors.New("it exists, and its labels say that it is someone else's")
 	}
-	return true, nil
+	return &namespace, nil
 }
 
 func (c *central) issue(ctx context.Context, namespace string) ([]byte, error) {
@@ -162,6 +165,10 @@ func (c *central) ensure(ctx context.Context, obj client.Object, fill func()) er
 		fill()
 		return nil
 	})
+	if apierrors.IsConflict(err) {
+		// The object exists, and the next job sees to the rest.
+		return nil
+	}
 	// Another of the organization's jobs was faster.
 	return client.IgnoreAlreadyExists(err)
 }

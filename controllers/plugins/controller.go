@@ -18,7 +18,6 @@ import (
 	"github.com/souk-project/souk/internal/catalog"
 	"github.com/souk-project/souk/internal/feed"
 	"github.com/souk-project/souk/internal/fleet"
-	"github.com/souk-project/souk/internal/helm"
 	"github.com/souk-project/souk/internal/paths"
 	"github.com/souk-project/souk/internal/sandbox"
 	"github.com/souk-project/souk/internal/service"
@@ -58,7 +57,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, runner *sandbo
 	controller := &fleet.Controller{Name: "plugins", Workers: opts.Workers, Reconcile: r.reconcile}
 	everyone := func() { controller.EnqueueAll(r.members.Members) }
 	r.queue = controller
-	r.jobs, r.probes = newTasks[helm.Deployed](r.slots, controller), newTasks[contact](r.slots, controller)
+	r.jobs, r.probes = newTasks[finding](r.slots, controller), newTasks[contact](r.slots, controller)
 
 	platform, err := service.ReadPlatform(ctx, mgr.GetConfig())
 	if err != nil {

@@ -26,11 +26,15 @@ const (
 	nameLabel      = plugins.GroupName + "/name"
 )
 
-const jobsPerCluster = 2
+const (
+	jobsPerCluster = 2
+	// maxGlances is how many releases are compared with their snapshots at once.
+	maxGlances = 32
+)
 
 var (
 	jobSeconds = promauto.With(metrics.Registry).NewHistogramVec(prometheus.HistogramOpts{
-		Name: "souk_plugin_job_duration_seconds", Help: "Helm jobs, by action and outcome.", Buckets: prometheus.ExponentialBuckets(0.1, 3, 9),
+		Name: "souk_plugin_job_duration_seconds", Help: "Helm jobs, and checks that needed none, by action and outcome.", Buckets: prometheus.ExponentialBuckets(0.1, 3, 9),
 	}, []string{"action", "outcome"})
 	repairs = promauto.With(metrics.Registry).NewCounter(prometheus.CounterOpts{
 		Name: "souk_plugin_repaired_objects_total", Help: "Objects of releases that had drifted, and were restored.",
@@ -42,7 +46,8 @@ type site struct {
 	workspace logicalcluster.Name
 	release   types.NamespacedName
 	owner     map[string]string
-	shares    []share
+	// shares are those of its jobs, and glances those of its checks without one.
+	shares, glances []share
 	// version changes with the credentials.
 	version string
 	// open adds those to a job. It returns false if there turns out to be nothing to do.
@@ -62,11 +67,15 @@ func (r *reconciler) sharesOf(organization logicalcluster.Name, cluster string, 
 	}
 }
 
-func (s site) work(obj client.Object, settings Settings) work[helm.Deployed] {
-	return work[helm.Deployed]{
+func glancesOf(organization logicalcluster.Name, cluster string) []share {
+	return []share{{"glances at " + cluster, jobsPerCluster}, {"glances of " + organization.String(), maxGlances / 4}, {"glances", maxGlances}}
+}
+
+func (s site) work(obj client.Object, settings Settings) work[finding] {
+	return work[finding]{
 		key:    kindOf(obj) + " " + keyOf(obj.GetNamespace(), obj.GetName()),
 		input:  plugin.Digest(s.version, settings.limits()),
-		shares: s.shares, interval: settings.DriftInterval,
+		shares: s.shares, glances: s.glances, interval: settings.DriftInterval,
 	}
 }
 
@@ -78,29 +87,37 @@ func sourceOf(chart plugins.HelmChart) helm.Source {
 }
 
 // ensure reads a wish's Secrets, which nothing keeps beyond the job.
-func (r *reconciler) ensure(ctx context.Context, at site, w wish, first bool) (helm.Deployed, error) {
-	job := sandbox.Job{Action: sandbox.Ensure}
-	for _, secret := range w.values.Secrets {
-		data, err := r.readSecret(ctx, at.workspace, secret.Field(), secret.SecretKeyReference)
-		var text string
-		if err == nil {
-			if text, err = secret.Text(data); err != nil {
-				err = problemf(plugins.ReasonInvalidOptions, "%v", err)
-			}
-		}
-		if err != nil {
-			deployed, _ := r.runJob(ctx, at, sandbox.Job{Action: sandbox.Repair})
-			return deployed, err
-		}
-		job.Secrets = append(job.Secrets, text)
+func (r *reconciler) ensure(ctx context.Context, at site, w wish, release helm.Release) (helm.Deployed, error) {
+	job := sandbox.Job{Action: sandbox.Ensure, Release: release}
+	var err error
+	if job.Secrets, err = r.readValues(ctx, at.workspace, w.values); err == nil && w.repository != nil {
+		job.Credentials, job.CA, err = r.readRepository(ctx, at.workspace, *w.repository)
 	}
-	job.Release = helm.Release{Source: sourceOf(w.definition.HelmChart), Values: w.values.Tree(job.Secrets), Urgent: first}
+	if err != nil {
+		deployed, _ := r.runJob(ctx, at, sandbox.Job{Action: sandbox.Repair, Release: release})
+		return deployed, err
+	}
+	job.Release.Source, job.Release.Values, job.Release.Attempt = sourceOf(w.definition.HelmChart), w.values.Tree(job.Secrets), w.digest
 	return r.runJob(ctx, at, job)
+}
+
+// holds compares a release with its snapshot, in this process.
+func holds(ctx context.Context, at site, snapshot *helm.Snapshot) bool {
+	started, job := time.Now(), sandbox.Job{Action: sandbox.Repair}
+	if needed, err := at.open(ctx, &job); !needed || err != nil {
+		return false
+	}
+	config, err := job.Config()
+	if err != nil || !snapshot.Holds(ctx, config) {
+		return false
+	}
+	jobSeconds.WithLabelValues("check", "success").Observe(time.Since(started).Seconds())
+	return true
 }
 
 func (r *reconciler) runJob(ctx context.Context, at site, job sandbox.Job) (deployed helm.Deployed, err error) {
 	started, outcome := time.Now(), "success"
-	job.Release.NamespacedName, job.Release.Labels = at.release, at.owner
+	job.Release.NamespacedName, job.Release.Labels, job.Release.HealthTimeout = at.release, at.owner, r.settings().HealthTimeout
 	needed, err := at.open(ctx, &job)
 	if needed && err == nil {
 		deployed, err = r.runner.Run(ctx, job, r.settings().limits())

@@ -25,6 +25,11 @@ func (p *pass) syncPlugin(ctx context.Context, old *plugins.Plugin) error {
 
 	d, err := p.definitionOf(old.Namespace, old.Spec.PluginTemplate)
 	w := p.wishOf(old, old.Spec.OptionValues, d, err)
+	w.exemptions = old.Spec.IgnoreDrift
+	// Its preset is about to change it, and may have dropped a Secret that it still names.
+	if preset := p.presetOf(old); w.err != nil && preset != nil && preset.Status.ObservedGeneration != preset.Generation && !isDeleted(preset) {
+		return nil
+	}
 	reachable := found != nil && found.err == nil
 	switch {
 	case reachable && isHeld(old):
@@ -37,7 +42,7 @@ func (p *pass) syncPlugin(ctx context.Context, old *plugins.Plugin) error {
 	case found != nil && found.err != nil:
 		blocked(old, s, unusable(cluster, found.err))
 	case s.ObservedGeneration != old.Generation:
-		declare(&s.Status, old.Generation, status.Unknown(plugins.ReasonInstalling, "It waits for its cluster's answer."))
+		announce(old, s, status.Unknown(plugins.ReasonInstalling, "It waits for its cluster's answer."))
 	}
 	// One that may have a release gets its finalizer back after the module was off.
 	return p.save(ctx, old, next, isHeld(old) || s.Release.Name != "" || (reachable && w.err == nil))
@@ -71,7 +76,7 @@ func (p *pass) retire(ctx context.Context, obj *plugins.Plugin, s *plugins.Plugi
 func (p *pass) remoteSite(obj *plugins.Plugin, cluster *plugins.Cluster, via contact) site {
 	r, tenant, release := p.reconciler, p.cluster, types.NamespacedName{Namespace: obj.Spec.ReleaseNamespace, Name: obj.Name}
 	return site{
-		workspace: tenant, release: release, version: via.input, shares: r.sharesOf(p.organization.cluster, probeKey(cluster), release),
+		workspace: tenant, release: release, version: via.input, shares: r.sharesOf(p.organization.cluster, probeKey(cluster), release), glances: glancesOf(p.organization.cluster, probeKey(cluster)),
 		owner: map[string]string{workspaceLabel: tenant.String(), namespaceLabel: obj.Namespace, nameLabel: obj.Name},
 		open: func(_ context.Context, job *sandbox.Job) (bool, error) {
 			job.Kubeconfig, job.Context, job.Tenant, job.Networks = via.kubeconfig, via.context, tenant.String(), r.settings().AllowedNetworks

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -83,16 +84,21 @@ func (p *pass) keepPlugins(ctx context.Context, preset *plugins.PluginPreset, s 
 			invalid = problemf(plugins.ReasonInvalidOptions, "%v", err)
 		}
 	}
-	var waiting []string
+	var waiting, stuck []string
 	for name, cluster := range wanted {
 		why := "Invalid"
 		if invalid == nil {
 			var failed error
-			why, failed = p.keepPlugin(ctx, preset, name, cluster)
+			if why, failed = p.keepPlugin(ctx, preset, name, cluster); apierrors.IsForbidden(failed) || apierrors.IsInvalid(failed) {
+				why = failed.Error()
+			}
 			err = errors.Join(err, failed)
 		}
 		if why != "" {
 			waiting = append(waiting, fmt.Sprintf("%s (%s)", name, why))
+			if !plugins.IsUnderWay(why) {
+				stuck = append(stuck, waiting[len(waiting)-1])
+			}
 		}
 	}
 
@@ -100,6 +106,10 @@ func (p *pass) keepPlugins(ctx context.Context, preset *plugins.PluginPreset, s 
 	switch {
 	case invalid != nil:
 		report(&s.Status, preset.Generation, invalid)
+	case len(wanted) == 0:
+		report(&s.Status, preset.Generation, problemf(plugins.ReasonNoClusters, "nothing is installed yet, as spec.clusterSelector matches no Cluster in the namespace %s", preset.Namespace))
+	case len(stuck) > 0:
+		report(&s.Status, preset.Generation, problemf(plugins.ReasonPluginsBlocked, "these Plugins cannot proceed, and their status may say more: %s", listed(stuck)))
 	case len(waiting) > 0:
 		report(&s.Status, preset.Generation, problemf(plugins.ReasonPluginsNotReady, "these Plugins are not Ready, and their status says more: %s", listed(waiting)))
 	default:
@@ -123,6 +133,8 @@ func (p *pass) keepPlugin(ctx context.Context, preset *plugins.PluginPreset, nam
 		})
 	case p.presetOf(made) != preset:
 		return "not this preset's; delete it, or give the preset another name", nil
+	case isDeleted(made) && hasFailed(made):
+		return "its uninstall fails", nil
 	case isDeleted(made), made.Spec.Cluster != cluster.Name:
 		return plugins.ReasonUninstalling, nil
 	case !equality.Semantic.DeepEqual(made.Spec, spec):
@@ -137,4 +149,9 @@ func (p *pass) keepPlugin(ctx context.Context, preset *plugins.PluginPreset, nam
 		return ready.Reason, nil
 	}
 	return "", nil
+}
+
+func hasFailed(made *plugins.Plugin) bool {
+	ready := meta.FindStatusCondition(made.Status.Conditions, plugins.ConditionReady)
+	return ready != nil && ready.ObservedGeneration == made.Generation && ready.Status == metav1.ConditionFalse && !plugins.IsUnderWay(ready.Reason)
 }

@@ -25,12 +25,14 @@ func problemf(reason, format string, args ...any) error {
 }
 
 // report records why an object is not Ready.
-func report(s *plugins.Status, generation int64, err error) {
+func report(s *plugins.Status, generation int64, err error) { declare(s, generation, verdictOf(err)) }
+
+func verdictOf(err error) status.Verdict {
 	reason := plugins.ReasonFailed
 	if known, ok := errors.AsType[problem](err); ok {
 		reason = known.reason
 	}
-	declare(s, generation, status.False(reason, "%v", err))
+	return status.False(reason, "%v", err)
 }
 
 func declare(s *plugins.Status, generation int64, verdict status.Verdict) {

@@ -12,7 +12,6 @@ import (
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	"github.com/souk-project/souk/internal/fleet"
-	"github.com/souk-project/souk/internal/helm"
 	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/plugin"
 	"github.com/souk-project/souk/internal/sandbox"
@@ -31,7 +30,7 @@ type reconciler struct {
 	runner  *sandbox.Runner
 	maxJobs int
 	slots   *slots
-	jobs    *tasks[helm.Deployed]
+	jobs    *tasks[finding]
 	probes  *tasks[contact]
 }
 

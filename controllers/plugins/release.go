@@ -1,9 +1,10 @@
 package plugins
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"math"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -15,98 +16,92 @@ import (
 	"github.com/souk-project/souk/internal/status"
 )
 
-// wish is what an instance's release should be. If there is an error, the release stays at its last good revision.
-type wish struct {
-	definition *plugin.Definition
-	values     *plugin.Values
-	digest     string
-	err        error
+// finding is what the last job has found of a release.
+type finding struct {
+	helm.Deployed
+	// content stands for all that the job was asked to bring about.
+	content string
+	at      time.Time
 }
 
-// wishOf checks an instance against its definition, or passes on why it has none.
-func (p *pass) wishOf(obj client.Object, given []plugins.OptionValue, d *plugin.Definition, err error) wish {
-	if err != nil {
-		return wish{err: err}
+// pace has workloads that are not healthy looked at often at first, and less so the longer nothing changes.
+func (f finding) pace(now time.Time) time.Duration {
+	if f.Health.Trouble == "" {
+		return math.MaxInt64
 	}
-	values, err := d.Resolve(given, obj.GetNamespace())
-	if err != nil {
-		return wish{err: problemf(plugins.ReasonInvalidOptions, "%v", err)}
+	wait := max(time.Second, now.Sub(f.at)/10)
+	if f.Snapshot == nil {
+		// Each look is then a job.
+		wait = max(wait, 15*time.Second)
 	}
-	inputs := []any{obj.GetUID(), obj.GetGeneration(), obj.GetAnnotations()[plugins.RefreshAnnotation], d.HelmChart, d.Options, d.Version}
-	for _, secret := range values.Secrets {
-		version, err := p.secretVersion(secret.Field(), secret.SecretKeyReference)
-		if obj.GetNamespace() != "" {
-			err = cmp.Or(err, p.checkUnreserved(secret.Field(), secret.SecretKeyReference))
-		}
-		if err != nil {
-			return wish{err: err}
-		}
-		inputs = append(inputs, version)
+	if left := f.Health.Deadline.Sub(now); left > 0 {
+		return min(wait, max(left, time.Second))
 	}
-	return wish{definition: d, values: values, digest: plugin.Digest(inputs...)}
+	return wait
 }
 
 // converge brings the release of an instance that has its finalizer to a wish, and reports on it.
 func (p *pass) converge(ctx context.Context, obj client.Object, s *plugins.PluginStatus, at site, w wish) {
-	job := at.work(obj, p.settings())
 	if w.err != nil {
-		blocked(obj, s, w.err)
-		if s.Release.Revision > 0 {
-			job.input, job.unhurried = plugin.Digest(sandbox.Repair, job.input), true
-			job.run = func(ctx context.Context, _ bool) (helm.Deployed, error) {
-				return p.runJob(ctx, at, sandbox.Job{Action: sandbox.Repair})
-			}
+		if blocked(obj, s, w.err); s.Release.Revision > 0 {
+			job := p.workOn(obj, s, at, w)
+			job.input, job.unhurried = plugin.Digest(sandbox.Repair, w.exemptions, job.input), true
 			p.jobs.poll(ctx, p.cluster, job)
 		}
 		return
 	}
-
+	job := p.workOn(obj, s, at, w)
 	job.input = plugin.Digest(w.digest, job.input)
 	job.unhurried = s.InputDigest == w.digest && meta.IsStatusConditionTrue(s.Conditions, plugins.ConditionReady)
-	job.run = func(ctx context.Context, first bool) (helm.Deployed, error) { return p.ensure(ctx, at, w, first) }
-	done := p.jobs.poll(ctx, p.cluster, job)
-	switch {
+	switch done := p.jobs.poll(ctx, p.cluster, job); {
 	case done != nil:
 		describe(obj, s, w, done)
 	case s.InputDigest != w.digest:
-		declare(&s.Status, obj.GetGeneration(), status.Unknown(plugins.ReasonInstalling, fmt.Sprintf("Helm is at work on the chart %s %s.", w.definition.HelmChart.Name, w.definition.HelmChart.Version)))
+		announce(obj, s, status.Unknown(plugins.ReasonInstalling, fmt.Sprintf("Helm is at work on the chart %s %s.", w.definition.HelmChart.Name, w.definition.HelmChart.Version)))
 	}
 	s.InputDigest = w.digest
 }
 
-func blocked(obj client.Object, s *plugins.PluginStatus, err error) {
-	report(&s.Status, obj.GetGeneration(), err)
-	s.InputDigest = ""
-}
-
-func describe(obj client.Object, s *plugins.PluginStatus, w wish, done *result[helm.Deployed]) {
-	r := &s.Release
-	if done.value.Revision > 0 {
-		r.Revision, r.ChartVersion = int32(done.value.Revision), done.value.ChartVersion //nolint:gosec // It is only shown.
+// workOn only repairs the release for a wish that has an error.
+func (p *pass) workOn(obj client.Object, s *plugins.PluginStatus, at site, w wish) work[finding] {
+	r, settings, release := p.reconciler, p.settings(), helm.Release{}
+	for _, o := range s.Kept {
+		release.Kept = append(release.Kept, helm.Object(o))
 	}
-	switch {
-	case done.err == nil:
-		r.Version = w.definition.Version
-		declare(&s.Status, obj.GetGeneration(), status.True(plugins.ReasonInstalled, "The release %s is deployed in the namespace %s.", r.Name, r.Namespace))
-	case done.value.Revision > 0:
-		report(&s.Status, obj.GetGeneration(), fmt.Errorf("%w\nAny upgrade was rolled back, so the release is at its last good state: revision %d, of the chart's version %s", done.err, r.Revision, r.ChartVersion))
-	default:
-		report(&s.Status, obj.GetGeneration(), done.err)
+	for _, e := range w.exemptions {
+		release.Exemptions = append(release.Exemptions, helm.Exemption(e))
 	}
+	content := func() string { return plugin.Digest(obj.GetUID(), w.content, w.exemptions, settings.HealthTimeout) }
+	job := at.work(obj, settings)
+	job.run = func(ctx context.Context, first bool) (f finding, err error) {
+		if release.Urgent = first; w.err != nil {
+			f.Deployed, err = r.runJob(ctx, at, sandbox.Job{Action: sandbox.Repair, Release: release})
+		} else {
+			f.Deployed, err = r.ensure(ctx, at, w, release)
+		}
+		f.content, f.at = content(), time.Now()
+		return f, err
+	}
+	job.holds = func(ctx context.Context, last finding) bool {
+		return last.Snapshot != nil && last.content == content() && holds(ctx, at, last.Snapshot)
+	}
+	job.pace = finding.pace
+	return job
 }
 
 // uninstall returns the result for an instance that is being deleted, once there is one, and reports a wait or a failure.
-func (p *pass) uninstall(ctx context.Context, obj client.Object, s *plugins.PluginStatus, at site, advice string) *result[helm.Deployed] {
+func (p *pass) uninstall(ctx context.Context, obj client.Object, s *plugins.PluginStatus, at site, advice string) *result[finding] {
 	job := at.work(obj, p.settings())
 	job.input = plugin.Digest(sandbox.Uninstall, obj.GetUID(), obj.GetAnnotations()[plugins.RefreshAnnotation], job.input)
-	job.run = func(ctx context.Context, _ bool) (helm.Deployed, error) {
-		return p.runJob(ctx, at, sandbox.Job{Action: sandbox.Uninstall})
+	job.run = func(ctx context.Context, _ bool) (finding, error) {
+		_, err := p.runJob(ctx, at, sandbox.Job{Action: sandbox.Uninstall})
+		return finding{}, err
 	}
 	done := p.jobs.poll(ctx, p.cluster, job)
 	if done == nil {
-		declare(&s.Status, obj.GetGeneration(), status.False(plugins.ReasonUninstalling, "Helm is uninstalling the release."))
+		announce(obj, s, status.False(plugins.ReasonUninstalling, "Helm is uninstalling the release."))
 	} else if done.err != nil {
-		report(&s.Status, obj.GetGeneration(), fmt.Errorf("%w\n%s", done.err, advice))
+		announce(obj, s, verdictOf(fmt.Errorf("%w\n%s", done.err, advice)))
 	}
 	return done
 }

@@ -3,6 +3,7 @@ package plugins
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"errors"
 	"maps"
 	"slices"
@@ -15,7 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
+	"github.com/souk-project/souk/internal/helm"
 	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/plugin"
 )
 
 const readTimeout = 30 * time.Second
@@ -59,8 +62,8 @@ func (w workspace) checkUnreserved(field string, ref plugins.SecretKeyReference)
 	return nil
 }
 
-// readSecret asks kcp. Its errors are fit for a status.
-func (r *reconciler) readSecret(ctx context.Context, cluster logicalcluster.Name, field string, ref plugins.SecretKeyReference) ([]byte, error) {
+// readData asks kcp. Its errors are fit for a status.
+func (r *reconciler) readData(ctx context.Context, cluster logicalcluster.Name, field string, ref plugins.SecretKeyReference) (map[string][]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	var secret corev1.Secret
@@ -68,15 +71,55 @@ func (r *reconciler) readSecret(ctx context.Context, cluster logicalcluster.Name
 	if err == nil {
 		err = c.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, &secret)
 	}
-	data, hasKey := secret.Data[ref.Key]
-	switch {
-	case err != nil && !kcpapi.IsAbsent(err):
+	if err != nil && !kcpapi.IsAbsent(err) {
 		log.FromContext(ctx).Error(err, "Cannot read a Secret")
 		return nil, errors.New("kcp could not be asked for a Secret; this is tried again")
-	case !isReadable(&secret):
+	} else if !isReadable(&secret) {
 		return nil, noSecret(field, ref)
-	case !hasKey:
-		return nil, problemf(plugins.ReasonSecretUnusable, "%s.key: the Secret %s has no key %s; it has %q", field, ref.Name, ref.Key, slices.Sorted(maps.Keys(secret.Data)))
 	}
-	return data, nil
+	return secret.Data, nil
+}
+
+func (r *reconciler) readSecret(ctx context.Context, cluster logicalcluster.Name, field string, ref plugins.SecretKeyReference) ([]byte, error) {
+	all, err := r.readData(ctx, cluster, field, ref)
+	data, hasKey := all[ref.Key]
+	if err == nil && !hasKey {
+		err = problemf(plugins.ReasonSecretUnusable, "%s.key: the Secret %s has no key %s; it has %q", field, ref.Name, ref.Key, slices.Sorted(maps.Keys(all)))
+	}
+	return data, err
+}
+
+// readValues returns the text of each of an instance's secret values.
+func (r *reconciler) readValues(ctx context.Context, cluster logicalcluster.Name, values *plugin.Values) (texts []string, _ error) {
+	for _, secret := range values.Secrets {
+		data, err := r.readSecret(ctx, cluster, secret.Field(), secret.SecretKeyReference)
+		if err != nil {
+			return nil, err
+		}
+		text, err := secret.Text(data)
+		if err != nil {
+			return nil, problemf(plugins.ReasonInvalidOptions, "%v", err)
+		}
+		texts = append(texts, text)
+	}
+	return texts, nil
+}
+
+const repositoryField = "the definition's spec.helmChart.secretRef"
+
+func (r *reconciler) readRepository(ctx context.Context, cluster logicalcluster.Name, ref plugins.SecretKeyReference) (_ helm.Credentials, ca []byte, _ error) {
+	data, err := r.readData(ctx, cluster, repositoryField, ref)
+	text := func(key string) string { return plugin.Trim(string(data[key])) }
+	c := helm.Credentials{Username: text(corev1.BasicAuthUsernameKey), Password: text(corev1.BasicAuthPasswordKey), TokenHost: text("tokenHost")}
+	if pem := text("ca.crt"); pem != "" {
+		ca = []byte(pem)
+	}
+	switch {
+	case err != nil:
+	case (c.Username == "") != (c.Password == ""), c.Username == "" && ca == nil:
+		err = problemf(plugins.ReasonSecretUnusable, "%s: the Secret %s needs the keys username and password, or ca.crt; it has %q", repositoryField, ref.Name, slices.Sorted(maps.Keys(data)))
+	case ca != nil && !x509.NewCertPool().AppendCertsFromPEM(ca):
+		err = problemf(plugins.ReasonSecretUnusable, "%s: ca.crt in the Secret %s must have a certificate in PEM", repositoryField, ref.Name)
+	}
+	return c, ca, err
 }

@@ -18,6 +18,8 @@ type Settings struct {
 	DriftInterval   time.Duration
 	CPUTime         time.Duration
 	MemoryMiB       int
+	HealthTimeout   time.Duration
+	Confinement     Confinement
 }
 
 // AddFlags binds them to flags, and returns those by the settings' keys.
@@ -26,15 +28,24 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) map[string]string {
 	flags.DurationVar(&s.DriftInterval, "drift-interval", 5*time.Minute, "Time between checks of a release, stretched at random by up to a fifth.")
 	flags.DurationVar(&s.CPUTime, "job-cpu-time", 30*time.Second, "Processor time that Helm may take to render and apply one chart.")
 	flags.IntVar(&s.MemoryMiB, "job-memory-mib", 512, "Memory that it may take for that, in MiB.")
+	flags.DurationVar(&s.HealthTimeout, "health-timeout", 10*time.Minute, "Time that a revision has to become healthy. An upgrade of a healthy one is then rolled back.")
+	c := &s.Confinement
+	_, _ = c.Quota.Set("pods=100,persistentvolumeclaims=20,requests.cpu=8,requests.memory=16Gi,requests.storage=200Gi"), c.DefaultRequests.Set("cpu=50m,memory=128Mi")
+	flags.Var(&c.Quota, "namespace-quota", "ResourceQuota of each organization's namespace, or none.")
+	flags.Var(&c.DefaultRequests, "namespace-default-requests", "Requests of a container there that has none, or none.")
+	flags.Var(&c.DefaultLimits, "namespace-default-limits", "Limits of a container there that has none, or none.")
+	flags.BoolVar(&c.NetworkPolicy, "namespace-network-policy", true, "Keep other organizations' pods out of such a namespace.")
 	return map[string]string{
+		"healthTimeout": "health-timeout", "namespaces.quota": "namespace-quota", "namespaces.networkPolicy": "namespace-network-policy",
+		"namespaces.defaultRequests": "namespace-default-requests", "namespaces.defaultLimits": "namespace-default-limits",
 		"allowNetworks": "allow-networks", "driftInterval": "drift-interval", "limits.cpuTime": "job-cpu-time", "limits.memoryMiB": "job-memory-mib",
 	}
 }
 
 // Validate refuses what would flood clusters, or stop every job.
 func (s *Settings) Validate() error {
-	if s.DriftInterval < time.Second || s.CPUTime < time.Second {
-		return errors.New("--drift-interval and --job-cpu-time: each must be at least 1s")
+	if s.DriftInterval < time.Second || s.CPUTime < time.Second || s.HealthTimeout < time.Second {
+		return errors.New("--drift-interval, --health-timeout and --job-cpu-time: each must be at least 1s")
 	} else if s.MemoryMiB < 128 {
 		return errors.New("--job-memory-mib: must be at least 128")
 	}

@@ -31,6 +31,11 @@ type work[T any] struct {
 	unhurried bool
 	// run is told whether this input is new.
 	run func(ctx context.Context, first bool) (T, error)
+	// holds, if set, is asked first whether the last good value is still true, which spares a run. It takes only the glances' slots.
+	holds   func(ctx context.Context, last T) bool
+	glances []share
+	// pace, if set, may shorten the interval after a run that gave a value at a time.
+	pace func(value T, at time.Time) time.Duration
 }
 
 type result[T any] struct {
@@ -97,6 +102,9 @@ func (ts *tasks[T]) poll(ctx context.Context, cluster logicalcluster.Name, w wor
 			t.abandon()
 		}
 	}
+	if t.result != nil && t.result.err == nil && w.pace != nil {
+		w.interval = min(w.interval, w.pace(t.result.value, t.since))
+	}
 	switch t.asked = true; {
 	case t.abandon != nil:
 	case time.Now().Before(t.due(w.interval)):
@@ -104,7 +112,7 @@ func (ts *tasks[T]) poll(ctx context.Context, cluster logicalcluster.Name, w wor
 	default:
 		var waiting context.Context
 		waiting, t.abandon = context.WithCancel(ctx)
-		go ts.run(ctx, waiting, cluster, t, w, t.result == nil)
+		go ts.run(ctx, waiting, cluster, t, w, t.result == nil, t.lastGood)
 	}
 	return t.result
 }
@@ -126,9 +134,18 @@ func (ts *tasks[T]) add(cluster logicalcluster.Name, w work[T]) *task[T] {
 	return t
 }
 
-func (ts *tasks[T]) run(ctx, waiting context.Context, cluster logicalcluster.Name, t *task[T], w work[T], first bool) {
+func (ts *tasks[T]) run(ctx, waiting context.Context, cluster logicalcluster.Name, t *task[T], w work[T], first bool, last *T) {
 	var r result[T]
-	abandoned := ts.slots.do(waiting, w.shares, func() { r.value, r.err = w.run(ctx, first) })
+	var abandoned error
+	held := false
+	if last != nil && w.holds != nil {
+		abandoned = ts.slots.do(waiting, w.glances, func() { held = w.holds(waiting, *last) })
+	}
+	if held {
+		r.value = *last
+	} else if abandoned == nil {
+		abandoned = ts.slots.do(waiting, w.shares, func() { r.value, r.err = w.run(ctx, first) })
+	}
 
 	defer ts.queue.Enqueue(cluster)
 	ts.mu.Lock()

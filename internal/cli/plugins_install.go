@@ -14,12 +14,12 @@ func (p *pluginCommands) newInstall() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "install DEFINITION",
 		Short: "Install a plugin, or change the values of one that is installed",
-		Long: `Checks the values, shows what it will do, asks, and waits until the release is deployed.
+		Long: `Checks the values, shows what it will do, asks, and waits until the release is deployed and healthy.
 
 One of the platform's definitions becomes an AdminPlugin. One of your own becomes a Plugin with --cluster,
 or a PluginPreset with --selector. An instance that exists keeps the values that you do not name.
 
-The value of a secret option goes into a new Secret, which is deleted with the instance.`,
+The value of a secret option goes into a new Secret, which is deleted with the instance, or when it is replaced.`,
 		Example: `  souk plugins install alerts --set endpoint=https://alerts.example.com --set-file token=./token
   souk plugins install kube-monitoring --cluster qa --set 'targets=[a, b]'
   souk plugins install kube-monitoring --selector stage=prod`,
@@ -69,6 +69,10 @@ The value of a secret option goes into a new Secret, which is deleted with the i
 		defer cancel()
 		if stored, err = shelf.Await(ctx, stored, plan.Secret != nil); err != nil {
 			return fmt.Errorf("%w\nIt is stored, and the controller goes on trying; see `souk plugins show %s`", err, pluginctl.Ref(stored))
+		}
+		if ready := stored.Ready(); ready.Status != metav1.ConditionTrue {
+			say(out, "Stored %s, but %s.", pluginctl.Ref(stored), ready.Message)
+			return nil
 		}
 		say(out, "Installed %s. %s", pluginctl.Ref(stored), stored.Ready().Message)
 		return nil

@@ -161,6 +161,6 @@ func describeValue(v plugins.OptionValue) string {
 	case v.Value != nil:
 		return fmt.Sprintf("%s: %s", v.Name, v.Value.Raw)
 	default:
-		return string(v.Name)
+		return string(v.Name) + ": null"
 	}
 }

@@ -25,7 +25,7 @@ type valueFlags struct {
 
 func addValueFlags(cmd *cobra.Command) *valueFlags {
 	v := &valueFlags{}
-	cmd.Flags().StringArrayVar(&v.texts, "set", nil, "OPTION=VALUE, with a list or a map in YAML. Repeat it for each option.")
+	cmd.Flags().StringArrayVar(&v.texts, "set", nil, "OPTION=VALUE, with a list or a map in YAML, or null to remove a default. Repeat it for each option.")
 	cmd.Flags().StringArrayVar(&v.files, "set-file", nil, "OPTION=FILE, whose text is the value, of up to 512 KiB. - is standard input.")
 	cmd.Flags().StringArrayVar(&v.secrets, "set-secret", nil, "OPTION=SECRET/KEY, for a Secret that has the label "+plugins.CredentialsLabel+"=true.")
 	cmd.Flags().StringArrayVar(&v.unset, "unset", nil, "OPTION, which goes back to its default.")
@@ -42,7 +42,11 @@ func (v *valueFlags) into(r *pluginctl.Request, stdin io.Reader) error {
 		take       func(plugins.OptionName, string) error
 	}{
 		{"--set", "OPTION=VALUE", v.texts, func(name plugins.OptionName, text string) error {
-			r.Set[name] = text
+			if strings.EqualFold(text, "null") {
+				r.Null = append(r.Null, name)
+			} else {
+				r.Set[name] = text
+			}
 			return nil
 		}},
 		{"--set-file", "OPTION=FILE", v.files, func(name plugins.OptionName, path string) (err error) {

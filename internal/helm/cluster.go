@@ -49,13 +49,35 @@ func (c Cluster) Find(ctx context.Context, namespace string, having map[string]s
 	return slices.Collect(maps.Keys(found)), nil
 }
 
-func (c Cluster) in(ctx context.Context, namespace string) (*action.Configuration, error) {
+// session is the work on one release.
+type session struct {
+	*action.Configuration
+	keeper  *keeper
+	history history
+}
+
+// open is connect, and also reads the release's history.
+func (c Cluster) open(ctx context.Context, name types.NamespacedName) (*session, error) {
+	s, err := c.connect(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return s, s.reread()
+}
+
+func (c Cluster) connect(ctx context.Context, name types.NamespacedName) (*session, error) {
 	server, err := discovery.NewDiscoveryClientForConfig(c.Config)
 	if err != nil {
 		return nil, err
 	}
+	k := &keeper{owner: owner(name), ctx: context.WithoutCancel(ctx), access: access{c.Config, name.Namespace, memory.NewMemCacheClient(server)}}
+	if k.reader, err = newReader(c.Config, MaxDownload); err != nil {
+		return nil, err
+	}
 	config := action.NewConfiguration(action.ConfigurationSetLogger(logr.ToSlogHandler(log.FromContext(ctx))))
-	return config, config.Init(access{c.Config, namespace, memory.NewMemCacheClient(server)}, namespace, "secret")
+	err = config.Init(k.access, name.Namespace, "secret")
+	k.Interface, config.KubeClient = config.KubeClient, k
+	return &session{Configuration: config, keeper: k}, err
 }
 
 // access gives Helm a cluster without a kubeconfig file, or a cache on disk.

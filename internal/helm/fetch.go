@@ -18,7 +18,6 @@ import (
 	"helm.sh/helm/v4/pkg/registry"
 	repo "helm.sh/helm/v4/pkg/repo/v1"
 	"oras.land/oras-go/v2/registry/remote/auth"
-	"sigs.k8s.io/yaml"
 )
 
 // Limits of one fetch. The size is of each answer, such as an archive or a repository's index.
@@ -44,6 +43,8 @@ type Fetcher struct {
 	Transport http.RoundTripper
 	// Anonymous keeps from OCI registries the credentials in Helm's and Docker's configuration.
 	Anonymous bool
+	// Credentials go only to the source's own host.
+	Credentials Credentials
 }
 
 // Fetch is Download and Load, and also knows the built-in charts.
@@ -62,16 +63,25 @@ func (f Fetcher) Fetch(ctx context.Context, s Source) (*chart.Chart, error) {
 func (f Fetcher) Download(ctx context.Context, s Source) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, FetchTimeout)
 	defer cancel()
-	archive, err := f.download(ctx, &http.Client{Transport: bounded{ctx, f.Transport}}, s)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		err = fmt.Errorf("it is larger than the limit of %d MiB", MaxDownload>>20)
-	} else if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = failed.Err
+	transport, err := confine(bounded{ctx, f.Transport}, f.Credentials, s)
+	var archive []byte
+	if err == nil {
+		archive, err = f.download(ctx, &http.Client{Transport: transport}, s)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("fetch the chart %s: %w", s, err)
+		return nil, fmt.Errorf("fetch the chart %s: %w", s, explain(err))
 	}
 	return archive, nil
+}
+
+// explain leaves out the URL, whose query may be a signature.
+func explain(err error) error {
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return fmt.Errorf("it is larger than the limit of %d MiB", MaxDownload>>20)
+	} else if failed, ok := errors.AsType[*url.Error](err); ok {
+		return failed.Err
+	}
+	return err
 }
 
 // Load unpacks what Download returned.
@@ -95,34 +105,22 @@ func (f Fetcher) download(ctx context.Context, client *http.Client, s Source) ([
 		return nil, err
 	}
 	text, err := get(ctx, client, indexURL)
+	var entry indexEntry
+	if err == nil {
+		entry, err = findInIndex(text, s.Name, s.Version)
+	}
 	if err != nil {
-		return nil, fmt.Errorf("index.yaml: %w", err)
+		return nil, fmt.Errorf("the repository's index.yaml: %w", explain(err))
 	}
-	// Helm reads an index only from a file.
-	var index struct {
-		Entries map[string][]struct {
-			Version, Digest string
-			URLs            []string
-		}
+	address, err := repo.ResolveReferenceURL(s.URI, entry.URLs[0])
+	if err != nil {
+		return nil, err
 	}
-	if err := yaml.Unmarshal(text, &index); err != nil {
-		return nil, fmt.Errorf("index.yaml: %w", err)
+	archive, err := f.download(ctx, client, Source{URI: address})
+	if sum := sha256.Sum256(archive); err == nil && entry.Digest != "" && strings.TrimPrefix(entry.Digest, "sha256:") != hex.EncodeToString(sum[:]) {
+		err = errors.New("the archive does not match its digest in index.yaml")
 	}
-	for _, entry := range index.Entries[s.Name] {
-		if strings.TrimPrefix(entry.Version, "v") != strings.TrimPrefix(s.Version, "v") || len(entry.URLs) == 0 {
-			continue
-		}
-		address, err := repo.ResolveReferenceURL(s.URI, entry.URLs[0])
-		if err != nil {
-			return nil, err
-		}
-		archive, err := f.download(ctx, client, Source{URI: address})
-		if sum := sha256.Sum256(archive); err == nil && entry.Digest != "" && strings.TrimPrefix(entry.Digest, "sha256:") != hex.EncodeToString(sum[:]) {
-			err = errors.New("the archive does not match its digest in index.yaml")
-		}
-		return archive, err
-	}
-	return nil, errors.New("the repository has no chart of that name and exact version")
+	return archive, err
 }
 
 func (f Fetcher) pull(client *http.Client, s Source, reference string) ([]byte, error) {
@@ -131,7 +129,9 @@ func (f Fetcher) pull(client *http.Client, s Source, reference string) ([]byte, 
 		opts = append(opts, registry.ClientOptPlainHTTP())
 	}
 	if f.Anonymous {
-		opts = append(opts, registry.ClientOptAuthorizer(auth.Client{Client: client}))
+		host, _, _ := strings.Cut(reference, "/")
+		own := auth.StaticCredential(host, auth.Credential{Username: f.Credentials.Username, Password: f.Credentials.Password})
+		opts = append(opts, registry.ClientOptAuthorizer(auth.Client{Client: client, Credential: own}))
 	}
 	oci, err := registry.NewClient(opts...)
 	if err != nil {

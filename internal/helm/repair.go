@@ -4,20 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"reflect"
 	"strings"
+	"time"
 
-	"helm.sh/helm/v4/pkg/action"
-	"helm.sh/helm/v4/pkg/release/common"
 	release "helm.sh/helm/v4/pkg/release/v1"
-	"helm.sh/helm/v4/pkg/storage/driver"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/cli-runtime/pkg/resource"
 )
@@ -28,103 +21,131 @@ type Deployed struct {
 	ChartVersion string
 	// Repaired counts the objects that had drifted from it.
 	Repaired int
+	Health   Health
+	// Kept are the objects that hold data, and that only earlier revisions had.
+	Kept []Object
+	// Snapshot is nil if the next check needs a Repair in any case.
+	Snapshot *Snapshot
 }
 
-// Repair restores the objects of a release's deployed revision that were changed or deleted. Fields
-// that the chart does not set stay as they are. It makes no revision and runs no hook, unless it must roll back an upgrade that a crash left pending.
+// Repair restores the objects of a release's deployed revision that were changed or deleted, and judges their health. Fields
+// that the chart does not set stay as they are. It makes no revision and runs no hook, unless it must roll back an upgrade
+// that a crash left pending, or that has not become healthy in time.
 func (c Cluster) Repair(ctx context.Context, r Release) (Deployed, error) {
-	config, err := c.in(ctx, r.Namespace)
+	s, err := c.connect(ctx, r.NamespacedName)
 	if err != nil {
 		return Deployed{}, err
 	}
-	good, err := settled(config, r)
-	if err != nil && !errors.Is(err, driver.ErrNoDeployedReleases) {
-		return Deployed{}, fmt.Errorf("find the deployed revision of the Helm release %s: %w", r.NamespacedName, err)
-	} else if good == nil {
-		return Deployed{}, nil
+	// This comes first, so that no later change to the history goes unnoticed.
+	revisions, unseen := s.keeper.reader.revisions(ctx, r.NamespacedName)
+	good, err := s.settled(r)
+	if good == nil {
+		return Deployed{}, err
 	}
-	state := Deployed{Revision: good.Version, ChartVersion: good.Chart.Metadata.Version}
-	objects, err := config.KubeClient.Build(strings.NewReader(good.Manifest), false)
+	state, err := s.check(r, good)
+	switch health := state.Health; {
+	case err != nil:
+	case health.RollsBack && health.Trouble == "":
+		err = s.dropFallback(good)
+	case health.RollsBack && r.HealthTimeout > 0 && time.Now().After(health.Deadline):
+		err = s.abandon(r, good, health.Trouble)
+		if now := s.history.deployed(); now != nil && now.Version != good.Version {
+			state, _ = s.check(r, now)
+		}
+	case unseen == nil && !isManual(good) && !state.Snapshot.isTooLarge():
+		state.Snapshot.Revisions = revisions
+		return state, nil
+	}
+	state.Snapshot = nil
+	return state, err
+}
+
+// settled returns the deployed revision, if the release is its owner's.
+func (s *session) settled(r Release) (*release.Release, error) {
+	if err := s.reread(); err != nil {
+		return nil, err
+	}
+	switch last := s.history.last(); {
+	case last == nil || !r.owns(last):
+		return nil, nil
+	case last.Info.Status.IsPending():
+		if err := s.interrupt(last); err != nil {
+			return nil, err
+		} else if err := s.undoFailure(); err != nil {
+			return nil, fmt.Errorf("roll back an interrupted upgrade: %w", err)
+		}
+	}
+	return s.history.deployed(), nil
+}
+
+func (s *session) check(r Release, good *release.Release) (Deployed, error) {
+	state := Deployed{Revision: good.Version, ChartVersion: good.Chart.Metadata.Version, Kept: r.Kept, Snapshot: &Snapshot{Release: r.NamespacedName}}
+	objects, err := s.KubeClient.Build(strings.NewReader(good.Manifest), false)
 	errs := []error{err}
-	for _, object := range objects {
-		if changed, err := restore(object, good); err != nil {
-			errs = append(errs, fmt.Errorf("%s %s: %w", object.Mapping.GroupVersionKind.Kind, object.Name, err))
+	var ailments []ailment
+	for _, info := range objects {
+		// One with generateName cannot be found again.
+		if info.Name == "" {
+			continue
+		}
+		live, changed, err := s.restore(info, r.Exemptions)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", objectOf(info), err))
+			continue
 		} else if changed {
 			state.Repaired++
 		}
+		var a ailment
+		if live != nil {
+			a = s.keeper.reader.examine(s.keeper.ctx, live)
+		}
+		ailments, state.Snapshot.Objects = append(ailments, a), append(state.Snapshot.Objects, sightOf(pathOf(info), live, a))
 	}
-	if err := errors.Join(errs...); err != nil {
+	if state.Health = healthOf(good, ailments, r.HealthTimeout); state.Health.Trouble != "" && time.Now().Before(state.Health.Deadline) {
+		state.Snapshot.Until = state.Health.Deadline
+	}
+	kept, sights, err := s.kept(good, objects, r.Kept)
+	if err == nil {
+		state.Kept, state.Snapshot.Objects = kept, append(state.Snapshot.Objects, sights...)
+	}
+	if err := errors.Join(append(errs, err)...); err != nil {
 		return state, fmt.Errorf("check the release for drift: %w", err)
 	}
 	return state, nil
 }
 
-// settled returns the deployed revision, if the release is its owner's.
-func settled(config *action.Configuration, r Release) (*release.Release, error) {
-	last, err := revision(config.Releases.Last(r.Name))
-	switch {
-	case last == nil || !r.owns(last):
-		return nil, err
-	case last.Info.Status == common.StatusDeployed:
-		return last, nil
-	case last.Info.Status.IsPending():
-		if err := interrupt(config, last); err != nil {
-			return nil, err
-		} else if err := rollBack(config, r.Name); err != nil {
-			return nil, err
-		}
-	}
-	return revision(config.Releases.Deployed(r.Name))
-}
-
-// restore applies an object as Helm did, if a dry run shows that this changes it.
-func restore(info *resource.Info, owner *release.Release) (changed bool, err error) {
-	wanted := info.Object.(*unstructured.Unstructured)
-	wanted.SetLabels(labels.Merge(wanted.GetLabels(), labels.Set{"app.kubernetes.io/managed-by": "Helm"}))
-	wanted.SetAnnotations(labels.Merge(wanted.GetAnnotations(), labels.Set{"meta.helm.sh/release-name": owner.Name, "meta.helm.sh/release-namespace": owner.Namespace}))
-	body, err := wanted.MarshalJSON()
-	if err != nil {
-		return false, err
-	}
-	// Under another manager's name than Helm's, a field would outlive its removal from the chart.
-	helper := resource.NewHelper(info.Client, info.Mapping).WithFieldManager(filepath.Base(os.Args[0]))
-	apply := func(dryRun bool) (runtime.Object, error) {
-		return helper.DryRun(dryRun).Patch(info.Namespace, info.Name, types.ApplyPatchType, body, &metav1.PatchOptions{Force: new(true)})
-	}
-	live, err := helper.Get(info.Namespace, info.Name)
-	if err == nil {
-		var applied runtime.Object
-		if applied, err = apply(true); err != nil || reflect.DeepEqual(substance(live), substance(applied)) {
-			return false, err
-		}
-	} else if !apierrors.IsNotFound(err) {
-		return false, err
-	} else if _, expires, _ := unstructured.NestedFieldNoCopy(wanted.Object, "spec", "ttlSecondsAfterFinished"); expires {
+// restore applies an object as Helm did, if a dry run shows that this changes it. It returns the object as it then is.
+func (s *session) restore(info *resource.Info, exemptions []Exemption) (_ *unstructured.Unstructured, changed bool, _ error) {
+	wanted := contentOf(info)
+	live, err := s.keeper.admit(info)
+	switch _, expires, _ := unstructured.NestedFieldNoCopy(wanted.Object, "spec", "ttlSecondsAfterFinished"); {
+	case live != nil && errors.Is(err, errRefused):
+		// A CustomResourceDefinition keeps what a later revision, or anyone else, has added.
+		return live, false, nil
+	case err != nil:
+		return nil, false, err
+	case live == nil && expires:
 		// Such a Job is meant to go, and not to run again.
-		return false, nil
+		return nil, false, nil
+	case live != nil:
+		exempt(wanted, live, exemptions)
+		if changed, err = s.keeper.makeWay(info, live); err != nil {
+			return nil, false, err
+		}
 	}
-	_, err = apply(false)
-	return true, err
-}
-
-func substance(obj runtime.Object) map[string]any {
-	content := obj.(*unstructured.Unstructured).Object
-	delete(content, "status")
-	for _, field := range []string{"managedFields", "resourceVersion", "generation"} {
-		unstructured.RemoveNestedField(content, "metadata", field)
+	if s.keeper.mark(wanted); live != nil && !changed {
+		if applied, err := apply(info, metav1.DryRunAll); err != nil || reflect.DeepEqual(substance(live), substance(applied)) {
+			return live, false, err
+		}
 	}
-	return content
+	live, err = apply(info)
+	return live, true, err
 }
 
 // StoredValues returns the values of each of a release's revisions, as far as they can be read.
 func (c Cluster) StoredValues(ctx context.Context, name types.NamespacedName) (all []map[string]any) {
-	config, err := c.in(ctx, name.Namespace)
-	if err != nil {
-		return nil
-	}
-	history, _ := config.Releases.History(name.Name)
-	for _, stored := range history {
-		if r, _ := revision(stored, nil); r != nil {
+	if s, err := c.open(ctx, name); err == nil {
+		for _, r := range s.history {
 			all = append(all, r.Config)
 		}
 	}

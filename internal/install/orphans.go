@@ -10,6 +10,7 @@ import (
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
+	kcpcorev1alpha1 "github.com/kcp-dev/sdk/apis/core/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -17,8 +18,10 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
+	"github.com/souk-project/souk/internal/kcpapi"
 )
 
 // ClearOrphans goes through all tenants' objects of a withdrawn module's exports. It
@@ -80,6 +83,11 @@ func (o orphans) clear(ctx context.Context) error {
 func (o orphans) clearOne(ctx context.Context, obj *metav1.PartialObjectMetadata) error {
 	kept := slices.DeleteFunc(slices.Clone(obj.Finalizers), o.isOwn)
 	release := len(kept) < len(obj.Finalizers)
+	if release && slices.Contains(o.cleanup.HoldResources, o.resource.gvr().GroupResource().String()) {
+		if held, err := o.hold(ctx, obj); held || err != nil {
+			return err
+		}
+	}
 	remove := obj.DeletionTimestamp == nil && slices.Contains(o.cleanup.DeleteResources, o.resource.gvr().GroupResource().String())
 	if !release && !remove {
 		return nil
@@ -101,6 +109,37 @@ func (o orphans) clearOne(ctx context.Context, obj *metav1.PartialObjectMetadata
 		return c.Namespace(obj.Namespace).Delete(ctx, obj.Name, *metav1.NewPreconditionDeleteOptions(string(obj.UID)))
 	}
 	return nil
+}
+
+// hold reports whether an object keeps its finalizers, and says so on one whose deletion waits.
+// Nobody could end that wait in a workspace that is being deleted.
+func (o orphans) hold(ctx context.Context, obj *metav1.PartialObjectMetadata) (bool, error) {
+	if obj.DeletionTimestamp == nil {
+		return true, nil
+	}
+	cluster, home := logicalcluster.From(obj), &kcpcorev1alpha1.LogicalCluster{}
+	workspace, err := kcpapi.NewClient(kcpapi.InWorkspace(o.admin, cluster.Path()))
+	if err == nil {
+		err = workspace.Get(ctx, client.ObjectKey{Name: kcpcorev1alpha1.LogicalClusterName}, home)
+	}
+	if kcpapi.IsAbsent(err) || home.DeletionTimestamp != nil {
+		log.FromContext(ctx).Info("A workspace is deleted while a module is off, so nothing is cleaned up for its object", "cluster", cluster, "resource", o.resource.Resource, "namespace", obj.Namespace, "name", obj.Name)
+		return false, nil
+	} else if err != nil {
+		return true, err
+	}
+	c, err := o.in(cluster.Path())
+	if err != nil {
+		return true, err
+	}
+	patch, err := json.Marshal(map[string]any{"status": map[string]any{"observedGeneration": obj.Generation, "conditions": []metav1.Condition{{
+		Type: "Ready", Status: metav1.ConditionFalse, Reason: modules.ReasonModuleOff, ObservedGeneration: obj.Generation, LastTransitionTime: *obj.DeletionTimestamp,
+		Message: "Its module is off, so its deletion waits until the platform's operator switches that on. To delete it at once, and leave behind all that it has installed, remove its finalizers.",
+	}}}})
+	if err == nil {
+		_, err = c.Namespace(obj.Namespace).Patch(ctx, obj.Name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
+	}
+	return true, err
 }
 
 // isOwn takes example.com/x and x.example.com for finalizers of the group example.com.

@@ -84,11 +84,15 @@ func (d *Definition) checkCleanup(path *field.Path) field.ErrorList {
 		}
 	}
 	var errs field.ErrorList
-	for i, name := range d.Spec.Cleanup.DeleteResources {
-		if !slices.Contains(exported, name) {
-			errs = append(errs, field.Invalid(path.Child("deleteResources").Index(i), name, fmt.Sprintf("must be a resource of the module's own exports, which have %q", exported)))
+	check := func(list string, names []string) {
+		for i, name := range names {
+			if !slices.Contains(exported, name) {
+				errs = append(errs, field.Invalid(path.Child(list).Index(i), name, fmt.Sprintf("must be a resource of the module's own exports, which have %q", exported)))
+			}
 		}
 	}
+	check("deleteResources", d.Spec.Cleanup.DeleteResources)
+	check("holdResources", d.Spec.Cleanup.HoldResources)
 	return errs
 }
 

@@ -30,6 +30,9 @@ func Compile(spec plugins.PluginDefinitionSpec, central bool) (*Definition, erro
 		d.options[declared.Name] = &option{Option: declared, plainOnly: central && !declared.AllowRawText}
 	}
 	var found problems
+	if central && spec.HelmChart.SecretRef != nil {
+		found.add("spec.helmChart.secretRef: an approved chart is fetched with the controller's own credentials; remove this field")
+	}
 	budget := maxRegexSize
 	for _, declared := range spec.Options {
 		o, field := d.options[declared.Name], fmt.Sprintf("spec.options[%s]", declared.Name)

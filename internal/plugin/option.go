@@ -61,6 +61,15 @@ func (o *option) decode(text *apiextensionsv1.JSON) (value any, err error) {
 	return value, o.accept(value, len(text.Raw))
 }
 
+func (o *option) acceptNull() error {
+	if o.Required {
+		return errors.New("this option is required, so it cannot be null; give it either value or valueFrom")
+	} else if o.regex != nil {
+		return fmt.Errorf("it must match %s, so it cannot be null; give it either value or valueFrom", o.Regex)
+	}
+	return nil
+}
+
 func (o *option) accept(value any, size int) error {
 	if o.regex != nil && size > maxMatched {
 		return fmt.Errorf("it is longer than the limit of %d KiB for an option that has a regex", maxMatched>>10)
@@ -107,7 +116,7 @@ func (o *option) checkText(text string) error {
 	return nil
 }
 
-var wholeNumber = regexp.MustCompile(`^(0|-?[1-9]\d{0,17})$`)
+var wholeNumber = regexp.MustCompile(`^(0|-?[1-9]\d*)$`)
 
 func parse(kind plugins.OptionType, text string) (*apiextensionsv1.JSON, error) {
 	trimmed := strings.TrimSpace(text)
@@ -139,10 +148,10 @@ func parse(kind plugins.OptionType, text string) (*apiextensionsv1.JSON, error) 
 }
 
 func guess(text string) plugins.OptionType {
-	switch {
+	switch _, tooLarge := strconv.ParseInt(text, 10, 64); {
 	case text == "true", text == "false":
 		return plugins.OptionBool
-	case wholeNumber.MatchString(text):
+	case wholeNumber.MatchString(text) && tooLarge == nil:
 		return plugins.OptionInt
 	case strings.HasPrefix(text, "["):
 		return plugins.OptionList

@@ -76,8 +76,12 @@ func (d *Definition) add(v *Values, given plugins.OptionValue, namespace string)
 		o = &option{Option: plugins.Option{Name: given.Name}}
 	}
 	switch {
-	case (given.Value == nil) == (given.ValueFrom == nil):
+	case given.Value != nil && given.ValueFrom != nil:
 		return errors.New("give it either value or valueFrom")
+	case given.Value == nil && given.ValueFrom == nil:
+		// A merge patch, as kubectl sends it, drops the key of a null.
+		v.plain[o.Name] = nil
+		return o.acceptNull()
 	case given.Value != nil && o.Type == plugins.OptionSecret:
 		return errors.New("this option is a secret; put it into a Secret, and name that in valueFrom.secret")
 	case given.Value != nil:

@@ -1,61 +1,102 @@
 package pluginctl
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	"github.com/souk-project/souk/internal/kcpapi"
 )
 
 // Apply writes a plan's objects, and returns the instance as it is stored.
+// The Secret comes first, so that the instance is never without it, and so that the webhook can check it.
 func (s *Shelf) Apply(ctx context.Context, p *Plan) (Instance, error) {
+	if p.Secret != nil {
+		if p.Exists {
+			p.Secret.OwnerReferences = ownedBy(p.Instance)
+		}
+		if err := s.client.Create(ctx, p.Secret); err != nil {
+			return Instance{}, fmt.Errorf("make the Secret %s: %w", p.Secret.Name, err)
+		}
+	}
 	obj := p.DeepCopyObject().(client.Object)
 	if err := s.write(ctx, p, obj); err != nil {
+		// Without an answer, the instance may have been stored.
+		if status, answered := errors.AsType[*apierrors.StatusError](err); p.Secret != nil && (errors.Is(err, errChanged) || (answered && status.ErrStatus.Code < http.StatusInternalServerError)) {
+			_ = s.client.Delete(ctx, p.Secret)
+		}
 		return Instance{}, err
 	}
 	stored := instanceOf(obj)
-	if p.Secret == nil {
-		return stored, nil
-	}
-	// It comes second, so that it can go with its owner.
-	p.Secret.OwnerReferences = []metav1.OwnerReference{{APIVersion: plugins.GroupVersion.String(), Kind: Kind(stored), Name: stored.GetName(), UID: stored.GetUID()}}
-	if err := s.client.Create(ctx, p.Secret); err != nil {
-		return stored, fmt.Errorf("%s is stored, but not its Secret; run this again: %w", Ref(stored), err)
+	if err := s.tidySecrets(ctx, p, stored); err != nil {
+		return stored, fmt.Errorf("%s is stored, but a Secret of it is left for you to delete: %w", Ref(stored), err)
 	}
 	return stored, nil
 }
 
-// Await returns once an instance is Ready, or has failed. With newSecret, the controller is given time to see that.
+func ownedBy(i Instance) []metav1.OwnerReference {
+	return []metav1.OwnerReference{{APIVersion: plugins.GroupVersion.String(), Kind: Kind(i), Name: i.GetName(), UID: i.GetUID()}}
+}
+
+// tidySecrets gives a new instance its Secret, and deletes those of its own that it no longer names.
+func (s *Shelf) tidySecrets(ctx context.Context, p *Plan, stored Instance) (err error) {
+	if p.Secret != nil && !p.Exists {
+		owned := p.Secret.DeepCopy()
+		owned.OwnerReferences = ownedBy(stored)
+		err = s.client.Patch(ctx, owned, client.MergeFrom(p.Secret))
+	}
+	for _, old := range p.before {
+		if old.ValueFrom == nil || slices.ContainsFunc(*stored.Values, func(v plugins.OptionValue) bool {
+			return v.ValueFrom != nil && v.ValueFrom.Secret.Name == old.ValueFrom.Secret.Name
+		}) {
+			continue
+		}
+		ref, secret := old.ValueFrom.Secret, &corev1.Secret{}
+		key := client.ObjectKey{Namespace: cmp.Or(ref.Namespace, stored.GetNamespace(), corev1.NamespaceDefault), Name: ref.Name}
+		if s.client.Get(ctx, key, secret) == nil && slices.ContainsFunc(secret.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == stored.GetUID() }) {
+			err = errors.Join(err, client.IgnoreNotFound(s.client.Delete(ctx, secret)))
+		}
+	}
+	return err
+}
+
+// Await returns once an instance is Ready, or has failed, or is a preset without a cluster. With newSecret, the controller is given time to see that.
 func (s *Shelf) Await(ctx context.Context, i Instance, newSecret bool) (Instance, error) {
 	hasFailed := func(ready metav1.Condition) bool {
-		return ready.Status == metav1.ConditionFalse && ready.Reason != plugins.ReasonPluginsNotReady && (ready.Reason != plugins.ReasonSecretUnusable || !newSecret)
+		return ready.Status == metav1.ConditionFalse && !plugins.IsUnderWay(ready.Reason) && (ready.Reason != plugins.ReasonSecretUnusable || !newSecret)
 	}
 	err := kcpapi.Await(ctx, Ref(i), func(ctx context.Context) (err error) {
 		if i, err = s.reread(ctx, i); err != nil {
 			return kcpapi.GiveUp(err)
 		}
 		ready := i.Ready()
-		if ready.Status == metav1.ConditionTrue {
+		if ready.Status == metav1.ConditionTrue || ready.Reason == plugins.ReasonNoClusters {
 			return nil
-		} else if hasFailed(ready) {
-			return kcpapi.GiveUp(errors.New(ready.Message))
 		}
-		// By the time a preset reports, its Plugins have its spec.
-		if ready.Reason == plugins.ReasonPluginsNotReady {
+		// By the time a preset reports, its Plugins have its spec, and they have the details.
+		if ready.Reason == plugins.ReasonPluginsBlocked {
 			for _, made := range s.pluginsOf(ctx, i) {
-				if made.GetDeletionTimestamp() == nil && hasFailed(made.Ready()) {
-					return kcpapi.GiveUp(fmt.Errorf("%s: %s", Ref(made), made.Ready().Message))
+				if own := made.Ready(); hasFailed(own) {
+					return kcpapi.GiveUp(fmt.Errorf("%s: %s", Ref(made), own.Message))
+				} else if own.Reason == plugins.ReasonSecretUnusable {
+					return errors.New(own.Message)
 				}
 			}
+		}
+		if hasFailed(ready) {
+			return kcpapi.GiveUp(errors.New(ready.Message))
 		}
 		return errors.New(ready.Message)
 	})
@@ -137,7 +178,9 @@ func (s *Shelf) Uninstall(ctx context.Context, i Instance, orphan bool) error {
 		}
 		for _, part := range append(s.pluginsOf(ctx, live), live) {
 			ready := part.Ready()
-			if !orphan && part.GetDeletionTimestamp() != nil && (ready.Reason == plugins.ReasonFailed || ready.Reason == plugins.ReasonClusterUnusable) {
+			if ready.Reason == modules.ReasonModuleOff {
+				return kcpapi.GiveUp(errors.New(ready.Message))
+			} else if !orphan && part.GetDeletionTimestamp() != nil && (ready.Reason == plugins.ReasonFailed || ready.Reason == plugins.ReasonClusterUnusable) {
 				return kcpapi.GiveUp(fmt.Errorf("the controller goes on trying, but: %s", ready.Message))
 			}
 		}

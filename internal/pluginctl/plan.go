@@ -29,7 +29,8 @@ type Request struct {
 	// Set has text for options, and FromSecrets references.
 	Set         map[plugins.OptionName]string
 	FromSecrets map[plugins.OptionName]plugins.SecretKeyReference
-	Unset       []plugins.OptionName
+	// Null removes options' defaults, and Unset brings them back.
+	Null, Unset []plugins.OptionName
 }
 
 // Plan is an instance as it will be.
@@ -40,6 +41,8 @@ type Plan struct {
 	Exists bool
 	// Secret, if not nil, is made for the values of secret options.
 	Secret *corev1.Secret
+	// before are the values that it has now.
+	before []plugins.OptionValue
 }
 
 // Plan has kcp check a request by a dry run.
@@ -153,6 +156,9 @@ func (p *Plan) setValues(rules *plugin.Definition, r Request, namespace string) 
 	for name, to := range r.FromSecrets {
 		refer(name, to)
 	}
+	for _, name := range r.Null {
+		changed = append(changed, plugins.OptionValue{Name: name})
+	}
 	for name, text := range r.Set {
 		if rules.TypeOf(name) == plugins.OptionSecret {
 			texts[string(name)] = []byte(text)
@@ -177,9 +183,11 @@ func (p *Plan) setValues(rules *plugin.Definition, r Request, namespace string) 
 		}
 	}
 	slices.SortFunc(changed, func(a, b plugins.OptionValue) int { return cmp.Compare(a.Name, b.Name) })
-	*p.Values = changed
+	p.before, *p.Values = *p.Values, changed
 	return errors.Join(errs...)
 }
+
+var errChanged = errors.New("has just been changed by someone else; run this again")
 
 // write changes an instance only if its spec is still the one that the plan started from. Its status may have moved on.
 func (s *Shelf) write(ctx context.Context, p *Plan, obj client.Object, dryRun ...string) error {
@@ -191,7 +199,7 @@ func (s *Shelf) write(ctx context.Context, p *Plan, obj client.Object, dryRun ..
 		if err != nil {
 			return err
 		} else if live.GetUID() != p.GetUID() || live.GetGeneration() != p.GetGeneration() {
-			return fmt.Errorf("%s has just been changed by someone else; run this again", Ref(p))
+			return fmt.Errorf("%s %w", Ref(p), errChanged)
 		}
 		obj.SetResourceVersion(live.GetResourceVersion())
 		obj.SetFinalizers(live.GetFinalizers())

@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"sync"
 
 	"k8s.io/utils/lru"
@@ -11,9 +13,15 @@ import (
 const cacheSize = 64 << 20
 
 // cacheKey has the tenant, so that none is given what was fetched with the operator's credentials, or for another.
+// It has a digest of the credentials, so that none is given what it could not fetch itself.
 type cacheKey struct {
-	tenant string
-	source helm.Source
+	tenant      string
+	source      helm.Source
+	credentials [sha256.Size]byte
+}
+
+func keyOf(job Job) cacheKey {
+	return cacheKey{job.Tenant, job.Release.Source, sha256.Sum256(fmt.Appendf(nil, "%q %q", job.Credentials, job.CA))}
 }
 
 // cache holds the archives that were used last, up to a size in bytes.

@@ -5,8 +5,11 @@
 package sandbox
 
 import (
+	"k8s.io/client-go/rest"
+
 	"github.com/souk-project/souk/internal/guard"
 	"github.com/souk-project/souk/internal/helm"
+	"github.com/souk-project/souk/internal/kubeconfig"
 )
 
 // Action is what to do with a release.
@@ -25,6 +28,9 @@ type Job struct {
 	Release helm.Release
 	// Secrets are the texts among the release's values that no error may show.
 	Secrets []string
+	// Credentials and CA are for the chart's repository.
+	Credentials helm.Credentials
+	CA          []byte
 
 	Kubeconfig []byte
 	Context    string
@@ -41,10 +47,34 @@ type request struct {
 	Archive []byte
 }
 
-// response is what it writes.
+// response is what it writes. Those before the last have only a stage.
 type response struct {
+	// Stage is what to blame, and what to do, if the process is stopped from here on.
+	Stage *stage `json:",omitempty"`
+
 	Deployed helm.Deployed
 	Error    string
 	// Archive is the chart, if it was downloaded.
 	Archive []byte
+}
+
+type stage struct{ Work, Advice string }
+
+var (
+	fetching  = stage{"fetching the chart, with its repository's index,", "use a repository with a smaller index, or an OCI registry"}
+	rendering = stage{"rendering and applying the chart", "make the chart simpler"}
+	checking  = stage{"checking the release's objects", "give the release fewer or smaller objects"}
+)
+
+// Config returns the way to the job's cluster.
+func (j Job) Config() (*rest.Config, error) {
+	config, err := kubeconfig.Parse(j.Kubeconfig, j.Context)
+	if err != nil {
+		return nil, err
+	}
+	config.Timeout, config.QPS, config.WarningHandler = callTimeout, -1, rest.NoWarnings{}
+	if j.Tenant != "" {
+		j.Networks.Confine(config, callTimeout)
+	}
+	return config, nil
 }

@@ -2,10 +2,12 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -48,7 +50,7 @@ func NewRunner(command ...string) *Runner {
 
 // Run does a job. Its error shows no secret. If ctx ends, the process is killed, and a later job recovers from that.
 func (r *Runner) Run(ctx context.Context, job Job, limits Limits) (helm.Deployed, error) {
-	in, key := request{Job: job}, cacheKey{job.Tenant, job.Release.Source}
+	in, key := request{Job: job}, keyOf(job)
 	if job.Action == Ensure {
 		in.Archive = r.charts.get(key)
 	}
@@ -56,7 +58,8 @@ func (r *Runner) Run(ctx context.Context, job Job, limits Limits) (helm.Deployed
 	if err != nil {
 		return helm.Deployed{}, err
 	}
-	if text, err = r.exchange(ctx, text, limits); err != nil {
+	out, err := r.exchange(ctx, text, limits)
+	if err != nil {
 		var kept helm.Deployed
 		// The process has died before it could roll back, or repair.
 		if job.Action == Ensure && ctx.Err() == nil {
@@ -65,10 +68,7 @@ func (r *Runner) Run(ctx context.Context, job Job, limits Limits) (helm.Deployed
 		}
 		return kept, err
 	}
-	var out response
-	if err := json.Unmarshal(text, &out); err != nil {
-		return helm.Deployed{}, fmt.Errorf("read the answer of Helm's process: %w", err)
-	} else if out.Error != "" {
+	if out.Error != "" {
 		// Its author may yet publish a better one under the same version.
 		return out.Deployed, errors.New(out.Error)
 	}
@@ -76,7 +76,7 @@ func (r *Runner) Run(ctx context.Context, job Job, limits Limits) (helm.Deployed
 	return out.Deployed, nil
 }
 
-func (r *Runner) exchange(ctx context.Context, in []byte, limits Limits) ([]byte, error) {
+func (r *Runner) exchange(ctx context.Context, in []byte, limits Limits) (response, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, maxDuration, fmt.Errorf("%w, as it took longer than the limit of %s", ErrLimit, maxDuration))
 	defer cancel()
 	ctx, stop := context.WithCancelCause(ctx)
@@ -90,17 +90,40 @@ func (r *Runner) exchange(ctx context.Context, in []byte, limits Limits) ([]byte
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	if err := cmd.Start(); err != nil {
-		return nil, fmt.Errorf("start Helm's process: %w", err)
+		return response{}, fmt.Errorf("start Helm's process: %w", err)
 	}
 	go func() { stop(limits.watch(ctx, cmd.Process.Pid)) }()
 	err := cmd.Wait()
-	if err != nil && ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	} else if err != nil {
-		return nil, fmt.Errorf("Helm's process crashed (%w); see whether `helm template` takes the chart", err) //nolint:staticcheck // It is a name.
+	last, unread := lastResponse(&out)
+	exceeded, isExcess := errors.AsType[excess](context.Cause(ctx))
+	switch at := cmp.Or(last.Stage, &rendering); {
+	case err != nil && isExcess:
+		return response{}, fmt.Errorf("%w, as %s took more than the limit of %s; %s", ErrLimit, at.Work, exceeded, at.Advice)
+	case err != nil && ctx.Err() != nil:
+		return response{}, context.Cause(ctx)
+	case err != nil:
+		return response{}, fmt.Errorf("Helm's process crashed (%w); see whether `helm template` takes the chart", err) //nolint:staticcheck // It is a name.
+	case unread != nil:
+		return response{}, fmt.Errorf("read the answer of Helm's process: %w", unread)
 	}
-	return out.Bytes(), nil
+	return last, nil
 }
+
+func lastResponse(out io.Reader) (last response, err error) {
+	for lines := json.NewDecoder(out); lines.More(); {
+		var next response
+		if err := lines.Decode(&next); err != nil {
+			return last, err
+		}
+		last = next
+	}
+	return last, nil
+}
+
+// excess names the limit that a process has passed.
+type excess string
+
+func (e excess) Error() string { return string(e) }
 
 // watch returns once a process is over a limit, or ctx ends. The kernel's own limits on memory do not fit Go, which reserves far more than it uses.
 func (l Limits) watch(ctx context.Context, pid int) error {
@@ -118,9 +141,9 @@ func (l Limits) watch(ctx context.Context, pid int) error {
 		}
 		switch stat, _ := process.Stat(); {
 		case stat.CPUTime() > l.CPU.Seconds():
-			return fmt.Errorf("%w, as rendering and applying the chart took more than the limit of %s of processor time; make the chart simpler", ErrLimit, l.CPU)
+			return excess(fmt.Sprintf("%s of processor time", l.CPU))
 		case stat.ResidentMemory() > l.Memory:
-			return fmt.Errorf("%w, as the chart took more than the limit of %d MiB of memory; make the chart simpler", ErrLimit, l.Memory>>20)
+			return excess(fmt.Sprintf("%d MiB of memory", l.Memory>>20))
 		}
 	}
 }

@@ -3,6 +3,8 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -17,16 +19,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/rest"
 
 	"github.com/souk-project/souk/internal/helm"
-	"github.com/souk-project/souk/internal/kubeconfig"
 )
 
 const (
 	// Limits on a chart, as an archive and unpacked.
 	maxArchive, maxUnpacked = 4 << 20, 32 << 20
 	maxVersion              = 128
+	maxReference            = 512
 	// callTimeout bounds each call to a cluster, as Helm takes no context.
 	callTimeout = 30 * time.Second
 )
@@ -37,42 +38,41 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	w := &worker{}
+	w := &worker{lines: json.NewEncoder(out)}
 	// This decoder keeps whole numbers whole, which a template would otherwise print as 1e+06.
 	if err := utiljson.Unmarshal(text, &w.in); err != nil {
 		return err
 	}
-	config, err := kubeconfig.Parse(w.in.Kubeconfig, w.in.Context)
+	config, err := w.in.Config()
 	if err != nil {
 		return err
 	}
 	archive.MaxDecompressedChartSize = maxUnpacked
-	config.Timeout, config.QPS, config.WarningHandler = callTimeout, -1, rest.NoWarnings{}
-	w.cluster, w.fetcher = helm.Cluster{Config: config, Fetch: w.fetch}, helm.Fetcher{Transport: http.DefaultTransport}
-	if w.in.Tenant != "" {
-		w.in.Networks.Confine(config, callTimeout)
-		w.fetcher = helm.Fetcher{Transport: w.in.Networks.Transport(callTimeout), Anonymous: true}
-	}
+	w.cluster = helm.Cluster{Config: config, Fetch: w.fetch}
 
 	// Helm changes the values that it is given.
 	known := texts(w.in.Release.Values)
-	if err := w.run(ctx); err != nil {
-		secrets := append([]string{config.BearerToken, config.Password}, w.in.Secrets...)
+	if err, health := w.run(ctx), &w.out.Deployed.Health; err != nil || health.Trouble != "" {
+		secrets := append([]string{config.BearerToken, config.Password, w.in.Credentials.Password}, w.in.Secrets...)
 		// Nothing says any more which of an earlier revision's values were secret.
 		for _, values := range w.cluster.StoredValues(ctx, w.in.Release.NamespacedName) {
 			secrets = append(secrets, formerTexts(values, known)...)
 		}
-		w.out.Error = Redact(err.Error(), secrets)
+		if health.Trouble = Redact(health.Trouble, secrets); err != nil {
+			w.out.Error = Redact(err.Error(), secrets)
+		}
 	}
-	return json.NewEncoder(out).Encode(w.out)
+	return w.lines.Encode(w.out)
 }
 
 type worker struct {
 	in      request
 	out     response
+	lines   *json.Encoder
 	cluster helm.Cluster
-	fetcher helm.Fetcher
 }
+
+func (w *worker) enter(s stage) { _ = w.lines.Encode(response{Stage: &s}) }
 
 func (w *worker) run(ctx context.Context) (err error) {
 	if w.in.Action == Uninstall {
@@ -82,11 +82,13 @@ func (w *worker) run(ctx context.Context) (err error) {
 	if w.in.Action == Ensure {
 		failure = w.cluster.Ensure(ctx, w.in.Release)
 	}
+	w.enter(checking)
 	w.out.Deployed, err = w.cluster.Repair(ctx, w.in.Release)
 	// It is read from the cluster, which may be a tenant's.
 	if len(w.out.Deployed.ChartVersion) > maxVersion {
 		w.out.Deployed.ChartVersion = ""
 	}
+	w.out.Deployed.Kept = slices.DeleteFunc(w.out.Deployed.Kept, func(o helm.Object) bool { return len(o.String())+len(o.APIVersion) > maxReference })
 	return cmp.Or(failure, err)
 }
 
@@ -106,7 +108,7 @@ func (w *worker) fetch(ctx context.Context, source helm.Source) (*chart.Chart, e
 	packed := w.in.Archive
 	if packed == nil {
 		var err error
-		if packed, err = w.fetcher.Download(ctx, source); err != nil {
+		if packed, err = w.download(ctx, source); err != nil {
 			return nil, err
 		} else if len(packed) > maxArchive {
 			return nil, fmt.Errorf("the chart %s is larger than the limit of %d MiB", source, maxArchive>>20)
@@ -121,6 +123,25 @@ func (w *worker) fetch(ctx context.Context, source helm.Source) (*chart.Chart, e
 		return nil, fmt.Errorf("the chart %s: %w", source, err)
 	}
 	return loaded, w.ensureNamespace(ctx)
+}
+
+func (w *worker) download(ctx context.Context, source helm.Source) ([]byte, error) {
+	w.enter(fetching)
+	defer w.enter(rendering)
+	if w.in.Tenant == "" {
+		return helm.Fetcher{Transport: http.DefaultTransport}.Download(ctx, source)
+	}
+	transport := w.in.Networks.Transport(callTimeout)
+	if w.in.CA != nil {
+		// The chart itself may be on a public host.
+		roots, err := x509.SystemCertPool()
+		if err != nil {
+			return nil, err
+		}
+		roots.AppendCertsFromPEM(w.in.CA)
+		transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
+	}
+	return helm.Fetcher{Transport: transport, Anonymous: true, Credentials: w.in.Credentials}.Download(ctx, source)
 }
 
 func (w *worker) ensureNamespace(ctx context.Context) error {

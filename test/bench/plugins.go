@@ -63,7 +63,7 @@ func (b *bench) plugins(ctx context.Context) error {
 		start        func(context.Context, int) error
 	}{
 		{"Install", "ensure", func(ctx context.Context, i int) error { return b.tenant.create(ctx, named(i)) }},
-		{"Check for drift", "ensure", func(ctx context.Context, i int) error { return b.tenant.Patch(ctx, named(i), refresh) }},
+		{"Check for drift", "check", func(ctx context.Context, i int) error { return b.tenant.Patch(ctx, named(i), refresh) }},
 		{"Uninstall", "uninstall", func(ctx context.Context, i int) error { return b.tenant.Delete(ctx, named(i)) }},
 	}
 	wall, cpu := make([]sample, len(steps)), make([]sample, len(steps))

@@ -27,3 +27,6 @@ const (
 	ReasonStarting = "Starting"
 	ReasonFailed   = "Failed"
 )
+
+// ReasonModuleOff is that of Ready on an object of a module's holdResources, while its deletion waits for the module.
+const ReasonModuleOff = "ModuleOff"

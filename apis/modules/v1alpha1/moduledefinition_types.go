@@ -255,6 +255,14 @@ type Cleanup struct {
 	// +kubebuilder:validation:items:MaxLength=320
 	DeleteResources []string `json:"deleteResources,omitempty"`
 
+	// holdResources names resources whose objects keep their finalizers, as deleting one would leave something behind
+	// that only the module can remove. Such a deletion waits until the module is on again, unless its whole workspace goes.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=320
+	HoldResources []string `json:"holdResources,omitempty"`
+
 	// finalizers are removed from the objects of the module's exports, and of its runtimeKinds.
 	// On the former, those named after the object's own API group are removed anyway.
 	// +optional

@@ -54,6 +54,11 @@ func (in *Cleanup) DeepCopyInto(out *Cleanup) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.HoldResources != nil {
+		in, out := &in.HoldResources, &out.HoldResources
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.Finalizers != nil {
 		in, out := &in.Finalizers, &out.Finalizers
 		*out = make([]string, len(*in))

@@ -1,12 +1,21 @@
 package v1alpha1
 
-// ConditionReady is the one condition of every kind here.
-const ConditionReady = "Ready"
+const (
+	// ConditionReady is the first condition of every kind here.
+	ConditionReady = "Ready"
+	// ConditionApplied says of an AdminPlugin or a Plugin that Helm has applied its spec, whatever becomes of its workloads.
+	// While it is not True, Ready has the same reason.
+	ConditionApplied = "Applied"
+)
 
 // The reasons of Ready on an AdminPlugin or a Plugin.
 const (
-	// ReasonInstalled says that the release is as the spec wants it. Its pods may still be starting.
+	// ReasonInstalled says that the release is as the spec wants it, and that its workloads are healthy.
 	ReasonInstalled = "Installed"
+	// ReasonProgressing says that it is applied, and that its workloads still have time to become healthy.
+	ReasonProgressing = "Progressing"
+	// ReasonUnhealthy says that it is applied, and that a workload has failed or is past that time.
+	ReasonUnhealthy = "Unhealthy"
 	// ReasonInstalling says that work on the release is waiting, or under way.
 	ReasonInstalling = "Installing"
 	// ReasonUninstalling says the same of an object that is being deleted.
@@ -45,6 +54,15 @@ const (
 	ReasonCentralCluster = "CentralCluster"
 	// ReasonPluginsReady says that a PluginPreset has a Ready Plugin on each Cluster that it matches.
 	ReasonPluginsReady = "PluginsReady"
-	// ReasonPluginsNotReady says that it has not.
+	// ReasonPluginsNotReady says that some of those are still on their way.
 	ReasonPluginsNotReady = "PluginsNotReady"
+	// ReasonPluginsBlocked says that one of them cannot proceed until someone acts.
+	ReasonPluginsBlocked = "PluginsBlocked"
+	// ReasonNoClusters says that its selector matches no Cluster, so that nothing is installed yet.
+	ReasonNoClusters = "NoClusters"
 )
+
+// IsUnderWay reports whether a reason of Ready is one that passes by itself.
+func IsUnderWay(reason string) bool {
+	return reason == ReasonInstalling || reason == ReasonProgressing || reason == ReasonUninstalling || reason == ReasonPluginsNotReady
+}

@@ -127,7 +127,7 @@ type PluginDefinitionSpec struct {
 
 // HelmChart says where a chart is.
 type HelmChart struct {
-	// repository is oci://HOST/PATH, or the URL of a Helm repository. It can hold no credentials.
+	// repository is oci://HOST/PATH, or the URL of a Helm repository. Credentials go into secretRef.
 	// +kubebuilder:validation:MaxLength=2048
 	// +kubebuilder:validation:Pattern=`^(oci|https?)://[^/@\s?#]+(/[^\s?#]*)?$`
 	Repository string `json:"repository"`
@@ -145,6 +145,19 @@ type HelmChart struct {
 	// plainHTTP reaches an OCI registry without TLS.
 	// +optional
 	PlainHTTP bool `json:"plainHTTP,omitempty"`
+
+	// secretRef has what a private repository needs. Only a PluginDefinition can have it.
+	// +optional
+	SecretRef *RepositorySecret `json:"secretRef,omitempty"`
+}
+
+// RepositorySecret names a Secret with the label plugins.platform-mesh.io/credentials=true.
+// It has the keys username and password, or ca.crt, or all three.
+type RepositorySecret struct {
+	// name is the Secret's, in the definition's namespace.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	Name string `json:"name"`
 }
 
 // Status is what every kind here reports. Souk alone writes it.
@@ -153,7 +166,7 @@ type Status struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// conditions holds Ready.
+	// conditions holds Ready, and for an AdminPlugin or a Plugin also Applied.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -17,6 +17,8 @@ const (
 
 	// OrganizationLabel on a namespace of the runtime cluster holds its organization's logical cluster.
 	OrganizationLabel = GroupName + "/organization"
-	// OrganizationAnnotation beside it holds the organization's path.
+	// ConfinedLabel must be "true" on such a namespace for it to get a ResourceQuota, a LimitRange and a NetworkPolicy. A new one has it.
+	ConfinedLabel = GroupName + "/confined"
+	// OrganizationAnnotation on it holds the organization's path.
 	OrganizationAnnotation = OrganizationLabel
 )

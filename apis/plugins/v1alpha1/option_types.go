@@ -22,7 +22,7 @@ const (
 // OptionName is the path of one of a chart's values, with dots between its keys.
 //
 // +kubebuilder:validation:MaxLength=253
-// +kubebuilder:validation:Pattern=`^[\w-]+(\.[\w-]+)*$`
+// +kubebuilder:validation:XValidation:rule="self.matches('^[-_a-zA-Z0-9]+([.][-_a-zA-Z0-9]+)*$')",message="must be keys of letters, digits, - and _, with dots between them; for an item such as a[0], name the whole list and give it the type list, and for a key with other characters, the whole map"
 type OptionName string
 
 // Option is one of a chart's values that an instance can set.
@@ -57,13 +57,14 @@ type Option struct {
 	AllowRawText bool `json:"allowRawText,omitempty"`
 }
 
-// OptionValue sets one option. It has either value or valueFrom.
+// OptionValue sets one option. It has value or valueFrom. With neither, its value is null.
 type OptionValue struct {
 	// name is the option's.
 	Name OptionName `json:"name"`
 
-	// value is of the option's type.
+	// value is of the option's type. null removes the definition's default and the chart's, as in Helm.
 	// +optional
+	// +nullable
 	Value *apiextensionsv1.JSON `json:"value,omitempty"`
 
 	// valueFrom is for a secret or a string.

@@ -109,6 +109,33 @@ type PluginTemplate struct {
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=256
 	OptionValues []OptionValue `json:"optionValues,omitempty"`
+
+	// ignoreDrift names fields that others may change on the cluster. An upgrade still sets them.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	IgnoreDrift []DriftExemption `json:"ignoreDrift,omitempty"`
+}
+
+// DriftExemption names fields of a release's objects.
+type DriftExemption struct {
+	// kind is the objects', such as Deployment.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	Kind string `json:"kind"`
+
+	// name is that of one object. Without it, all of the kind are meant.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name,omitempty"`
+
+	// paths are JSON pointers, such as /spec/replicas or /metadata/annotations/example.com~1owner.
+	// +listType=atomic
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=512
+	// +kubebuilder:validation:items:XValidation:rule="self.startsWith('/')",message="must be a JSON pointer, such as /spec/replicas"
+	Paths []string `json:"paths"`
 }
 
 // PluginStatus is written by Souk alone.
@@ -119,9 +146,29 @@ type PluginStatus struct {
 	// +optional
 	Release Release `json:"release,omitzero"`
 
+	// kept names the volumes, claims, namespaces and CustomResourceDefinitions that only earlier revisions had.
+	// Souk never deletes those. Each leaves this list once you have.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=100
+	Kept []KeptObject `json:"kept,omitempty"`
+
 	// inputDigest stands for the versions of the spec, the definition and the Secrets that Ready speaks of.
 	// +optional
 	InputDigest string `json:"inputDigest,omitempty"`
+}
+
+// KeptObject names an object on a release's cluster.
+type KeptObject struct {
+	// apiVersion is the object's.
+	APIVersion string `json:"apiVersion"`
+	// kind is the object's.
+	Kind string `json:"kind"`
+	// namespace is empty for a kind that has none.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+	// name is the object's.
+	Name string `json:"name"`
 }
 
 // Release is a Helm release.

@@ -28,6 +28,39 @@ spec:
             x-kubernetes-validations: &duration
               - rule: self.matches('^([0-9]{1,6}[hms])+$') && duration(self) >= duration('1s')
                 message: must be a time of at least 1s, such as 90s, 5m or 1h30m
+          healthTimeout:
+            description: Time that a revision has to become healthy. An upgrade of a healthy one is then rolled back.
+            type: string
+            default: 10m
+            maxLength: 32
+            x-kubernetes-validations: *duration
+          namespaces:
+            type: object
+            properties:
+              quota:
+                description: The ResourceQuota of each organization's namespace, or none.
+                type: string
+                default: "pods=100,persistentvolumeclaims=20,requests.cpu=8,requests.memory=16Gi,requests.storage=200Gi"
+                maxLength: 2048
+                x-kubernetes-validations: &quantities
+                  - rule: self == 'none' || self.matches('^([-./a-z0-9]+=[0-9]+([.][0-9]+)?([mkMGTP]|[KMGTP]i)?(,|$))+$') && !self.endsWith(',')
+                    message: must be such as cpu=100m,memory=128Mi, or else none
+              defaultRequests:
+                description: The requests of a container there that has none, or none.
+                type: string
+                default: "cpu=50m,memory=128Mi"
+                maxLength: 2048
+                x-kubernetes-validations: *quantities
+              defaultLimits:
+                description: The limits of a container there that has none, or none.
+                type: string
+                default: none
+                maxLength: 2048
+                x-kubernetes-validations: *quantities
+              networkPolicy:
+                description: Keep other organizations' pods out of each organization's namespace.
+                type: boolean
+                default: true
           limits:
             type: object
             properties:
@@ -45,6 +78,9 @@ spec:
                 maximum: 65536
   chart:
     uri: builtin://souk-plugins
+  # Only the controller can uninstall from a tenant's cluster, and it needs the Cluster for that.
+  cleanup:
+    holdResources: [plugins.plugins.platform-mesh.io, clusters.plugins.platform-mesh.io]
   workspaces:
     - name: plugins
       bindings:

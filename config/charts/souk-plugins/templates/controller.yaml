@@ -24,6 +24,11 @@ rules:
     resources: [clusterroles]
     resourceNames: [admin, "system:aggregate-to-admin", "system:aggregate-to-edit", "system:aggregate-to-view"]
     verbs: [bind]
+  # What confines each organization's namespace.
+  - {apiGroups: [""], resources: [resourcequotas, limitranges], verbs: [create]}
+  - {apiGroups: [""], resources: [resourcequotas, limitranges], resourceNames: [souk], verbs: [get, update, delete]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [create]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], resourceNames: [souk], verbs: [get, update, delete]}
   # Helm's records, to find the releases whose AdminPlugin is gone.
   - {apiGroups: [""], resources: [secrets], verbs: [list]}
 ---

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: vc62b8a7c71.moduledefinitions.modules.platform-mesh.io
+  name: v80f6221818.moduledefinitions.modules.platform-mesh.io
 spec:
   group: modules.platform-mesh.io
   names:
@@ -105,6 +105,16 @@ spec:
                   description: |-
                     finalizers are removed from the objects of the module's exports, and of its runtimeKinds.
                     On the former, those named after the object's own API group are removed anyway.
+                  items:
+                    maxLength: 320
+                    type: string
+                  maxItems: 32
+                  type: array
+                  x-kubernetes-list-type: set
+                holdResources:
+                  description: |-
+                    holdResources names resources whose objects keep their finalizers, as deleting one would leave something behind
+                    that only the module can remove. Such a deletion waits until the module is on again, unless its whole workspace goes.
                   items:
                     maxLength: 320
                     type: string

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: vb50ce5d35b.adminplugindefinitions.plugins.platform-mesh.io
+  name: v3cb1ec14d3.adminplugindefinitions.plugins.platform-mesh.io
 spec:
   group: plugins.platform-mesh.io
   names:
@@ -84,10 +84,22 @@ spec:
                   type: boolean
                 repository:
                   description: repository is oci://HOST/PATH, or the URL of a Helm
-                    repository. It can hold no credentials.
+                    repository. Credentials go into secretRef.
                   maxLength: 2048
                   pattern: ^(oci|https?)://[^/@\s?#]+(/[^\s?#]*)?$
                   type: string
+                secretRef:
+                  description: secretRef has what a private repository needs. Only
+                    a PluginDefinition can have it.
+                  properties:
+                    name:
+                      description: name is the Secret's, in the definition's namespace.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - name
+                  type: object
                 version:
                   description: version is an exact one, such as 1.2.3.
                   maxLength: 128
@@ -125,8 +137,13 @@ spec:
                     description: name must not lie within another option, as a.b does
                       within a.
                     maxLength: 253
-                    pattern: ^[\w-]+(\.[\w-]+)*$
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be keys of letters, digits, - and _, with dots
+                        between them; for an item such as a[0], name the whole list
+                        and give it the type list, and for a key with other characters,
+                        the whole map
+                      rule: self.matches('^[-_a-zA-Z0-9]+([.][-_a-zA-Z0-9]+)*$')
                   regex:
                     description: regex, in RE2 syntax, must be found in the value,
                       or in each value within a list or a map. Anchor it with ^ and
@@ -200,7 +217,8 @@ spec:
           description: status says whether it can be used.
           properties:
             conditions:
-              description: conditions holds Ready.
+              description: conditions holds Ready, and for an AdminPlugin or a Plugin
+                also Applied.
               items:
                 description: Condition contains details for one aspect of the current
                   state of this API Resource.

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v4850a7636a.adminplugins.plugins.platform-mesh.io
+  name: v641f74005d.adminplugins.plugins.platform-mesh.io
 spec:
   group: plugins.platform-mesh.io
   names:
@@ -68,15 +68,23 @@ spec:
             optionValues:
               description: optionValues can set only the definition's options.
               items:
-                description: OptionValue sets one option. It has either value or valueFrom.
+                description: OptionValue sets one option. It has value or valueFrom.
+                  With neither, its value is null.
                 properties:
                   name:
                     description: name is the option's.
                     maxLength: 253
-                    pattern: ^[\w-]+(\.[\w-]+)*$
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be keys of letters, digits, - and _, with dots
+                        between them; for an item such as a[0], name the whole list
+                        and give it the type list, and for a key with other characters,
+                        the whole map
+                      rule: self.matches('^[-_a-zA-Z0-9]+([.][-_a-zA-Z0-9]+)*$')
                   value:
-                    description: value is of the option's type.
+                    description: value is of the option's type. null removes the definition's
+                      default and the chart's, as in Helm.
+                    nullable: true
                     x-kubernetes-preserve-unknown-fields: true
                   valueFrom:
                     description: valueFrom is for a secret or a string.
@@ -124,7 +132,8 @@ spec:
           description: status describes the release.
           properties:
             conditions:
-              description: conditions holds Ready.
+              description: conditions holds Ready, and for an AdminPlugin or a Plugin
+                also Applied.
               items:
                 description: Condition contains details for one aspect of the current
                   state of this API Resource.
@@ -188,6 +197,33 @@ spec:
               description: inputDigest stands for the versions of the spec, the definition
                 and the Secrets that Ready speaks of.
               type: string
+            kept:
+              description: |-
+                kept names the volumes, claims, namespaces and CustomResourceDefinitions that only earlier revisions had.
+                Souk never deletes those. Each leaves this list once you have.
+              items:
+                description: KeptObject names an object on a release's cluster.
+                properties:
+                  apiVersion:
+                    description: apiVersion is the object's.
+                    type: string
+                  kind:
+                    description: kind is the object's.
+                    type: string
+                  name:
+                    description: name is the object's.
+                    type: string
+                  namespace:
+                    description: namespace is empty for a kind that has none.
+                    type: string
+                required:
+                - apiVersion
+                - kind
+                - name
+                type: object
+              maxItems: 100
+              type: array
+              x-kubernetes-list-type: atomic
             observedGeneration:
               description: observedGeneration is the generation that this status describes.
               format: int64

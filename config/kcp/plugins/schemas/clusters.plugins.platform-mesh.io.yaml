@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v70ef328ccd.clusters.plugins.platform-mesh.io
+  name: vbedf6698ae.clusters.plugins.platform-mesh.io
 spec:
   group: plugins.platform-mesh.io
   names:
@@ -90,7 +90,8 @@ spec:
           description: status says whether it answers.
           properties:
             conditions:
-              description: conditions holds Ready.
+              description: conditions holds Ready, and for an AdminPlugin or a Plugin
+                also Applied.
               items:
                 description: Condition contains details for one aspect of the current
                   state of this API Resource.

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: vfe72bb701c.plugins.plugins.platform-mesh.io
+  name: vd4f101bf9d.plugins.plugins.platform-mesh.io
 spec:
   group: plugins.platform-mesh.io
   names:
@@ -73,19 +73,63 @@ spec:
               maxLength: 253
               pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
               type: string
+            ignoreDrift:
+              description: ignoreDrift names fields that others may change on the
+                cluster. An upgrade still sets them.
+              items:
+                description: DriftExemption names fields of a release's objects.
+                properties:
+                  kind:
+                    description: kind is the objects', such as Deployment.
+                    maxLength: 63
+                    minLength: 1
+                    type: string
+                  name:
+                    description: name is that of one object. Without it, all of the
+                      kind are meant.
+                    maxLength: 253
+                    type: string
+                  paths:
+                    description: paths are JSON pointers, such as /spec/replicas or
+                      /metadata/annotations/example.com~1owner.
+                    items:
+                      maxLength: 512
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a JSON pointer, such as /spec/replicas
+                        rule: self.startsWith('/')
+                    maxItems: 32
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - kind
+                - paths
+                type: object
+              maxItems: 64
+              type: array
+              x-kubernetes-list-type: atomic
             optionValues:
               description: optionValues can set any of the chart's values. Those that
                 the definition declares are checked.
               items:
-                description: OptionValue sets one option. It has either value or valueFrom.
+                description: OptionValue sets one option. It has value or valueFrom.
+                  With neither, its value is null.
                 properties:
                   name:
                     description: name is the option's.
                     maxLength: 253
-                    pattern: ^[\w-]+(\.[\w-]+)*$
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be keys of letters, digits, - and _, with dots
+                        between them; for an item such as a[0], name the whole list
+                        and give it the type list, and for a key with other characters,
+                        the whole map
+                      rule: self.matches('^[-_a-zA-Z0-9]+([.][-_a-zA-Z0-9]+)*$')
                   value:
-                    description: value is of the option's type.
+                    description: value is of the option's type. null removes the definition's
+                      default and the chart's, as in Helm.
+                    nullable: true
                     x-kubernetes-preserve-unknown-fields: true
                   valueFrom:
                     description: valueFrom is for a secret or a string.
@@ -144,7 +188,8 @@ spec:
           description: status describes the release.
           properties:
             conditions:
-              description: conditions holds Ready.
+              description: conditions holds Ready, and for an AdminPlugin or a Plugin
+                also Applied.
               items:
                 description: Condition contains details for one aspect of the current
                   state of this API Resource.
@@ -208,6 +253,33 @@ spec:
               description: inputDigest stands for the versions of the spec, the definition
                 and the Secrets that Ready speaks of.
               type: string
+            kept:
+              description: |-
+                kept names the volumes, claims, namespaces and CustomResourceDefinitions that only earlier revisions had.
+                Souk never deletes those. Each leaves this list once you have.
+              items:
+                description: KeptObject names an object on a release's cluster.
+                properties:
+                  apiVersion:
+                    description: apiVersion is the object's.
+                    type: string
+                  kind:
+                    description: kind is the object's.
+                    type: string
+                  name:
+                    description: name is the object's.
+                    type: string
+                  namespace:
+                    description: namespace is empty for a kind that has none.
+                    type: string
+                required:
+                - apiVersion
+                - kind
+                - name
+                type: object
+              maxItems: 100
+              type: array
+              x-kubernetes-list-type: atomic
             observedGeneration:
               description: observedGeneration is the generation that this status describes.
               format: int64

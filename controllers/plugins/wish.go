@@ -1,0 +1,54 @@
+package plugins
+
+import (
+	"cmp"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
+	"github.com/souk-project/souk/internal/plugin"
+)
+
+// wish is what an instance's release should be. If there is an error, the release stays at its last good revision.
+type wish struct {
+	definition *plugin.Definition
+	values     *plugin.Values
+	// repository is the Secret of a private one.
+	repository *plugins.SecretKeyReference
+	exemptions []plugins.DriftExemption
+	// content stands for the chart and the values. digest also changes when the user asks for a new look.
+	content, digest string
+	err             error
+}
+
+// wishOf checks an instance against its definition, or passes on why it has none.
+func (p *pass) wishOf(obj client.Object, given []plugins.OptionValue, d *plugin.Definition, err error) wish {
+	if err != nil {
+		return wish{err: err}
+	}
+	w := wish{definition: d}
+	if w.values, err = d.Resolve(given, obj.GetNamespace()); err != nil {
+		return wish{err: problemf(plugins.ReasonInvalidOptions, "%v", err)}
+	}
+	inputs := []any{given, d.HelmChart, d.Options}
+	use := func(field string, ref plugins.SecretKeyReference) {
+		version, unusable := p.secretVersion(field, ref)
+		if obj.GetNamespace() != "" {
+			unusable = cmp.Or(unusable, p.checkUnreserved(field, ref))
+		}
+		inputs, err = append(inputs, version), cmp.Or(err, unusable)
+	}
+	for _, secret := range w.values.Secrets {
+		use(secret.Field(), secret.SecretKeyReference)
+	}
+	if ref := d.HelmChart.SecretRef; ref != nil {
+		w.repository = &plugins.SecretKeyReference{Namespace: obj.GetNamespace(), Name: ref.Name}
+		use(repositoryField, *w.repository)
+	}
+	if err != nil {
+		return wish{err: err}
+	}
+	w.content = plugin.Digest(inputs...)
+	w.digest = plugin.Digest(obj.GetUID(), obj.GetGeneration(), obj.GetAnnotations()[plugins.RefreshAnnotation], d.Version, w.content)
+	return w
+}

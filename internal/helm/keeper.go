@@ -1,0 +1,150 @@
+package helm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/kube"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/cli-runtime/pkg/resource"
+)
+
+// holdingKinds take data with them when they are deleted.
+var holdingKinds = []schema.GroupKind{crdKind, {Kind: "Namespace"}, {Kind: "PersistentVolume"}, {Kind: "PersistentVolumeClaim"}}
+
+// errRefused is in the error for a write that the keeper does not let through.
+var errRefused = errors.New("Souk does not change") //nolint:staticcheck // It is a name.
+
+// keeper stands between Helm and the cluster, so that its rules hold for every action and every hook:
+//
+//   - Nothing of the holding kinds is deleted.
+//   - No object that the release does not own is changed or deleted.
+//   - No CustomResourceDefinition loses a field or a stored version.
+type keeper struct {
+	kube.Interface
+	owner
+	// ctx is for the keeper's own calls, as Helm passes none.
+	ctx    context.Context
+	access access
+	reader reader
+
+	// undoing has an object that may not be written left out, so that a rollback does the rest.
+	undoing bool
+	// cause is why a deletion failed, which Helm only logs.
+	cause error
+}
+
+// Build reads a manifest. Helm validates only a new one, and a stored one may name kinds that have gone since.
+func (k *keeper) Build(manifest io.Reader, validate bool) (kube.ResourceList, error) {
+	text, err := io.ReadAll(manifest)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := k.Interface.Build(strings.NewReader(string(text)), validate)
+	if err != nil && !validate {
+		if served, discoveryErr := k.access.asServed(string(text)); discoveryErr == nil {
+			objects, err = k.Interface.Build(strings.NewReader(served), false)
+		}
+	}
+	for _, info := range objects {
+		dropShadowedEnv(contentOf(info).Object)
+	}
+	return objects, err
+}
+
+// Create gets a first install, whose objects Helm has checked and marked, and hooks, for which it does neither.
+func (k *keeper) Create(objects kube.ResourceList, options ...kube.ClientCreateOption) (*kube.Result, error) {
+	for _, info := range objects {
+		if !k.isMarked(contentOf(info)) {
+			if _, err := k.admit(info); err != nil {
+				return nil, err
+			}
+			k.mark(contentOf(info))
+		}
+	}
+	return k.Interface.Create(objects, options...)
+}
+
+// Update checks every object before it writes the first.
+func (k *keeper) Update(originals, targets kube.ResourceList, options ...kube.ClientUpdateOption) (*kube.Result, error) {
+	leaving, err := k.deletable(without(originals, targets))
+	if err != nil {
+		return &kube.Result{}, err
+	}
+	var admitted kube.ResourceList
+	existing := map[*resource.Info]*unstructured.Unstructured{}
+	for _, target := range targets {
+		switch live, err := k.admit(target); {
+		case k.undoing && errors.Is(err, errRefused):
+		case err != nil:
+			return &kube.Result{}, err
+		default:
+			if admitted = append(admitted, target); live != nil {
+				existing[target] = live
+			}
+		}
+	}
+	for target, live := range existing {
+		if _, err := k.makeWay(target, live); err != nil {
+			return &kube.Result{}, fmt.Errorf("%s: %w", objectOf(target), err)
+		}
+	}
+	result, err := k.Interface.Update(append(originals.Intersect(admitted), leaving...), admitted, options...)
+	for target, live := range existing {
+		if err == nil {
+			err = dropManualFields(target, live)
+		}
+	}
+	return result, err
+}
+
+// Delete keeps the same cause each time, although objects are deleted at once.
+func (k *keeper) Delete(objects kube.ResourceList, policy metav1.DeletionPropagation) (*kube.Result, []error) {
+	objects, err := k.deletable(objects)
+	result, errs := &kube.Result{}, []error(nil)
+	if err != nil {
+		errs = []error{err}
+	} else if len(objects) > 0 {
+		result, errs = k.Interface.Delete(objects, policy)
+	}
+	if len(errs) > 0 {
+		k.cause = slices.MinFunc(errs, func(a, b error) int { return cmp.Compare(a.Error(), b.Error()) })
+	}
+	return result, errs
+}
+
+func (k *keeper) deletable(objects kube.ResourceList) (allowed kube.ResourceList, _ error) {
+	for _, info := range objects {
+		if isHolding(info) {
+			continue
+		}
+		if live, err := fetch(info); err != nil {
+			return nil, err
+		} else if live != nil && k.owns(live) {
+			allowed = append(allowed, info)
+		}
+	}
+	return allowed, nil
+}
+
+// admit returns the object that applying one would change, if there is any.
+func (k *keeper) admit(info *resource.Info) (*unstructured.Unstructured, error) {
+	live, err := fetch(info)
+	if live == nil {
+		return nil, err
+	} else if !k.owns(live) {
+		return nil, fmt.Errorf("%w %s, as it exists and does not belong to this release; delete or rename one of the two", errRefused, objectOf(info))
+	}
+	return live, checkCRD(live, contentOf(info))
+}
+
+func isHolding(info *resource.Info) bool {
+	return slices.Contains(holdingKinds, info.Mapping.GroupVersionKind.GroupKind())
+}
