@@ -67,11 +67,11 @@ func (pw *pluginWorld) start() {
 	// Real charts bring such files, which an organization's installer may not apply.
 	alerts := toolChart("alerts", "0.15.5", "")
 	alerts.Files = []*common.File{{Name: "crds/widgets.yaml", Data: []byte(widgetCRD)}}
-	serving := must(charts.Handler(GinkgoT().TempDir(), prying, alerts,
+	serving := must(charts.Handler(GinkgoT().TempDir(), append(caseCharts(), prying, alerts,
 		toolChart("plutono", "1.0.0", ""), toolChart("kube-monitoring", "1.0.0", ""),
 		toolChart("tool", "1.0.0", ""), toolChart("tool", "2.0.0", ""),
 		toolChart("tool", "3.0.0", `{apiVersion: v1, kind: Service, metadata: {name: broken, labels: {a: "{{ .Values.token }} "}}, spec: {ports: [{port: 1}]}}`),
-	))
+	)...))
 	pw.registry.serve(serving.ServeHTTP)
 
 	opts := stackOptions()

@@ -7,6 +7,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -44,6 +45,7 @@ func pluginCommandSpecs(pw *pluginWorld) {
 		Expect(m.plugins("install", "tool", "--set=extra={{ fail `no luck` }}", "--unset=count", "--yes")).To(failWith("no luck", "last good state"))
 		Expect(m.plugins("install", "tool", "--selector=", "--name="+name+"s", "--yes")).To(printing("Installed pluginpreset/"))
 		Expect(m.plugins("install", "tool", "--selector=stage=qa", "--name="+name+"s", "--yes")).To(failWith("is for all clusters", "another --name"))
+		Expect(m.plugins("install", "tool", "--selector=stage=later", "--name=later", "--yes")).To(printing("Stored pluginpreset/later, but nothing is installed yet"))
 		Expect(m.plugins("list")).To(printing("plugin/"+name+"s-qa", "cluster qa", "all clusters", "Failed"))
 
 		By("uninstalling")
@@ -94,6 +96,57 @@ func pluginPageSpecs(pw *pluginWorld) {
 		BeforeAll(func() {
 			needBrowser()
 			Expect(pw.home.modules("enable", localstack.Portal)).To(printing("The module is on"))
+		})
+
+		It("rounds no number, and lets a secret be replaced, pasted unseen and removed, but not replaced by a bad one", func() {
+			const options = "{name: id, type: int}, {name: size, type: int, default: 1}, {name: labels, type: map}"
+			name, m := pw.approve(`displayName: Vault, options: [`+options+`, {name: token, type: secret, regex: "^hush", allowRawText: true}]`), pw.newOrganization()
+			Eventually(func() result {
+				return m.plugins("install", name, "--set=id=1234567890123456789", "--set=labels={a: null}", "--set=token="+hush, "--yes")
+			}).Should(printing("Installed"))
+			release := m.runs(name)
+			rendered := func() string {
+				return must(fetch[corev1.ConfigMap](client.NewNamespacedClient(pw.central, release.Namespace), release.Name)()).Data["values"]
+			}
+			t := m.signIn(pw.PortalURL())
+			t.press("Vault")
+			t.press("Change values of " + name)
+			t.fill("size", "9007199254740993")
+			t.fill("token", "wrong")
+			t.press("Save")
+			t.shows("dialog", "Option token: it must match ^hush")
+			must(t.eval(`text => {
+				const clipboardData = new DataTransfer();
+				clipboardData.setData("text", text);
+				document.querySelector("dialog [type=password]").dispatchEvent(new ClipboardEvent("paste", {clipboardData, cancelable: true}));
+			}`, hush+"\nsecond line")())
+			t.focus("Clear token")
+			Expect(t.eval(`() => [...document.querySelectorAll("dialog input, dialog textarea")].map(e => e.value).join()`)()).NotTo(ContainSubstring(hush))
+			t.isAccessible()
+			statuses := gbytes.BufferReader(stream(m.http(), m.Config.Host+"/apis/"+plugins.GroupVersion.String()+"/adminplugins?watch=true"))
+			t.confirm("Save")
+			Eventually(rendered).Should(SatisfyAll(ContainSubstring(`"id":1234567890123456789,`), ContainSubstring(`"size":9007199254740993,`), ContainSubstring(`hush\nsecond line`)))
+			Expect(m.kubectl("", "get", "adminplugin", name, "-o=jsonpath={.spec.optionValues}")).To(printing(`{"a":null}`))
+			Expect(m.secretsOf(name)()).To(HaveLen(1))
+			Expect(string(statuses.Contents())).To(SatisfyAll(ContainSubstring(plugins.ReasonInstalling), Not(ContainSubstring(plugins.ReasonSecretUnusable))))
+
+			By("renaming the secret option")
+			pw.home.patch(&plugins.AdminPluginDefinition{}, name, "spec: {options: ["+options+", {name: password, type: secret}]}")
+			t.shows(".instance", "Blocked")
+			t.shows("tbody", "password")
+			t.press("Change values of " + name)
+			t.tick("Remove token")
+			t.fill("size", "null")
+			t.confirm("Save")
+			t.shows(".instance", "Installed")
+			Expect(rendered()).NotTo(MatchRegexp(`token|"size":\d`))
+			Expect(m.secretsOf(name)()).To(BeEmpty())
+
+			By("failing to list the instances")
+			m.grant(localstack.GlobexAdmin, "{apiGroups: [plugins.platform-mesh.io], resources: [adminplugindefinitions], verbs: [list, watch]}")
+			guest := m.as(localstack.GlobexAdmin).signIn(pw.PortalURL())
+			guest.shows("[role=alert]", "Could not load the plugins", "adminplugins")
+			Expect(guest.text(".card")()).NotTo(ContainSubstring("Vault"))
 		})
 
 		It("offers both kinds among the APIs, each with a form of its options", func() {

@@ -76,7 +76,7 @@ func releaseSpecs(pw *pluginWorld) {
 				"}, spec: {ttlSecondsAfterFinished: 0, template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}")
 		m.put("AdminPlugin", name, "{definition: plutono}")
 		central := m.runs(name)
-		Eventually(m.plugin(name)).Should(beInstalled())
+		Eventually(m.plugin(name)).Should(beApplied())
 		repaired := func() float64 { return metric(pw.controller().MetricsURL, "souk_plugin_repaired_objects_total") }
 		before := repaired()
 

@@ -66,7 +66,7 @@ func remoteSpecs(pw *pluginWorld) {
 			m.patch(stub("Cluster", cluster), cluster, "metadata: {labels: {stage: "+stage+"}}")
 		}
 		m.put("PluginPreset", name, "{definition: tool, clusterSelector: {matchLabels: {stage: live}}}")
-		Eventually(m.preset(name)).Should(haveCondition(plugins.ConditionReady, "True", plugins.ReasonPluginsReady, "matches 0"))
+		Eventually(m.preset(name)).Should(beUnready(plugins.ReasonNoClusters, "matches no Cluster"))
 		label("qa", "live")
 		m.register("prod", pw.kubeconfigs[pw.prod])
 		label("prod", "live")
@@ -87,7 +87,12 @@ func remoteSpecs(pw *pluginWorld) {
 		m.loses("Cluster", "prod")
 		Expect(onProd()).To(BeNil())
 
+		By("finding its Plugin's name taken")
+		m.loses("Plugin", name+"-qa")
+		m.put("Plugin", name+"-qa", "{definition: tool, cluster: nowhere}")
 		label("qa", "live")
+		Eventually(m.preset(name)).Should(beUnready(plugins.ReasonPluginsBlocked, "not this preset's"))
+		m.drop("Plugin", name+"-qa")
 		Eventually(onQA).ShouldNot(BeNil())
 		m.drop("PluginPreset", name)
 		m.loses("PluginPreset", name)

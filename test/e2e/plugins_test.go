@@ -63,6 +63,9 @@ var _ = Describe("Plugins", Ordered, ContinueOnFailure, SpecPriority(1), func() 
 	Describe("on the runtime cluster", func() { centralSpecs(pw) })
 	Describe("on tenants' clusters", func() { remoteSpecs(pw) })
 	Describe("over a release's life", func() { releaseSpecs(pw) })
+	Describe("with data at stake", func() { dataSpecs(pw) })
+	Describe("with workloads", func() { healthSpecs(pw) })
+	Describe("with what real use needs", func() { valueSpecs(pw) })
 	Describe("from the command line", func() { pluginCommandSpecs(pw) })
 	Describe("with the UI module", func() { pluginPageSpecs(pw) })
 
@@ -77,8 +80,12 @@ var _ = Describe("Plugins", Ordered, ContinueOnFailure, SpecPriority(1), func() 
 		Expect(pw.qa.revisions(inDefault("unbound"))()).To(BeEmpty())
 	})
 
-	It("leaves releases running while it is off, blocks no deletion, and then clears what has lost its owner", func() {
-		m := pw.newOrganization()
+	It("leaves releases running while it is off, holds a Plugin's deletion, and then clears what has lost its owner", func() {
+		m, leaving := pw.newOwner(), pw.newOwner()
+		for name, owner := range map[string]member{"held": m, "left": leaving} {
+			owner.put("Plugin", name, "{definition: tool, cluster: qa}")
+			Eventually(owner.plugin(name)).Should(beInstalled())
+		}
 		m.put("AdminPlugin", "kept", "{definition: plutono}")
 		m.put("AdminPlugin", "dropped", "{definition: plutono}")
 		kept, dropped := m.runs("kept"), m.runs("dropped")
@@ -87,9 +94,13 @@ var _ = Describe("Plugins", Ordered, ContinueOnFailure, SpecPriority(1), func() 
 		m.drop("AdminPlugin", "dropped")
 		m.loses("AdminPlugin", "dropped")
 		Expect(pw.central.values(dropped)()).NotTo(BeNil())
+		Expect(m.plugins("uninstall", "plugin/held", "--yes")).To(failWith("Its module is off", "remove its finalizers"))
+		Expect(pw.enter(paths.OrgsRoot, localstack.Admin).kubectl("", "delete", "workspace", leaving.Path.Base())).To(printing("deleted"))
 
 		Expect(pw.home.modules("enable", "plugins")).To(printing("The module is on"))
 		Eventually(pw.central.revisions(dropped)).Should(BeEmpty())
+		m.loses("Plugin", "held")
+		Expect(pw.qa.revisions(inDefault("held"))()).To(BeEmpty())
 		Eventually(m.adminPlugin("kept")).Should(HaveField("Finalizers", ConsistOf(plugins.Finalizer)))
 		Expect(pw.central.revisions(kept)()).To(ConsistOf("deployed"))
 	})

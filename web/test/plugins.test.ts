@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { parseJson, toJson } from "../src/api/json";
 import { placeOf, stateOf } from "../src/plugins/objects";
 import { formOf, labelsOf, valuesOf } from "../src/plugins/values";
 
@@ -12,7 +13,7 @@ const options = Object.entries({
   labels: "map",
   constructor: "string",
 }).map(([name, type]) => ({ name, type }));
-const read = (texts, other = "", current = []) => valuesOf(options, { texts, other }, current, "new");
+const read = (texts, other = "", current = []) => valuesOf(options, { texts, other, dropped: [] }, current, "new");
 const byName = (values) => values.toSorted((a, b) => a.name.localeCompare(b.name));
 
 test("a form gives each option its type, and keeps a secret out of the values", () => {
@@ -51,9 +52,39 @@ test("a form that is saved as it was opened changes nothing", () => {
   assert.equal(secrets.size, 0);
 });
 
+test("no number is rounded, typed or untouched", () => {
+  const stored = `[{"name":"count","value":1234567890123456789},{"name":"labels","value":{"a":-9007199254740993,"b":"\\"1234567890123456789","c":1e+21}}]`;
+  const current = parseJson(stored);
+  const form = formOf(options, current);
+  assert.equal(form.texts.count, "1234567890123456789");
+  assert.equal(toJson(valuesOf(options, form, current, "new").values), stored);
+  assert.equal(
+    toJson(
+      read({ count: "9007199254740993", hosts: "[9007199254740995]" }, "id: 9007199254740997").values.map(({ value }) => value),
+    ),
+    "[9007199254740993,[9007199254740995],9007199254740997]",
+  );
+});
+
+test("null removes a default, but a text that was stored as null stays text", () => {
+  assert.deepEqual(read({ url: "null", count: "null" }, "a.b: null").values, [
+    { name: "url", value: null },
+    { name: "count", value: null },
+    { name: "a.b", value: null },
+  ]);
+  const current = [{ name: "url", value: "null" }, { name: "token" }, { name: "count" }, { name: "a.b" }];
+  assert.deepEqual(valuesOf(options, formOf(options, current), current, "new").values, current);
+});
+
+test("a value from a Secret can be removed, also one that is no option any more", () => {
+  const current = ["token", "renamed"].map((name) => ({ name, valueFrom: { secret: { name: "old", key: name } } }));
+  assert.deepEqual(valuesOf(options, { ...formOf(options, current), dropped: ["renamed"] }, current, "new").values, [current[0]]);
+});
+
 for (const [texts, other, message] of [
   [{ count: "1.5" }, "", /count must be a whole number/],
-  [{ count: "9007199254740993" }, "", /count must be a whole number/],
+  [{ count: "9223372036854775808" }, "", /count: 9223372036854775808 is too large/],
+  [{}, "id: [9223372036854775808]", /too large for a number/],
   [{ hosts: "a" }, "", /hosts must be a list/],
   [{ labels: "[a]" }, "", /labels must be a map/],
   [{ labels: "{a: " }, "", /In labels/],
@@ -87,18 +118,24 @@ test("a status counts only for its own generation", () => {
   );
 });
 
-test("a preset is blocked by its own Plugins alone", () => {
-  const status = (reason) => ({ conditions: [{ status: "False", reason }] });
-  const preset = { kind: "PluginPreset", metadata: { name: "all" }, status: status("PluginsNotReady") };
-  const plugin = (owner, reason) => ({
-    kind: "Plugin",
-    metadata: { ownerReferences: [{ name: owner, controller: true }] },
-    status: reason && status(reason),
-  });
-  assert.deepEqual(
-    [plugin("all"), plugin("another", "Failed"), plugin("all", "Failed")].map((other) => stateOf(preset, [preset, other]).phase),
-    ["Installing", "Installing", "Blocked"],
-  );
+test("only a Ready instance is Installed, and only one that may yet be is Installing", () => {
+  const phaseFor = (reason) =>
+    stateOf({
+      metadata: {},
+      status: {
+        conditions: [
+          { type: "Applied", status: "True" },
+          { type: "Ready", status: "False", reason },
+        ],
+      },
+    }).phase;
+  assert.deepEqual(["Progressing", "PluginsNotReady", "Unhealthy", "PluginsBlocked", "NoClusters"].map(phaseFor), [
+    "Installing",
+    "Installing",
+    "Blocked",
+    "Blocked",
+    "No cluster",
+  ]);
 });
 
 test("where an instance runs", () => {

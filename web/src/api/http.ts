@@ -1,4 +1,5 @@
 import { signal } from "@preact/signals";
+import { parseJson, toJson } from "./json";
 import { asFields, asText, type KubeList } from "./objects";
 
 /** A failed call. Its code is the HTTP status, or 0 if there was no answer. */
@@ -35,13 +36,13 @@ export async function call<T>(path: string, { body, headers, ...init }: Call = {
     response = await fetch(path, {
       ...init,
       headers: { Accept: "application/json", "Content-Type": "application/json", "X-Souk-Key": sessionKey(), ...headers },
-      body: typeof body === "string" || body === undefined ? body : JSON.stringify(body),
+      body: typeof body === "string" || body === undefined ? body : toJson(body),
     });
     text = await response.text();
   } catch {
     throw new ApiError(0, "the portal does not answer; check your connection");
   }
-  if (response.ok) return JSON.parse(text) as T;
+  if (response.ok) return parseJson(text) as T;
 
   let status: unknown;
   try {

@@ -1,5 +1,6 @@
 import { signal, type ReadonlySignal } from "@preact/signals";
 import { connect, hasCode, list, pause, withQuery } from "./http";
+import { parseJson } from "./json";
 import type { KubeObject } from "./objects";
 
 /** Without items it is loading or has failed. With items and an error, they may be out of date. */
@@ -77,7 +78,7 @@ function watch<T>(path: string, apply: (event: WatchEvent<T>) => void, stop: Abo
     const close = () => socket.close(1000);
     stop.addEventListener("abort", close);
     socket.onmessage = ({ data }: MessageEvent<string>) => {
-      if (data) apply(JSON.parse(data) as WatchEvent<T>);
+      if (data) apply(parseJson(data) as WatchEvent<T>);
     };
     socket.onclose = ({ code }) => {
       stop.removeEventListener("abort", close);

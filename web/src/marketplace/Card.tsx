@@ -62,6 +62,7 @@ export function Badges({ entry: { spec, status } }: { entry: Offer }) {
       {phase === "Installed" &&
         (status?.unacceptedClaims?.length ? <Pill tone="warning">Asks for access</Pill> : <Pill tone="good">Installed</Pill>)}
       {status?.reason === "ClaimNotApplied" && <Pill tone="warning">Access not applied</Pill>}
+      {status?.reason === "No cluster" && <Pill tone="warning">No cluster</Pill>}
       {phase === "Blocked" && <Pill tone="danger">Blocked</Pill>}
       {(phase === "Installing" || phase === "Uninstalling") && <Pill>{phase}…</Pill>}
     </>

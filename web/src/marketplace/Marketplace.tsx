@@ -8,8 +8,8 @@ import { href, route, setQuery } from "../shell/route";
 import { useLive } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Page, Stepwise } from "../ui/parts";
-import { Empty, Listed, Loading } from "../ui/states";
-import { count } from "../ui/text";
+import { Empty, Listed, Loading, Note } from "../ui/states";
+import { count, sentence } from "../ui/text";
 import { Card } from "./Card";
 import { Detail } from "./Detail";
 import { InstallDialog, UninstallDialog, type Change } from "./dialogs";
@@ -50,11 +50,14 @@ export function Marketplace({ workspace, current, tree }: { workspace: string; c
             name ? undefined : `${plugins.offers.length > 0 ? "APIs and plugins" : "APIs"} that you can add to this workspace.`
           }
         >
+          {plugins.error !== undefined && (
+            <Note tone="danger">Could not load the plugins, so some are missing or out of date. {sentence(plugins.error)}</Note>
+          )}
           <Listed what="the marketplace" listing={listing}>
             {() =>
               name && plugins.loading ? (
                 <Loading what="Loading the plugins" />
-              ) : name ? (
+              ) : name && plugins.error !== undefined ? null : name ? (
                 <Empty icon="search" title="This is not on offer here">
                   <p>Its provider may have withdrawn it.</p>
                 </Empty>

@@ -43,13 +43,24 @@ export function OptionField({ option, current, text, onInput }: Props) {
           <option value="">{fallback ? `Default (${fallback})` : "Not set"}</option>
           <option>true</option>
           <option>false</option>
+          {!option.required && <option>null</option>}
         </select>
       );
     }
-    // An input would drop the line breaks of a value that has them.
-    if (type === "list" || type === "map" || option.allowRawText || text.includes("\n"))
+    // An input would drop the line breaks of a value that has them, and a textarea cannot hide a secret.
+    if (type === "secret" && text.includes("\n")) {
+      return (
+        <div class="row">
+          <input {...common} class="grow" readOnly value={`${text.trim().split("\n").length} lines, hidden`} />
+          <button type="button" aria-label={`Clear ${name}`} onClick={() => onInput("")}>
+            Clear
+          </button>
+        </div>
+      );
+    }
+    if (type !== "secret" && (type === "list" || type === "map" || option.allowRawText || text.includes("\n")))
       return <textarea {...typed} rows={3} autocapitalize="none" />;
-    // Pasting several lines, such as a key in PEM, turns it into a textarea.
+    // Several lines, such as a key in PEM, are pasted past the input.
     const onPaste = (event: ClipboardEvent) => {
       const pasted = event.clipboardData?.getData("text") ?? "";
       if (!pasted.trim().includes("\n")) return;

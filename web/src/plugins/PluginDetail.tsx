@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { toJson } from "../api/json";
 import { Badges, Emblem } from "../marketplace/Card";
 import { titleOf } from "../marketplace/entry";
 import { ExternalLink, Page, Pill, Table } from "../ui/parts";
@@ -48,7 +49,7 @@ export function PluginDetail({ workspace, offer, back, onInstall }: Props) {
             <section class="panel stack">
               <h2>Installed</h2>
               {instances.map((instance) => (
-                <Installed key={instance.metadata.uid} instance={instance} others={instances} onEdit={setEdit} />
+                <Installed key={instance.metadata.uid} instance={instance} onEdit={setEdit} />
               ))}
             </section>
           )}
@@ -92,9 +93,9 @@ export function PluginDetail({ workspace, offer, back, onInstall }: Props) {
   );
 }
 
-function Installed({ instance, others, onEdit }: { instance: Instance; others: Instance[]; onEdit: (edit: Edit) => void }) {
+function Installed({ instance, onEdit }: { instance: Instance; onEdit: (edit: Edit) => void }) {
   const { name, deletionTimestamp } = instance.metadata;
-  const { phase, message } = stateOf(instance, others);
+  const { phase, message } = stateOf(instance);
   const preset = presetOf(instance);
   const tone = phase === "Blocked" ? "danger" : undefined;
   return (
@@ -139,7 +140,7 @@ const Options = ({ options }: { options: Option[] }) => (
           </td>
           <td>{option.type}</td>
           <td class="breakable">
-            {option.default === undefined ? option.required && "None; required" : <code>{JSON.stringify(option.default)}</code>}
+            {option.default === undefined ? option.required && "None; required" : <code>{toJson(option.default)}</code>}
           </td>
           <td>{option.description}</td>
         </tr>

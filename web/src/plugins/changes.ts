@@ -1,51 +1,87 @@
 import { urlOf } from "../api/discovery";
-import { call, hasCode, MERGE, post, withQuery } from "../api/http";
+import { ApiError, call, hasCode, MERGE, post, retryOnConflict, withQuery } from "../api/http";
+import { notify } from "../ui/messages";
 import { sentence } from "../ui/text";
-import { API_VERSION, kindUrl, PLUGINS_GROUP, type Instance, type Option } from "./objects";
+import { API_VERSION, kindUrl, PLUGINS_GROUP, type Instance, type Option, type OptionValue } from "./objects";
 import { valuesOf, type Form } from "./values";
 
 /** Drops what kcp puts before the webhook's own words, and the paths that a form has no use for. */
 function reworded(error: unknown): unknown {
   if (!(error instanceof Error) || !error.message.includes("denied the request: ")) return error;
   const text = error.message.replace(/^[^]*?denied the request: /, "").replace(/^spec\.definition: /, "");
-  return new Error(text.replace(/spec\.optionValues\[([^\]]+)\]/g, "Option $1").replaceAll("\n", ". "));
+  return new Error(text.replace(/spec\.optionValues\[([^\]]+)\](\.valueFrom\.secret)?/g, "Option $1").replaceAll("\n", ". "));
 }
 
-/** Creates an instance, or changes the values of one that has a UID. */
-export async function save(workspace: string, instance: Instance, options: Option[], form: Form) {
+const secretUrl = (workspace: string, namespace = "default", name = "") =>
+  urlOf(workspace, { apiVersion: "v1", plural: "secrets", namespaced: true }, namespace, name);
+
+const ownedBy = (kind: string, { metadata: { name, uid } }: Instance) => [{ apiVersion: API_VERSION, kind, name, uid }];
+
+async function write(workspace: string, instance: Instance, optionValues: OptionValue[], query: Record<string, string>) {
   const { name, namespace, uid, generation } = instance.metadata;
+  const url = kindUrl(workspace, instance.kind, namespace, uid && name);
+  if (!uid)
+    return post<Instance>(withQuery(url, query), {
+      ...instance,
+      apiVersion: API_VERSION,
+      spec: { ...instance.spec, optionValues },
+    });
+  // A merge patch would drop each null among the values.
+  return retryOnConflict(async () => {
+    const live = await call<Instance>(url);
+    if (live.metadata.uid !== uid || live.metadata.generation !== generation)
+      throw new ApiError(412, "Someone has just changed this plugin. Close this, and look again.");
+    return call<Instance>(withQuery(url, query), { method: "PUT", body: { ...live, spec: { ...live.spec, optionValues } } });
+  });
+}
+
+/** Deletes the Secrets that were made for an instance, and that it no longer names. */
+async function dropSecrets(workspace: string, before: Instance, after: OptionValue[]) {
+  for (const { valueFrom } of before.spec.optionValues ?? []) {
+    if (!valueFrom || after.some((value) => value.valueFrom?.secret.name === valueFrom.secret.name)) continue;
+    const url = secretUrl(workspace, valueFrom.secret.namespace ?? before.metadata.namespace, valueFrom.secret.name);
+    const secret = await call<{ metadata: { ownerReferences?: { uid: string }[] } }>(url).catch(() => undefined);
+    if (secret?.metadata.ownerReferences?.some(({ uid }) => uid === before.metadata.uid)) await call(url, { method: "DELETE" });
+  }
+}
+
+/** Creates an instance, or changes the values of one that has a UID. The Secret comes first, so that the instance is never without it. */
+export async function save(workspace: string, instance: Instance, options: Option[], form: Form) {
+  const { name, namespace, uid } = instance.metadata;
   const secretName = `${name}-${Math.random().toString(36).slice(2, 7).padEnd(5, "0")}`;
-  const { values: optionValues, secrets } = valuesOf(options, form, instance.spec.optionValues ?? [], secretName);
+  const { values, secrets } = valuesOf(options, form, instance.spec.optionValues ?? [], secretName);
+  const newSecret = secretUrl(workspace, namespace, secretName);
 
-  const write = async (query: Record<string, string>) => {
-    const url = kindUrl(workspace, instance.kind, namespace, uid && name);
-    const body = { ...instance, apiVersion: API_VERSION, spec: { ...instance.spec, optionValues } };
-    if (!uid) return post<Instance>(withQuery(url, query), body);
-    const { metadata } = await call<Instance>(url);
-    if (metadata.uid !== uid || metadata.generation !== generation)
-      throw new Error("Someone has just changed this plugin. Close this, and look again.");
-    return call<Instance>(withQuery(url, query), { ...MERGE, body: { spec: { optionValues } } });
-  };
-  const writeSecret = async (query: Record<string, string>, owner?: Instance) => {
-    if (secrets.size === 0) return;
-    const url = urlOf(workspace, { apiVersion: "v1", plural: "secrets", namespaced: true }, namespace ?? "default");
-    const ownerReferences = owner && [{ apiVersion: API_VERSION, kind: instance.kind, name, uid: owner.metadata.uid }];
-    const metadata = { name: secretName, labels: { [`${PLUGINS_GROUP}/credentials`]: "true" }, ownerReferences };
-    await post(withQuery(url, query), { apiVersion: "v1", kind: "Secret", metadata, stringData: Object.fromEntries(secrets) });
-  };
-
+  let stored: Instance;
   try {
-    await write({ dryRun: "All" });
-    await writeSecret({ dryRun: "All" });
-    // The Secret comes second, so that it can go with its owner.
-    const stored = await write({});
-    await writeSecret({}, stored).catch((error: unknown) => {
-      throw new Error(`The plugin is stored, but not its secrets; close this, and change its values. ${sentence(error)}`);
+    await write(workspace, instance, values, { dryRun: "All" });
+    if (secrets.size > 0) {
+      const labels = { [`${PLUGINS_GROUP}/credentials`]: "true" };
+      const metadata = { name: secretName, labels, ownerReferences: uid && ownedBy(instance.kind, instance) };
+      await post(secretUrl(workspace, namespace), {
+        apiVersion: "v1",
+        kind: "Secret",
+        metadata,
+        stringData: Object.fromEntries(secrets),
+      });
+    }
+    stored = await write(workspace, instance, values, {}).catch(async (error: unknown) => {
+      // Without kcp's own refusal, the instance may have been stored.
+      if (secrets.size > 0 && hasCode(error, 400, 403, 409, 412, 422))
+        await call(newSecret, { method: "DELETE" }).catch(() => undefined);
+      throw error;
     });
   } catch (error) {
     throw hasCode(error, 409) && !uid
       ? new Error(`There already is a ${instance.kind} ${name}. Choose another name.`)
       : reworded(error);
+  }
+  try {
+    if (uid) await dropSecrets(workspace, instance, values);
+    else if (secrets.size > 0)
+      await call(newSecret, { ...MERGE, body: { metadata: { ownerReferences: ownedBy(instance.kind, stored) } } });
+  } catch (error) {
+    void notify(`${name} is saved, but a Secret of it is left for you to delete. ${sentence(error)}`);
   }
 }
 

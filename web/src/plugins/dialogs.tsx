@@ -10,6 +10,7 @@ import { save, uninstall } from "./changes";
 import { isCentral, placeOf, PLUGINS_GROUP, type Instance } from "./objects";
 import type { PluginOffer } from "./offers";
 import { OptionField } from "./OptionField";
+import { SecretValues } from "./SecretValues";
 import { formOf, labelsOf, textIn } from "./values";
 
 interface Props {
@@ -129,7 +130,8 @@ export function ValuesDialog({ workspace, offer, instance, onClose }: Props & { 
         {central
           ? " on the platform, in your organization's namespace."
           : ` on ${instance ? placeOf(instance) : "your own clusters"}.`}
-        {singleton && !instance && " An organization can install it once."}
+        {singleton && !instance && " An organization can install it once."} An empty field keeps the default, and{" "}
+        <code>null</code> removes it.
       </p>
       {!central && !instance && offer.clusters.length === 0 && (
         <Note tone="warning">
@@ -141,12 +143,13 @@ export function ValuesDialog({ workspace, offer, instance, onClose }: Props & { 
         <OptionField
           key={option.name}
           option={option}
-          current={current.find(({ name }) => name === option.name)}
+          current={current.find(({ name }) => name === option.name && !form.dropped.includes(name))}
           text={textIn(form, option.name)}
           onInput={(text) => setForm((form) => ({ ...form, texts: { ...form.texts, [option.name]: text } }))}
         />
       ))}
-      {(!central || form.other) && (
+      <SecretValues current={current} dropped={form.dropped} onChange={(dropped) => setForm((form) => ({ ...form, dropped }))} />
+      {(!central || current.some(({ name, valueFrom }) => !valueFrom && !options.some((option) => option.name === name))) && (
         <label class="field">
           Other values, in YAML
           <textarea

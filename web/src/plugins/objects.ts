@@ -66,17 +66,20 @@ export function placeOf({ spec: { cluster, clusterSelector } }: Instance): strin
 }
 
 export interface State {
-  phase: "Installing" | "Installed" | "Blocked" | "Uninstalling";
+  phase: "Installing" | "Installed" | "Blocked" | "Uninstalling" | "No cluster";
   message?: string;
 }
 
-/** A preset is blocked when one of its Plugins, among the others, is. */
-export function stateOf({ kind, metadata, status }: Instance, others: Instance[] = []): State {
-  const ready = status?.observedGeneration === metadata.generation ? status?.conditions?.[0] : undefined;
-  const busy = metadata.deletionTimestamp ? "Uninstalling" : "Installing";
-  if (ready?.status === "True" && !metadata.deletionTimestamp) return { phase: "Installed", message: ready.message };
-  const waits = ready?.status !== "False" || ready.reason === "Uninstalling" || ready.reason === "PluginsNotReady";
-  const made = kind === "PluginPreset" ? others.filter((other) => presetOf(other) === metadata.name) : [];
-  const blocked = !waits || made.some((plugin) => stateOf(plugin).phase === "Blocked");
-  return { phase: blocked ? "Blocked" : busy, message: ready?.message };
+/** The reasons of Ready that pass by themselves. */
+const UNDER_WAY = ["Installing", "Progressing", "Uninstalling", "PluginsNotReady"];
+
+export function stateOf({ metadata, status }: Instance): State {
+  const current = status?.observedGeneration === metadata.generation ? status?.conditions : undefined;
+  const { status: ready, reason = "", message } = current?.find(({ type }) => type === "Ready") ?? {};
+  if (metadata.deletionTimestamp) {
+    return { phase: ready === "False" && !UNDER_WAY.includes(reason) ? "Blocked" : "Uninstalling", message };
+  }
+  if (ready === "True") return { phase: "Installed", message };
+  if (reason === "NoClusters") return { phase: "No cluster", message };
+  return { phase: ready === "False" && !UNDER_WAY.includes(reason) ? "Blocked" : "Installing", message };
 }

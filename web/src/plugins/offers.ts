@@ -1,4 +1,5 @@
 import { useMemo } from "preact/hooks";
+import { hasCode } from "../api/http";
 import type { KubeObject } from "../api/objects";
 import type { Entry, Offer } from "../marketplace/entry";
 import { useLive } from "../ui/hooks";
@@ -22,7 +23,9 @@ function offerOf(definition: Definition, all: Instance[], clusters: KubeObject[]
   const { displayName, description, icon } = definition.spec;
   const instances = all.filter((instance) => isOf(instance, definition));
   const phases = instances.map((instance) => stateOf(instance).phase);
-  const worst = (["Blocked", "Installing", "Uninstalling", "Installed"] as const).find((phase) => phases.includes(phase));
+  const worst = (["Blocked", "Installing", "Uninstalling", "Installed", "No cluster"] as const).find((phase) =>
+    phases.includes(phase),
+  );
   const image = { url: icon };
   return {
     // No entry's name has a colon.
@@ -39,15 +42,22 @@ function offerOf(definition: Definition, all: Instance[], clusters: KubeObject[]
         },
       },
     },
-    status: worst === "Uninstalling" ? { reason: worst } : { phase: worst },
+    status: worst === "Uninstalling" || worst === "No cluster" ? { reason: worst } : { phase: worst },
     definition,
     instances,
     clusters: clusters.filter(({ metadata }) => metadata.namespace === namespace && !metadata.deletionTimestamp),
   };
 }
 
-/** The workspace's plugins, once it has installed their API. A kind that the user may not list counts as empty. */
-export function usePlugins(workspace: string, entries: Entry[] | undefined): { offers: PluginOffer[]; loading: boolean } {
+interface Plugins {
+  offers: PluginOffer[];
+  loading: boolean;
+  /** Why some are missing, or out of date. */
+  error?: unknown;
+}
+
+/** The workspace's plugins, once it has installed their API. A definition whose instances cannot be read is left out, as it would seem not installed. */
+export function usePlugins(workspace: string, entries: Entry[] | undefined): Plugins {
   const bound = entries?.some(
     ({ spec, status }) => status?.phase === "Installed" && spec.kinds?.some(({ group }) => group === PLUGINS_GROUP),
   );
@@ -64,7 +74,8 @@ export function usePlugins(workspace: string, entries: Entry[] | undefined): { o
   const offers = useMemo(() => {
     const as = (kind: InstanceKind, items: Instance[] = []) => items.map((item) => ({ ...item, kind }));
     const instances = [...as("AdminPlugin", central.items), ...as("PluginPreset", presets.items), ...as("Plugin", remote.items)];
-    const definitions = loading ? [] : [...(approved.items ?? []), ...(own.items ?? [])];
+    const told = [central.items && approved.items, presets.items && remote.items && own.items];
+    const definitions = loading ? [] : told.flatMap((items) => items ?? []);
     // A Plugin that is stuck in its deletion can outlive its definition, and must stay in reach.
     for (const instance of loading ? [] : instances) {
       if (definitions.some((definition) => isOf(instance, definition))) continue;
@@ -73,5 +84,10 @@ export function usePlugins(workspace: string, entries: Entry[] | undefined): { o
     }
     return definitions.map((definition) => offerOf(definition, instances, clusters.items ?? []));
   }, listings);
-  return { offers, loading };
+  // That a user may not list a kind matters only where it hides a plugin that they can otherwise see.
+  const needed: unknown[] = [...(approved.items?.length ? [central] : []), ...(own.items?.length ? [presets, remote] : [])];
+  const failed = listings.find(
+    (listing) => listing.error !== undefined && (!hasCode(listing.error, 403) || needed.includes(listing)),
+  );
+  return { offers, loading, error: failed?.error };
 }

@@ -1,5 +1,6 @@
 // What a column shows of one object.
 import type { Served } from "../api/discovery";
+import { toJson } from "../api/json";
 import { asFields, asText } from "../api/objects";
 import { valuesAt, type Column } from "./definition";
 
@@ -7,7 +8,7 @@ function textOf(value: unknown): string {
   if (Array.isArray(value)) return value.map(textOf).join(", ");
   const { type, status } = asFields(value);
   if (asText(type) && asText(status)) return `${asText(type)}: ${asText(status)}`;
-  return typeof value === "string" ? value : value === null ? "" : JSON.stringify(value);
+  return typeof value === "string" ? value : value === null ? "" : toJson(value);
 }
 
 function decoded(base64: string): string {
