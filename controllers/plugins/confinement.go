@@ -24,7 +24,8 @@ const confinementName = "souk"
 // Confinement is what keeps an organization's namespace from disturbing the others.
 type Confinement struct {
 	Quota, DefaultRequests, DefaultLimits Quantities
-	NetworkPolicy                         bool
+	// Open leaves out the NetworkPolicy.
+	Open bool
 }
 
 // confine keeps a namespace's ResourceQuota, LimitRange and NetworkPolicy as the settings have them.
@@ -45,7 +46,7 @@ func (c *central) confine(ctx context.Context, namespace string, wanted Confinem
 			maps.Copy(requests, wanted.DefaultRequests)
 			limits.Spec.Limits = []corev1.LimitRangeItem{{Type: corev1.LimitTypeContainer, DefaultRequest: requests, Default: wanted.DefaultLimits.list()}}
 		}),
-		keep(policy, wanted.NetworkPolicy, func() {
+		keep(policy, !wanted.Open, func() {
 			platform := &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: plugins.OrganizationLabel, Operator: metav1.LabelSelectorOpDoesNotExist}}}
 			policy.Spec = networkingv1.NetworkPolicySpec{
 				PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},

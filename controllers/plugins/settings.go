@@ -34,9 +34,9 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) map[string]string {
 	flags.Var(&c.Quota, "namespace-quota", "ResourceQuota of each organization's namespace, or none.")
 	flags.Var(&c.DefaultRequests, "namespace-default-requests", "Requests of a container there that has none, or none.")
 	flags.Var(&c.DefaultLimits, "namespace-default-limits", "Limits of a container there that has none, or none.")
-	flags.BoolVar(&c.NetworkPolicy, "namespace-network-policy", true, "Keep other organizations' pods out of such a namespace.")
+	flags.BoolVar(&c.Open, "allow-other-organizations", false, "Give such a namespace no NetworkPolicy, so that other organizations' pods can reach it.")
 	return map[string]string{
-		"healthTimeout": "health-timeout", "namespaces.quota": "namespace-quota", "namespaces.networkPolicy": "namespace-network-policy",
+		"healthTimeout": "health-timeout", "namespaces.quota": "namespace-quota", "namespaces.allowOtherOrganizations": "allow-other-organizations",
 		"namespaces.defaultRequests": "namespace-default-requests", "namespaces.defaultLimits": "namespace-default-limits",
 		"allowNetworks": "allow-networks", "driftInterval": "drift-interval", "limits.cpuTime": "job-cpu-time", "limits.memoryMiB": "job-memory-mib",
 	}

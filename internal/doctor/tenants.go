@@ -23,7 +23,8 @@ func (v *visit) checkTenantConfigs(ctx context.Context) {
 		switch ready := meta.FindStatusCondition(config.Status.Conditions, lookup.ConditionReady); {
 		case ready == nil || ready.ObservedGeneration != config.Generation:
 			v.found(Warning, "see the log of marketplace-controller-manager, if this lasts", "TenantConfig %s has not been checked since its last change", config.Name)
-		case ready.Status != metav1.ConditionTrue:
+		// One without workspaces may be for a client that is yet to come.
+		case ready.Status != metav1.ConditionTrue && ready.Reason != lookup.ReasonNoWorkspaces:
 			v.found(Failure, fix, "TenantConfig %s: %s", config.Name, ready.Message)
 		case ready.Reason != lookup.ReasonAccepted:
 			v.found(Warning, fix, "TenantConfig %s: %s", config.Name, ready.Message)

@@ -42,7 +42,14 @@ func deedsOf(verbs []string, selector *metav1.LabelSelector) (deeds []string) {
 	if slices.Contains(verbs, "create") || slices.Contains(verbs, "*") {
 		deeds = append(deeds, "create")
 	}
-	return deeds
+	return enforced(deeds)
+}
+
+// enforced leaves out what kcp v0.26 lets any dry run do.
+func enforced(deeds []string) []string {
+	return slices.DeleteFunc(deeds, func(deed string) bool {
+		return stack.root.Version == kcpapi.V1alpha1 && (deed == "create" || strings.HasPrefix(deed, "delete"))
+	})
 }
 
 // realDeeds tries each of those through the export's virtual workspace.
@@ -69,7 +76,7 @@ func (w *workspace) realDeeds(export string, tenant *workspace) (deeds []string)
 		try("delete "+name, http.MethodDelete, secrets+"/"+name+"?dryRun=All", "", "")
 	}
 	try("create", http.MethodPost, secrets+"?dryRun=All", "application/json", `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "new", "labels": {"share": "api", "tier": "gold"}}}`)
-	return deeds
+	return enforced(deeds)
 }
 
 var _ = Describe("A provider's access", func() {

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/kcpapi"
 	"github.com/souk-project/souk/internal/localstack"
 	"github.com/souk-project/souk/internal/paths"
 )
@@ -69,7 +70,12 @@ var _ = Describe("A tenant's objects", func() {
 		By("doing without the operator")
 		file := filepath.Join(GinkgoT().TempDir(), "widgets.yaml")
 		alone.sees(restored, inPhase(marketplace.PhaseBlocked))
-		Expect(alone.marketplace("uninstall", restored, "--yes", "--save="+file)).To(printing("Saved 1 object", "Uninstalled"))
+		saving := alone.marketplace("uninstall", restored, "--yes", "--save="+file)
+		if alone.Version == kcpapi.V1alpha1 {
+			Expect(saving).To(failWith("--save", "nothing was uninstalled"), "this kcp serves no object whose export is gone")
+			return
+		}
+		Expect(saving).To(printing("Saved 1 object", "Uninstalled"))
 		alone.install(group)
 		Expect(alone.applyFile(readFile(file))).To(printing("theirs created"))
 	})

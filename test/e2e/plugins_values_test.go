@@ -132,7 +132,7 @@ func valueSpecs(pw *pluginWorld) {
 		label("null")
 		Expect(pw.home.modules("set", "plugins", "namespaces.quota=pods")).To(failWith("cpu=100m"))
 		pw.setFor("namespaces.quota", "pods=7,requests.cpu=1")
-		pw.setFor("namespaces.networkPolicy", "false")
+		pw.setFor("namespaces.allowOtherOrganizations", "true")
 		m.put("AdminPlugin", "second", "{definition: %s}", name)
 		m.runs("second")
 		Expect(quota()).To(allowing("100"))

@@ -51,6 +51,10 @@ var _ = Describe("Two shards behind the front-proxy", Ordered, func() {
 	BeforeAll(func() {
 		opts := stackOptions()
 		opts.FrontProxyBinary = frontProxy()
+		if stack.root.Version == kcpapi.V1alpha1 {
+			// This kcp looks for a token's Secret on every shard.
+			opts.KCPArgs = []string{"--service-account-lookup=false"}
+		}
 		pw.central = startRuntimeCluster()
 		pw.registry = newOrigin(must(charts.Handler(GinkgoT().TempDir(), toolChart("tool", "1.0.0", ""))).ServeHTTP)
 		opts.RuntimeKubeconfig = pw.central.kubeconfig("owner", "system:masters")
@@ -107,7 +111,7 @@ var _ = Describe("Two shards behind the front-proxy", Ordered, func() {
 		Expect(p.doctor()).To(printing("marketplace.platform-mesh.io has", "on 2 shards", "0 failures"))
 	})
 
-	It("ends a service account's token on every shard when its Secret is deleted", func() {
+	It("takes a service account's token on every shard, and on a newer kcp ends it there with its Secret", func() {
 		core := p.enter(localstack.Platform.Join(paths.CoreWorkspace), localstack.Admin)
 		core.apply(`{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token,
 metadata: {namespace: souk-system, name: spare, annotations: {kubernetes.io/service-account.name: %s}}}`, virtualWorkspace)
@@ -124,7 +128,9 @@ metadata: {namespace: souk-system, name: spare, annotations: {kubernetes.io/serv
 		}
 		answers(http.StatusOK)
 		Expect(core.Delete(ctx, must(secret()))).To(Succeed())
-		answers(http.StatusUnauthorized)
+		if core.Version == kcpapi.V1alpha2 {
+			answers(http.StatusUnauthorized)
+		}
 	})
 
 	It("serves a user whom only the front-proxy knows, where kcp lets them in", func() {

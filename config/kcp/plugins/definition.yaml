@@ -57,10 +57,10 @@ spec:
                 default: none
                 maxLength: 2048
                 x-kubernetes-validations: *quantities
-              networkPolicy:
-                description: Keep other organizations' pods out of each organization's namespace.
+              allowOtherOrganizations:
+                description: Give an organization's namespace no NetworkPolicy, so that other organizations' pods can reach it.
                 type: boolean
-                default: true
+                default: false
           limits:
             type: object
             properties:
