@@ -45,7 +45,7 @@ func (r *tenantReconciler) reconcile(ctx context.Context, cluster logicalcluster
 			next.Status = matchesOf(t, now.Rules.Clusters, workspaces[t], listings)
 			verdict = verdictOn(t, tenantFacts{
 				dropped: audience.DroppedFields(config), workspaces: all, providers: providers, used: r.isUsed(t, now.Clients),
-				remote: slices.ContainsFunc(now.Rules.Clusters.All, func(c audience.Cluster) bool { return c.Credentials != nil && t.Reaches(c.Subject) }),
+				remote: slices.ContainsFunc(now.Rules.All, func(c audience.Cluster) bool { return c.Credentials != nil && t.Reaches(c.Subject) }),
 			})
 		}
 		next.Status.ObservedGeneration, next.Status.Conditions = config.Generation, slices.Clone(config.Status.Conditions)

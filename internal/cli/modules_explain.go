@@ -50,7 +50,7 @@ func explain(w io.Writer, d *module.Definition, inForce map[string]string) {
 		return
 	}
 	say(w, "ConfigMap:   %s", module.ConfigMapOf(d.ModuleDefinition))
-	say(w, "\nSettings of version %s:", d.Latest())
+	say(w, "\nSettings of version %d:", d.Latest())
 	for _, setting := range d.Settings() {
 		facts := append([]string{typeOf(setting.Schema)}, boundsOf(setting.Schema.ValueValidation)...)
 		if setting.Default != nil {

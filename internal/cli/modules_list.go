@@ -45,7 +45,7 @@ func (o *operator) newList() *cobra.Command {
 						ready = readiness(s.Generation, s.Status.Conditions)
 					}
 				}
-				say(table, "%s\t%s\t%s\t%s\t%s\t%s", name, p.Running.Has(name), verdict, ready.Status, cmp.Or(strings.Join(d.Spec.Requires, ","), none), cmp.Or(d.Spec.Description, none))
+				say(table, "%v\t%v\t%v\t%v\t%v\t%v", name, p.Running.Has(name), verdict, ready.Status, cmp.Or(strings.Join(d.Spec.Requires, ","), none), cmp.Or(d.Spec.Description, none))
 				if ready.Status != metav1.ConditionTrue {
 					notes = append(notes, [2]string{name, ready.Message})
 				}

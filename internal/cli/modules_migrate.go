@@ -108,7 +108,7 @@ func (m *migrator) migrate(ctx context.Context, obj *unstructured.Unstructured) 
 		m.progress(fmt.Sprintf("%s is up to date", settings.Name))
 		return nil
 	}
-	m.progress(fmt.Sprintf("%s goes from version %s to %s", settings.Name, from, spec.Version))
+	m.progress(fmt.Sprintf("%v goes from version %v to %v", settings.Name, from, spec.Version))
 	fields := obj.Object["spec"].(map[string]any)
 	if fields["version"] = int64(spec.Version); spec.Settings != nil || fields["settings"] != nil {
 		fields["settings"] = module.Decode(spec.Settings)

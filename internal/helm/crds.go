@@ -32,12 +32,13 @@ func (s *session) applyCRDs(loaded *chart.Chart, values map[string]any, upgradin
 	}
 	var own kube.ResourceList
 	for _, info := range all {
-		live, err := fetch(info)
-		if err != nil {
+		switch live, err := fetch(info); {
+		case err != nil:
 			return fmt.Errorf("%s: %w", objectOf(info), err)
-		} else if live != nil && !s.keeper.isMarked(live) && (!upgrading || !isOnlyOurs(live)) {
+		case live == nil:
+		case !s.keeper.isMarked(live) && (!upgrading || !isOnlyOurs(live)):
 			continue
-		} else if live != nil {
+		default:
 			if err := checkCRD(live, contentOf(info)); err != nil {
 				return err
 			}

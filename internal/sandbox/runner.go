@@ -98,7 +98,7 @@ func (r *Runner) exchange(ctx context.Context, in []byte, limits Limits) (respon
 	exceeded, isExcess := errors.AsType[excess](context.Cause(ctx))
 	switch at := cmp.Or(last.Stage, &rendering); {
 	case err != nil && isExcess:
-		return response{}, fmt.Errorf("%w, as %s took more than the limit of %s; %s", ErrLimit, at.Work, exceeded, at.Advice)
+		return response{}, fmt.Errorf("%w, as %s took more than the limit of %w; %s", ErrLimit, at.Work, exceeded, at.Advice)
 	case err != nil && ctx.Err() != nil:
 		return response{}, context.Cause(ctx)
 	case err != nil:

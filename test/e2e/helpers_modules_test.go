@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -107,8 +108,8 @@ func configMap(c client.Client) func() (*corev1.ConfigMap, error) {
 
 func haveData(pairs ...string) OmegaMatcher {
 	data := map[string]string{}
-	for i := 0; i < len(pairs); i += 2 {
-		data[pairs[i]] = pairs[i+1]
+	for pair := range slices.Chunk(pairs, 2) {
+		data[pair[0]] = pair[1]
 	}
 	return HaveField("Data", Equal(data))
 }

@@ -88,7 +88,7 @@ var _ = Describe("The portal's server", Ordered, ContinueOnFailure, func() {
 		tenant.apply("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: default, name: large}, data: {a: %s}}", strings.Repeat("x", 100_000))
 		req := must(http.NewRequestWithContext(ctx, http.MethodGet, portal.url+path, http.NoBody))
 		req.Header.Set("X-Souk-Key", key)
-		plain := must(user.Do(req)) //nolint:bodyclose // It is closed after the spec.
+		plain := must(user.Do(req))
 		DeferCleanup(plain.Body.Close)
 		Expect(plain.StatusCode).To(Equal(http.StatusOK))
 

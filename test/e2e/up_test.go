@@ -112,7 +112,8 @@ var _ = Describe("souk up", func() {
 
 		By("killing it")
 		session.Kill()
-		Eventually(filepath.Join(dir, ".souk", "env")).ShouldNot(BeAnExistingFile())
+		env := filepath.Join(dir, ".souk", "env")
+		Eventually(env).ShouldNot(BeAnExistingFile())
 		Eventually(listening).WithArguments(ports).Should(BeEmpty())
 	})
 
