@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
@@ -23,7 +25,7 @@ func blocked(obj client.Object, s *plugins.PluginStatus, err error) {
 	s.InputDigest = ""
 }
 
-func describe(obj client.Object, s *plugins.PluginStatus, w wish, done *result[finding]) {
+func describe(obj client.Object, s *plugins.PluginStatus, w wish, done *result[finding], healthTimeout time.Duration) {
 	r, found := &s.Release, done.value
 	if found.Revision > 0 {
 		r.Revision, r.ChartVersion, s.Kept = int32(found.Revision), found.ChartVersion, nil //nolint:gosec // It is only shown.
@@ -35,20 +37,26 @@ func describe(obj client.Object, s *plugins.PluginStatus, w wish, done *result[f
 	case done.err == nil:
 		r.Version = w.definition.Version
 		applied := status.True(plugins.ReasonInstalled, "The release %s is deployed in the namespace %s.%s", r.Name, r.Namespace, helm.DescribeKept(found.Kept))
-		declare(&s.Status, obj.GetGeneration(), healthVerdict(found.Health, applied))
+		declare(&s.Status, obj.GetGeneration(), healthVerdict(found.Health, applied, hasPatience(s, healthTimeout)))
 		applied.Set(&s.Conditions, plugins.ConditionApplied, obj.GetGeneration())
-	case found.Revision > 0:
+	case found.Revision > 0 && !found.Faulty:
 		announce(obj, s, verdictOf(fmt.Errorf("%w\nAny upgrade was rolled back, so the release is at its last good state: revision %d, of the chart's version %s%s", done.err, r.Revision, r.ChartVersion, wayThrough(done.err))))
 	default:
 		announce(obj, s, verdictOf(fmt.Errorf("%w%s", done.err, wayThrough(done.err))))
 	}
 }
 
-func healthVerdict(h helm.Health, healthy status.Verdict) status.Verdict {
+// hasPatience reports whether a release was Ready less than a time ago, as when a node is drained.
+func hasPatience(s *plugins.PluginStatus, timeout time.Duration) bool {
+	ready := meta.FindStatusCondition(s.Conditions, plugins.ConditionReady)
+	return ready == nil || ready.Status != metav1.ConditionFalse || (ready.Reason == plugins.ReasonProgressing && time.Since(ready.LastTransitionTime.Time) < timeout)
+}
+
+func healthVerdict(h helm.Health, healthy status.Verdict, patient bool) status.Verdict {
 	reason, undo := plugins.ReasonProgressing, ""
 	if h.Trouble == "" {
 		return healthy
-	} else if h.Failed {
+	} else if h.Failed || (!patient && time.Now().After(h.Deadline)) {
 		reason = plugins.ReasonUnhealthy
 	}
 	if h.RollsBack {

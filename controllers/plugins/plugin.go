@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 
+	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	"github.com/souk-project/souk/internal/sandbox"
 	"github.com/souk-project/souk/internal/status"
@@ -62,6 +64,10 @@ func (p *pass) retire(ctx context.Context, obj *plugins.Plugin, s *plugins.Plugi
 	case missing != nil && isDeleted(cluster):
 		// A whole file, namespace or workspace is being deleted, and nobody will bring the Secret back. This is the last chance.
 		last := p.probes.recall(p.cluster, probeKey(cluster))
+		if ready := meta.FindStatusCondition(s.Conditions, plugins.ConditionReady); last == nil && !p.unbinding && ready != nil && ready.Reason == modules.ReasonModuleOff {
+			blocked(obj, s, problemf(modules.ReasonModuleOff, "its Cluster's Secret was deleted while the module was off, so its release is still there; make the Secret again.\n%s", wayOut))
+			return false
+		}
 		return last == nil || p.uninstall(ctx, obj, s, p.remoteSite(obj, cluster, *last), wayOut) != nil
 	case found == nil:
 		return false

@@ -26,7 +26,7 @@ type finding struct {
 
 // pace has workloads that are not healthy looked at often at first, and less so the longer nothing changes.
 func (f finding) pace(now time.Time) time.Duration {
-	if f.Health.Trouble == "" {
+	if f.Health.Trouble == "" || (f.Snapshot == nil && now.After(f.Health.Deadline)) {
 		return math.MaxInt64
 	}
 	wait := max(time.Second, now.Sub(f.at)/10)
@@ -55,7 +55,7 @@ func (p *pass) converge(ctx context.Context, obj client.Object, s *plugins.Plugi
 	job.unhurried = s.InputDigest == w.digest && meta.IsStatusConditionTrue(s.Conditions, plugins.ConditionReady)
 	switch done := p.jobs.poll(ctx, p.cluster, job); {
 	case done != nil:
-		describe(obj, s, w, done)
+		describe(obj, s, w, done, p.settings().HealthTimeout)
 	case s.InputDigest != w.digest:
 		announce(obj, s, status.Unknown(plugins.ReasonInstalling, fmt.Sprintf("Helm is at work on the chart %s %s.", w.definition.HelmChart.Name, w.definition.HelmChart.Version)))
 	}

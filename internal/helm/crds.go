@@ -3,6 +3,7 @@ package helm
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -39,7 +40,10 @@ func (s *session) applyCRDs(loaded *chart.Chart, values map[string]any, upgradin
 		case !s.keeper.isMarked(live) && (!upgrading || !isOnlyOurs(live)):
 			continue
 		default:
-			if err := checkCRD(live, contentOf(info)); err != nil {
+			// After a rollback, the cluster's has more than the chart in force gives it.
+			if err := checkCRD(live, contentOf(info)); errors.Is(err, errRefused) && s.history.runs(loaded) {
+				continue
+			} else if err != nil {
 				return err
 			}
 		}

@@ -35,13 +35,14 @@ func (k *keeper) makeWay(target *resource.Info, live *unstructured.Unstructured)
 	return false, nil
 }
 
-// isAutoscaled goes by who has last used the subresource scale. kubectl and the controller manager count only while a HorizontalPodAutoscaler has the object.
+// isAutoscaled reports whether the replicas were set through the subresource scale, while a HorizontalPodAutoscaler has the object,
+// or by a program that is known to scale without one.
 func (k *keeper) isAutoscaled(live *unstructured.Unstructured) bool {
 	entries := live.GetManagedFields()
 	i := slices.IndexFunc(entries, func(entry metav1.ManagedFieldsEntry) bool { return entry.Subresource == "scale" })
 	if i < 0 {
 		return false
-	} else if manager := entries[i].Manager; manager != "kube-controller-manager" && !strings.HasPrefix(manager, "kubectl") {
+	} else if manager := entries[i].Manager; strings.Contains(manager, "keda") || strings.Contains(manager, "autoscaler") {
 		return true
 	}
 	var scalers autoscalingv1.HorizontalPodAutoscalerList

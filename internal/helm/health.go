@@ -23,7 +23,7 @@ const podPages, podPage = 10, "10"
 type Health struct {
 	// Trouble names the objects that are not healthy, with Kubernetes' reasons. It is empty if all are.
 	Trouble string
-	// Failed says that one of them will not get there by waiting, or that the deadline has passed.
+	// Failed says that one of them will not get there by waiting.
 	Failed bool
 	// Deadline is when the revision's time to become healthy ends. RollsBack says whether it is then undone.
 	Deadline  time.Time
@@ -48,7 +48,7 @@ func healthOf(r *release.Release, ailments []ailment, timeout time.Duration) (h 
 	var texts []string
 	for _, a := range ailments {
 		if a.text != "" {
-			texts, h.Failed = append(texts, a.text), h.Failed || a.failed || time.Now().After(h.Deadline)
+			texts, h.Failed = append(texts, a.text), h.Failed || a.failed
 		}
 	}
 	if len(texts) > maxNamed {

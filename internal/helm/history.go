@@ -8,9 +8,11 @@ import (
 	"strings"
 	"time"
 
+	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/release/common"
 	release "helm.sh/helm/v4/pkg/release/v1"
 	"helm.sh/helm/v4/pkg/storage/driver"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // Souk's labels on a revision. Helm's command hands them on to a revision of its own.
@@ -39,10 +41,15 @@ func (s *session) reread() error {
 	if err != nil && !errors.Is(err, driver.ErrReleaseNotFound) {
 		return fmt.Errorf("read the Helm release %s/%s: %w", s.keeper.Namespace, s.keeper.Name, err)
 	}
-	s.history = nil
+	s.history, s.keeper.ranHooks = nil, sets.New[Object]()
 	for _, item := range stored {
 		if r, ok := item.(*release.Release); ok && r.Info != nil {
 			s.history = append(s.history, r)
+			for _, hook := range r.Hooks {
+				if !hook.LastRun.StartedAt.IsZero() {
+					s.keeper.ranHooks.Insert(Object{Kind: hook.Kind, Name: hook.Name})
+				}
+			}
 		}
 	}
 	slices.SortFunc(s.history, func(a, b *release.Release) int { return b.Version - a.Version })
@@ -69,6 +76,12 @@ func (h history) wasDeployed() bool {
 	return slices.ContainsFunc(h, func(r *release.Release) bool {
 		return r.Info.Status == common.StatusDeployed || r.Info.Status == common.StatusSuperseded
 	})
+}
+
+// runs reports whether the deployed revision has a chart's very version.
+func (h history) runs(c *chart.Chart) bool {
+	good := h.deployed()
+	return good != nil && good.Chart.Name() == c.Name() && good.Chart.Metadata.Version == c.Metadata.Version
 }
 
 // isManual reports whether a revision is known to be someone's `helm upgrade` or `helm rollback`.

@@ -6,13 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"slices"
 	"strings"
 
 	"helm.sh/helm/v4/pkg/kube"
+	release "helm.sh/helm/v4/pkg/release/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/cli-runtime/pkg/resource"
 )
 
@@ -35,6 +38,8 @@ type keeper struct {
 	access access
 	reader reader
 
+	// ranHooks has the kind and name of each hook that a stored revision has run.
+	ranHooks sets.Set[Object]
 	// undoing has an object that may not be written left out, so that a rollback does the rest.
 	undoing bool
 	// cause is why a deletion failed, which Helm only logs.
@@ -47,16 +52,21 @@ func (k *keeper) Build(manifest io.Reader, validate bool) (kube.ResourceList, er
 	if err != nil {
 		return nil, err
 	}
-	objects, err := k.Interface.Build(strings.NewReader(string(text)), validate)
-	if err != nil && !validate {
-		if served, discoveryErr := k.access.asServed(string(text)); discoveryErr == nil {
+	objects, _, err := k.build(string(text), validate)
+	return objects, err
+}
+
+func (k *keeper) build(manifest string, validate bool) (objects kube.ResourceList, gone []Object, err error) {
+	if objects, err = k.Interface.Build(strings.NewReader(manifest), validate); err != nil && !validate {
+		if served, missing, discoveryErr := k.access.asServed(manifest); discoveryErr == nil {
+			gone = missing
 			objects, err = k.Interface.Build(strings.NewReader(served), false)
 		}
 	}
 	for _, info := range objects {
 		dropShadowedEnv(contentOf(info).Object)
 	}
-	return objects, err
+	return objects, gone, err
 }
 
 // Create gets a first install, whose objects Helm has checked and marked, and hooks, for which it does neither.
@@ -82,7 +92,10 @@ func (k *keeper) Update(originals, targets kube.ResourceList, options ...kube.Cl
 	existing := map[*resource.Info]*unstructured.Unstructured{}
 	for _, target := range targets {
 		switch live, err := k.admit(target); {
-		case k.undoing && errors.Is(err, errRefused):
+		case errors.Is(err, errRefused) && (k.undoing || (live != nil && isUnchanged(target, originals))):
+			// After a rollback, a CustomResourceDefinition has more than the chart gives it.
+		case k.undoing && live != nil && live.GetKind() == "PersistentVolumeClaim":
+			// A claim that has grown cannot shrink.
 		case err != nil:
 			return &kube.Result{}, err
 		default:
@@ -143,6 +156,21 @@ func (k *keeper) admit(info *resource.Info) (*unstructured.Unstructured, error) 
 		return nil, fmt.Errorf("%w %s, as it exists and does not belong to this release; delete or rename one of the two", errRefused, objectOf(info))
 	}
 	return live, checkCRD(live, contentOf(info))
+}
+
+// owns also counts an object that names no release, if it has only lost its marks, or is a hook, which Helm's command does not mark.
+func (k *keeper) owns(live *unstructured.Unstructured) bool {
+	if annotations := live.GetAnnotations(); annotations[nameAnnotation] != "" {
+		return k.isMarked(live)
+	} else if annotations[release.HookAnnotation] != "" {
+		return k.ranHooks.Has(Object{Kind: live.GetKind(), Name: live.GetName()})
+	}
+	return slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == fieldManager })
+}
+
+func isUnchanged(target *resource.Info, originals kube.ResourceList) bool {
+	original := originals.Get(target)
+	return original != nil && reflect.DeepEqual(contentOf(original).Object["spec"], contentOf(target).Object["spec"])
 }
 
 func isHolding(info *resource.Info) bool {

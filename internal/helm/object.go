@@ -4,10 +4,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 
 	"helm.sh/helm/v4/pkg/kube"
-	release "helm.sh/helm/v4/pkg/release/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -94,14 +92,4 @@ func (o owner) isMarked(obj metav1.Object) bool {
 func (o owner) mark(obj metav1.Object) {
 	obj.SetLabels(labels.Merge(obj.GetLabels(), labels.Set{managedByLabel: "Helm"}))
 	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{nameAnnotation: o.Name, namespaceAnnotation: o.Namespace}))
-}
-
-// owns also counts an object that names no release, if it is a hook, which Helm's command does not mark, or has only lost its marks.
-func (o owner) owns(live metav1.Object) bool {
-	if annotations := live.GetAnnotations(); annotations[nameAnnotation] != "" {
-		return o.isMarked(live)
-	} else if annotations[release.HookAnnotation] != "" {
-		return true
-	}
-	return slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == fieldManager })
 }

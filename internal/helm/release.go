@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"strconv"
+	"strings"
 	"time"
 
 	"helm.sh/helm/v4/pkg/action"
@@ -51,11 +52,17 @@ func (r Release) owns(stored *release.Release) bool {
 	return labels.SelectorFromSet(r.Labels).Matches(labels.Set(stored.Labels))
 }
 
-// isIn reports whether a revision is this very release. For one without a number among its labels, the values tell.
+// isIn reports whether a revision is this very release. For one without a number among its labels, the chart's version and the values tell.
 func (r Release) isIn(stored *release.Release, digest string) bool {
 	if stored.Info.Status != common.StatusDeployed || stored.Labels[digestLabel] != digest || isManual(stored) {
 		return false
-	} else if stored.Labels[revisionLabel] != "" || len(r.Values)+len(stored.Config) == 0 {
+	}
+	switch version := strings.TrimPrefix(r.Source.Version, "v"); {
+	case stored.Labels[revisionLabel] != "":
+		return true
+	case version != "" && version != strings.TrimPrefix(stored.Chart.Metadata.Version, "v"):
+		return false
+	case len(r.Values)+len(stored.Config) == 0:
 		return true
 	}
 	var asStored map[string]any

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"strings"
 	"time"
 
 	release "helm.sh/helm/v4/pkg/release/v1"
@@ -24,6 +23,8 @@ type Deployed struct {
 	Health   Health
 	// Kept are the objects that hold data, and that only earlier revisions had.
 	Kept []Object
+	// Faulty says that the revision is in force, and that the error is one of repairing it.
+	Faulty bool
 	// Snapshot is nil if the next check needs a Repair in any case.
 	Snapshot *Snapshot
 }
@@ -44,15 +45,16 @@ func (c Cluster) Repair(ctx context.Context, r Release) (Deployed, error) {
 	}
 	state, err := s.check(r, good)
 	switch health := state.Health; {
-	case err != nil:
-	case health.RollsBack && health.Trouble == "":
-		err = s.dropFallback(good)
-	case health.RollsBack && r.HealthTimeout > 0 && time.Now().After(health.Deadline):
-		err = s.abandon(r, good, health.Trouble)
-		if now := s.history.deployed(); now != nil && now.Version != good.Version {
+	case health.RollsBack && health.Trouble != "" && r.HealthTimeout > 0 && time.Now().After(health.Deadline):
+		state, err = Deployed{}, s.abandon(r, good, health.Trouble)
+		if now := s.history.deployed(); now != nil {
 			state, _ = s.check(r, now)
 		}
-	case unseen == nil && !isManual(good) && !state.Snapshot.isTooLarge():
+	case err != nil:
+		state.Faulty = true
+	case health.RollsBack && health.Trouble == "":
+		err = s.dropFallback(good)
+	case state.Snapshot != nil && unseen == nil && !isManual(good) && !state.Snapshot.isTooLarge():
 		state.Snapshot.Revisions = revisions
 		return state, nil
 	}
@@ -80,9 +82,12 @@ func (s *session) settled(r Release) (*release.Release, error) {
 
 func (s *session) check(r Release, good *release.Release) (Deployed, error) {
 	state := Deployed{Revision: good.Version, ChartVersion: good.Chart.Metadata.Version, Kept: r.Kept, Snapshot: &Snapshot{Release: r.NamespacedName}}
-	objects, err := s.KubeClient.Build(strings.NewReader(good.Manifest), false)
+	objects, gone, err := s.keeper.build(good.Manifest, false)
 	errs := []error{err}
 	var ailments []ailment
+	for _, o := range gone {
+		ailments = append(ailments, ailment{o.String() + ": the cluster no longer serves its kind", true})
+	}
 	for _, info := range objects {
 		// One with generateName cannot be found again.
 		if info.Name == "" {
@@ -91,7 +96,6 @@ func (s *session) check(r Release, good *release.Release) (Deployed, error) {
 		live, changed, err := s.restore(info, r.Exemptions)
 		if err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", objectOf(info), err))
-			continue
 		} else if changed {
 			state.Repaired++
 		}
@@ -107,6 +111,10 @@ func (s *session) check(r Release, good *release.Release) (Deployed, error) {
 	kept, sights, err := s.kept(good, objects, r.Kept)
 	if err == nil {
 		state.Kept, state.Snapshot.Objects = kept, append(state.Snapshot.Objects, sights...)
+	}
+	if len(gone) > 0 {
+		// Nothing in it would tell that the kind is back.
+		state.Snapshot = nil
 	}
 	if err := errors.Join(append(errs, err)...); err != nil {
 		return state, fmt.Errorf("check the release for drift: %w", err)
@@ -124,10 +132,14 @@ func (s *session) restore(info *resource.Info, exemptions []Exemption) (_ *unstr
 		return live, false, nil
 	case err != nil:
 		return nil, false, err
+	case live != nil && live.GetKind() == "PersistentVolumeClaim":
+		// One that a later revision has grown cannot shrink.
+		exemptions = append([]Exemption{{Kind: live.GetKind(), Paths: []string{"/spec/resources"}}}, exemptions...)
 	case live == nil && expires:
 		// Such a Job is meant to go, and not to run again.
 		return nil, false, nil
-	case live != nil:
+	}
+	if live != nil {
 		exempt(wanted, live, exemptions)
 		if changed, err = s.keeper.makeWay(info, live); err != nil {
 			return nil, false, err

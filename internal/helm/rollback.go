@@ -46,7 +46,7 @@ func (s *session) abandon(r Release, unwell *release.Release, trouble string) er
 	if fallback == nil {
 		return s.dropFallback(unwell)
 	} else if err := s.rollBack(fallback); err != nil {
-		return fmt.Errorf("%w\nrolling back fails too: %w", failure, err)
+		failure = fmt.Errorf("%w\nrolling back fails too: %w", failure, err)
 	}
 	unwell.SetStatus(common.StatusFailed, failure.Error())
 	unwell.Labels[abandonedLabel] = r.Attempt

@@ -28,10 +28,10 @@ func manifestOf(documents []string) string { return "---\n" + strings.Join(docum
 
 // asServed rewrites a stored manifest for the cluster as it is now. An object whose kind has gone is left out, and
 // one whose version has gone gets another. The kinds of a group whose server is only down have not gone.
-func (a access) asServed(manifest string) (string, error) {
+func (a access) asServed(manifest string) (served string, gone []Object, _ error) {
 	versions, down, err := a.servedKinds()
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	var kept []string
 	for _, document := range documentsOf(manifest) {
@@ -47,12 +47,14 @@ func (a access) asServed(manifest string) (string, error) {
 			obj.SetAPIVersion(versions[kind.GroupKind()][0])
 			text, err := yaml.Marshal(obj.Object)
 			if err != nil {
-				return "", err
+				return "", nil, err
 			}
 			kept = append(kept, string(text))
+		default:
+			gone = append(gone, Object{Kind: kind.Kind, Name: obj.GetName()})
 		}
 	}
-	return manifestOf(kept), nil
+	return manifestOf(kept), gone, nil
 }
 
 // servedKinds returns the API versions of each kind, and the groups that do not answer.

@@ -50,15 +50,22 @@ func ownedBy(i Instance) []metav1.OwnerReference {
 	return []metav1.OwnerReference{{APIVersion: plugins.GroupVersion.String(), Kind: Kind(i), Name: i.GetName(), UID: i.GetUID()}}
 }
 
-// tidySecrets gives a new instance its Secret, and deletes those of its own that it no longer names.
+// tidySecrets gives a new instance its Secret, and deletes those of its own that nothing names any more.
 func (s *Shelf) tidySecrets(ctx context.Context, p *Plan, stored Instance) (err error) {
 	if p.Secret != nil && !p.Exists {
 		owned := p.Secret.DeepCopy()
 		owned.OwnerReferences = ownedBy(stored)
 		err = s.client.Patch(ctx, owned, client.MergeFrom(p.Secret))
 	}
+	// A preset's Plugins follow their preset.
+	named := slices.Clone(*stored.Values)
+	for _, other := range s.Instances {
+		if other.GetUID() != stored.GetUID() && metav1.GetControllerOf(other) == nil {
+			named = append(named, *other.Values...)
+		}
+	}
 	for _, old := range p.before {
-		if old.ValueFrom == nil || slices.ContainsFunc(*stored.Values, func(v plugins.OptionValue) bool {
+		if old.ValueFrom == nil || slices.ContainsFunc(named, func(v plugins.OptionValue) bool {
 			return v.ValueFrom != nil && v.ValueFrom.Secret.Name == old.ValueFrom.Secret.Name
 		}) {
 			continue

@@ -89,6 +89,7 @@ func (w *worker) run(ctx context.Context) (err error) {
 		w.out.Deployed.ChartVersion = ""
 	}
 	w.out.Deployed.Kept = slices.DeleteFunc(w.out.Deployed.Kept, func(o helm.Object) bool { return len(o.String())+len(o.APIVersion) > maxReference })
+	w.out.Deployed.Faulty = w.out.Deployed.Faulty && failure == nil
 	return cmp.Or(failure, err)
 }
 

@@ -91,6 +91,9 @@ func dataSpecs(pw *pluginWorld) {
 		t.render(crdOf("Dial", "size", "weight"), broken)
 		t.becomes(beUnready(plugins.ReasonFailed, `Service "broken"`))
 		Expect(t.live(crdOf("Dial"))()).To(SatisfyAll(mention("size"), mention("weight")))
+		t.render(crdOf("Dial", "size"), "# Another value")
+		t.becomes(beInstalled())
+		Expect(t.live(crdOf("Dial"))()).To(mention("weight"))
 	})
 
 	It("neither changes nor deletes an object that is another's, by a hook, a repair or an uninstall", func() {

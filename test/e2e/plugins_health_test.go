@@ -124,6 +124,7 @@ func healthSpecs(pw *pluginWorld) {
 		t.render("{apiVersion: cases.example.com/v1, kind: Monitor, metadata: {name: web} }", deploymentOf("", "image: one"))
 		t.becomes(beApplied())
 		Expect(pw.qa.Delete(ctx, objects(crdOf("Monitor"))[0])).To(Succeed())
+		t.becomes(beUnready(plugins.ReasonUnhealthy, "Monitor web: the cluster no longer serves its kind"))
 
 		t.render(deploymentOf("strategy: {type: Recreate}", "image: one, env: [{name: MODE, value: default}, {name: MODE, value: override}]"))
 		t.becomes(beApplied())

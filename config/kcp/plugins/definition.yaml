@@ -80,7 +80,7 @@ spec:
     uri: builtin://souk-plugins
   # Only the controller can uninstall from a tenant's cluster, and it needs the Cluster for that.
   cleanup:
-    holdResources: [plugins.plugins.platform-mesh.io, clusters.plugins.platform-mesh.io]
+    holdResources: [plugins.plugins.platform-mesh.io, pluginpresets.plugins.platform-mesh.io, clusters.plugins.platform-mesh.io]
   workspaces:
     - name: plugins
       bindings:

@@ -1,8 +1,8 @@
 import { urlOf } from "../api/discovery";
-import { ApiError, call, hasCode, MERGE, post, retryOnConflict, withQuery } from "../api/http";
+import { ApiError, call, hasCode, list, MERGE, post, retryOnConflict, withQuery } from "../api/http";
 import { notify } from "../ui/messages";
 import { sentence } from "../ui/text";
-import { API_VERSION, kindUrl, PLUGINS_GROUP, type Instance, type Option, type OptionValue } from "./objects";
+import { API_VERSION, kindUrl, PLUGINS_GROUP, presetOf, type Instance, type Option, type OptionValue } from "./objects";
 import { valuesOf, type Form } from "./values";
 
 /** Drops what kcp puts before the webhook's own words, and the paths that a form has no use for. */
@@ -35,10 +35,25 @@ async function write(workspace: string, instance: Instance, optionValues: Option
   });
 }
 
-/** Deletes the Secrets that were made for an instance, and that it no longer names. */
+/** Whether another instance names a Secret. A preset's Plugins follow their preset. */
+async function isShared(workspace: string, { metadata: { uid } }: Instance, name: string) {
+  const kinds = ["AdminPlugin", "PluginPreset", "Plugin"];
+  const lists = await Promise.all(kinds.map((kind) => list<Instance>(kindUrl(workspace, kind)).catch(() => ({ items: [] }))));
+  return lists
+    .flatMap(({ items }) => items)
+    .some(
+      (other) =>
+        other.metadata.uid !== uid &&
+        !presetOf(other) &&
+        other.spec.optionValues?.some(({ valueFrom }) => valueFrom?.secret.name === name),
+    );
+}
+
+/** Deletes the Secrets that were made for an instance, and that nothing names any more. */
 async function dropSecrets(workspace: string, before: Instance, after: OptionValue[]) {
   for (const { valueFrom } of before.spec.optionValues ?? []) {
     if (!valueFrom || after.some((value) => value.valueFrom?.secret.name === valueFrom.secret.name)) continue;
+    if (await isShared(workspace, before, valueFrom.secret.name)) continue;
     const url = secretUrl(workspace, valueFrom.secret.namespace ?? before.metadata.namespace, valueFrom.secret.name);
     const secret = await call<{ metadata: { ownerReferences?: { uid: string }[] } }>(url).catch(() => undefined);
     if (secret?.metadata.ownerReferences?.some(({ uid }) => uid === before.metadata.uid)) await call(url, { method: "DELETE" });

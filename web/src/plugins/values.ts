@@ -12,7 +12,7 @@ export interface Form {
   dropped: string[];
 }
 
-/** In any field but a secret's, this removes a default, as it does in Helm. */
+/** In any field, this removes a default, as it does in Helm. */
 const NULL = "null";
 const MAX_INT = 2n ** 63n - 1n;
 
@@ -86,7 +86,7 @@ export function valuesOf(options: Option[], form: Form, current: OptionValue[], 
   for (const option of options) {
     const { name, type } = option;
     const text = textIn(form, name);
-    if (text && type === "secret" && (text !== NULL || text !== textIn(opened, name))) {
+    if (text && type === "secret" && text !== NULL) {
       secrets.set(name, text);
       values.push({ name, valueFrom: { secret: { name: secret, key: name } } });
     } else if (text === textIn(opened, name)) {
