@@ -4,7 +4,7 @@ DIST ?= dist
 PROCS ?= 3
 RELEASE_FLAGS ?= -trimpath -buildvcs=false
 export CGO_ENABLED := 0
-STAMP = -X github.com/souk-project/souk/internal/version.version=$(VERSION)
+STAMP = -X github.com/souk-project/souk/internal/kit/version.version=$(VERSION)
 
 .DEFAULT_GOAL := help
 .PHONY: help web build release-build dist run test test-unit test-race bench generate verify lint
@@ -36,7 +36,7 @@ test-unit: ## Run the tests that need no kcp.
 	go test -count=1 $(TESTFLAGS) $$(go list ./... | grep -v /test/e2e)
 
 test-race: ## Run the concurrent packages' tests under the race detector, which needs a C compiler.
-	CGO_ENABLED=1 go test -race -count=1 $(TESTFLAGS) ./controllers/... ./virtualworkspaces/... $(addprefix ./internal/,agent catalog fleet guard navigation portal/session settings)
+	CGO_ENABLED=1 go test -race -count=1 $(TESTFLAGS) ./controllers/... ./virtualworkspaces/... $(addprefix ./internal/,core/catalog kit/fleet kit/guard kit/settings portal/session terminal/agent ui/navigation)
 
 bench: build ## Measure Souk beside its baselines. ARGS go to the benchmark; try ARGS=--help.
 	go run ./test/bench $(ARGS)

@@ -8,9 +8,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/souk-project/souk/controllers/contentconfig"
-	"github.com/souk-project/souk/internal/legacy"
-	"github.com/souk-project/souk/internal/service"
-	"github.com/souk-project/souk/internal/validator"
+	"github.com/souk-project/souk/internal/kit/service"
+	"github.com/souk-project/souk/internal/platformmesh/legacy"
+	"github.com/souk-project/souk/internal/ui/validator"
 )
 
 func main() {

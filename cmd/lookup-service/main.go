@@ -9,10 +9,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	controller "github.com/souk-project/souk/controllers/lookup"
-	"github.com/souk-project/souk/internal/feed"
+	"github.com/souk-project/souk/internal/core/feed"
+	"github.com/souk-project/souk/internal/kit/service"
 	"github.com/souk-project/souk/internal/lookup"
 	"github.com/souk-project/souk/internal/lookup/directory"
-	"github.com/souk-project/souk/internal/service"
 )
 
 type options struct {

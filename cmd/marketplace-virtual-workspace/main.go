@@ -6,8 +6,8 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/souk-project/souk/internal/legacy"
-	"github.com/souk-project/souk/internal/service"
+	"github.com/souk-project/souk/internal/kit/service"
+	"github.com/souk-project/souk/internal/platformmesh/legacy"
 	"github.com/souk-project/souk/virtualworkspaces/marketplace"
 )
 

@@ -7,7 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/souk-project/souk/controllers/modules"
-	"github.com/souk-project/souk/internal/service"
+	"github.com/souk-project/souk/internal/kit/service"
 )
 
 func main() {

@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/souk-project/souk/controllers/plugins"
-	"github.com/souk-project/souk/internal/sandbox"
-	"github.com/souk-project/souk/internal/service"
+	"github.com/souk-project/souk/internal/kit/service"
+	"github.com/souk-project/souk/internal/plugins/sandbox"
 )
 
 func main() {

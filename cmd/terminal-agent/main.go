@@ -2,8 +2,8 @@
 package main
 
 import (
-	"github.com/souk-project/souk/internal/agent"
-	"github.com/souk-project/souk/internal/service"
+	"github.com/souk-project/souk/internal/kit/service"
+	"github.com/souk-project/souk/internal/terminal/agent"
 )
 
 func main() {

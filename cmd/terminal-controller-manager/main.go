@@ -11,8 +11,8 @@ import (
 	"github.com/souk-project/souk/controllers/terminal"
 	"github.com/souk-project/souk/controllers/terminal/kubernetes"
 	"github.com/souk-project/souk/controllers/terminal/local"
-	"github.com/souk-project/souk/internal/legacy"
-	"github.com/souk-project/souk/internal/service"
+	"github.com/souk-project/souk/internal/kit/service"
+	"github.com/souk-project/souk/internal/platformmesh/legacy"
 )
 
 type options struct {

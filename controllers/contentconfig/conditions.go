@@ -8,11 +8,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
-	"github.com/souk-project/souk/internal/document"
-	"github.com/souk-project/souk/internal/luigi"
-	"github.com/souk-project/souk/internal/navigation"
-	"github.com/souk-project/souk/internal/status"
-	"github.com/souk-project/souk/internal/unsplit"
+	"github.com/souk-project/souk/internal/kit/document"
+	"github.com/souk-project/souk/internal/kit/status"
+	"github.com/souk-project/souk/internal/platformmesh/unsplit"
+	"github.com/souk-project/souk/internal/ui/luigi"
+	"github.com/souk-project/souk/internal/ui/navigation"
 )
 
 // maxWarnings is more than a condition has room for.

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
-	"github.com/souk-project/souk/internal/document"
-	"github.com/souk-project/souk/internal/navigation"
+	"github.com/souk-project/souk/internal/kit/document"
+	"github.com/souk-project/souk/internal/ui/navigation"
 )
 
 func TestStatusThroughASourcesLife(t *testing.T) {

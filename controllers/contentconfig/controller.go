@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/souk-project/souk/internal/fleet"
-	"github.com/souk-project/souk/internal/kcpapi"
-	"github.com/souk-project/souk/internal/navigation"
-	"github.com/souk-project/souk/internal/settings"
+	"github.com/souk-project/souk/internal/kit/fleet"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/settings"
+	"github.com/souk-project/souk/internal/ui/navigation"
 )
 
 // Options configure the controller.

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
-	"github.com/souk-project/souk/internal/fleet"
+	"github.com/souk-project/souk/internal/kit/fleet"
 )
 
 // authorization returns the header for a fetch, if it needs one. It reads the

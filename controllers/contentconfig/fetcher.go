@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
-	"github.com/souk-project/souk/internal/document"
-	"github.com/souk-project/souk/internal/fleet"
-	"github.com/souk-project/souk/internal/guard"
+	"github.com/souk-project/souk/internal/kit/document"
+	"github.com/souk-project/souk/internal/kit/fleet"
+	"github.com/souk-project/souk/internal/kit/guard"
 )
 
 const (

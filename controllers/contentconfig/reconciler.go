@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
-	"github.com/souk-project/souk/internal/status"
-	"github.com/souk-project/souk/internal/unsplit"
+	"github.com/souk-project/souk/internal/kit/status"
+	"github.com/souk-project/souk/internal/platformmesh/unsplit"
 )
 
 const kind = "ContentConfiguration"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/souk-project/souk/internal/guard"
+	"github.com/souk-project/souk/internal/kit/guard"
 )
 
 // Settings are the options that the module's ConfigMap can change while the controller runs.

@@ -8,7 +8,7 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
-	"github.com/souk-project/souk/internal/document"
+	"github.com/souk-project/souk/internal/kit/document"
 )
 
 // outcome is the latest that is known of an object's content.

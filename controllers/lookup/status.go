@@ -12,11 +12,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
-	"github.com/souk-project/souk/internal/audience"
-	"github.com/souk-project/souk/internal/feed"
-	"github.com/souk-project/souk/internal/fleet"
+	"github.com/souk-project/souk/internal/core/audience"
+	"github.com/souk-project/souk/internal/core/feed"
+	"github.com/souk-project/souk/internal/kit/fleet"
+	"github.com/souk-project/souk/internal/kit/status"
 	"github.com/souk-project/souk/internal/lookup/directory"
-	"github.com/souk-project/souk/internal/status"
 )
 
 // Add has a manager's leader write what a directory knows.

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
-	"github.com/souk-project/souk/internal/access"
-	"github.com/souk-project/souk/internal/catalog"
-	"github.com/souk-project/souk/internal/kcpapi"
-	"github.com/souk-project/souk/internal/status"
+	"github.com/souk-project/souk/internal/core/access"
+	"github.com/souk-project/souk/internal/core/catalog"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/status"
 )
 
 // maxNamedEntries is the schema's bound on a ProviderMetadata's status.entries.

@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
-	"github.com/souk-project/souk/internal/catalog"
-	"github.com/souk-project/souk/internal/status"
+	"github.com/souk-project/souk/internal/core/catalog"
+	"github.com/souk-project/souk/internal/kit/status"
 )
 
 // entryReconciler makes a workspace's stored entries equal to the catalog's.

@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/souk-project/souk/internal/catalog"
-	"github.com/souk-project/souk/internal/status"
+	"github.com/souk-project/souk/internal/core/catalog"
+	"github.com/souk-project/souk/internal/kit/status"
 )
 
 // statusReconciler keeps the status of a workspace's Offerings and ProviderMetadata.

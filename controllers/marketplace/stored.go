@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
-	"github.com/souk-project/souk/internal/catalog"
-	"github.com/souk-project/souk/internal/fleet"
+	"github.com/souk-project/souk/internal/core/catalog"
+	"github.com/souk-project/souk/internal/kit/fleet"
 )
 
 // fingerprintKey holds a trimmed entry's fingerprint. It is no valid annotation key, so it cannot come from kcp.

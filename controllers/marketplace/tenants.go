@@ -14,10 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
-	"github.com/souk-project/souk/internal/audience"
-	"github.com/souk-project/souk/internal/catalog"
-	"github.com/souk-project/souk/internal/feed"
-	"github.com/souk-project/souk/internal/status"
+	"github.com/souk-project/souk/internal/core/audience"
+	"github.com/souk-project/souk/internal/core/catalog"
+	"github.com/souk-project/souk/internal/core/feed"
+	"github.com/souk-project/souk/internal/kit/status"
 )
 
 // tenantReconciler has each TenantConfig of a workspace show what it matches.

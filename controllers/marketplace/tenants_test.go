@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
-	"github.com/souk-project/souk/internal/audience"
+	"github.com/souk-project/souk/internal/core/audience"
 )
 
 func TestATenantConfigPointsAtItsMistake(t *testing.T) {

@@ -22,14 +22,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
-	"github.com/souk-project/souk/internal/module"
-	"github.com/souk-project/souk/internal/spelling"
-	"github.com/souk-project/souk/internal/switchboard"
+	"github.com/souk-project/souk/internal/core/module"
+	"github.com/souk-project/souk/internal/core/moduleclient"
+	"github.com/souk-project/souk/internal/kit/spelling"
 )
 
 // admitter reads from kcp for each request, as a file may hold a module and then one that requires it.
 type admitter struct {
-	board    switchboard.Board
+	board    moduleclient.Board
 	cluster  logicalcluster.Name
 	platform logicalcluster.Path
 }
@@ -90,7 +90,7 @@ func review[T any, P interface {
 
 // migrate leaves settings that have faults in their own version, so that the errors speak of what the user wrote.
 func migrate(ctx context.Context, p module.Platform, c change[*modules.ModuleSettings]) admission.Response {
-	d, err := switchboard.Find(ctx, p.Definitions, c.next.Name)
+	d, err := moduleclient.Find(ctx, p.Definitions, c.next.Name)
 	if err != nil {
 		return admission.Allowed("")
 	}
@@ -118,7 +118,7 @@ func validateSettings(ctx context.Context, p module.Platform, c change[*modules.
 	case p.Definitions[name] == nil:
 		return admission.Allowed("").WithWarnings(unknownModule(name, spelling.Suggest(name, slices.Sorted(maps.Keys(p.Definitions)))))
 	default:
-		if _, err := switchboard.Find(ctx, p.Definitions, name); err != nil {
+		if _, err := moduleclient.Find(ctx, p.Definitions, name); err != nil {
 			return admission.Allowed("").WithWarnings(invalidDefinition(name))
 		}
 		return respond(c.Request, name, p.ReviewSettings(ctx, name, c.next))

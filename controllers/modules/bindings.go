@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
 // watchBindings names the modules that lose a binding in the platform workspace, which has a marketplace like any tenant's.

@@ -8,8 +8,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
-	"github.com/souk-project/souk/internal/module"
-	"github.com/souk-project/souk/internal/status"
+	"github.com/souk-project/souk/internal/core/module"
+	"github.com/souk-project/souk/internal/kit/status"
 )
 
 var (

@@ -17,9 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
-	"github.com/souk-project/souk/internal/kcpapi"
-	"github.com/souk-project/souk/internal/module"
-	"github.com/souk-project/souk/internal/status"
+	"github.com/souk-project/souk/internal/core/module"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/status"
 )
 
 // fieldOwner is not the binary's name, under which Helm applies the ConfigMaps of charts.

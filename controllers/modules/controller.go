@@ -18,12 +18,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
-	"github.com/souk-project/souk/internal/fleet"
-	"github.com/souk-project/souk/internal/install"
-	"github.com/souk-project/souk/internal/kcpapi"
-	"github.com/souk-project/souk/internal/paths"
-	"github.com/souk-project/souk/internal/switchboard"
-	"github.com/souk-project/souk/internal/webhook"
+	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/core/moduleclient"
+	"github.com/souk-project/souk/internal/core/paths"
+	"github.com/souk-project/souk/internal/kit/fleet"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/webhook"
 )
 
 const webhookSecret = "module-webhook-tls" //nolint:gosec // It is a name.
@@ -79,7 +79,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options) error {
 	if err != nil {
 		return err
 	}
-	board := switchboard.Board{Client: platform}
+	board := moduleclient.Board{Client: platform}
 	if err := webhook.Add(mgr, opts.WebhookAddress, webhookSecret, admitter{board, platform.Cluster, platform.Path}.handlers()); err != nil {
 		return err
 	}

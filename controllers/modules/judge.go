@@ -10,14 +10,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
-	"github.com/souk-project/souk/internal/install"
-	"github.com/souk-project/souk/internal/status"
-	"github.com/souk-project/souk/internal/switchboard"
+	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/core/moduleclient"
+	"github.com/souk-project/souk/internal/kit/status"
 )
 
 type judge struct {
 	platform *install.Platform
-	board    switchboard.Board
+	board    moduleclient.Board
 	workers  *workers
 }
 
@@ -63,7 +63,7 @@ func (j *judge) reconcile(ctx context.Context, cluster logicalcluster.Name, c cl
 
 // disregard tells the objects in any other workspace that they count for nothing.
 func (j *judge) disregard(ctx context.Context, c client.Client) error {
-	p, err := switchboard.Board{Client: c}.Read(ctx)
+	p, err := moduleclient.Board{Client: c}.Read(ctx)
 	errs, verdict := []error{err}, status.False(modules.ReasonWrongWorkspace, "%s", wrongWorkspace(j.platform.Path))
 	for _, old := range p.Definitions {
 		next := old.Status.DeepCopy()

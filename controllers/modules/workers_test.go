@@ -8,7 +8,7 @@ import (
 	"time"
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
-	"github.com/souk-project/souk/internal/status"
+	"github.com/souk-project/souk/internal/kit/status"
 )
 
 func TestANewTargetEndsTheOldPassAndDisregardsItsReport(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/plugin"
-	"github.com/souk-project/souk/internal/sandbox"
+	"github.com/souk-project/souk/internal/plugins/plugin"
+	"github.com/souk-project/souk/internal/plugins/sandbox"
 )
 
 // pathRetry is for a workspace that does not bind the marketplace, as nothing tells of a change to its path.

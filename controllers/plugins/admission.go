@@ -17,9 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/kcpapi"
-	"github.com/souk-project/souk/internal/plugin"
-	"github.com/souk-project/souk/internal/webhook"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/webhook"
+	"github.com/souk-project/souk/internal/plugins/plugin"
 )
 
 // webhookSecret is named by the module's definition.

@@ -25,8 +25,8 @@ import (
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/kcpapi"
-	"github.com/souk-project/souk/internal/service"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/service"
 )
 
 const (

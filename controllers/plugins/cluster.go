@@ -7,10 +7,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/guard"
-	"github.com/souk-project/souk/internal/kubeconfig"
-	"github.com/souk-project/souk/internal/plugin"
-	"github.com/souk-project/souk/internal/status"
+	"github.com/souk-project/souk/internal/kit/guard"
+	"github.com/souk-project/souk/internal/kit/kubeconfig"
+	"github.com/souk-project/souk/internal/kit/status"
+	"github.com/souk-project/souk/internal/plugins/plugin"
 )
 
 const (

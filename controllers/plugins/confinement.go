@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
 // confinementName is that of the three objects.

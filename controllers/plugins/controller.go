@@ -15,14 +15,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/catalog"
-	"github.com/souk-project/souk/internal/feed"
-	"github.com/souk-project/souk/internal/fleet"
-	"github.com/souk-project/souk/internal/paths"
-	"github.com/souk-project/souk/internal/sandbox"
-	"github.com/souk-project/souk/internal/service"
-	"github.com/souk-project/souk/internal/settings"
-	"github.com/souk-project/souk/internal/webhook"
+	"github.com/souk-project/souk/internal/core/catalog"
+	"github.com/souk-project/souk/internal/core/feed"
+	"github.com/souk-project/souk/internal/core/paths"
+	"github.com/souk-project/souk/internal/kit/fleet"
+	"github.com/souk-project/souk/internal/kit/service"
+	"github.com/souk-project/souk/internal/kit/settings"
+	"github.com/souk-project/souk/internal/kit/webhook"
+	"github.com/souk-project/souk/internal/plugins/sandbox"
 )
 
 // Options configure the controller.

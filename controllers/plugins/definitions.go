@@ -8,8 +8,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/plugin"
-	"github.com/souk-project/souk/internal/status"
+	"github.com/souk-project/souk/internal/kit/status"
+	"github.com/souk-project/souk/internal/plugins/plugin"
 )
 
 func (p *pass) syncAdminDefinitions(ctx context.Context) error {

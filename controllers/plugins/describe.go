@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/helm"
-	"github.com/souk-project/souk/internal/status"
+	"github.com/souk-project/souk/internal/kit/helm"
+	"github.com/souk-project/souk/internal/kit/status"
 )
 
 // announce gives Ready and Applied the same verdict.

@@ -15,7 +15,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 
-	"github.com/souk-project/souk/internal/guard"
+	"github.com/souk-project/souk/internal/kit/guard"
 )
 
 const (

@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/helm"
-	"github.com/souk-project/souk/internal/plugin"
-	"github.com/souk-project/souk/internal/sandbox"
+	"github.com/souk-project/souk/internal/kit/helm"
+	"github.com/souk-project/souk/internal/plugins/plugin"
+	"github.com/souk-project/souk/internal/plugins/sandbox"
 )
 
 // The labels by which a release names its instance. One that is made anew under the same name takes the release over.

@@ -6,7 +6,7 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/catalog"
+	"github.com/souk-project/souk/internal/core/catalog"
 )
 
 // organization is zero for a workspace that is not known to be in one.

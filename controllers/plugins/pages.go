@@ -18,8 +18,8 @@ import (
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
-	"github.com/souk-project/souk/internal/kcpapi"
-	"github.com/souk-project/souk/internal/status"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/status"
 )
 
 const (

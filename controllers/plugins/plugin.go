@@ -9,8 +9,8 @@ import (
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/sandbox"
-	"github.com/souk-project/souk/internal/status"
+	"github.com/souk-project/souk/internal/kit/status"
+	"github.com/souk-project/souk/internal/plugins/sandbox"
 )
 
 const wayOut = "If the cluster is gone for good, annotate this Plugin or its Cluster with " + plugins.OrphanAnnotation + "=true, which leaves the release where it is."

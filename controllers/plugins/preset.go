@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/plugin"
-	"github.com/souk-project/souk/internal/status"
+	"github.com/souk-project/souk/internal/kit/status"
+	"github.com/souk-project/souk/internal/plugins/plugin"
 )
 
 // presetOf returns the PluginPreset that has made a Plugin, if any.

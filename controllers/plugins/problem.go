@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/status"
+	"github.com/souk-project/souk/internal/kit/status"
 )
 
 // maxListed bounds the objects that a message names.

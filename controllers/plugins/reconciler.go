@@ -11,11 +11,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/fleet"
-	"github.com/souk-project/souk/internal/kcpapi"
-	"github.com/souk-project/souk/internal/plugin"
-	"github.com/souk-project/souk/internal/sandbox"
-	"github.com/souk-project/souk/internal/status"
+	"github.com/souk-project/souk/internal/kit/fleet"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/status"
+	"github.com/souk-project/souk/internal/plugins/plugin"
+	"github.com/souk-project/souk/internal/plugins/sandbox"
 )
 
 type reconciler struct {

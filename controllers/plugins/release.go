@@ -10,10 +10,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/helm"
-	"github.com/souk-project/souk/internal/plugin"
-	"github.com/souk-project/souk/internal/sandbox"
-	"github.com/souk-project/souk/internal/status"
+	"github.com/souk-project/souk/internal/kit/helm"
+	"github.com/souk-project/souk/internal/kit/status"
+	"github.com/souk-project/souk/internal/plugins/plugin"
+	"github.com/souk-project/souk/internal/plugins/sandbox"
 )
 
 // finding is what the last job has found of a release.

@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/helm"
-	"github.com/souk-project/souk/internal/kcpapi"
-	"github.com/souk-project/souk/internal/plugin"
+	"github.com/souk-project/souk/internal/kit/helm"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/plugins/plugin"
 )
 
 const readTimeout = 30 * time.Second

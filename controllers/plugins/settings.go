@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/souk-project/souk/internal/guard"
-	"github.com/souk-project/souk/internal/sandbox"
+	"github.com/souk-project/souk/internal/kit/guard"
+	"github.com/souk-project/souk/internal/plugins/sandbox"
 )
 
 const moduleName = "plugins"

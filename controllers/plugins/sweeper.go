@@ -16,8 +16,8 @@ import (
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/fleet"
-	"github.com/souk-project/souk/internal/sandbox"
+	"github.com/souk-project/souk/internal/kit/fleet"
+	"github.com/souk-project/souk/internal/plugins/sandbox"
 )
 
 const (

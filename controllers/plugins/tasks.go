@@ -9,7 +9,7 @@ import (
 
 	"github.com/kcp-dev/logicalcluster/v3"
 
-	"github.com/souk-project/souk/internal/sandbox"
+	"github.com/souk-project/souk/internal/plugins/sandbox"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/plugin"
+	"github.com/souk-project/souk/internal/plugins/plugin"
 )
 
 // wish is what an instance's release should be. If there is an error, the release stays at its last good revision.

@@ -20,14 +20,14 @@ import (
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
-	"github.com/souk-project/souk/internal/catalog"
-	"github.com/souk-project/souk/internal/feed"
-	"github.com/souk-project/souk/internal/fleet"
-	"github.com/souk-project/souk/internal/kcpapi"
-	"github.com/souk-project/souk/internal/service"
-	"github.com/souk-project/souk/internal/settings"
-	"github.com/souk-project/souk/internal/unsplit"
-	"github.com/souk-project/souk/internal/webhook"
+	"github.com/souk-project/souk/internal/core/catalog"
+	"github.com/souk-project/souk/internal/core/feed"
+	"github.com/souk-project/souk/internal/kit/fleet"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/service"
+	"github.com/souk-project/souk/internal/kit/settings"
+	"github.com/souk-project/souk/internal/kit/webhook"
+	"github.com/souk-project/souk/internal/platformmesh/unsplit"
 )
 
 // Options configure the controller.

@@ -8,10 +8,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
-	"github.com/souk-project/souk/internal/feed"
-	"github.com/souk-project/souk/internal/fleet"
-	"github.com/souk-project/souk/internal/service"
-	"github.com/souk-project/souk/internal/unsplit"
+	"github.com/souk-project/souk/internal/core/feed"
+	"github.com/souk-project/souk/internal/kit/fleet"
+	"github.com/souk-project/souk/internal/kit/service"
+	"github.com/souk-project/souk/internal/platformmesh/unsplit"
 )
 
 // Platform Mesh's portal writes its user's OIDC subject into one of these.

@@ -14,10 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
-	"github.com/souk-project/souk/internal/agent"
-	"github.com/souk-project/souk/internal/catalog"
-	"github.com/souk-project/souk/internal/status"
-	"github.com/souk-project/souk/internal/unsplit"
+	"github.com/souk-project/souk/internal/core/catalog"
+	"github.com/souk-project/souk/internal/kit/status"
+	"github.com/souk-project/souk/internal/platformmesh/unsplit"
+	"github.com/souk-project/souk/internal/terminal/agent"
 )
 
 const kind = "Terminal"

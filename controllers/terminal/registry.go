@@ -10,7 +10,7 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
-	"github.com/souk-project/souk/internal/tty"
+	"github.com/souk-project/souk/internal/terminal/protocol"
 )
 
 // Limits bound the number of Terminals. Zero means no limit.
@@ -153,7 +153,7 @@ func (r *registry) room(cluster logicalcluster.Name, name string, creator termin
 		if where == cluster {
 			inWorkspace++
 		}
-		if tty.SameUser(other.Spec.Creator, creator) {
+		if protocol.SameUser(other.Spec.Creator, creator) {
 			ofUser++
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
-	"github.com/souk-project/souk/internal/agent"
+	"github.com/souk-project/souk/internal/terminal/agent"
 )
 
 // Runtime is a place where agents run. Its methods are called concurrently.

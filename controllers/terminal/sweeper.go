@@ -6,7 +6,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/souk-project/souk/internal/fleet"
+	"github.com/souk-project/souk/internal/kit/fleet"
 )
 
 const (

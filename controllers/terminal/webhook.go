@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
-	"github.com/souk-project/souk/internal/tty"
-	"github.com/souk-project/souk/internal/webhook"
+	"github.com/souk-project/souk/internal/kit/webhook"
+	"github.com/souk-project/souk/internal/terminal/protocol"
 )
 
 // webhookSecret is named by the module's definition.
@@ -27,7 +27,7 @@ func addWebhooks(mgr manager.Manager, address string, r *registry) error {
 }
 
 func stamp(_ context.Context, req admission.Request) admission.Response {
-	return admission.Patched("", jsonpatch.NewOperation("add", "/spec", terminal.TerminalSpec{Creator: tty.IdentityOf(req.UserInfo)}))
+	return admission.Patched("", jsonpatch.NewOperation("add", "/spec", terminal.TerminalSpec{Creator: protocol.IdentityOf(req.UserInfo)}))
 }
 
 // validate runs after every mutating webhook, so none can leave another creator behind.
@@ -36,7 +36,7 @@ func (r *registry) validate(_ context.Context, req admission.Request) admission.
 	if err := json.Unmarshal(req.Object.Raw, &t); err != nil {
 		return admission.Errored(http.StatusBadRequest, err)
 	}
-	if t.Spec.Creator != tty.IdentityOf(req.UserInfo) {
+	if t.Spec.Creator != protocol.IdentityOf(req.UserInfo) {
 		return admission.Denied("spec.creator: another webhook has changed it")
 	}
 	if err := r.check(logicalcluster.From(&t), t.Name, t.Spec.Creator); err != nil {

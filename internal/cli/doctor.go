@@ -11,8 +11,8 @@ import (
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
-	"github.com/souk-project/souk/internal/doctor"
-	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/cli/doctor"
+	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/localstack"
 )
 

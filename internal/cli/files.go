@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/souk-project/souk/internal/manifest"
+	"github.com/souk-project/souk/internal/cli/manifest"
 )
 
 // needFiles checks the arguments of a command that rewrites files.

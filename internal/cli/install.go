@@ -8,9 +8,9 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 	"github.com/spf13/cobra"
 
-	"github.com/souk-project/souk/internal/install"
-	"github.com/souk-project/souk/internal/paths"
-	"github.com/souk-project/souk/internal/switchboard"
+	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/core/moduleclient"
+	"github.com/souk-project/souk/internal/core/paths"
 )
 
 const core = "core"
@@ -60,7 +60,7 @@ To install an API from the marketplace, use "souk marketplace install".`,
 		} else {
 			title, err = "The module "+name, install.Module(ctx, config, opts, name)
 		}
-		if errors.Is(err, switchboard.ErrNoModule) {
+		if errors.Is(err, moduleclient.ErrNoModule) {
 			return fmt.Errorf("%w; to install an API from the marketplace, use `souk marketplace install`", err)
 		} else if err != nil {
 			return err

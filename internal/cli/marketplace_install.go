@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
-	"github.com/souk-project/souk/internal/tenant"
+	"github.com/souk-project/souk/internal/core/tenant"
 )
 
 // change holds the flags of the commands that change a workspace.

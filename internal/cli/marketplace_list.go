@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
-	"github.com/souk-project/souk/internal/access"
-	"github.com/souk-project/souk/internal/tenant"
+	"github.com/souk-project/souk/internal/core/access"
+	"github.com/souk-project/souk/internal/core/tenant"
 )
 
 const titleWidth = 40

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
-	"github.com/souk-project/souk/internal/access"
-	"github.com/souk-project/souk/internal/tenant"
+	"github.com/souk-project/souk/internal/core/access"
+	"github.com/souk-project/souk/internal/core/tenant"
 )
 
 func (m *market) newShow() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/souk-project/souk/internal/tenant"
+	"github.com/souk-project/souk/internal/core/tenant"
 )
 
 func (m *market) newUninstall() *cobra.Command {

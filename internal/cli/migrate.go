@@ -9,10 +9,10 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 	"github.com/spf13/cobra"
 
-	"github.com/souk-project/souk/internal/install"
-	"github.com/souk-project/souk/internal/manifest"
-	"github.com/souk-project/souk/internal/migrate"
-	"github.com/souk-project/souk/internal/unsplit"
+	"github.com/souk-project/souk/internal/cli/manifest"
+	"github.com/souk-project/souk/internal/cli/migrate"
+	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/platformmesh/unsplit"
 )
 
 type liveMigration struct {

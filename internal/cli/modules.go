@@ -9,9 +9,9 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 	"github.com/spf13/cobra"
 
-	"github.com/souk-project/souk/internal/install"
-	"github.com/souk-project/souk/internal/kcpapi"
-	"github.com/souk-project/souk/internal/switchboard"
+	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/core/moduleclient"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
 // operator holds what all module commands share.
@@ -35,17 +35,17 @@ whichever workspace your kubeconfig points at. Applying those objects with kubec
 	return cmd
 }
 
-func (o *operator) connect() (switchboard.Board, error) {
+func (o *operator) connect() (moduleclient.Board, error) {
 	platform := logicalcluster.NewPath(o.platform)
 	if err := install.CheckPath("--platform-workspace", platform); err != nil {
-		return switchboard.Board{}, err
+		return moduleclient.Board{}, err
 	}
 	config, err := o.kubeconfig.load()
 	if err != nil {
-		return switchboard.Board{}, err
+		return moduleclient.Board{}, err
 	}
 	c, err := kcpapi.NewClient(kcpapi.InWorkspace(config, platform))
-	return switchboard.Board{Client: c}, err
+	return moduleclient.Board{Client: c}, err
 }
 
 func oneModule(cmd *cobra.Command, args []string) error {

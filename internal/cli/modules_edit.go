@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/souk-project/souk/internal/switchboard"
+	"github.com/souk-project/souk/internal/core/moduleclient"
 )
 
 func (o *operator) newEnable() *cobra.Command {
@@ -16,7 +16,7 @@ func (o *operator) newEnable() *cobra.Command {
 		Example:           "  souk modules enable terminal",
 		Args:              oneModule,
 		ValidArgsFunction: o.complete(false),
-	}, func([]string) switchboard.Change { return switchboard.Switch(new(true)) })
+	}, func([]string) moduleclient.Change { return moduleclient.Switch(new(true)) })
 }
 
 func (o *operator) newDisable() *cobra.Command {
@@ -27,7 +27,7 @@ func (o *operator) newDisable() *cobra.Command {
 Its settings, its exports and tenants' stored objects stay.`,
 		Args:              oneModule,
 		ValidArgsFunction: o.complete(false),
-	}, func([]string) switchboard.Change { return switchboard.Switch(new(false)) })
+	}, func([]string) moduleclient.Change { return moduleclient.Switch(new(false)) })
 }
 
 func (o *operator) newSet() *cobra.Command {
@@ -46,13 +46,13 @@ A list is its items between commas, or JSON. An object is JSON.`,
 			return nil
 		},
 		ValidArgsFunction: o.complete(true),
-	}, func(pairs []string) switchboard.Change { return switchboard.Set(pairs, unset) })
+	}, func(pairs []string) moduleclient.Change { return moduleclient.Set(pairs, unset) })
 	cmd.Flags().StringSliceVar(&unset, "unset", nil, "Keys to take back to their defaults.")
 	return cmd
 }
 
 // editing makes a command change the settings of the module in its first argument, and wait for the result.
-func (o *operator) editing(cmd *cobra.Command, change func(rest []string) switchboard.Change) *cobra.Command {
+func (o *operator) editing(cmd *cobra.Command, change func(rest []string) moduleclient.Change) *cobra.Command {
 	var (
 		wait    bool
 		timeout time.Duration

@@ -11,8 +11,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
-	"github.com/souk-project/souk/internal/module"
-	"github.com/souk-project/souk/internal/switchboard"
+	"github.com/souk-project/souk/internal/core/module"
+	"github.com/souk-project/souk/internal/core/moduleclient"
 )
 
 func (o *operator) newExplain() *cobra.Command {
@@ -30,7 +30,7 @@ func (o *operator) newExplain() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			d, err := switchboard.Find(cmd.Context(), p.Definitions, args[0])
+			d, err := moduleclient.Find(cmd.Context(), p.Definitions, args[0])
 			if err != nil {
 				return err
 			}

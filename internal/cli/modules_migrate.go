@@ -11,10 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
-	"github.com/souk-project/souk/internal/install"
-	"github.com/souk-project/souk/internal/manifest"
-	"github.com/souk-project/souk/internal/module"
-	"github.com/souk-project/souk/internal/switchboard"
+	"github.com/souk-project/souk/internal/cli/manifest"
+	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/core/module"
+	"github.com/souk-project/souk/internal/core/moduleclient"
 )
 
 func (o *operator) newMigrate() *cobra.Command {
@@ -93,8 +93,8 @@ func (m *migrator) migrate(ctx context.Context, obj *unstructured.Unstructured) 
 			return fmt.Errorf("%w; or pass the definition of %s with --definition", err, settings.Name)
 		}
 	}
-	d, err := switchboard.Find(ctx, m.definitions, settings.Name)
-	if errors.Is(err, switchboard.ErrNoModule) {
+	d, err := moduleclient.Find(ctx, m.definitions, settings.Name)
+	if errors.Is(err, moduleclient.ErrNoModule) {
 		return fmt.Errorf("%w; pass its definition with --definition", err)
 	} else if err != nil {
 		return err

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/souk-project/souk/config"
-	"github.com/souk-project/souk/internal/pluginctl"
+	"github.com/souk-project/souk/internal/plugins/pluginclient"
 )
 
 // pluginCommands hold what all plugins commands share.
@@ -49,7 +49,7 @@ two objects share a NAME, put the kind before it, as in plugindefinition/alerts.
 	return cmd
 }
 
-func (p *pluginCommands) read(ctx context.Context) (*pluginctl.Shelf, error) {
+func (p *pluginCommands) read(ctx context.Context) (*pluginclient.Shelf, error) {
 	server, err := p.kubeconfig.load()
 	if err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func (p *pluginCommands) read(ctx context.Context) (*pluginctl.Shelf, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pluginctl.Read(ctx, server, cmp.Or(p.namespace, namespace))
+	return pluginclient.Read(ctx, server, cmp.Or(p.namespace, namespace))
 }
 
 // complete offers the names of definitions, of instances, or of both.

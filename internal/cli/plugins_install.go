@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/souk-project/souk/internal/pluginctl"
+	"github.com/souk-project/souk/internal/plugins/pluginclient"
 )
 
 func (p *pluginCommands) newInstall() *cobra.Command {
@@ -27,7 +27,7 @@ The value of a secret option goes into a new Secret, which is deleted with the i
 		ValidArgsFunction: p.complete(true, false),
 	}
 	var (
-		request  pluginctl.Request
+		request  pluginclient.Request
 		selector string
 		values   = addValueFlags(cmd)
 		flags    = addChangeFlags(cmd)
@@ -68,24 +68,24 @@ The value of a secret option goes into a new Secret, which is deleted with the i
 		ctx, cancel := withTimeout(cmd.Context(), flags.timeout)
 		defer cancel()
 		if stored, err = shelf.Await(ctx, stored, plan.Secret != nil); err != nil {
-			return fmt.Errorf("%w\nIt is stored, and the controller goes on trying; see `souk plugins show %s`", err, pluginctl.Ref(stored))
+			return fmt.Errorf("%w\nIt is stored, and the controller goes on trying; see `souk plugins show %s`", err, pluginclient.Ref(stored))
 		}
 		if ready := stored.Ready(); ready.Status != metav1.ConditionTrue {
-			say(out, "Stored %s, but %s.", pluginctl.Ref(stored), ready.Message)
+			say(out, "Stored %s, but %s.", pluginclient.Ref(stored), ready.Message)
 			return nil
 		}
-		say(out, "Installed %s. %s", pluginctl.Ref(stored), stored.Ready().Message)
+		say(out, "Installed %s. %s", pluginclient.Ref(stored), stored.Ready().Message)
 		return nil
 	}
 	return cmd
 }
 
-func explainPlugin(out io.Writer, plan *pluginctl.Plan) {
+func explainPlugin(out io.Writer, plan *pluginclient.Plan) {
 	verb, chart := "creates", plan.From.Spec.HelmChart
 	if plan.Exists {
 		verb = "changes"
 	}
-	say(out, "This %s %s, which runs the chart %s %s on %s.", verb, pluginctl.Ref(plan), chart.Name, chart.Version, plan.Where)
+	say(out, "This %s %s, which runs the chart %s %s on %s.", verb, pluginclient.Ref(plan), chart.Name, chart.Version, plan.Where)
 	for _, value := range *plan.Values {
 		say(out, "  %s", describeValue(value))
 	}
@@ -114,7 +114,7 @@ The release's volumes, namespaces and CustomResourceDefinitions stay.`,
 		if err := shelf.CheckUninstall(cmd.Context(), instance, *orphan); err != nil {
 			return err
 		}
-		out, ref, effect, outcome := cmd.OutOrStdout(), pluginctl.Ref(instance), "uninstalls its release from", "Uninstalled"
+		out, ref, effect, outcome := cmd.OutOrStdout(), pluginclient.Ref(instance), "uninstalls its release from", "Uninstalled"
 		if *orphan || shelf.Orphans(instance) {
 			effect, outcome = "leaves its release on", "Deleted"
 		}

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/pluginctl"
+	"github.com/souk-project/souk/internal/plugins/pluginclient"
 )
 
 func (p *pluginCommands) newList() *cobra.Command {
@@ -30,8 +30,8 @@ func (p *pluginCommands) newList() *cobra.Command {
 		}
 		if printer != nil {
 			return printList(cmd.OutOrStdout(), printer, append(
-				each(shelf.Definitions, func(d pluginctl.Definition) runtime.Object { return d.Object }),
-				each(shelf.Instances, func(i pluginctl.Instance) runtime.Object { return i.Object })...))
+				each(shelf.Definitions, func(d pluginclient.Definition) runtime.Object { return d.Object }),
+				each(shelf.Instances, func(i pluginclient.Instance) runtime.Object { return i.Object })...))
 		}
 		if len(shelf.Definitions)+len(shelf.Instances) == 0 {
 			say(cmd.ErrOrStderr(), "The platform has approved no plugin, and the namespace %s has no PluginDefinition.", shelf.Namespace)
@@ -42,7 +42,7 @@ func (p *pluginCommands) newList() *cobra.Command {
 	return cmd
 }
 
-func printShelf(w io.Writer, shelf *pluginctl.Shelf) error {
+func printShelf(w io.Writer, shelf *pluginclient.Shelf) error {
 	rows := [][]string{{"DEFINITION", "TITLE", "VERSION", "RUNS ON"}}
 	for _, d := range shelf.Definitions {
 		rows = append(rows, []string{d.GetName(), clip(line(d.Spec.DisplayName), titleWidth), d.Spec.Version, runsOn(d)})
@@ -52,13 +52,13 @@ func printShelf(w io.Writer, shelf *pluginctl.Shelf) error {
 	}
 	rows = [][]string{{"INSTALLED", "DEFINITION", "ON", "READY", "REASON"}}
 	for _, i := range shelf.Instances {
-		rows = append(rows, []string{pluginctl.Ref(i), i.Definition, i.Where, string(i.Ready().Status), i.Ready().Reason})
+		rows = append(rows, []string{pluginclient.Ref(i), i.Definition, i.Where, string(i.Ready().Status), i.Ready().Reason})
 	}
 	fmt.Fprintln(w)
 	return printRows(w, rows)
 }
 
-func runsOn(d pluginctl.Definition) string {
+func runsOn(d pluginclient.Definition) string {
 	switch {
 	case d.Singleton:
 		return "the platform, once for each organization"
@@ -87,14 +87,14 @@ func (p *pluginCommands) newShow() *cobra.Command {
 			return err
 		}
 		out := cmd.OutOrStdout()
-		d, err := pluginctl.Find(shelf.Definitions, "definition or installed plugin", args[0])
-		if errors.Is(err, pluginctl.ErrNoMatch) {
-			if i, other := pluginctl.Find(shelf.Instances, "installed plugin", args[0]); other == nil && printer != nil {
+		d, err := pluginclient.Find(shelf.Definitions, "definition or installed plugin", args[0])
+		if errors.Is(err, pluginclient.ErrNoMatch) {
+			if i, other := pluginclient.Find(shelf.Instances, "installed plugin", args[0]); other == nil && printer != nil {
 				return printer.PrintObj(i.Object, out)
 			} else if other == nil {
 				describeInstance(out, i)
 				return nil
-			} else if !errors.Is(other, pluginctl.ErrNoMatch) {
+			} else if !errors.Is(other, pluginclient.ErrNoMatch) {
 				err = other
 			}
 		}
@@ -113,9 +113,9 @@ func (p *pluginCommands) newShow() *cobra.Command {
 	return cmd
 }
 
-func describeDefinition(w io.Writer, d pluginctl.Definition) {
+func describeDefinition(w io.Writer, d pluginclient.Definition) {
 	field, chart := fieldsTo(w), d.Spec.HelmChart
-	field("Name:", pluginctl.Ref(d))
+	field("Name:", pluginclient.Ref(d))
 	field("Title:", d.Spec.DisplayName)
 	field("Description:", strings.Split(d.Spec.Description, "\n")...)
 	field("Version:", d.Spec.Version)
@@ -142,9 +142,9 @@ func describeOption(o plugins.Option) string {
 	return strings.TrimSuffix(fmt.Sprintf("%s (%s): %s", o.Name, strings.Join(facts, ", "), o.Description), ": ")
 }
 
-func describeInstance(w io.Writer, i pluginctl.Instance) {
+func describeInstance(w io.Writer, i pluginclient.Instance) {
 	field, ready := fieldsTo(w), i.Ready()
-	field("Installed:", pluginctl.Ref(i))
+	field("Installed:", pluginclient.Ref(i))
 	field("Definition:", i.Definition)
 	field("On:", i.Where)
 	if r := i.Release; r != nil && r.Revision > 0 {

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/document"
-	"github.com/souk-project/souk/internal/manifest"
-	"github.com/souk-project/souk/internal/plugin"
-	"github.com/souk-project/souk/internal/pluginctl"
+	"github.com/souk-project/souk/internal/cli/manifest"
+	"github.com/souk-project/souk/internal/kit/document"
+	"github.com/souk-project/souk/internal/plugins/plugin"
+	"github.com/souk-project/souk/internal/plugins/pluginclient"
 )
 
 const maxValueFile = 512 << 10
@@ -33,7 +33,7 @@ func addValueFlags(cmd *cobra.Command) *valueFlags {
 }
 
 // into quotes no value in an error, as it may be a secret.
-func (v *valueFlags) into(r *pluginctl.Request, stdin io.Reader) error {
+func (v *valueFlags) into(r *pluginclient.Request, stdin io.Reader) error {
 	r.Set, r.FromSecrets = map[plugins.OptionName]string{}, map[plugins.OptionName]plugins.SecretKeyReference{}
 	seen := map[string]bool{}
 	for _, flag := range []struct {

@@ -19,7 +19,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/souk-project/souk/internal/version"
+	"github.com/souk-project/souk/internal/kit/version"
 )
 
 // Main runs the command in os.Args, and returns its exit code.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/souk-project/souk/internal/console"
+	"github.com/souk-project/souk/internal/terminal/console"
 )
 
 func newTerminal() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
-	"github.com/souk-project/souk/internal/validator"
+	"github.com/souk-project/souk/internal/ui/validator"
 )
 
 func newValidate() *cobra.Command {

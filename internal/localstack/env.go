@@ -11,7 +11,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/core/install"
 )
 
 const envFile = "env"

@@ -13,9 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
-	"github.com/souk-project/souk/internal/install"
-	"github.com/souk-project/souk/internal/kcpapi"
-	"github.com/souk-project/souk/internal/switchboard"
+	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/core/moduleclient"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
 // ModuleController is the name of the module controller's binary.
@@ -74,7 +74,7 @@ func (s *Stack) startModules(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	board := switchboard.Board{Client: platform}
+	board := moduleclient.Board{Client: platform}
 	if err := s.applySwitches(ctx, board); err != nil {
 		return err
 	}
@@ -107,9 +107,9 @@ func (s *Stack) startModules(ctx context.Context) error {
 }
 
 // applySwitches stores what the flags ask for, as `souk modules` would.
-func (s *Stack) applySwitches(ctx context.Context, board switchboard.Board) error {
+func (s *Stack) applySwitches(ctx context.Context, board moduleclient.Board) error {
 	for _, name := range s.opts.Enable {
-		if _, err := board.Edit(ctx, name, switchboard.Switch(new(true))); err != nil {
+		if _, err := board.Edit(ctx, name, moduleclient.Switch(new(true))); err != nil {
 			return fmt.Errorf("--enable: %w", err)
 		}
 	}
@@ -123,7 +123,7 @@ func (s *Stack) applySwitches(ctx context.Context, board switchboard.Board) erro
 	for _, name := range slices.Backward(startOrder) {
 		if settings := p.Settings[name]; localModules[name].isUI && settings != nil && ptr.Deref(settings.Spec.Enabled, false) {
 			s.opts.Progress(fmt.Sprintf("Leaving the module %s to its default, which is off with --api-only", name))
-			if _, err := board.Edit(ctx, name, switchboard.Switch(nil)); err != nil {
+			if _, err := board.Edit(ctx, name, moduleclient.Switch(nil)); err != nil {
 				return fmt.Errorf("--api-only: %w", err)
 			}
 		}
@@ -219,7 +219,7 @@ func (f *follower) turn(ctx context.Context, on bool) error {
 		f.opts.Progress(fmt.Sprintf("The module %s is on, but cannot run: %v", f.name, err))
 		return nil
 	}
-	d, err := switchboard.Board{Client: f.platform}.Definition(ctx, f.name)
+	d, err := moduleclient.Board{Client: f.platform}.Definition(ctx, f.name)
 	if err != nil {
 		return err
 	}

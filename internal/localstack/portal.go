@@ -10,9 +10,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/souk-project/souk/internal/install"
-	"github.com/souk-project/souk/internal/kcpapi"
-	"github.com/souk-project/souk/internal/paths"
+	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/core/paths"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
 	"github.com/souk-project/souk/web"
 )
 

@@ -14,8 +14,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/souk-project/souk/internal/child"
-	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/kit/child"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
 const (

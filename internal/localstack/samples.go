@@ -16,9 +16,9 @@ import (
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/config"
-	"github.com/souk-project/souk/internal/install"
-	"github.com/souk-project/souk/internal/kcpapi"
-	"github.com/souk-project/souk/internal/paths"
+	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/core/paths"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
 // The workspace types that the core brings.

@@ -20,7 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/core/install"
 )
 
 // startTimeout bounds all of a start but building kcp.

@@ -10,7 +10,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/core/install"
 )
 
 const (

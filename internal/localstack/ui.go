@@ -7,10 +7,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
-	"github.com/souk-project/souk/internal/install"
-	"github.com/souk-project/souk/internal/kcpapi"
-	"github.com/souk-project/souk/internal/navigation"
-	"github.com/souk-project/souk/internal/paths"
+	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/core/paths"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/ui/navigation"
 )
 
 // The UI module's processes. The validator serves POST /validate.

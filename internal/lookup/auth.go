@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
-	"github.com/souk-project/souk/internal/audience"
+	"github.com/souk-project/souk/internal/core/audience"
 	"github.com/souk-project/souk/internal/lookup/token"
 )
 

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
-	"github.com/souk-project/souk/internal/catalog"
+	"github.com/souk-project/souk/internal/core/catalog"
+	"github.com/souk-project/souk/internal/core/tenant"
 	"github.com/souk-project/souk/internal/lookup/directory"
-	"github.com/souk-project/souk/internal/tenant"
 )
 
 const (

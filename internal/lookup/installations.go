@@ -15,11 +15,11 @@ import (
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
-	"github.com/souk-project/souk/internal/catalog"
-	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/core/catalog"
+	"github.com/souk-project/souk/internal/core/tenant"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/status"
 	"github.com/souk-project/souk/internal/lookup/directory"
-	"github.com/souk-project/souk/internal/status"
-	"github.com/souk-project/souk/internal/tenant"
 )
 
 // userTokenHeader carries the end user's token for the cluster's kcp.

@@ -23,11 +23,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/yaml"
 
-	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/service"
+	"github.com/souk-project/souk/internal/kit/settings"
 	"github.com/souk-project/souk/internal/lookup/directory"
 	"github.com/souk-project/souk/internal/lookup/token"
-	"github.com/souk-project/souk/internal/service"
-	"github.com/souk-project/souk/internal/settings"
 )
 
 //go:embed openapi.yaml

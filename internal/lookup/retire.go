@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/souk-project/souk/internal/fleet"
+	"github.com/souk-project/souk/internal/kit/fleet"
+	"github.com/souk-project/souk/internal/kit/service"
 	"github.com/souk-project/souk/internal/lookup/token"
-	"github.com/souk-project/souk/internal/service"
 )
 
 // retirer revokes the tokens of each password that is replaced. They are void anyway, but would be good again if it came back.

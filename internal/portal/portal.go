@@ -23,11 +23,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/souk-project/souk/internal/kcpapi"
-	"github.com/souk-project/souk/internal/paths"
+	"github.com/souk-project/souk/internal/core/paths"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/service"
+	"github.com/souk-project/souk/internal/kit/settings"
 	"github.com/souk-project/souk/internal/portal/session"
-	"github.com/souk-project/souk/internal/service"
-	"github.com/souk-project/souk/internal/settings"
 )
 
 var (

@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/souk-project/souk/internal/portal/session"
-	"github.com/souk-project/souk/internal/tty"
+	"github.com/souk-project/souk/internal/terminal/protocol"
 )
 
 const signInTimeout = 20 * time.Second
@@ -128,7 +128,7 @@ func (s *server) identify(ctx context.Context, token session.Token, workspace st
 		return login, unreachable("kcp", err)
 	}
 	user := review.Status.UserInfo
-	login.User, login.Groups, login.Identity = user.Username, user.Groups, fmt.Sprintf("%q", tty.IdentityOf(user))
+	login.User, login.Groups, login.Identity = user.Username, user.Groups, fmt.Sprintf("%q", protocol.IdentityOf(user))
 	return login, nil
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/coder/websocket/wsjson"
 
 	"github.com/souk-project/souk/internal/portal/session"
-	"github.com/souk-project/souk/internal/tty"
+	"github.com/souk-project/souk/internal/terminal/protocol"
 )
 
 const (
@@ -33,7 +33,7 @@ type hello struct {
 	Path string
 	// SessionID and Size are a terminal's.
 	SessionID string
-	tty.Size
+	protocol.Size
 }
 
 // sockets counts the open ones of each identity.

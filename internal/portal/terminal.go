@@ -11,7 +11,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/souk-project/souk/internal/portal/session"
-	"github.com/souk-project/souk/internal/tty"
+	"github.com/souk-project/souk/internal/terminal/protocol"
 )
 
 const (
@@ -32,10 +32,10 @@ func (s *server) terminal(ctx context.Context, browser *websocket.Conn, own *ses
 	if err != nil {
 		return err
 	}
-	greeting, _ := json.Marshal(tty.Hello{AuthToken: token, Size: first.Size}) //nolint:gosec // The agent is who it is for.
+	greeting, _ := json.Marshal(protocol.Hello{AuthToken: token, Size: first.Size}) //nolint:gosec // The agent is who it is for.
 	// If these fail, reading tells why.
 	_ = write(agent, websocket.MessageBinary, greeting)
-	_ = write(agent, websocket.MessageBinary, []byte(string(tty.Input)+token+"\n"))
+	_ = write(agent, websocket.MessageBinary, []byte(string(protocol.Input)+token+"\n"))
 
 	ended := make(chan error, 2)
 	go func() { ended <- relay(agent, browser) }()
@@ -49,7 +49,7 @@ func (s *server) terminal(ctx context.Context, browser *websocket.Conn, own *ses
 		case <-time.After(tokenInterval):
 			if latest, err := own.Token(); err == nil && latest != token {
 				token = latest
-				_ = write(agent, websocket.MessageBinary, []byte(string(tty.Input)+tty.UpdateToken+token+"\n"))
+				_ = write(agent, websocket.MessageBinary, []byte(string(protocol.Input)+protocol.UpdateToken+token+"\n"))
 			}
 		}
 	}
@@ -66,8 +66,8 @@ func (s *server) dialAgent(ctx context.Context, sessionID string) (*websocket.Co
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	//nolint:bodyclose // The socket owns the body.
-	agent, _, err := websocket.Dial(ctx, strings.TrimRight(base, "/")+tty.PathPrefix(sessionID)+"/ws",
-		&websocket.DialOptions{HTTPClient: s.outside, Subprotocols: []string{tty.Subprotocol}})
+	agent, _, err := websocket.Dial(ctx, strings.TrimRight(base, "/")+protocol.PathPrefix(sessionID)+"/ws",
+		&websocket.DialOptions{HTTPClient: s.outside, Subprotocols: []string{protocol.Subprotocol}})
 	if err != nil {
 		return nil, unreachable("the terminal", err)
 	}
@@ -82,7 +82,7 @@ func relay(from, to *websocket.Conn) error {
 		if closed, ok := errors.AsType[websocket.CloseError](err); ok && closed.Code != websocket.StatusNoStatusRcvd {
 			return closed
 		} else if err != nil {
-			return websocket.CloseError{Code: tty.CloseUnavailable, Reason: "the connection to the terminal was lost"}
+			return websocket.CloseError{Code: protocol.CloseUnavailable, Reason: "the connection to the terminal was lost"}
 		}
 		// The other relay reads why this fails, unless the peer has merely stalled.
 		if write(to, websocket.MessageBinary, frame) != nil {

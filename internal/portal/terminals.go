@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
-	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
 	"github.com/souk-project/souk/internal/portal/session"
-	"github.com/souk-project/souk/internal/tty"
+	"github.com/souk-project/souk/internal/terminal/protocol"
 )
 
 const (
@@ -136,14 +136,14 @@ func (s *server) endTerminal(ctx context.Context, token, workspace string, made 
 			return err
 		}
 		defer func() { _ = agent.CloseNow() }()
-		greeting, _ := json.Marshal(tty.Hello{AuthToken: token}) //nolint:gosec // The agent is who it is for.
+		greeting, _ := json.Marshal(protocol.Hello{AuthToken: token}) //nolint:gosec // The agent is who it is for.
 		// If these fail, reading tells why.
 		_ = write(agent, websocket.MessageBinary, greeting)
-		_ = write(agent, websocket.MessageBinary, []byte{tty.End})
+		_ = write(agent, websocket.MessageBinary, []byte{protocol.End})
 		for agent.SetReadLimit(maxFrame); err == nil; {
 			_, _, err = agent.Read(ctx)
 		}
-		if websocket.CloseStatus(err) == tty.CloseEnded {
+		if websocket.CloseStatus(err) == protocol.CloseEnded {
 			return nil
 		}
 		return kcpapi.GiveUp(err)

@@ -11,9 +11,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
-	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/core/tenant"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
 	"github.com/souk-project/souk/internal/portal/session"
-	"github.com/souk-project/souk/internal/tenant"
 )
 
 // maxSaved bounds what the portal holds in memory for one download.

@@ -20,7 +20,7 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/localstack"
 )
 

@@ -18,9 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
 	"github.com/souk-project/souk/internal/localstack"
-	_ "github.com/souk-project/souk/internal/plugin" // It registers the kinds.
+	_ "github.com/souk-project/souk/internal/plugins/plugin" // It registers the kinds.
 	"github.com/souk-project/souk/test/charts"
 )
 

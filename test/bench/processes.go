@@ -18,8 +18,8 @@ import (
 	"github.com/prometheus/procfs"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/souk-project/souk/internal/install"
-	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
 	"github.com/souk-project/souk/internal/localstack"
 )
 

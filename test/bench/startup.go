@@ -8,7 +8,7 @@ import (
 	"time"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
-	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/localstack"
 )
 

@@ -18,7 +18,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/localstack"
 )
 

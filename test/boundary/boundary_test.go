@@ -17,17 +17,17 @@ const module = "github.com/souk-project/souk/"
 var (
 	// coreBinaries have one package each that they cannot do without.
 	coreBinaries = map[string]string{
-		"cmd/marketplace-controller-manager": "internal/catalog", "cmd/marketplace-virtual-workspace": "internal/catalog", "cmd/module-controller-manager": "internal/module",
+		"cmd/marketplace-controller-manager": "internal/core/catalog", "cmd/marketplace-virtual-workspace": "internal/core/catalog", "cmd/module-controller-manager": "internal/core/module",
 	}
 
 	// corePackages is a list of what is allowed, so that a new package is outside the core until it is named here.
 	corePackages = []string{
 		"apis/marketplace/v1alpha1", "config", "controllers/marketplace",
-		"internal/access", "internal/catalog", "internal/feed", "internal/fleet", "internal/kcpapi", "internal/paths", "internal/service", "internal/status", "internal/version",
+		"internal/core/access", "internal/core/catalog", "internal/core/feed", "internal/kit/fleet", "internal/kit/kcpapi", "internal/core/paths", "internal/kit/service", "internal/kit/status", "internal/kit/version",
 		"apis/modules/v1alpha1", "controllers/modules",
-		"internal/document", "internal/helm", "internal/install", "internal/module", "internal/spelling", "internal/switchboard", "internal/viewer", "internal/webhook",
-		"apis/lookup/v1alpha1", "internal/audience",
-		"internal/legacy", "internal/unsplit",
+		"internal/kit/document", "internal/kit/helm", "internal/core/install", "internal/core/module", "internal/kit/spelling", "internal/core/moduleclient", "internal/core/viewer", "internal/kit/webhook",
+		"apis/lookup/v1alpha1", "internal/core/audience",
+		"internal/platformmesh/legacy", "internal/platformmesh/unsplit",
 		"virtualworkspaces/marketplace", "virtualworkspaces/server",
 	}
 

@@ -10,9 +10,9 @@ import (
 	"github.com/souk-project/souk/controllers/contentconfig"
 	"github.com/souk-project/souk/controllers/plugins"
 	"github.com/souk-project/souk/controllers/terminal"
-	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/core/install"
+	rules "github.com/souk-project/souk/internal/core/module"
 	"github.com/souk-project/souk/internal/lookup"
-	rules "github.com/souk-project/souk/internal/module"
 	"github.com/souk-project/souk/internal/portal"
 )
 

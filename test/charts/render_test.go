@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/yaml"
 
-	"github.com/souk-project/souk/internal/install"
-	"github.com/souk-project/souk/internal/manifest"
+	"github.com/souk-project/souk/internal/cli/manifest"
+	"github.com/souk-project/souk/internal/core/install"
 )
 
 // render is "helm template".

@@ -20,9 +20,9 @@ import (
 	"k8s.io/client-go/util/keyutil"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
-	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/localstack"
-	"github.com/souk-project/souk/internal/paths"
 )
 
 // certifiedFor returns a client with a self-signed certificate for the name front-proxy, and the file that holds it.

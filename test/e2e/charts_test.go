@@ -21,8 +21,8 @@ import (
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
+	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/localstack"
-	"github.com/souk-project/souk/internal/paths"
 	"github.com/souk-project/souk/web"
 )
 

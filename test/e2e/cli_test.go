@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
-	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
 	"github.com/souk-project/souk/internal/localstack"
 )
 

@@ -13,10 +13,10 @@ import (
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
-	"github.com/souk-project/souk/internal/install"
-	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/core/paths"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
 	"github.com/souk-project/souk/internal/localstack"
-	"github.com/souk-project/souk/internal/paths"
 )
 
 func (p *platform) doctor(args ...string) result {

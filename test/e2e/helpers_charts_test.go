@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
-	"github.com/souk-project/souk/internal/helm"
+	"github.com/souk-project/souk/internal/kit/helm"
 )
 
 const systemNamespace = modules.DefaultNamespace

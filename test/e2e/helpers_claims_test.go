@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
-	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
 // versionOf returns the version that claims are written in.

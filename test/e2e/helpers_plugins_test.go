@@ -20,9 +20,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
+	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/localstack"
-	"github.com/souk-project/souk/internal/paths"
-	_ "github.com/souk-project/souk/internal/plugin" // It registers the kinds.
+	_ "github.com/souk-project/souk/internal/plugins/plugin" // It registers the kinds.
 	"github.com/souk-project/souk/test/charts"
 )
 

@@ -26,9 +26,9 @@ import (
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
-	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/localstack"
-	"github.com/souk-project/souk/internal/paths"
 )
 
 const unsplitExport = "core.platform-mesh.io"

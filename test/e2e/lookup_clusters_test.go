@@ -14,8 +14,8 @@ import (
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/localstack"
-	"github.com/souk-project/souk/internal/paths"
 )
 
 var _ = Describe("The lookup service, with two kcp servers", Ordered, ContinueOnFailure, func() {

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
-	"github.com/souk-project/souk/internal/catalog"
+	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/localstack"
 )
 

@@ -13,7 +13,7 @@ import (
 	"google.golang.org/grpc"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/souk-project/souk/internal/install"
+	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/localstack"
 )
 

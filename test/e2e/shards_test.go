@@ -20,10 +20,10 @@ import (
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
-	"github.com/souk-project/souk/internal/install"
-	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/core/paths"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
 	"github.com/souk-project/souk/internal/localstack"
-	"github.com/souk-project/souk/internal/paths"
 	"github.com/souk-project/souk/test/charts"
 )
 

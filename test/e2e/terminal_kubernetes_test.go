@@ -20,8 +20,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
+	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/localstack"
-	"github.com/souk-project/souk/internal/paths"
 )
 
 var _ = Describe("The kubernetes runtime", Ordered, ContinueOnFailure, func() {

@@ -15,10 +15,10 @@ import (
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
-	"github.com/souk-project/souk/internal/catalog"
-	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/core/catalog"
+	"github.com/souk-project/souk/internal/core/paths"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
 	"github.com/souk-project/souk/internal/localstack"
-	"github.com/souk-project/souk/internal/paths"
 )
 
 var _ = Describe("In place of Platform Mesh's services", Ordered, ContinueOnFailure, func() {

@@ -12,9 +12,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
-	"github.com/souk-project/souk/internal/catalog"
-	"github.com/souk-project/souk/internal/kcpapi"
-	"github.com/souk-project/souk/internal/navigation"
+	"github.com/souk-project/souk/internal/core/catalog"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/ui/navigation"
 	"github.com/souk-project/souk/virtualworkspaces/server"
 )
 

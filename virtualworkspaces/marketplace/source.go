@@ -7,7 +7,7 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 	"k8s.io/apimachinery/pkg/fields"
 
-	"github.com/souk-project/souk/internal/catalog"
+	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/virtualworkspaces/server"
 )
 

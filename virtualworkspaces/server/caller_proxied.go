@@ -13,8 +13,8 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/souk-project/souk/internal/catalog"
-	"github.com/souk-project/souk/internal/fleet"
+	"github.com/souk-project/souk/internal/core/catalog"
+	"github.com/souk-project/souk/internal/kit/fleet"
 )
 
 // proxiedCaller is a user whom the front-proxy vouches for. Without their token,

@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
 // tokenReviewer shows callers' tokens to kcp in the workspace they ask for, so

@@ -8,8 +8,8 @@ import (
 	"k8s.io/apiserver/pkg/authentication/authenticator"
 	"k8s.io/client-go/rest"
 
-	"github.com/souk-project/souk/internal/catalog"
-	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/core/catalog"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
 // permission is something that a caller wants to do with the served resource.

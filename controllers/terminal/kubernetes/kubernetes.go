@@ -26,8 +26,8 @@ import (
 
 	terminalv1alpha1 "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	"github.com/souk-project/souk/controllers/terminal"
-	"github.com/souk-project/souk/internal/kcpapi"
-	"github.com/souk-project/souk/internal/status"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/status"
 )
 
 // Runtime watches the whole namespace, so that an object which loses its labels is still seen.

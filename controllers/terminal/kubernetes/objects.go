@@ -15,8 +15,8 @@ import (
 
 	terminalv1alpha1 "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	"github.com/souk-project/souk/controllers/terminal"
-	"github.com/souk-project/souk/internal/agent"
-	"github.com/souk-project/souk/internal/tty"
+	"github.com/souk-project/souk/internal/terminal/agent"
+	"github.com/souk-project/souk/internal/terminal/protocol"
 )
 
 // The specs here spell out the server's defaults, so that what it stores equals them.
@@ -92,7 +92,7 @@ func (o *Options) routeSpec(w terminal.Workload) gatewayv1.HTTPRouteSpec {
 	spec := gatewayv1.HTTPRouteSpec{
 		CommonRouteSpec: gatewayv1.CommonRouteSpec{ParentRefs: []gatewayv1.ParentReference{o.gateway()}},
 		Rules: []gatewayv1.HTTPRouteRule{{
-			Matches: []gatewayv1.HTTPRouteMatch{{Path: &gatewayv1.HTTPPathMatch{Type: new(gatewayv1.PathMatchPathPrefix), Value: new(tty.PathPrefix(w.SessionID))}}},
+			Matches: []gatewayv1.HTTPRouteMatch{{Path: &gatewayv1.HTTPPathMatch{Type: new(gatewayv1.PathMatchPathPrefix), Value: new(protocol.PathPrefix(w.SessionID))}}},
 			Filters: []gatewayv1.HTTPRouteFilter{{
 				Type:       gatewayv1.HTTPRouteFilterURLRewrite,
 				URLRewrite: &gatewayv1.HTTPURLRewriteFilter{Path: &gatewayv1.HTTPPathModifier{Type: gatewayv1.PrefixMatchHTTPPathModifier, ReplacePrefixMatch: new("/")}},

@@ -25,8 +25,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/souk-project/souk/controllers/terminal"
-	"github.com/souk-project/souk/internal/agent"
-	"github.com/souk-project/souk/internal/tty"
+	"github.com/souk-project/souk/internal/terminal/agent"
+	"github.com/souk-project/souk/internal/terminal/protocol"
 )
 
 // Options configure the runtime.
@@ -89,9 +89,9 @@ func New(ctx context.Context, mgr manager.Manager, opts Options, host terminal.H
 // Start does the gateway's job until ctx ends, and then stops the agents.
 func (r *Runtime) Start(ctx context.Context) error {
 	mux := http.NewServeMux()
-	mux.HandleFunc(tty.PathPrefix("{session}")+"/", func(w http.ResponseWriter, req *http.Request) {
+	mux.HandleFunc(protocol.PathPrefix("{session}")+"/", func(w http.ResponseWriter, req *http.Request) {
 		if p := r.serving(req.PathValue("session")); p != nil {
-			http.StripPrefix(tty.PathPrefix(p.sessionID), p.proxy).ServeHTTP(w, req)
+			http.StripPrefix(protocol.PathPrefix(p.sessionID), p.proxy).ServeHTTP(w, req)
 		} else {
 			http.Error(w, "there is no such terminal", http.StatusNotFound)
 		}

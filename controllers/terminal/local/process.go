@@ -17,8 +17,8 @@ import (
 
 	terminalv1alpha1 "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	"github.com/souk-project/souk/controllers/terminal"
-	"github.com/souk-project/souk/internal/agent"
-	"github.com/souk-project/souk/internal/child"
+	"github.com/souk-project/souk/internal/kit/child"
+	"github.com/souk-project/souk/internal/terminal/agent"
 )
 
 const (

@@ -12,12 +12,12 @@ import (
 	"k8s.io/client-go/rest"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
-	"github.com/souk-project/souk/internal/audience"
-	"github.com/souk-project/souk/internal/catalog"
-	"github.com/souk-project/souk/internal/feed"
-	"github.com/souk-project/souk/internal/kcpapi"
-	"github.com/souk-project/souk/internal/kubeconfig"
-	"github.com/souk-project/souk/internal/paths"
+	"github.com/souk-project/souk/internal/core/audience"
+	"github.com/souk-project/souk/internal/core/catalog"
+	"github.com/souk-project/souk/internal/core/feed"
+	"github.com/souk-project/souk/internal/core/paths"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kubeconfig"
 )
 
 // Cluster is an installation, and what is known of it at one moment.

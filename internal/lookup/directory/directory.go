@@ -16,10 +16,10 @@ import (
 	"k8s.io/client-go/rest"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
-	"github.com/souk-project/souk/internal/audience"
-	"github.com/souk-project/souk/internal/feed"
-	"github.com/souk-project/souk/internal/fleet"
-	"github.com/souk-project/souk/internal/kcpapi"
+	"github.com/souk-project/souk/internal/core/audience"
+	"github.com/souk-project/souk/internal/core/feed"
+	"github.com/souk-project/souk/internal/kit/fleet"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
 // patience is how long a start waits for clusters that neither answer nor fail.

@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/souk-project/souk/internal/fleet"
+	"github.com/souk-project/souk/internal/kit/fleet"
 )
 
 // Namespace holds the signing key and the revocations, in the platform workspace.

@@ -1,0 +1,173 @@
+// Package doctor checks a live platform, and says how to mend what it finds. It changes nothing.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
+	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/core/module"
+	"github.com/souk-project/souk/internal/core/moduleclient"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+)
+
+// callTimeout bounds each call, so that one server that hangs hides no other finding.
+const callTimeout = 10 * time.Second
+
+// Level is how bad a finding is.
+type Level string
+
+// The levels. A warning is about one tenant, or about what cannot be told from here.
+const (
+	OK      Level = "ok"
+	Warning Level = "warning"
+	Failure Level = "FAILED"
+)
+
+// Finding is the result of one check.
+type Finding struct {
+	Level Level
+	// Subject is the core, or a module.
+	Subject, Text string
+	// Fix is empty for what is OK.
+	Fix string
+}
+
+// Options say where the platform is.
+type Options struct {
+	Platform logicalcluster.Path
+	// VirtualWorkspaces are by the module that they belong to.
+	VirtualWorkspaces map[string]VirtualWorkspace
+	// Probes are the base URLs of /readyz, by binary. A controller without one is judged by its lease.
+	Probes map[string]string
+}
+
+// Core is the subject that is no module.
+const Core = "core"
+
+// visit is the examination of one subject.
+type visit struct {
+	Options
+	platform *install.Platform
+	subject  string
+	// reinstall is the fix for most that is missing.
+	reinstall string
+	report    func(Finding)
+}
+
+func (v *visit) ok(format string, args ...any) {
+	v.report(Finding{Level: OK, Subject: v.subject, Text: fmt.Sprintf(format, args...)})
+}
+
+func (v *visit) found(level Level, fix, format string, args ...any) {
+	v.report(Finding{Level: level, Subject: v.subject, Text: fmt.Sprintf(format, args...), Fix: fix})
+}
+
+// Examine takes an admin's credentials, and reports each finding as it is made.
+func Examine(ctx context.Context, admin *rest.Config, opts Options, report func(Finding)) {
+	admin = rest.CopyConfig(admin)
+	admin.Timeout = callTimeout
+	v := &visit{Options: opts, subject: Core, reinstall: "run `souk install`", report: report}
+	var err error
+	if v.platform, err = install.OpenPlatform(ctx, admin, opts.Platform); err != nil {
+		v.found(Failure, "check the kubeconfig and --platform-workspace; if those are right, "+v.reinstall, "%v", err)
+		return
+	}
+	if v.platform.Version == kcpapi.V1alpha1 {
+		v.found(Warning, "use kcp v0.32 in production", "this kcp does not enforce the verbs of permission claims")
+	}
+	v.examine(ctx, v.platform.InspectCore)
+	v.checkRoots(ctx)
+	v.checkTenantConfigs(ctx)
+	v.checkController(ctx, v.platform.Core.Path, "module-controller-manager", Warning)
+	v.checkModuleWebhooks(ctx)
+
+	p, err := moduleclient.Board{Client: v.platform}.Read(ctx)
+	if err != nil {
+		v.found(Failure, v.reinstall, "%v", err)
+		return
+	}
+	decisions := p.Resolve(ctx)
+	for _, name := range slices.Sorted(maps.Keys(decisions)) {
+		v.subject, v.reinstall = name, "run `souk install "+name+"`"
+		v.checkModule(ctx, decisions[name], p.Definitions[name])
+	}
+}
+
+// examine checks what an installation has applied, and all that follows from those objects.
+func (v *visit) examine(ctx context.Context, inspect func(context.Context) ([]install.Expected, error)) {
+	objects, err := inspect(ctx)
+	if err != nil {
+		v.found(Failure, v.reinstall, "%v", err)
+		return
+	}
+	v.checkObjects(objects)
+	for _, obj := range objects {
+		if obj.Live == nil {
+			continue
+		}
+		if obj.GroupVersionKind().GroupKind() == module.ExportKind {
+			v.checkExport(ctx, obj.Workspace, obj.GetName())
+		}
+		for _, webhook := range slices.CompactFunc(module.Webhooks(obj.Live), sameServer) {
+			v.checkWebhook(ctx, obj.GetKind()+" "+obj.GetName(), webhook)
+		}
+		for _, binary := range leaders(obj.Unstructured) {
+			v.checkController(ctx, obj.Workspace, binary, Failure)
+		}
+	}
+	if service, has := v.VirtualWorkspaces[v.subject]; has {
+		v.checkVirtualWorkspace(ctx, service)
+	}
+}
+
+func (v *visit) checkObjects(objects []install.Expected) {
+	intact := true
+	for _, obj := range objects {
+		switch {
+		case obj.Live == nil:
+			v.found(Failure, v.reinstall, "%s %s is missing in %s", obj.GetKind(), obj.GetName(), obj.Workspace)
+		case obj.Changed:
+			v.found(Failure, v.reinstall, "%s %s in %s was changed, or is of another version", obj.GetKind(), obj.GetName(), obj.Workspace)
+		default:
+			continue
+		}
+		intact = false
+	}
+	if intact && len(objects) > 0 {
+		v.ok("its %d exports, schemas, roles and other objects are as installed", len(objects))
+	}
+}
+
+func (v *visit) checkModule(ctx context.Context, d *module.Decision, source *modules.ModuleDefinition) {
+	switch {
+	case !d.Defined:
+		v.found(Warning, "apply its ModuleDefinition, or delete the ModuleSettings", "it has settings, but no definition")
+		return
+	case d.Definition == nil:
+		v.found(Failure, "mend the ModuleDefinition", "%s", module.Describe(d.DefinitionErrs))
+		return
+	case len(d.Errs()) > 0:
+		v.found(Failure, "mend the ModuleSettings; `souk modules explain "+v.subject+"` lists what they may hold", "%s", module.Describe(d.Errs()))
+	}
+	if ready := meta.FindStatusCondition(source.Status.Conditions, modules.ConditionReady); ready != nil && ready.Status != metav1.ConditionTrue && d.Conflict == nil {
+		level := map[bool]Level{true: Failure, false: Warning}[ready.Reason == modules.ReasonFailed]
+		v.found(level, "see the log of module-controller-manager, if this lasts", "%s", ready.Message)
+	}
+	if !d.Enabled {
+		v.ok("it is off")
+		return
+	}
+	v.examine(ctx, func(ctx context.Context) ([]install.Expected, error) {
+		return v.platform.InspectModule(ctx, d.Definition)
+	})
+}

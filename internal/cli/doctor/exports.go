@@ -1,0 +1,140 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
+	"github.com/souk-project/souk/internal/core/access"
+	"github.com/souk-project/souk/internal/core/paths"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+)
+
+// namedAtMost bounds the workspaces that one check names.
+const namedAtMost = 10
+
+// checkExport follows an export's slice to each shard, and looks at the bindings there.
+func (v *visit) checkExport(ctx context.Context, path logicalcluster.Path, name string) {
+	var (
+		export *marketplace.APIExport
+		slice  apisv1alpha1.APIExportEndpointSlice
+	)
+	w, err := v.platform.At(path)
+	if err == nil {
+		waiting, cancel := context.WithTimeout(ctx, callTimeout)
+		defer cancel()
+		export, err = w.Export(waiting, name)
+	}
+	if err != nil {
+		v.found(Failure, "see the export's conditions, and kcp's log", "%v", err)
+		return
+	}
+	if err := w.Get(ctx, client.ObjectKey{Name: name}, &slice); err != nil {
+		v.found(Failure, v.reinstall, "the endpoint slice of %s cannot be read: %v", name, err)
+		return
+	}
+
+	// The installer binds these three itself. Any other may be without an endpoint until its first binding.
+	if len(slice.Status.APIExportEndpoints) == 0 && slices.Contains([]string{marketplace.TenantExportName, modules.ExportName, lookup.ExportName}, name) || slice.Spec.APIExport.Name != name {
+		v.found(Failure, "see its conditions; or delete it, and "+v.reinstall, "the endpoint slice %s in %s lists no shard for that export", name, path)
+		return
+	}
+
+	var bindings []*kcpapi.Binding
+	answered := 0
+	for _, endpoint := range slice.Status.APIExportEndpoints {
+		config := rest.CopyConfig(w.Config)
+		config.Host = endpoint.URL + logicalcluster.Wildcard.RequestPath()
+		var here []*kcpapi.Binding
+		c, err := kcpapi.NewClient(config)
+		if err == nil {
+			here, err = w.Version.ListBindings(ctx, c)
+		}
+		if err != nil {
+			v.found(Failure, "see that this shard runs, and that its URL can be reached from here and from Souk's binaries", "%s does not answer at %s: %v", name, endpoint.URL, err)
+			continue
+		}
+		answered++
+		bindings = append(bindings, slices.DeleteFunc(here, func(b *kcpapi.Binding) bool {
+			return b.Deleting || b.ExportName != name || b.ExportCluster != logicalcluster.From(export)
+		})...)
+	}
+	if answered == len(slice.Status.APIExportEndpoints) {
+		v.ok("%s has %s, on %s", name, count(len(bindings), "binding"), count(answered, "shard"))
+	}
+	v.checkClaims(export, bindings)
+}
+
+func (v *visit) checkClaims(export *marketplace.APIExport, bindings []*kcpapi.Binding) {
+	slices.SortFunc(bindings, func(a, b *kcpapi.Binding) int { return strings.Compare(a.Cluster.String(), b.Cluster.String()) })
+	faulty := 0
+	for _, b := range bindings {
+		open, failure := access.Unaccepted(export.Spec.PermissionClaims, b), b.Message
+		if problem := access.ReportedBy(export.Spec.PermissionClaims, b); failure == "" && problem.Reason == marketplace.ReasonClaimNotApplied {
+			failure = problem.Message
+		}
+		if len(open) == 0 && failure == "" {
+			continue
+		}
+		edit := fmt.Sprintf("its admin can mend it with `kubectl edit apibinding %s`, at /clusters/%s", b.Name, b.Cluster)
+		switch faulty++; {
+		case faulty > namedAtMost:
+		case len(open) > 0:
+			v.found(Warning, edit, "the workspace %s does not accept the claims of %s on %s", b.Cluster, export.Name, access.Names(open))
+		default:
+			v.found(Warning, edit, "the binding of %s in the workspace %s fails: %s", export.Name, b.Cluster, failure)
+		}
+	}
+	if faulty > namedAtMost {
+		v.found(Warning, "mend those above, and run this again", "so do %d more bindings of %s", faulty-namedAtMost, export.Name)
+	}
+}
+
+// checkRoots sees that each root is still the workspace that was recorded, and binds the tenant export.
+func (v *visit) checkRoots(ctx context.Context) {
+	record := paths.RootsConfigMap(nil)
+	if err := v.platform.Core.Get(ctx, client.ObjectKeyFromObject(record), record); err != nil {
+		v.found(Failure, v.reinstall+", with a --root for each root", "the roots cannot be read: %v", err)
+		return
+	}
+	roots := paths.RootsOf(record)
+	var sound []string
+	for _, cluster := range slices.Sorted(maps.Keys(roots)) {
+		path := roots[cluster]
+		var bindings []*kcpapi.Binding
+		w, err := v.platform.At(path)
+		if err == nil {
+			bindings, err = w.Version.ListBindings(ctx, w)
+		}
+		switch {
+		case err != nil:
+			v.found(Failure, v.reinstall, "the root %s cannot be read: %v", path, err)
+		case !slices.ContainsFunc(bindings, func(b *kcpapi.Binding) bool {
+			return b.Bound && b.Cluster == cluster && b.ExportName == marketplace.TenantExportName
+		}):
+			v.found(Failure, v.reinstall, "the root %s was made anew, or does not bind %s, so no path below it is confirmed", path, marketplace.TenantExportName)
+		default:
+			sound = append(sound, path.String())
+		}
+	}
+	if slices.Sort(sound); len(sound) == len(roots) {
+		v.ok("paths are confirmed below %s", strings.Join(sound, ", "))
+	}
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,123 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/discovery"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+
+	"github.com/souk-project/souk/internal/core/paths"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+)
+
+// leaseSlack allows for clocks that differ.
+const leaseSlack = 30 * time.Second
+
+// VirtualWorkspace is one of Souk's.
+type VirtualWorkspace struct {
+	Binary string
+	// Name follows /services/, and Resource a workspace's URL.
+	Name, Resource string
+	// URL is the value of Flag. If it is empty, the front-proxy is asked.
+	URL, Flag string
+}
+
+// leaders returns the accounts that an object lets elect a leader, each of which has its binary's name.
+func leaders(obj *unstructured.Unstructured) (names []string) {
+	var binding rbacv1.RoleBinding
+	if obj.GetKind() == "RoleBinding" && runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &binding) == nil && binding.RoleRef.Name == "leader-election" {
+		for _, subject := range binding.Subjects {
+			names = append(names, subject.Name)
+		}
+	}
+	return names
+}
+
+// checkController takes the level for one that has never held a lease.
+func (v *visit) checkController(ctx context.Context, home logicalcluster.Path, binary string, neverRan Level) {
+	start := "start " + binary + ", or see its log"
+	if url, given := v.Probes[binary]; given {
+		if err := v.probe(ctx, url); err != nil {
+			v.found(Failure, start, "%s is not ready: %v", binary, err)
+		} else {
+			v.ok("%s is ready", binary)
+		}
+		return
+	}
+
+	var lease *coordinationv1.Lease
+	leases, err := coordinationclient.NewForConfig(kcpapi.InWorkspace(v.platform.Config, home))
+	if err == nil {
+		lease, err = leases.Leases(paths.SystemNamespace).Get(ctx, binary, metav1.GetOptions{})
+	}
+	switch {
+	case apierrors.IsNotFound(err):
+		v.found(neverRan, "start it; if it runs with --leader-elect=false, pass --probe "+binary+"=URL", "%s has never been the leader", binary)
+	case err != nil:
+		v.found(Failure, "see kcp's log", "the lease of %s cannot be read: %v", binary, err)
+	case ptr.Deref(lease.Spec.HolderIdentity, "") == "" || lease.Spec.RenewTime == nil:
+		v.found(Failure, start, "%s has no leader", binary)
+	case time.Since(lease.Spec.RenewTime.Time) > time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second+leaseSlack:
+		v.found(Failure, start, "%s has had no leader since %s", binary, lease.Spec.RenewTime.UTC().Format(time.RFC3339))
+	default:
+		v.ok("%s is led by %s", binary, *lease.Spec.HolderIdentity)
+	}
+}
+
+func (v *visit) probe(ctx context.Context, base string) error {
+	transport, err := kcpapi.TransportBeside(v.platform.Config, base)
+	if err != nil {
+		return err
+	}
+	defer transport.CloseIdleConnections()
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimRight(base, "/")+"/readyz", http.NoBody)
+	if err != nil {
+		return err
+	}
+	resp, err := (&http.Client{Transport: transport}).Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if body, _ := io.ReadAll(io.LimitReader(resp.Body, 512)); resp.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s: %s", resp.Status, body)
+	}
+	return nil
+}
+
+// checkVirtualWorkspace lists in the platform workspace, as a client would.
+func (v *visit) checkVirtualWorkspace(ctx context.Context, service VirtualWorkspace) {
+	base, _ := kcpapi.SplitHost(v.platform.Config.Host)
+	url := strings.TrimRight(cmp.Or(service.URL, base+"/services/"+service.Name), "/")
+	config := rest.CopyConfig(v.platform.Config)
+	config.Host = url + v.Platform.RequestPath()
+	c, err := discovery.NewDiscoveryClientForConfig(config)
+	if err == nil {
+		err = c.RESTClient().Get().AbsPath(service.Resource).Param("limit", "1").MaxRetries(2).Do(ctx).Error()
+	}
+	switch {
+	case err == nil:
+		v.ok("%s answers at %s", service.Binary, url)
+	case service.URL == "" && (apierrors.IsNotFound(err) || apierrors.IsForbidden(err)):
+		v.found(Warning, "map that path in the front-proxy, or pass "+service.Flag, "%s was not found at %s", service.Binary, url)
+	default:
+		v.found(Failure, "start "+service.Binary+", or see its log and its /readyz", "%s does not serve at %s: %v", service.Binary, url, err)
+	}
+}

@@ -1,0 +1,117 @@
+package migrate
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/souk-project/souk/internal/core/paths"
+)
+
+const (
+	// depotLabel holds the resource that is being moved.
+	depotLabel        = "marketplace.platform-mesh.io/migrating"
+	depotClusterLabel = depotLabel + "-cluster"
+	depotKey          = "object.json.gz"
+
+	// rescued stands for the resource of objects that only a person can put back.
+	rescued = "rescued"
+)
+
+// depot keeps objects between their two bindings, as Secrets in the core workspace.
+// So a run on another machine finds them, and no tenant can reach them.
+type depot struct {
+	client.Client
+}
+
+func secretFor(resource string, cluster logicalcluster.Name, obj *unstructured.Unstructured) *corev1.Secret {
+	sum := sha256.Sum256([]byte(resource + "/" + cluster.String() + "/" + obj.GetKind() + "/" + cache.MetaObjectToName(obj).String()))
+	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: paths.SystemNamespace, Name: fmt.Sprintf("migrating-%x", sum[:16])}}
+}
+
+func describeRescued(obj *unstructured.Unstructured) string {
+	return fmt.Sprintf("%s %s was written while the old binding was deleted, and cannot be moved; the Secret %s in the core workspace has it, under %s",
+		obj.GetKind(), cache.MetaObjectToName(obj), client.ObjectKeyFromObject(secretFor(rescued, logicalcluster.From(obj), obj)), depotKey)
+}
+
+// put returns once it has read each object back.
+func (d depot) put(ctx context.Context, resource string, cluster logicalcluster.Name, objects []*unstructured.Unstructured) error {
+	for _, obj := range objects {
+		secret := secretFor(resource, cluster, obj)
+		_, err := controllerutil.CreateOrUpdate(ctx, d, secret, func() error {
+			packed, err := pack(obj)
+			secret.Labels, secret.Data = map[string]string{depotLabel: resource, depotClusterLabel: cluster.String()}, map[string][]byte{depotKey: packed}
+			return err
+		})
+		var stored corev1.Secret
+		if err = cmp.Or(err, d.Get(ctx, client.ObjectKeyFromObject(secret), &stored)); err == nil {
+			if back, unpackErr := unpack(&stored); unpackErr != nil || !equality.Semantic.DeepEqual(back, obj) {
+				err = errors.New("it reads back as something else")
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("keep a copy of %s %s: %w", obj.GetKind(), obj.GetName(), err)
+		}
+	}
+	return nil
+}
+
+func (d depot) list(ctx context.Context, resource string) (map[logicalcluster.Name][]*unstructured.Unstructured, error) {
+	var secrets corev1.SecretList
+	if err := d.List(ctx, &secrets, client.InNamespace(paths.SystemNamespace), client.MatchingLabels{depotLabel: resource}); err != nil {
+		return nil, fmt.Errorf("look for the objects of an interrupted run: %w", err)
+	}
+	parked := map[logicalcluster.Name][]*unstructured.Unstructured{}
+	for _, secret := range secrets.Items {
+		obj, err := unpack(&secret)
+		if err != nil {
+			return nil, fmt.Errorf("the Secret %s in the core workspace is damaged; restore its object from the backup, and delete it: %w", client.ObjectKeyFromObject(&secret), err)
+		}
+		parked[logicalcluster.From(obj)] = append(parked[logicalcluster.From(obj)], obj)
+	}
+	return parked, nil
+}
+
+// clear removes the binding last, as that marks the workspace as unfinished.
+func (d depot) clear(ctx context.Context, resource string, cluster logicalcluster.Name, objects []*unstructured.Unstructured) error {
+	// APIBinding sorts before both other kinds.
+	byKind := slices.SortedFunc(slices.Values(objects), func(a, b *unstructured.Unstructured) int { return cmp.Compare(b.GetKind(), a.GetKind()) })
+	for _, obj := range byKind {
+		if err := d.Delete(ctx, secretFor(resource, cluster, obj)); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("remove the copy of %s %s: %w", obj.GetKind(), obj.GetName(), err)
+		}
+	}
+	return nil
+}
+
+func pack(obj *unstructured.Unstructured) ([]byte, error) {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	err := errors.Join(unstructured.UnstructuredJSONScheme.Encode(obj, w), w.Close())
+	return packed.Bytes(), err
+}
+
+func unpack(secret *corev1.Secret) (*unstructured.Unstructured, error) {
+	r, err := gzip.NewReader(bytes.NewReader(secret.Data[depotKey]))
+	if err != nil {
+		return nil, err
+	}
+	text, err := io.ReadAll(r)
+	obj := &unstructured.Unstructured{}
+	return obj, cmp.Or(err, obj.UnmarshalJSON(text))
+}

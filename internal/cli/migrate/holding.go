@@ -1,0 +1,127 @@
+package migrate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/platformmesh/unsplit"
+)
+
+// holding is what a workspace has through the old binding, and would lose with it.
+type holding struct {
+	// binding is nil if there is none that serves the kind.
+	binding *unstructured.Unstructured
+	// objects are those of the kind, and metadata the providers'. Neither has any that is being deleted.
+	objects, metadata []*unstructured.Unstructured
+	// others are the binding's other resources, and occupied those of them that have objects.
+	others, occupied []string
+	// stuck names a finalizer that would keep the binding from ever going.
+	stuck string
+	// dependents are other objects that kcp would delete, as the binding or one of its objects owns them.
+	dependents []*unstructured.Unstructured
+}
+
+// inspect looks at the other resources only where the binding might be deleted, unless it is to be thorough.
+func (sw *swap) inspect(ctx context.Context, w *workspace, thorough bool) (h holding, err error) {
+	b := w.bound(sw.from)
+	if b == nil || !slices.Contains(b.Resources, sw.groupResource()) {
+		return h, nil
+	}
+	if h.binding, err = w.get(ctx, bindingKind, b.Name); kcpapi.IsAbsent(err) {
+		return holding{}, nil
+	} else if err != nil || isGoing(h.binding) {
+		return h, err
+	}
+	for _, resource := range b.Resources {
+		switch resource {
+		case sw.groupResource():
+			h.objects, err = w.listAll(ctx, sw.kind)
+		case metadataResource:
+			h.metadata, err = w.listAll(ctx, oldMetadata)
+		default:
+			h.others = append(h.others, resource.String())
+		}
+		if err != nil {
+			return h, err
+		}
+	}
+	h.stuck = stuckOn(slices.Concat(h.objects, h.metadata, []*unstructured.Unstructured{h.binding}))
+	h.objects, h.metadata = slices.DeleteFunc(h.objects, isGoing), slices.DeleteFunc(h.metadata, isGoing)
+	if thorough || len(h.objects) > 0 || len(sw.parked[w.cluster]) > 0 || w.cluster == logicalcluster.From(sw.from.APIExport) {
+		if h.occupied, err = w.occupied(ctx, h.others); err == nil && len(h.occupied) == 0 {
+			h.dependents, err = w.dependents(ctx, append(slices.Clone(h.objects), h.binding))
+		}
+	}
+	return h, err
+}
+
+func stuckOn(objects []*unstructured.Unstructured) string {
+	for _, obj := range objects {
+		for _, finalizer := range unsplit.OtherFinalizers(obj) {
+			// kcp removes these by itself, and the migration its own.
+			if !slices.Contains([]string{metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents, holdFinalizer}, finalizer) && !strings.HasPrefix(finalizer, "apis.kcp.io/") {
+				return fmt.Sprintf("%s %s has the finalizer %s", obj.GetKind(), obj.GetName(), finalizer)
+			}
+		}
+	}
+	return ""
+}
+
+// occupied returns those of the resources that have an object.
+func (w *workspace) occupied(ctx context.Context, resources []string) (occupied []string, err error) {
+	c, err := metadata.NewForConfig(w.Config)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range resources {
+		resource, err := w.RESTMapper().ResourceFor(schema.ParseGroupResource(name).WithVersion(""))
+		if err != nil {
+			return nil, err
+		}
+		if list, err := c.Resource(resource).List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
+			return nil, fmt.Errorf("list %s: %w", name, err)
+		} else if len(list.Items) > 0 {
+			occupied = append(occupied, name)
+		}
+	}
+	return occupied, nil
+}
+
+// obstacle says why a workspace must keep its old binding, if it must.
+func (sw *swap) obstacle(w *workspace, h holding, unbindUnused bool) string {
+	switch {
+	case sw.to == nil:
+		return fmt.Sprintf("the module %s is not installed; run `souk install %[1]s`", sw.module)
+	case h.binding == nil || isGoing(h.binding):
+		return ""
+	case len(h.occupied) > 0:
+		return fmt.Sprintf("its binding to %s also holds %s", sw.from.Name, strings.Join(h.occupied, ", "))
+	case len(h.metadata) > 0:
+		return fmt.Sprintf("its binding to %s still holds a ProviderMetadata", sw.from.Name)
+	case len(h.others) > 0 && !unbindUnused:
+		return fmt.Sprintf("it would lose %s, of which it has no object; pass --unbind-unused if nothing needs that binding there", strings.Join(h.others, ", "))
+	case len(h.objects) > 0 && sw.schema == nil:
+		return fmt.Sprintf("%s %s would end; delete it, or wait until it has ended", sw.kind.Kind, h.objects[0].GetName())
+	case h.stuck != "":
+		return h.stuck + "; remove it"
+	case len(h.dependents) > 0:
+		return fmt.Sprintf("kcp would delete %s %s, as the old binding or one of its objects owns it; remove that entry from its metadata.ownerReferences",
+			h.dependents[0].GetKind(), cache.MetaObjectToName(h.dependents[0]))
+	}
+	for _, obj := range h.objects {
+		if err := sw.schema.check(copyOf(obj, sw.kind)); err != nil {
+			return fmt.Sprintf("%s %s does not fit the new schema: %v", sw.kind.Kind, obj.GetName(), err)
+		}
+	}
+	return w.cannotBind(sw.to, w.bound(sw.from))
+}

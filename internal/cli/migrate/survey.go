@@ -1,0 +1,162 @@
+package migrate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
+	"github.com/kcp-dev/sdk/apis/core"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+)
+
+// export is an APIExport, and its workspace.
+type export struct {
+	*marketplace.APIExport
+	home *install.Workspace
+}
+
+// findExport returns nil if there is none.
+func findExport(ctx context.Context, near *install.Workspace, path logicalcluster.Path, name string) (*export, error) {
+	home, err := near.At(path)
+	if err != nil {
+		return nil, err
+	}
+	found, err := home.Export(ctx, name)
+	if kcpapi.IsAbsent(err) {
+		return nil, nil
+	}
+	return &export{found, home}, err
+}
+
+// endpoints returns a config for each shard's.
+func (e *export) endpoints(ctx context.Context) ([]*rest.Config, error) {
+	slice, err := kcpapi.Slice(ctx, e.home.Config, e.Name)
+	if err != nil {
+		return nil, fmt.Errorf("%w; the export needs one of its own name", err)
+	}
+	var configs []*rest.Config
+	for _, endpoint := range slice.Status.APIExportEndpoints {
+		config := rest.CopyConfig(e.home.Config)
+		config.Host = endpoint.URL
+		configs = append(configs, config)
+	}
+	return configs, nil
+}
+
+// consumers adds the workspaces that have a binding to it.
+func (e *export) consumers(ctx context.Context, into map[logicalcluster.Name]bool) error {
+	configs, err := e.endpoints(ctx)
+	if err != nil {
+		return err
+	}
+	for _, config := range configs {
+		c, err := metadata.NewForConfig(kcpapi.InWorkspace(config, logicalcluster.Wildcard))
+		if err != nil {
+			return err
+		}
+		bindings := c.Resource(apisv1alpha1.SchemeGroupVersion.WithResource("apibindings"))
+		list := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
+			return bindings.List(ctx, opts)
+		})
+		err = list.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+			into[logicalcluster.From(item.(client.Object))] = true
+			return nil
+		})
+		if err != nil {
+			return fmt.Errorf("list the workspaces that bind %s, at %s: %w", e.Name, config.Host, err)
+		}
+	}
+	return nil
+}
+
+// survey is what a plan is made from.
+type survey struct {
+	Options
+	platform                *install.Platform
+	old, tenants, providers *export
+	swaps                   []*swap
+	depot                   depot
+	metadataSchema          *schemaCheck
+	// workspaces are sorted by their labels.
+	workspaces []*workspace
+	unread     []Obstacle
+}
+
+func newSurvey(ctx context.Context, admin *rest.Config, opts Options) (s *survey, err error) {
+	s = &survey{Options: opts}
+	if s.platform, err = install.OpenPlatform(ctx, admin, opts.Platform); err != nil {
+		return nil, err
+	}
+	s.depot = depot{s.platform.Core}
+	if s.old, err = findExport(ctx, s.platform.Workspace, opts.Platform, opts.Export); err != nil {
+		return nil, err
+	} else if s.old == nil {
+		return nil, fmt.Errorf("--from-export: there is no APIExport %s in %s", opts.Export, opts.Platform)
+	}
+	for name, into := range map[string]**export{marketplace.TenantExportName: &s.tenants, marketplace.ProviderExportName: &s.providers} {
+		if *into, err = findExport(ctx, s.platform.Workspace, s.platform.Core.Path, name); *into == nil || err != nil {
+			return nil, cmp.Or(err, fmt.Errorf("there is no APIExport %s; run `souk install`", name))
+		}
+	}
+	if s.metadataSchema, err = newSchemaCheck("core", "providermetadatas"); err != nil {
+		return nil, err
+	}
+	if s.swaps, err = s.findSwaps(ctx); err != nil {
+		return nil, err
+	}
+	return s, s.readWorkspaces(ctx)
+}
+
+func (s *survey) readWorkspaces(ctx context.Context) error {
+	clusters := map[logicalcluster.Name]bool{}
+	errs := []error{s.old.consumers(ctx, clusters)}
+	if bindings, err := s.platform.Version.ListBindings(ctx, s.platform); errs[0] == nil && len(clusters) == 0 && (err != nil || kcpapi.BindingFor(s.old.APIExport, bindings) != nil) {
+		return cmp.Or(err, fmt.Errorf("the APIExportEndpointSlice %s lists no shard, although the export is bound; give it spec.export.path", s.old.Name))
+	}
+	// These hold workspace types.
+	clusters[core.RootCluster], clusters[s.platform.Cluster] = true, true
+	for _, swap := range s.swaps {
+		if swap.from != s.old {
+			errs = append(errs, swap.from.consumers(ctx, clusters))
+		}
+		for cluster := range swap.parked {
+			clusters[cluster] = true
+		}
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+
+	s.Progress(fmt.Sprintf("Reading %d workspaces", len(clusters)))
+	var mu sync.Mutex
+	inParallel(ctx, slices.Collect(maps.Keys(clusters)), func(cluster logicalcluster.Name) {
+		w, err := s.read(ctx, cluster)
+		mu.Lock()
+		defer mu.Unlock()
+		if err != nil {
+			s.unread = append(s.unread, Obstacle{w.label, fmt.Sprint("it cannot be read: ", err)})
+		} else if w != nil {
+			if s.workspaces = append(s.workspaces, w); len(s.workspaces)%100 == 0 {
+				s.Progress(fmt.Sprintf("Read %d of %d", len(s.workspaces), len(clusters)))
+			}
+		}
+	})
+	slices.SortFunc(s.workspaces, func(a, b *workspace) int { return cmp.Compare(a.label, b.label) })
+	slices.SortFunc(s.unread, func(a, b Obstacle) int { return cmp.Compare(a.Workspace, b.Workspace) })
+	return ctx.Err()
+}

@@ -1,0 +1,78 @@
+package feed
+
+import (
+	"github.com/kcp-dev/logicalcluster/v3"
+	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
+	tenancyv1alpha1 "github.com/kcp-dev/sdk/apis/tenancy/v1alpha1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/kit/fleet"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+)
+
+// setter takes an object's latest version, or the zero value once it is gone.
+type setter[T any] = func(cluster logicalcluster.Name, name string, value T)
+
+// workspaces feeds the Workspace objects that confirm paths.
+func workspaces(set setter[logicalcluster.Name]) fleet.Kind {
+	return fleet.Watch(&tenancyv1alpha1.Workspace{},
+		func(ws *tenancyv1alpha1.Workspace) {
+			fleet.KeepAnnotations(ws)
+			ws.Spec = tenancyv1alpha1.WorkspaceSpec{Cluster: ws.Spec.Cluster}
+			ws.Status = tenancyv1alpha1.WorkspaceStatus{}
+		},
+		func(parent logicalcluster.Name, name string, ws *tenancyv1alpha1.Workspace) {
+			var child logicalcluster.Name
+			if ws != nil {
+				child = logicalcluster.Name(ws.Spec.Cluster)
+			}
+			set(parent, name, child)
+		})
+}
+
+// offers feeds what providers publish.
+func offers(setMetadata setter[*marketplace.ProviderMetadata], setOffering setter[*marketplace.Offering]) []fleet.Kind {
+	return []fleet.Kind{
+		fleet.Watch(&marketplace.ProviderMetadata{}, fleet.DropLastApplied, setMetadata),
+		fleet.Watch(&marketplace.Offering{}, fleet.DropLastApplied, setOffering),
+	}
+}
+
+// apis feeds the exports behind offers, and their kinds.
+func apis(version kcpapi.Version, setExport setter[*marketplace.APIExport], setSchema setter[*marketplace.ExportedKind]) []fleet.Kind {
+	return []fleet.Kind{
+		fleet.Watch(version.NewExport(), fleet.DropLastApplied, func(cluster logicalcluster.Name, name string, obj client.Object) {
+			var export *marketplace.APIExport
+			if obj != nil {
+				export = kcpapi.ExportOf(obj)
+			}
+			setExport(cluster, name, export)
+		}),
+		fleet.Watch(&apisv1alpha1.APIResourceSchema{}, dropOpenAPI, func(cluster logicalcluster.Name, name string, schema *apisv1alpha1.APIResourceSchema) {
+			setSchema(cluster, name, kindOf(schema))
+		}),
+	}
+}
+
+func dropOpenAPI(schema *apisv1alpha1.APIResourceSchema) {
+	fleet.KeepAnnotations(schema)
+	for i, v := range schema.Spec.Versions {
+		schema.Spec.Versions[i] = apisv1alpha1.APIResourceVersion{Name: v.Name, Served: v.Served}
+	}
+}
+
+func kindOf(schema *apisv1alpha1.APIResourceSchema) *marketplace.ExportedKind {
+	if schema == nil {
+		return nil
+	}
+	kind := &marketplace.ExportedKind{
+		Group: schema.Spec.Group, Resource: schema.Spec.Names.Plural, Kind: schema.Spec.Names.Kind, Scope: string(schema.Spec.Scope),
+	}
+	for _, v := range schema.Spec.Versions {
+		if v.Served {
+			kind.Versions = append(kind.Versions, v.Name)
+		}
+	}
+	return kind
+}

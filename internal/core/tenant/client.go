@@ -1,0 +1,127 @@
+// Package tenant finds, installs and uninstalls marketplace entries in one
+// workspace. It acts with the user's own credentials, and no others.
+package tenant
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+)
+
+// Client is a user's view of one workspace.
+type Client struct {
+	// Workspace is as the kubeconfig names it.
+	Workspace logicalcluster.Path
+	// Stored says that entries are the slim copies in the workspace, as no virtual workspace was found.
+	Stored bool
+
+	config  *rest.Config
+	version kcpapi.Version
+	kcp     client.Client
+	entries client.Client
+}
+
+// Connect returns a client for the workspace that config points at.
+//
+// Entries come from the virtual workspace at serviceURL. If that is empty, they
+// come from /services/marketplace on kcp's host, or else from the workspace itself.
+func Connect(ctx context.Context, config *rest.Config, serviceURL string) (*Client, error) {
+	base, workspace := kcpapi.SplitHost(config.Host)
+	if workspace.Empty() {
+		return nil, fmt.Errorf("the server %s names no workspace; choose a --context, or a --server that ends in /clusters/<workspace>", config.Host)
+	}
+	if u, err := url.Parse(serviceURL); serviceURL != "" && (err != nil || u.Scheme != "https" || u.Host == "") {
+		return nil, fmt.Errorf("--marketplace-url: %q is not of the form https://HOST/services/marketplace", serviceURL)
+	}
+	c, err := Open(config)
+	if err != nil {
+		return nil, err
+	}
+
+	service := rest.CopyConfig(c.config)
+	if serviceURL != "" {
+		service.Host = strings.TrimRight(serviceURL, "/") + workspace.RequestPath()
+	} else if service.Host = base + "/services/marketplace" + workspace.RequestPath(); !servesEntries(ctx, service) {
+		service, c.Stored = c.config, true
+	}
+	c.entries, err = kcpapi.NewClient(service)
+	return c, err
+}
+
+// ErrKeptOut is in the error for a workspace that is closed to the user.
+var ErrKeptOut = errors.New("you may not enter the workspace")
+
+// Open returns a client that reads no entries, for a caller who has them from elsewhere.
+func Open(config *rest.Config) (c *Client, err error) {
+	c = &Client{config: rest.CopyConfig(config)}
+	_, c.Workspace = kcpapi.SplitHost(config.Host)
+	c.config.QPS = -1
+	if c.version, err = kcpapi.Detect(c.config); apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("%w %s, or it does not exist", ErrKeptOut, c.Workspace)
+	} else if err != nil {
+		return nil, err
+	}
+	c.kcp, err = kcpapi.NewClient(c.config)
+	return c, err
+}
+
+func servesEntries(ctx context.Context, config *rest.Config) bool {
+	c, err := discovery.NewDiscoveryClientForConfig(config)
+	return err == nil && c.RESTClient().Get().AbsPath("/apis", marketplace.GroupVersion.String()).MaxRetries(0).Do(ctx).Error() == nil
+}
+
+// Entries returns the workspace's entries, by name.
+func (c *Client) Entries(ctx context.Context, opts ...client.ListOption) ([]marketplace.MarketplaceEntry, error) {
+	var list marketplace.MarketplaceEntryList
+	if err := c.entries.List(ctx, &list, opts...); c.Stored && apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("the workspace %s does not bind the APIExport %s; bind it, or use a workspace of type tenant", c.Workspace, marketplace.TenantExportName)
+	} else if err != nil {
+		return nil, fmt.Errorf("list the entries of %s: %w", c.Workspace, err)
+	}
+	for i := range list.Items {
+		list.Items[i].SetGroupVersionKind(marketplace.GroupVersion.WithKind("MarketplaceEntry"))
+	}
+	return list.Items, nil
+}
+
+// Bindings returns the workspace's APIBindings.
+func (c *Client) Bindings(ctx context.Context) ([]*kcpapi.Binding, error) {
+	return c.version.ListBindings(ctx, c.kcp)
+}
+
+// binding returns an APIBinding, or nil if it does not exist.
+func (c *Client) binding(ctx context.Context, name string) (*kcpapi.Binding, error) {
+	obj := c.version.NewBinding()
+	if err := c.kcp.Get(ctx, client.ObjectKey{Name: name}, obj); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return kcpapi.BindingOf(obj), nil
+}
+
+// awaitEntry gives the marketplace a moment to show a change, so that the user's
+// next command agrees with this one. The change is made either way.
+func (c *Client) awaitEntry(ctx context.Context, name string, shows func(*marketplace.MarketplaceEntry) bool) {
+	ctx, cancel := context.WithTimeout(ctx, settleTime)
+	defer cancel()
+	_ = kcpapi.Await(ctx, "the entry", func(ctx context.Context) error {
+		var entry marketplace.MarketplaceEntry
+		if err := c.entries.Get(ctx, client.ObjectKey{Name: name}, &entry); err != nil {
+			return kcpapi.GiveUp(err)
+		}
+		if !shows(&entry) {
+			return fmt.Errorf("its phase is %s", entry.Status.Phase)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,129 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
+	"github.com/kcp-dev/sdk/apis/apis/v1alpha1/permissionclaims"
+	"github.com/kcp-dev/sdk/apis/third_party/conditions/util/conditions"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+)
+
+// Nothing in a slice says that it is complete. Each shard adds itself some time after the slice is made, and only
+// once a workspace there binds the export. So an empty slice can mean that nobody binds it, or that kcp is not done.
+
+const (
+	// fillTime is how long shards get to add themselves to a new slice.
+	fillTime = 5 * time.Second
+	// doubtRetry is how often a slice that may be incomplete is looked at again.
+	doubtRetry   = 250 * time.Millisecond
+	probeTimeout = 5 * time.Second
+	// probeLimit is how many bindings are read from a shard that the slice does not list.
+	probeLimit = 10
+	exportsAt  = "/services/apiexport/"
+)
+
+// maintained says why kcp does not keep a slice's endpoints current, if it does not.
+func maintained(slice *apisv1alpha1.APIExportEndpointSlice) error {
+	if !conditions.Has(slice, apisv1alpha1.APIExportValid) {
+		return fmt.Errorf("kcp has not filled APIExportEndpointSlice %s yet", slice.Name)
+	}
+	for _, c := range slice.Status.Conditions {
+		if c.Status != corev1.ConditionTrue {
+			return fmt.Errorf("kcp does not fill APIExportEndpointSlice %s, whose condition %s is %s: %s", slice.Name, c.Type, c.Status, c.Message)
+		}
+	}
+	return nil
+}
+
+// maintainedFor returns for how long kcp has been filling a slice, which this process has seen so since a time.
+// That time is the lower bound, in case kcp's clock is ahead.
+func maintainedFor(slice *apisv1alpha1.APIExportEndpointSlice, seen, now time.Time) time.Duration {
+	since := slice.CreationTimestamp.Time
+	for _, c := range slice.Status.Conditions {
+		if c.LastTransitionTime.After(since) {
+			since = c.LastTransitionTime.Time
+		}
+	}
+	return max(now.Sub(since), now.Sub(seen))
+}
+
+// checkComplete says why a slice may lack a shard that has members. The shards that it lists have delivered theirs.
+func (f *Fleet) checkComplete(ctx context.Context, slice *apisv1alpha1.APIExportEndpointSlice, seen time.Time) error {
+	if maintainedFor(slice, seen, time.Now()) < fillTime {
+		return fmt.Errorf("APIExportEndpointSlice %s is so new that it may lack shards", slice.Name)
+	}
+	if slice.Spec.Partition != "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	for _, shard := range f.unlistedShards(ctx, slice) {
+		bindings, err := f.sample(ctx, shard, slice)
+		// The address of kcp itself may be a proxy's, which need not serve this.
+		if own, _ := kcpapi.SplitHost(f.source.Config.Host); err != nil && (shard != own || len(slice.Status.APIExportEndpoints) == 0) {
+			return fmt.Errorf("the shard %s, which APIExportEndpointSlice %s does not list, cannot say whether it has members: %w", shard, slice.Name, err)
+		}
+		for _, binding := range bindings {
+			if binding.Bound && binding.Reason == "" && !binding.Deleting && !f.knows(binding.Cluster) {
+				return fmt.Errorf("the workspace %s on the shard %s binds the export, but APIExportEndpointSlice %s does not list that shard; if this lasts, delete the slice and run `souk install`",
+					binding.Cluster, shard, slice.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// unlistedShards returns the URLs of kcp itself and of the shards in the neighbouring slices, apart from those in this slice.
+func (f *Fleet) unlistedShards(ctx context.Context, slice *apisv1alpha1.APIExportEndpointSlice) []string {
+	own, _ := kcpapi.SplitHost(f.source.Config.Host)
+	shards := []string{own}
+	var neighbours apisv1alpha1.APIExportEndpointSliceList
+	if c, err := kcpapi.NewClient(f.source.Config); err == nil && c.List(ctx, &neighbours) == nil {
+		for _, neighbour := range neighbours.Items {
+			shards = append(shards, shardsOf(&neighbour)...)
+		}
+	}
+	slices.Sort(shards)
+	return slices.DeleteFunc(slices.Compact(shards), func(shard string) bool { return slices.Contains(shardsOf(slice), shard) })
+}
+
+func shardsOf(slice *apisv1alpha1.APIExportEndpointSlice) (shards []string) {
+	for _, endpoint := range slice.Status.APIExportEndpoints {
+		shard, _, _ := strings.Cut(endpoint.URL, exportsAt)
+		shards = append(shards, shard)
+	}
+	return shards
+}
+
+// sample returns some of a shard's bindings to a slice's export. kcp refuses the request where there are none.
+func (f *Fleet) sample(ctx context.Context, shard string, slice *apisv1alpha1.APIExportEndpointSlice) ([]*kcpapi.Binding, error) {
+	cluster, name := logicalcluster.From(slice), slice.Spec.APIExport.Name
+	config := rest.CopyConfig(f.source.Config)
+	config.Host = shard + exportsAt + cluster.String() + "/" + name + logicalcluster.Wildcard.RequestPath()
+	c, err := kcpapi.NewClient(config)
+	if err != nil {
+		return nil, err
+	}
+	bindings, err := f.opts.Version.ListBindings(ctx, c, client.Limit(probeLimit),
+		client.MatchingLabels{apisv1alpha1.InternalAPIBindingExportLabelKey: permissionclaims.ToAPIBindingExportLabelValue(cluster, name)})
+	if kcpapi.IsAbsent(err) {
+		return nil, nil
+	}
+	return bindings, err
+}
+
+func (f *Fleet) knows(cluster logicalcluster.Name) bool {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.members[cluster] != nil
+}

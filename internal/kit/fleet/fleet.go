@@ -1,0 +1,325 @@
+// Package fleet follows the workspaces that bind one APIExport, on all shards.
+//
+// It keeps one watch and one event handler per kind and shard, so its cost is
+// linear in workspaces. The stock wiring of multicluster-runtime adds a handler
+// per workspace to the shard's shared informer, which makes it quadratic.
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+)
+
+// unlistedGrace is how long a shard that has members outlives its place in the
+// slice. A slice that is made anew lists nothing at first, and following it
+// blindly would take every offering away from every tenant.
+const unlistedGrace = time.Minute
+
+const absentRetry = 3 * time.Second
+
+// Source is where an export is found.
+type Source struct {
+	Config *rest.Config
+	// Slice names an APIExportEndpointSlice in the workspace of Config.
+	Slice string
+	// Optional says that the slice, or its very workspace, may come to exist only later.
+	Optional bool
+	// Dispensable says that an optional slice is not waited for, even if its export exists.
+	Dispensable bool
+	// Installation names the kcp, in a binary that follows several.
+	Installation string
+}
+
+// label tells the export apart in metrics.
+func (s Source) label() string { return path.Join(s.Installation, s.Slice) }
+
+// Options say what to follow. Callbacks must not block, nor call the fleet.
+type Options struct {
+	Version kcpapi.Version
+	// Kinds are the kinds to watch, other than APIBindings. Events also come from
+	// workspaces that are not members; the receiver must disregard those objects.
+	Kinds []Kind
+	// OnBinding, if set, gets each APIBinding that the export can see; nil once it is gone.
+	OnBinding func(cluster logicalcluster.Name, name string, binding *kcpapi.Binding)
+	// OnMember gets a workspace's Bound binding to this very export; nil once it
+	// has none. It is called only after the shard's first objects were all delivered.
+	OnMember func(cluster logicalcluster.Name, membership *kcpapi.Binding)
+	// UntilUnbound keeps a workspace a member while its binding is being deleted, which waits for the finalizers of its objects.
+	UntilUnbound bool
+	// Anchor, if set, is a workspace whose objects must never be taken for missing. Unless a
+	// listed shard has it as a member, the fleet does not get synced, and leaves no shard that has members.
+	Anchor logicalcluster.Name
+}
+
+// Fleet is a manager's runnable.
+type Fleet struct {
+	source Source
+	opts   Options
+	// wake asks the main loop to look at the shards again.
+	wake       chan struct{}
+	synced     chan struct{}
+	markSynced func()
+
+	mu sync.RWMutex
+	// slice is nil while it does not exist.
+	slice *apisv1alpha1.APIExportEndpointSlice
+	// seen is since when this very slice has been maintained, as far as this process has seen.
+	seen time.Time
+	// doubt says why the slice may be incomplete, until the fleet is synced.
+	doubt   error
+	shards  []*shard // oldest first
+	members map[logicalcluster.Name]*shard
+}
+
+// New returns a fleet that does nothing until it is started.
+func New(source Source, opts Options) *Fleet {
+	f := &Fleet{
+		source:  source,
+		opts:    opts,
+		wake:    make(chan struct{}, 1),
+		synced:  make(chan struct{}),
+		members: map[logicalcluster.Name]*shard{},
+	}
+	f.markSynced = sync.OnceFunc(func() { close(f.synced) })
+	return f
+}
+
+// NeedLeaderElection is false, so that a standby has warm caches.
+func (f *Fleet) NeedLeaderElection() bool { return false }
+
+// Synced is closed once the slice is complete, and every shard in it has delivered its objects.
+// It stays closed, as a shard that is down or new takes nothing from the others.
+func (f *Fleet) Synced() <-chan struct{} { return f.synced }
+
+// Ready says what Synced is waiting for.
+func (f *Fleet) Ready() error {
+	select {
+	case <-f.synced:
+		return nil
+	default:
+	}
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	if f.slice == nil {
+		return fmt.Errorf("APIExportEndpointSlice %s has not been read at %s; `souk install` creates Souk's", f.source.Slice, f.source.Config.Host)
+	}
+	if err := maintained(f.slice); err != nil {
+		return err
+	}
+	if len(f.pending()) == 0 && !f.isAnchored() {
+		return fmt.Errorf("no shard in APIExportEndpointSlice %s has the binding of the workspace %s; `souk install` restores it", f.source.Slice, f.opts.Anchor)
+	}
+	if len(f.pending()) == 0 && f.doubt != nil {
+		return f.doubt
+	}
+	return fmt.Errorf("waiting for the shards %v", f.pending())
+}
+
+// Start runs the fleet until ctx ends.
+func (f *Fleet) Start(ctx context.Context) error {
+	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("export", f.source.Slice))
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		slice := &apisv1alpha1.APIExportEndpointSlice{ObjectMeta: metav1.ObjectMeta{Name: f.source.Slice}}
+		if f.source.Optional && !f.awaitSlice(ctx) {
+			return nil
+		}
+		return kcpapi.Follow(ctx, f.source.Config, slice, func(slice *apisv1alpha1.APIExportEndpointSlice, exists bool) {
+			if !exists {
+				log.FromContext(ctx).Error(nil, "The APIExportEndpointSlice was deleted. Known shards are still followed; run `souk install` to restore it")
+				slice = nil
+			}
+			f.mu.Lock()
+			if f.slice == nil || slice == nil || f.slice.UID != slice.UID || maintained(f.slice) != nil {
+				f.seen = time.Now()
+			}
+			f.slice = slice
+			f.mu.Unlock()
+			f.poke()
+		})
+	})
+	group.Go(func() error {
+		ticker := time.NewTicker(unlistedGrace / 4)
+		defer ticker.Stop()
+		for retry := (<-chan time.Time)(nil); ; {
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-f.wake:
+			case <-ticker.C:
+			case <-retry:
+			}
+			due, delivered := f.align(ctx, group)
+			for _, s := range due {
+				f.retire(ctx, s)
+			}
+			if delivered != nil && !f.trySync(ctx, delivered) {
+				retry = time.After(doubtRetry)
+			}
+		}
+	})
+	return group.Wait()
+}
+
+// trySync marks the fleet as synced if a slice, whose shards have all delivered, is complete and still current.
+func (f *Fleet) trySync(ctx context.Context, slice *apisv1alpha1.APIExportEndpointSlice) bool {
+	if f.Ready() == nil {
+		return true
+	}
+	f.mu.RLock()
+	seen := f.seen
+	f.mu.RUnlock()
+	doubt := f.checkComplete(ctx, slice, seen)
+
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.doubt = doubt; doubt != nil || f.slice != slice {
+		return false
+	}
+	f.markSynced()
+	return true
+}
+
+// awaitSlice polls, as no watch can be had on a workspace that does not exist. A fleet without its export counts as synced.
+func (f *Fleet) awaitSlice(ctx context.Context) bool {
+	return wait.PollUntilContextCancel(ctx, absentRetry, true, func(ctx context.Context) (bool, error) {
+		_, err := kcpapi.Slice(ctx, f.source.Config, f.source.Slice)
+		if kcpapi.IsAbsent(err) && (f.source.Dispensable || f.lacksExport(ctx)) {
+			f.markSynced()
+		}
+		return err == nil, nil
+	}) == nil
+}
+
+// lacksExport tells a slice that was never made from one that was deleted. An optional slice has its export's name.
+func (f *Fleet) lacksExport(ctx context.Context) bool {
+	c, err := kcpapi.NewClient(f.source.Config)
+	return err == nil && kcpapi.IsAbsent(c.Get(ctx, client.ObjectKey{Name: f.source.Slice}, f.opts.Version.NewExport()))
+}
+
+func (f *Fleet) poke() {
+	select {
+	case f.wake <- struct{}{}:
+	default:
+	}
+}
+
+// align starts the shards that the slice lists, and returns those due to stop. It also returns the slice, if all of its shards have delivered.
+func (f *Fleet) align(ctx context.Context, group *errgroup.Group) (due []*shard, delivered *apisv1alpha1.APIExportEndpointSlice) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	defer f.observe()
+	if f.slice == nil {
+		return nil, nil
+	}
+
+	urls := f.urls()
+	for _, url := range urls {
+		if f.shardAt(url) != nil {
+			continue
+		}
+		s, err := f.newShard(url)
+		if err != nil {
+			log.FromContext(ctx).Error(err, "Cannot follow a shard", "shard", url)
+			continue
+		}
+		f.shards = append(f.shards, s)
+		s.start(ctx, group)
+	}
+
+	complete := maintained(f.slice) == nil && len(f.pending()) == 0 && f.isAnchored()
+	for _, s := range f.shards {
+		switch {
+		case slices.Contains(urls, s.url):
+			s.unlistedSince = time.Time{}
+		case !s.live || len(s.members) == 0:
+			due = append(due, s)
+		case s.unlistedSince.IsZero():
+			s.unlistedSince = time.Now()
+		case complete && time.Since(s.unlistedSince) > unlistedGrace && time.Since(f.seen) > unlistedGrace:
+			due = append(due, s)
+		}
+	}
+	if complete {
+		delivered = f.slice
+	}
+	return due, delivered
+}
+
+func (f *Fleet) urls() []string {
+	var urls []string
+	for _, endpoint := range f.slice.Status.APIExportEndpoints {
+		urls = append(urls, endpoint.URL)
+	}
+	return urls
+}
+
+// pending returns the listed shards that have not yet delivered their objects.
+func (f *Fleet) pending() []string {
+	return slices.DeleteFunc(f.urls(), func(url string) bool {
+		s := f.shardAt(url)
+		return s != nil && s.synced
+	})
+}
+
+func (f *Fleet) isAnchored() bool {
+	return f.opts.Anchor.Empty() || slices.ContainsFunc(f.urls(), func(url string) bool {
+		s := f.shardAt(url)
+		return s != nil && s.live && s.members[f.opts.Anchor] != nil
+	})
+}
+
+func (f *Fleet) shardAt(url string) *shard {
+	if i := slices.IndexFunc(f.shards, func(s *shard) bool { return s.url == url }); i >= 0 {
+		return f.shards[i]
+	}
+	return nil
+}
+
+// publish tells OnMember about a workspace. While a shard changes its URL, two
+// shards have the workspace, and the newer one counts. The caller holds f.mu.
+func (f *Fleet) publish(cluster logicalcluster.Name) {
+	for _, s := range slices.Backward(f.shards) {
+		if membership := s.members[cluster]; s.live && membership != nil {
+			f.members[cluster] = s
+			f.opts.OnMember(cluster, membership)
+			return
+		}
+	}
+	if f.members[cluster] != nil {
+		delete(f.members, cluster)
+		f.opts.OnMember(cluster, nil)
+	}
+}
+
+// retire stops a shard, and withdraws what only it had delivered.
+func (f *Fleet) retire(ctx context.Context, s *shard) {
+	log.FromContext(ctx).Info("Leaving a shard", "shard", s.url)
+	s.stop()
+
+	f.mu.Lock()
+	f.shards = slices.DeleteFunc(f.shards, func(other *shard) bool { return other == s })
+	for cluster := range s.members {
+		f.publish(cluster)
+	}
+	others := slices.Clone(f.shards)
+	f.observe()
+	f.mu.Unlock()
+
+	s.withdraw(others)
+}

@@ -1,0 +1,60 @@
+package fleet
+
+import (
+	"sync"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+)
+
+// Layers returns a handler for each of n sources that tell of the same objects. set gets an object as
+// the first source that has it tells it, and the zero value once none has, in whatever order they speak.
+func Layers[T comparable](n int, set func(logicalcluster.Name, string, T)) []func(logicalcluster.Name, string, T) {
+	if n == 1 {
+		return []func(logicalcluster.Name, string, T){set}
+	}
+	var (
+		mu    sync.Mutex
+		zero  T
+		known = map[objectKey][]T{}
+	)
+	top := func(values []T) T {
+		for _, value := range values {
+			if value != zero {
+				return value
+			}
+		}
+		return zero
+	}
+	handlers := make([]func(logicalcluster.Name, string, T), n)
+	for i := range handlers {
+		handlers[i] = func(cluster logicalcluster.Name, name string, value T) {
+			mu.Lock()
+			defer mu.Unlock()
+			key := objectKey{cluster, name}
+			if known[key] == nil {
+				known[key] = make([]T, n)
+			}
+			before := top(known[key])
+			known[key][i] = value
+			after := top(known[key])
+			if after == zero {
+				delete(known, key)
+			}
+			if after != before {
+				set(cluster, name, after)
+			}
+		}
+	}
+	return handlers
+}
+
+// MemberLayers is Layers for Options.OnMember.
+func MemberLayers(n int, set func(logicalcluster.Name, *kcpapi.Binding)) []func(logicalcluster.Name, *kcpapi.Binding) {
+	var handlers []func(logicalcluster.Name, *kcpapi.Binding)
+	for _, layer := range Layers(n, func(cluster logicalcluster.Name, _ string, membership *kcpapi.Binding) { set(cluster, membership) }) {
+		handlers = append(handlers, func(cluster logicalcluster.Name, membership *kcpapi.Binding) { layer(cluster, "", membership) })
+	}
+	return handlers
+}
