@@ -6,7 +6,7 @@ import { Failed } from "../ui/states";
 import { dropFrames } from "./iframes";
 import { configure, isStarted } from "./luigi";
 import type { Match } from "./match";
-import type { NavNode } from "./tree";
+import type { NavNode } from "./node";
 
 /** How often an allowed page's token is looked at, in milliseconds. */
 const TOKEN_INTERVAL = 10_000;

@@ -4,7 +4,7 @@ import { ask } from "../ui/messages";
 import { dropFrames, frames, originOf, type Frame } from "./iframes";
 import { firstPage } from "./match";
 import { answerRequest } from "./requests";
-import type { NavNode } from "./tree";
+import type { NavNode } from "./node";
 
 interface LuigiCore {
   setConfig(config: object): Promise<void>;

@@ -1,5 +1,5 @@
 import { sectionsOf } from "./sections";
-import type { NavNode } from "./tree";
+import type { NavNode } from "./node";
 
 export interface Match {
   node: NavNode;

@@ -1,13 +1,5 @@
 import { asFields, asText, type Fields } from "../api/objects";
-import type { NavNode } from "./tree";
-
-export interface Category {
-  id: string;
-  label: string;
-  icon: string;
-  collapsible: boolean;
-  order?: number;
-}
+import type { Category, NavNode } from "./node";
 
 /** A category and its nodes, or a run of nodes that have none. */
 export interface Section {

@@ -1,4 +1,4 @@
-import type { NavNode } from "./tree";
+import type { NavNode } from "./node";
 
 const isParameter = (node: NavNode) => node.segment.startsWith(":");
 

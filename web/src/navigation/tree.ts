@@ -1,29 +1,11 @@
 // Builds one workspace's navigation from its content. It trusts none of it, and does no I/O.
 import { asFields, asList, asText, isFields, type Fields } from "../api/objects";
 import { entityTypeOf, readFragment, type Content, type Fragment } from "./fragment";
+import type { NavNode } from "./node";
 import { ACCOUNT, ORGANIZATION, type Place } from "./place";
-import { categoryOf, orderOf, type Category } from "./sections";
+import { categoryOf, orderOf } from "./sections";
 import { settle } from "./siblings";
 import { isGenericDetail, viewOf, type View } from "./view";
-
-export interface NavNode {
-  /** It is unique among its siblings. One that starts with a colon is a parameter, and has no siblings. */
-  segment: string;
-  label: string;
-  icon: string;
-  hidden: boolean;
-  order: number;
-  category?: Category;
-  view: View;
-  /** Only a frame has one. */
-  context?: Fields;
-  /** The author's settings that Luigi gets. */
-  luigi: Fields;
-  /** The name of its ContentConfiguration, and of the export that this comes with. */
-  source: string;
-  contentFor: string;
-  children: NavNode[];
-}
 
 export interface Tree {
   nodes: NavNode[];

@@ -10,7 +10,7 @@ import { Empty, Listed } from "../ui/states";
 import { isMasked, isSecret } from "./column";
 import { columnsOf, valuesAt } from "./definition";
 import { DeleteDialog } from "./dialogs";
-import type { Subject } from "./Resources";
+import type { Subject } from "./subject";
 import { State, Value } from "./values";
 
 interface Props {

@@ -12,14 +12,8 @@ import { age } from "../ui/text";
 import { columnsOf, isReady, kindOf, wantedBy } from "./definition";
 import { CreateDialog, DeleteDialog } from "./dialogs";
 import { ObjectPage } from "./ObjectPage";
+import type { Subject } from "./subject";
 import { State, Value } from "./values";
-
-/** A kind in a workspace, and how its provider wants it shown. */
-export interface Subject {
-  workspace: string;
-  served: Served;
-  definition: Fields;
-}
 
 /** A page can be in the navigation a moment before kcp serves its kind. */
 async function awaitServed(workspace: string, definition: Fields, stop: AbortSignal) {

@@ -6,7 +6,7 @@ import { Dialog } from "../ui/Dialog";
 import { notify } from "../ui/messages";
 import { joined, sentence } from "../ui/text";
 import { readManifests, template, type Manifest } from "./manifest";
-import type { Subject } from "./Resources";
+import type { Subject } from "./subject";
 
 // A dialog that is closed by mistake loses nothing.
 const drafts = new Map<string, string>();

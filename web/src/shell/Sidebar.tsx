@@ -1,7 +1,8 @@
 import { useState } from "preact/hooks";
 import { sectionsOf, type Section } from "../navigation/sections";
 import type { Match } from "../navigation/match";
-import type { NavNode, Tree } from "../navigation/tree";
+import type { NavNode } from "../navigation/node";
+import type { Tree } from "../navigation/tree";
 import { Dialog } from "../ui/Dialog";
 import { Icon } from "../ui/Icon";
 import { ExternalLink } from "../ui/parts";
