@@ -24,7 +24,7 @@ pack() {
 # Helm takes only a semantic version.
 chart_version=${version#v}
 [[ $chart_version =~ ^[0-9]+\.[0-9]+\.[0-9]+(-.+)?$ ]] || chart_version=0.0.0-g${version//[._]/-}
-cp -r config/charts "$stage/charts"
+cp -RL config/charts "$stage/charts"
 for chart in souk-core souk-ui souk-lookup souk-plugins; do
   sed -e "s/^version:.*/version: $chart_version/" -e "s/^appVersion:.*/appVersion: \"$version\"/" -e '/^#/d' "config/charts/$chart/Chart.yaml" >"$stage/charts/$chart/Chart.yaml"
   cp -r "$stage/charts/$chart" "$stage/$chart"

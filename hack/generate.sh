@@ -37,8 +37,3 @@ schemas plugins plugins
 
 tool crd-ref-docs --source-path apis --config hack/api-reference.yaml --log-level error \
   --renderer markdown --output-path docs/api-reference.md
-
-# An embedded chart can have neither a dependency nor a link.
-for chart in souk-ui souk-lookup souk-plugins; do
-  cp config/charts/souk-core/templates/_workload.tpl "config/charts/$chart/templates/"
-done

@@ -22,6 +22,8 @@ const builtIn = "builtin://"
 // IsBuiltIn reports whether it names one of those.
 func (s Source) IsBuiltIn() bool { return strings.HasPrefix(s.URI, builtIn) }
 
+const coreChart, sharedHelpers = "charts/souk-core", "templates/_workload.tpl"
+
 // builtInFiles returns nothing for any other source.
 func (s Source) builtInFiles() (files []*archive.BufferedFile) {
 	if !s.IsBuiltIn() {
@@ -35,6 +37,11 @@ func (s Source) builtInFiles() (files []*archive.BufferedFile) {
 		}
 		return nil
 	})
+	// The other charts link to the core's helpers, and a link is not embedded.
+	if len(files) > 0 && dir != coreChart {
+		helpers, _ := config.Charts.ReadFile(path.Join(coreChart, sharedHelpers))
+		files = append(files, &archive.BufferedFile{Name: sharedHelpers, Data: helpers})
+	}
 	return files
 }
 
