@@ -7,15 +7,18 @@ export CGO_ENABLED := 0
 STAMP = -X github.com/souk-project/souk/internal/kit/version.version=$(VERSION)
 
 .DEFAULT_GOAL := help
-.PHONY: help web build release-build dist run test test-unit test-race bench generate verify lint
+.NOTPARALLEL:
+.PHONY: help web build binaries release-build dist run test test-e2e test-unit test-race bench generate verify lint
 
 help: ## Show this list.
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 web:
 	@hack/web.sh build
 
-build: web ## Build every binary into bin/.
+build: web binaries ## Build every binary into bin/.
+
+binaries:
 	go build -ldflags '$(STAMP)' -o bin/ ./cmd/...
 	@ln -sf souk bin/kubectl-souk && ln -sf souk bin/kubectl_complete-souk
 
@@ -28,8 +31,10 @@ dist: ## Build archives for PLATFORMS, the charts, and their checksums into dist
 run: build ## Run kcp, Souk and the samples until Ctrl-C. ARGS go to "souk up".
 	@exec bin/souk up $(ARGS)
 
-test: web test-unit ## Run all tests. SOUK_KCP chooses the kcp binary, and SOUK_BROWSER the browser.
-	go run github.com/onsi/ginkgo/v2/ginkgo --procs=$(PROCS) --timeout=90m $(GINKGOFLAGS) ./test/e2e
+test: web test-unit test-e2e ## Run all tests. SOUK_KCP chooses the kcp binary, and SOUK_BROWSER the browser.
+
+test-e2e: build ## Run the specs against kcp. MODULE=plugins runs those of one module.
+	go run github.com/onsi/ginkgo/v2/ginkgo --procs=$(PROCS) --timeout=90m --label-filter='$(MODULE)' $(GINKGOFLAGS) ./test/e2e
 
 test-unit: ## Run the tests that need no kcp.
 	@hack/web.sh test

@@ -13,17 +13,20 @@ import (
 	"github.com/souk-project/souk/internal/kit/service"
 	"github.com/souk-project/souk/internal/lookup"
 	"github.com/souk-project/souk/internal/lookup/directory"
+	"github.com/souk-project/souk/internal/platformmesh/unsplit"
 )
 
 type options struct {
 	coreKubeconfig string
 	local          feed.Options
+	unsplit        unsplit.Options
 	api            lookup.Options
 }
 
 func (o *options) addFlags(flags *pflag.FlagSet) {
 	service.AddCoreKubeconfigFlag(flags, &o.coreKubeconfig)
 	o.local.AddFlags(flags)
+	o.unsplit.AddFlags(flags)
 	o.api.AddFlags(flags)
 }
 
@@ -32,7 +35,7 @@ func (o *options) setup(ctx context.Context, mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	local, err := o.local.Config(ctx, core)
+	local, err := o.unsplit.FeedConfig(ctx, core, o.local)
 	if err != nil {
 		return err
 	}

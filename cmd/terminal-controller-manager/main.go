@@ -6,13 +6,16 @@ import (
 	"fmt"
 
 	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/souk-project/souk/controllers/terminal"
 	"github.com/souk-project/souk/controllers/terminal/kubernetes"
 	"github.com/souk-project/souk/controllers/terminal/local"
+	"github.com/souk-project/souk/internal/core/feed"
 	"github.com/souk-project/souk/internal/kit/service"
 	"github.com/souk-project/souk/internal/platformmesh/legacy"
+	"github.com/souk-project/souk/internal/platformmesh/unsplit"
 )
 
 type options struct {
@@ -20,6 +23,8 @@ type options struct {
 	controller terminal.Options
 	kubernetes kubernetes.Options
 	local      local.Options
+	// unsplit counts only in place. Its slice is that of Platform Mesh's own terminals.
+	unsplit unsplit.Options
 }
 
 func (o *options) addFlags(flags *pflag.FlagSet) {
@@ -29,8 +34,31 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	o.local.AddFlags(flags)
 }
 
+// origin is Souk's export, or Platform Mesh's for a controller that stands in for its own.
+func (o *options) origin(ctx context.Context, own *rest.Config) (terminal.Origin, error) {
+	if !o.unsplit.InPlace {
+		return o.controller.Origin(ctx, own)
+	}
+	old, err := o.unsplit.Open(own)
+	if err != nil {
+		return terminal.Origin{}, err
+	}
+	// Tenants only lend their paths, so terminals do not wait for them.
+	tenants := *old
+	tenants.Slice, tenants.Optional, tenants.Dispensable = unsplit.ExportName, true, true
+	platform, err := old.Cluster(ctx)
+	return terminal.Origin{
+		Terminals: old.Source, Tenants: tenants.Extend(feed.Config{TenantSlice: o.controller.TenantSlice}), Platform: platform,
+		OwnerAnnotations: []string{"kcp.io/user-info", "kcp.io/creator"},
+	}, err
+}
+
 func (o *options) setup(ctx context.Context, mgr manager.Manager) error {
-	return terminal.Add(ctx, mgr, &o.controller, func(host terminal.Host) (terminal.Runtime, error) {
+	origin, err := o.origin(ctx, mgr.GetConfig())
+	if err != nil {
+		return err
+	}
+	return terminal.Add(ctx, mgr, &o.controller, origin, func(host terminal.Host) (terminal.Runtime, error) {
 		switch o.runtime {
 		case "kubernetes":
 			return kubernetes.New(ctx, mgr, o.kubernetes, host)
@@ -53,6 +81,6 @@ func main() {
 		Elects:      true,
 		Flags:       opts.addFlags,
 		Setup:       opts.setup,
-		Predecessor: legacy.Terminals(&opts.controller.Unsplit),
+		Predecessor: legacy.Terminals(&opts.unsplit),
 	}.Main()
 }

@@ -58,7 +58,8 @@ func summary(lines []string, problems document.Problems) string {
 	size := len(strings.Join(lines, "\n"))
 	for _, problem := range problems {
 		line := problem.String()
-		if size += len(line) + 1; size > status.MaxMessage-len(more)-1 {
+		size += len(line) + 1
+		if size > status.MaxMessage-len(more)-1 {
 			lines = append(lines, more)
 			break
 		}

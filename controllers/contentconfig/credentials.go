@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/kit/fleet"
@@ -22,12 +23,11 @@ import (
 
 // authorization returns the header for a fetch, if it needs one. It reads the
 // Secret anew each time. Its errors are fit for a status.
-func authorization(ctx context.Context, members fleet.Group, cluster logicalcluster.Name, auth *ui.Authentication) (string, error) {
+func authorization(ctx context.Context, members *fleet.Fleet, cluster logicalcluster.Name, auth *ui.Authentication) (string, error) {
 	if auth == nil || auth.Type == "" || strings.EqualFold(auth.Type, "none") {
 		return "", nil
 	}
-	member, err := members.Client(cluster)
-	if errors.Is(err, fleet.ErrNotMember) {
+	if members == nil || members.Membership(cluster) == nil {
 		// On an unsplit platform the field never had an effect, so it often names a Secret that does not exist.
 		return "", nil
 	}
@@ -39,8 +39,9 @@ func authorization(ctx context.Context, members fleet.Group, cluster logicalclus
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	var secret corev1.Secret
+	member, err := members.Get(ctx, multicluster.ClusterName(cluster))
 	if err == nil {
-		err = member.Get(ctx, key, &secret)
+		err = member.GetAPIReader().Get(ctx, key, &secret)
 	}
 	switch {
 	case err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err):

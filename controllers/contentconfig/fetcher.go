@@ -42,8 +42,8 @@ var (
 // fetcher polls remote content.
 type fetcher struct {
 	tuning atomic.Pointer[tuning]
-	// authenticating are the workspaces whose objects may name credentials.
-	authenticating fleet.Group
+	// authenticating are the workspaces whose objects may name credentials, or nil.
+	authenticating *fleet.Fleet
 	notify         func(...logicalcluster.Name)
 
 	mu    sync.Mutex
@@ -87,7 +87,8 @@ func (f *fetcher) join(cluster logicalcluster.Name) (l *lane, leave func()) {
 	return l, func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		if l.pollers--; l.pollers == 0 {
+		l.pollers--
+		if l.pollers == 0 {
 			delete(f.lanes, cluster)
 		}
 		pollers.Dec()

@@ -1,16 +1,24 @@
 package contentconfig
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
+	mcreconcile "sigs.k8s.io/multicluster-runtime/pkg/reconcile"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
+	"github.com/souk-project/souk/internal/kit/fleet"
 	"github.com/souk-project/souk/internal/kit/status"
 	"github.com/souk-project/souk/internal/platformmesh/unsplit"
 )
@@ -19,37 +27,84 @@ const kind = "ContentConfiguration"
 
 // reconciler keeps the status of a workspace's ContentConfigurations.
 type reconciler struct {
-	facts   *facts
-	fetcher *fetcher
+	mgr mcmanager.Manager
+	// preferred are the fleets whose members another reconciler works on.
+	preferred  []*fleet.Fleet
+	workspaces *workspaces
+	fetcher    *fetcher
+
+	// sources has a map[types.UID]*source for each workspace, which only the workspace's reconcile uses.
+	sources sync.Map
 }
 
-func (r *reconciler) reconcile(ctx context.Context, cluster logicalcluster.Name, c client.Client) error {
-	items := r.facts.index.In(cluster)
-	if len(items) == 0 {
+// object is a ContentConfiguration, and the source of its content.
+type object struct {
+	*ui.ContentConfiguration
+	source *source
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, req mcreconcile.Request) (reconcile.Result, error) {
+	cluster := logicalcluster.Name(req.ClusterName)
+	cl, err := r.mgr.GetCluster(ctx, req.ClusterName)
+	if err != nil || slices.ContainsFunc(r.preferred, func(f *fleet.Fleet) bool { return f.Membership(cluster) != nil }) {
+		r.keepSources(cluster, nil)
+		return reconcile.Result{}, err
+	}
+	var list ui.ContentConfigurationList
+	if err := cl.GetClient().List(ctx, &list); err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{}, r.update(ctx, cl.GetClient(), cluster, r.keepSources(cluster, list.Items))
+}
+
+// keepSources gives each of a workspace's objects its source, and stops the sources of those that are gone.
+func (r *reconciler) keepSources(cluster logicalcluster.Name, items []ui.ContentConfiguration) (objects []object) {
+	stored, _ := r.sources.LoadAndDelete(cluster)
+	old, _ := stored.(map[types.UID]*source)
+	kept := map[types.UID]*source{}
+	for i, cc := range items {
+		kept[cc.UID] = cmp.Or(old[cc.UID], &source{})
+		delete(old, cc.UID)
+		objects = append(objects, object{&items[i], kept[cc.UID]})
+	}
+	for _, gone := range old {
+		gone.close()
+	}
+	if len(kept) > 0 {
+		r.sources.Store(cluster, kept)
+	}
+	slices.SortFunc(objects, func(a, b object) int { return cmp.Compare(a.Name, b.Name) })
+	return objects
+}
+
+func (r *reconciler) update(ctx context.Context, c client.Client, cluster logicalcluster.Name, objects []object) error {
+	if len(objects) == 0 {
 		return nil
 	}
-
 	// Reading all before writing any starts the fetches early, and lets objects
 	// that arrive together see each other's entity types.
-	outcomes := make([]*outcome, len(items))
+	outcomes := make([]*outcome, len(objects))
 	var fresh []string
-	for i, item := range items {
-		// The event for the last write is still to come, and brings another pass.
-		if obj := item.Value; obj.ResourceVersion != obj.source.writtenOver {
+	for i, obj := range objects {
+		// The event for the last write is still to come, and brings another reconcile.
+		if obj.ResourceVersion != obj.source.writtenOver {
 			outcomes[i] = obj.source.current(obj.ContentConfiguration, r.fetcher)
 		}
-		if o := item.Value.source.latest(); o != nil && o.reading != nil && o.reading.result != "" {
+		if o := obj.source.latest(); o != nil && o.reading != nil && o.reading.result != "" {
 			fresh = append(fresh, o.reading.entities.Defined...)
 		}
 	}
-	around := r.facts.surroundings(cluster, fresh)
+	around, err := r.workspaces.surroundings(ctx, c, cluster, fresh)
+	if err != nil {
+		return err
+	}
 	var errs []error
-	for i, item := range items {
-		if cleared, err := unsplit.ClearFinalizers(ctx, c, kind, item.Value.ContentConfiguration); cleared {
-			errs = append(errs, err)
-		} else if outcomes[i] != nil {
-			errs = append(errs, write(ctx, c, item.Value, outcomes[i], around))
+	for i, obj := range objects {
+		cleared, err := unsplit.ClearFinalizers(ctx, c, kind, obj.ContentConfiguration)
+		if !cleared && outcomes[i] != nil {
+			err = write(ctx, c, obj, outcomes[i], around)
 		}
+		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
 }
@@ -61,7 +116,8 @@ func write(ctx context.Context, c client.Client, obj object, o *outcome, around 
 	case !equality.Semantic.DeepEqual(wanted, obj.Status):
 		next := obj.DeepCopy()
 		next.Status = wanted
-		if err = status.Patch(ctx, c, kind, obj.ContentConfiguration, next); tooLarge(err) {
+		err = status.Patch(ctx, c, kind, obj.ContentConfiguration, next)
+		if tooLarge(err) {
 			obj.source.reject(o)
 		}
 	case refresh && o.ready():

@@ -26,8 +26,7 @@ type failure struct {
 
 // source keeps an object's outcome from one reconcile to the next, and owns its poller.
 type source struct {
-	mu     sync.Mutex
-	closed bool
+	mu sync.Mutex
 	// generation is that of the spec that the outcome is for.
 	generation int64
 	// refresh is the refresh label's value that was last acted on, if any.
@@ -46,10 +45,11 @@ func (s *source) current(cc *ui.ContentConfiguration, f *fetcher) *outcome {
 	defer s.mu.Unlock()
 	value, labelled := cc.Labels[ui.RefreshLabel]
 	forced := labelled && (s.refresh == nil || *s.refresh != value)
-	if s.refresh = nil; labelled {
+	s.refresh = nil
+	if labelled {
 		s.refresh = &value
 	}
-	if s.closed || (s.generation == cc.Generation && !forced) {
+	if s.generation == cc.Generation && !forced {
 		return s.outcome
 	}
 	s.forget()
@@ -97,19 +97,11 @@ func (s *source) reject(o *outcome) {
 	}
 }
 
-// reset stops the poller until current is called again.
-func (s *source) reset() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.forget()
-}
-
-// close stops the poller for good.
+// close stops the poller.
 func (s *source) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.forget()
-	s.closed = true
 }
 
 func (s *source) forget() {

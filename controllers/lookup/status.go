@@ -8,8 +8,10 @@ import (
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
+	mcreconcile "sigs.k8s.io/multicluster-runtime/pkg/reconcile"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	"github.com/souk-project/souk/internal/core/audience"
@@ -21,36 +23,56 @@ import (
 
 // Add has a manager's leader write what a directory knows.
 func Add(mgr manager.Manager, d *directory.Directory) error {
-	controller := &fleet.Controller{Name: "lookup-status", Workers: 1, Reconcile: reconciler{d}.reconcile}
+	controller := &fleet.Controller{Name: "lookup-status", Workers: 1}
 	d.Subscribe(func(cluster logicalcluster.Name) { controller.Enqueue(cluster) })
-	return controller.Add(mgr, d.Configs.Members, d.Synced())
+	r := reconciler{d, d.Configs.Members.Manager(mgr)}
+	return controller.Complete(r.mgr, r, d.Synced())
 }
 
-type reconciler struct{ *directory.Directory }
+type reconciler struct {
+	*directory.Directory
+	mgr mcmanager.Manager
+}
 
-func (r reconciler) reconcile(ctx context.Context, cluster logicalcluster.Name, c client.Client) error {
-	now := r.Configs.In(cluster)
-	clusters := r.Clusters(now.Rules)
+func (r reconciler) Reconcile(ctx context.Context, req mcreconcile.Request) (reconcile.Result, error) {
+	cl, err := r.mgr.GetCluster(ctx, req.ClusterName)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	var (
+		c              = cl.GetClient()
+		clusterConfigs lookup.ClusterConfigList
+		clientConfigs  lookup.ClientConfigList
+	)
+	if err := errors.Join(c.List(ctx, &clusterConfigs), c.List(ctx, &clientConfigs)); err != nil {
+		return reconcile.Result{}, err
+	}
+	rules := r.Configs.Refresh()
+	clusters := r.Clusters(rules)
 	var errs []error
-	for _, config := range now.Clusters {
+	for i := range clusterConfigs.Items {
+		config := &clusterConfigs.Items[i]
 		next := config.DeepCopy()
-		verdict, entries := r.judgeCluster(config, now.Rules, clusters)
+		verdict, entries := r.clusterReady(config, rules, clusters)
 		next.Status.ObservedGeneration, next.Status.EntryCount = config.Generation, int32(entries) //nolint:gosec // No platform has that many.
-		if verdict.Set(&next.Status.Conditions, lookup.ConditionReady, config.Generation); !equality.Semantic.DeepEqual(next.Status, config.Status) {
+		verdict.Set(&next.Status.Conditions, lookup.ConditionReady, config.Generation)
+		if !equality.Semantic.DeepEqual(next.Status, config.Status) {
 			errs = append(errs, status.Patch(ctx, c, "ClusterConfig", config, next))
 		}
 	}
-	for _, config := range now.Clients {
+	for i := range clientConfigs.Items {
+		config := &clientConfigs.Items[i]
 		next := config.DeepCopy()
 		next.Status.ObservedGeneration = config.Generation
-		if r.judgeClient(config).Set(&next.Status.Conditions, lookup.ConditionReady, config.Generation); !equality.Semantic.DeepEqual(next.Status, config.Status) {
+		r.clientReady(config).Set(&next.Status.Conditions, lookup.ConditionReady, config.Generation)
+		if !equality.Semantic.DeepEqual(next.Status, config.Status) {
 			errs = append(errs, status.Patch(ctx, c, "ClientConfig", config, next))
 		}
 	}
-	return errors.Join(errs...)
+	return reconcile.Result{}, errors.Join(errs...)
 }
 
-func (r reconciler) judgeCluster(config *lookup.ClusterConfig, rules *audience.Rules, clusters []directory.Cluster) (_ status.Verdict, entries int) {
+func (r reconciler) clusterReady(config *lookup.ClusterConfig, rules *audience.Rules, clusters []directory.Cluster) (_ status.Verdict, entries int) {
 	i := slices.IndexFunc(clusters, func(c directory.Cluster) bool { return c.Name == config.Name })
 	switch why, isDuplicate := rules.Duplicates[config.Name]; {
 	case !r.Configs.Counts(config) || i < 0 && !isDuplicate:
@@ -67,7 +89,7 @@ func (r reconciler) judgeCluster(config *lookup.ClusterConfig, rules *audience.R
 	}
 }
 
-func (r reconciler) judgeClient(config *lookup.ClientConfig) status.Verdict {
+func (r reconciler) clientReady(config *lookup.ClientConfig) status.Verdict {
 	if !r.Configs.Counts(config) {
 		return feed.Ignored
 	} else if _, err := r.Password(config); err != nil {

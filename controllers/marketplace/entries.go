@@ -4,42 +4,75 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
+	mcreconcile "sigs.k8s.io/multicluster-runtime/pkg/reconcile"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/catalog"
+	"github.com/souk-project/souk/internal/kit/fleet"
 	"github.com/souk-project/souk/internal/kit/status"
 )
 
+// fingerprintKey holds a cached entry's fingerprint. It is no valid annotation key, so it cannot come from kcp.
+const fingerprintKey = "(fingerprint)"
+
+// trimEntry leaves only a fingerprint in the cache, since there are as many stored entries as entries times tenants.
+func trimEntry(entry *marketplace.MarketplaceEntry) {
+	if entry.Annotations[fingerprintKey] != "" {
+		return
+	}
+	fingerprint := catalog.Fingerprint(entry)
+	fleet.KeepAnnotations(entry)
+	entry.Annotations[fingerprintKey] = fingerprint
+	entry.Spec, entry.Status = marketplace.MarketplaceEntrySpec{}, marketplace.MarketplaceEntryStatus{}
+}
+
 // entryReconciler makes a workspace's stored entries equal to the catalog's.
 type entryReconciler struct {
+	mgr     mcmanager.Manager
 	catalog *catalog.Catalog
-	stored  *storedEntries
 	store   bool
 }
 
-func (r *entryReconciler) reconcile(ctx context.Context, cluster logicalcluster.Name, c client.Client) error {
+func (r *entryReconciler) Reconcile(ctx context.Context, req mcreconcile.Request) (reconcile.Result, error) {
+	cl, err := r.mgr.GetCluster(ctx, req.ClusterName)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
 	var wanted []catalog.Entry
 	if r.store {
 		// Under a ClaimError, the entries themselves name the claim.
-		var err error
-		wanted, err = r.catalog.Entries(cluster)
+		wanted, err = r.catalog.Entries(logicalcluster.Name(req.ClusterName))
 		if errors.Is(err, catalog.ErrNotMember) || errors.Is(err, catalog.ErrClaimPending) {
-			return nil
+			return reconcile.Result{}, nil
 		}
 	}
+	return reconcile.Result{}, store(ctx, cl.GetClient(), wanted)
+}
 
-	stored := r.stored.in(cluster)
+func store(ctx context.Context, c client.Client, wanted []catalog.Entry) error {
+	var list marketplace.MarketplaceEntryList
+	if err := c.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
+		return err
+	}
+	stored := make(map[string]metav1.ObjectMeta, len(list.Items))
+	for i := range list.Items {
+		stored[list.Items[i].Name] = list.Items[i].ObjectMeta
+	}
 	var outdated []catalog.Entry
-	unwanted := maps.Clone(stored)
+	unwanted := sets.KeySet(stored)
 	for _, entry := range wanted {
-		delete(unwanted, entry.Name)
-		if stored[entry.Name].fingerprint != entry.StoredFingerprint() {
+		unwanted.Delete(entry.Name)
+		if stored[entry.Name].Annotations[fingerprintKey] != entry.StoredFingerprint() {
 			outdated = append(outdated, entry)
 		}
 	}
@@ -56,7 +89,7 @@ func (r *entryReconciler) reconcile(ctx context.Context, cluster logicalcluster.
 	)
 	for _, entry := range outdated {
 		obj := entry.Stored().DeepCopy()
-		if err := write(ctx, c, obj, stored[entry.Name].resourceVersion); err == nil {
+		if err := write(ctx, c, obj, stored[entry.Name].ResourceVersion); err == nil {
 			last = obj
 		} else if status.UnlessStale(err) != nil {
 			errs = append(errs, fmt.Errorf("store entry %s: %w", entry.Name, err))
@@ -67,7 +100,7 @@ func (r *entryReconciler) reconcile(ctx context.Context, cluster logicalcluster.
 		}
 	}
 	if last != nil {
-		r.stored.await(ctx, cluster, last)
+		awaitCached(ctx, c, last)
 	}
 	return errors.Join(errs...)
 }
@@ -80,4 +113,14 @@ func write(ctx context.Context, c client.Client, obj *marketplace.MarketplaceEnt
 	obj.ResourceVersion = resourceVersion
 	status.Writes.WithLabelValues("MarketplaceEntry", "update").Inc()
 	return c.Update(ctx, obj)
+}
+
+// awaitCached keeps the next reconcile, which the first write's event has already asked for, from repeating the last writes.
+// Giving up costs only those repeats, which kcp refuses.
+func awaitCached(ctx context.Context, c client.Reader, written *marketplace.MarketplaceEntry) {
+	_ = wait.PollUntilContextTimeout(ctx, 2*time.Millisecond, time.Second, true, func(ctx context.Context) (bool, error) {
+		var cached marketplace.MarketplaceEntry
+		err := c.Get(ctx, client.ObjectKeyFromObject(written), &cached)
+		return cached.ResourceVersion == written.ResourceVersion, client.IgnoreNotFound(err)
+	})
 }

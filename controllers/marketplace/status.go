@@ -6,7 +6,9 @@ import (
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
+	mcreconcile "sigs.k8s.io/multicluster-runtime/pkg/reconcile"
 
 	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/kit/status"
@@ -14,11 +16,16 @@ import (
 
 // statusReconciler keeps the status of a workspace's Offerings and ProviderMetadata.
 type statusReconciler struct {
+	mgr     mcmanager.Manager
 	catalog *catalog.Catalog
 }
 
-func (r *statusReconciler) reconcile(ctx context.Context, cluster logicalcluster.Name, c client.Client) error {
-	report := r.catalog.Report(cluster)
+func (r *statusReconciler) Reconcile(ctx context.Context, req mcreconcile.Request) (reconcile.Result, error) {
+	cl, err := r.mgr.GetCluster(ctx, req.ClusterName)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	c, report := cl.GetClient(), r.catalog.Report(logicalcluster.Name(req.ClusterName))
 	var errs []error
 	for _, facts := range report.Offerings {
 		if wanted := offeringStatus(facts, report.Membership); !equality.Semantic.DeepEqual(wanted, facts.Offering.Status) {
@@ -34,5 +41,5 @@ func (r *statusReconciler) reconcile(ctx context.Context, cluster logicalcluster
 			errs = append(errs, status.Patch(ctx, c, "ProviderMetadata", facts.Metadata, next))
 		}
 	}
-	return errors.Join(errs...)
+	return reconcile.Result{}, errors.Join(errs...)
 }

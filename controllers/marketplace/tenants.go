@@ -7,11 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kcp-dev/logicalcluster/v3"
 	"github.com/kcp-dev/sdk/apis/core"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
+	mcreconcile "sigs.k8s.io/multicluster-runtime/pkg/reconcile"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	"github.com/souk-project/souk/internal/core/audience"
@@ -22,39 +23,46 @@ import (
 
 // tenantReconciler has each TenantConfig of a workspace show what it matches.
 type tenantReconciler struct {
+	mgr     mcmanager.Manager
 	catalog *catalog.Catalog
 	configs *feed.Configs
 }
 
-func (r *tenantReconciler) reconcile(ctx context.Context, cluster logicalcluster.Name, c client.Client) error {
-	now := r.configs.In(cluster)
-	if len(now.Tenants) == 0 {
-		return nil
+func (r *tenantReconciler) Reconcile(ctx context.Context, req mcreconcile.Request) (reconcile.Result, error) {
+	cl, err := r.mgr.GetCluster(ctx, req.ClusterName)
+	if err != nil {
+		return reconcile.Result{}, err
 	}
-	workspaces, all := r.workspaces(now.Rules)
+	var configs lookup.TenantConfigList
+	if err := cl.GetClient().List(ctx, &configs); err != nil || len(configs.Items) == 0 {
+		return reconcile.Result{}, err
+	}
+	rules, clients := r.configs.Refresh(), r.configs.Clients()
+	workspaces, all := r.workspaces(rules)
 	listings := r.catalog.Offered()
 	var providers []string
 	for _, listing := range r.catalog.All() {
 		providers = append(providers, listing.Provider().Name)
 	}
 	var errs []error
-	for _, config := range now.Tenants {
+	for i := range configs.Items {
+		config := &configs.Items[i]
 		next, verdict := config.DeepCopy(), feed.Ignored
 		next.Status = lookup.TenantConfigStatus{}
-		if t := now.Rules.Tenant(config.Name); t != nil && r.configs.Counts(config) {
-			next.Status = matchesOf(t, now.Rules.Clusters, workspaces[t], listings)
+		if t := rules.Tenant(config.Name); t != nil && r.configs.Counts(config) {
+			next.Status = matchesOf(t, rules.Clusters, workspaces[t], listings)
 			verdict = verdictOn(t, tenantFacts{
-				dropped: audience.DroppedFields(config), workspaces: all, providers: providers, used: r.isUsed(t, now.Clients),
-				remote: slices.ContainsFunc(now.Rules.All, func(c audience.Cluster) bool { return c.Credentials != nil && t.Reaches(c.Subject) }),
+				dropped: audience.DroppedFields(config), workspaces: all, providers: providers, used: isUsed(t, clients),
+				remote: slices.ContainsFunc(rules.All, func(c audience.Cluster) bool { return c.Credentials != nil && t.Reaches(c.Subject) }),
 			})
 		}
 		next.Status.ObservedGeneration, next.Status.Conditions = config.Generation, slices.Clone(config.Status.Conditions)
 		verdict.Set(&next.Status.Conditions, lookup.ConditionReady, config.Generation)
 		if !equality.Semantic.DeepEqual(next.Status, config.Status) {
-			errs = append(errs, status.Patch(ctx, c, "TenantConfig", config, next))
+			errs = append(errs, status.Patch(ctx, cl.GetClient(), "TenantConfig", config, next))
 		}
 	}
-	return errors.Join(errs...)
+	return reconcile.Result{}, errors.Join(errs...)
 }
 
 // workspaces returns the paths of each tenant's workspaces, and of all.
@@ -71,10 +79,8 @@ func (r *tenantReconciler) workspaces(rules *audience.Rules) (byTenant map[*audi
 }
 
 // isUsed reports whether a client of the lookup service may use a tenant.
-func (r *tenantReconciler) isUsed(t *audience.Tenant, clients []*lookup.ClientConfig) bool {
-	return slices.ContainsFunc(clients, func(c *lookup.ClientConfig) bool {
-		return r.configs.Counts(c) && audience.MatchesName(c.Spec.Tenants, t.Name)
-	})
+func isUsed(t *audience.Tenant, clients []*lookup.ClientConfig) bool {
+	return slices.ContainsFunc(clients, func(c *lookup.ClientConfig) bool { return audience.MatchesName(c.Spec.Tenants, t.Name) })
 }
 
 // tenantFacts tell whether a TenantConfig does what its author meant.

@@ -29,7 +29,7 @@ import (
 
 // admitter reads from kcp for each request, as a file may hold a module and then one that requires it.
 type admitter struct {
-	board    moduleclient.Board
+	store    moduleclient.Client
 	cluster  logicalcluster.Name
 	platform logicalcluster.Path
 }
@@ -81,7 +81,7 @@ func review[T any, P interface {
 	case elsewhere:
 		return admission.Allowed("").WithWarnings(wrongWorkspace(a.platform))
 	}
-	p, err := a.board.Read(ctx)
+	p, err := a.store.Read(ctx)
 	if err != nil {
 		return admission.Allowed("").WithWarnings(fmt.Sprintf("This could not be checked, so see its status: %v", err))
 	}

@@ -18,7 +18,7 @@ import (
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	"github.com/souk-project/souk/internal/core/module"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/follow"
 	"github.com/souk-project/souk/internal/kit/status"
 )
 
@@ -106,7 +106,7 @@ func applyConfigMap(ctx context.Context, c place, key client.ObjectKey, wanted *
 func (s *steps) watchConfigMaps(ctx context.Context, enqueue func(module string)) {
 	watch := func(config *rest.Config, namespace string) {
 		selector := labels.SelectorFromSet(labels.Set{modules.PlatformLabel: s.platform.Cluster.String()})
-		err := kcpapi.FollowLabelled(ctx, config, &corev1.ConfigMap{}, namespace, selector, func(configMap *corev1.ConfigMap, _ bool) {
+		err := follow.Kind(ctx, config, &corev1.ConfigMap{}, follow.Options{Namespace: namespace, Labels: selector}, func(configMap *corev1.ConfigMap, _ bool) {
 			if name := configMap.Labels[modules.ModuleLabel]; name != "" && applied(configMap) {
 				enqueue(name)
 			}

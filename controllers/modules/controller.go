@@ -1,7 +1,6 @@
 // Package modules switches and configures modules. It knows none by name.
 //
-// The judge checks every definition and all settings in one quick pass, and is
-// the only writer of their status. It gives each module's target to the workers,
+// The reconciler checks every definition and all settings quickly, and gives each module's target to the workers,
 // so a slow chart delays neither a verdict nor another module.
 package modules
 
@@ -79,8 +78,8 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options) error {
 	if err != nil {
 		return err
 	}
-	board := moduleclient.Board{Client: platform}
-	if err := webhook.Add(mgr, opts.WebhookAddress, webhookSecret, admitter{board, platform.Cluster, platform.Path}.handlers()); err != nil {
+	store := moduleclient.Client{Client: platform}
+	if err := webhook.Add(mgr, opts.WebhookAddress, webhookSecret, admitter{store, platform.Cluster, platform.Path}.handlers()); err != nil {
 		return err
 	}
 	endpoint, err := platform.RegisterWebhooks(ctx, modules.WebhookServer{URL: opts.WebhookURL, SecretName: webhookSecret})
@@ -91,7 +90,6 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options) error {
 	verdicts := &fleet.Controller{Name: "module-verdicts", Workers: 1}
 	steps := &steps{platform: platform, runtime: cluster, standIn: endpoint, kcpURL: opts.KCPURL}
 	workers := newWorkers(steps.run, opts.Resync, func() { verdicts.Enqueue(platform.Cluster) })
-	verdicts.Reconcile = (&judge{platform: platform, board: board, workers: workers}).reconcile
 	watch := func(kind client.Object) fleet.Kind {
 		return fleet.Watch(kind, fleet.DropLastApplied, func(cluster logicalcluster.Name, _ string, _ client.Object) { verdicts.Enqueue(cluster) })
 	}
@@ -100,8 +98,9 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options) error {
 		Kinds:    []fleet.Kind{watch(&modules.ModuleDefinition{}), watch(&modules.ModuleSettings{})},
 		OnMember: func(cluster logicalcluster.Name, _ *kcpapi.Binding) { verdicts.Enqueue(cluster) },
 	})
+	r := &reconciler{mgr: members.Manager(mgr), platform: platform, store: store, workers: workers}
 	return errors.Join(
-		mgr.Add(members), verdicts.Add(mgr, fleet.Group{members}, members.Synced()), workers.add(mgr, steps.watchConfigMaps, steps.watchBindings),
+		mgr.Add(members), verdicts.Complete(r.mgr, r), workers.add(mgr, steps.watchConfigMaps, steps.watchBindings),
 		mgr.AddReadyzCheck("modules", func(*http.Request) error { return members.Ready() }),
 	)
 }

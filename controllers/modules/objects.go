@@ -56,7 +56,8 @@ func (p place) deleteLabelled(ctx context.Context, kind schema.GroupVersionKind,
 func deleteOne(ctx context.Context, c client.Client, kind schema.GroupVersionKind, obj *metav1.PartialObjectMetadata, finalizers []string) error {
 	obj.SetGroupVersionKind(kind)
 	next := obj.DeepCopy()
-	if next.Finalizers = slices.DeleteFunc(next.Finalizers, func(name string) bool { return slices.Contains(finalizers, name) }); len(next.Finalizers) < len(obj.Finalizers) {
+	next.Finalizers = slices.DeleteFunc(next.Finalizers, func(name string) bool { return slices.Contains(finalizers, name) })
+	if len(next.Finalizers) < len(obj.Finalizers) {
 		if err := c.Patch(ctx, next, client.MergeFromWithOptions(obj, client.MergeFromWithOptimisticLock{})); err != nil {
 			return err
 		}

@@ -19,8 +19,8 @@ import (
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/helm"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
 // runtimeTimeout bounds each call, as Helm and discovery take no context.
@@ -120,12 +120,12 @@ func (r *runtimeCluster) remove(ctx context.Context, labels map[string]string, e
 // clear deletes what a module's workload has made.
 func (r *runtimeCluster) clear(ctx context.Context, labels map[string]string, cleanup modules.Cleanup) error {
 	for _, kind := range cleanup.RuntimeKinds {
-		err := kcpapi.Await(ctx, "the end of every "+kind.Kind+" on the runtime cluster", func(ctx context.Context) error {
+		err := await.Until(ctx, "the end of every "+kind.Kind+" on the runtime cluster", func(ctx context.Context) error {
 			found, err := r.deleteLabelled(ctx, schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind), labels, cleanup.Finalizers, func(client.Object) bool { return true })
 			if err == nil && found {
 				return errors.New("some are still being deleted")
 			}
-			return kcpapi.GiveUp(err)
+			return await.GiveUp(err)
 		})
 		if err != nil {
 			return err

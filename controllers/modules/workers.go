@@ -19,7 +19,7 @@ import (
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/core/module"
-	"github.com/souk-project/souk/internal/kit/fleet"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/status"
 )
 
@@ -80,9 +80,9 @@ type workers struct {
 	pass    pass
 	resync  time.Duration
 	changed func()
-	// aimed is closed by the first targets. Until then, a module without one may yet have a definition.
-	aimed     chan struct{}
-	markAimed func()
+	// hasTargets is closed by the first targets. Until then, a module without one may yet have a definition.
+	hasTargets chan struct{}
+	markAimed  func()
 
 	mu    sync.Mutex
 	jobs  map[string]*job
@@ -98,8 +98,8 @@ type job struct {
 }
 
 func newWorkers(pass pass, resync time.Duration, changed func()) *workers {
-	w := &workers{pass: pass, resync: resync, changed: changed, aimed: make(chan struct{}), jobs: map[string]*job{}}
-	w.markAimed = sync.OnceFunc(func() { close(w.aimed) })
+	w := &workers{pass: pass, resync: resync, changed: changed, hasTargets: make(chan struct{}), jobs: map[string]*job{}}
+	w.markAimed = sync.OnceFunc(func() { close(w.hasTargets) })
 	return w
 }
 
@@ -130,8 +130,8 @@ func (w *workers) add(mgr manager.Manager, watches ...func(ctx context.Context, 
 	}))
 }
 
-// aim sets the targets of all modules, and returns their outcomes. One is nil until the first pass in this process reports.
-func (w *workers) aim(targets map[string]target) map[string]*outcome {
+// setTargets sets the targets of all modules, and returns their outcomes. One is nil until the first pass in this process reports.
+func (w *workers) setTargets(targets map[string]target) map[string]*outcome {
 	defer w.markAimed()
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -158,7 +158,8 @@ func (w *workers) retarget(name string, t target) *job {
 		old.cancel()
 		next.outcome = &applying
 	}
-	if w.jobs[name] = next; w.queue != nil {
+	w.jobs[name] = next
+	if w.queue != nil {
 		w.queue.Forget(name)
 		w.queue.Add(name)
 	}
@@ -166,7 +167,7 @@ func (w *workers) retarget(name string, t target) *job {
 }
 
 func (w *workers) reconcile(parent context.Context, name string) (reconcile.Result, error) {
-	if !fleet.AwaitAll(parent, w.aimed) {
+	if !await.Closed(parent, w.hasTargets) {
 		return reconcile.Result{}, nil
 	}
 	ctx, cancel := context.WithCancel(parent)
@@ -204,7 +205,8 @@ func (w *workers) reconcile(parent context.Context, name string) (reconcile.Resu
 		}
 		return reconcile.Result{}, err
 	case known:
-		if j.failingSince = (time.Time{}); !j.target.Enabled {
+		j.failingSince = (time.Time{})
+		if !j.target.Enabled {
 			return reconcile.Result{RequeueAfter: min(w.resync, max(firstSweep, time.Since(j.target.since)))}, nil
 		}
 		return reconcile.Result{RequeueAfter: w.resync}, nil

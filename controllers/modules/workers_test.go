@@ -21,23 +21,23 @@ func TestANewTargetEndsTheOldPassAndDisregardsItsReport(t *testing.T) {
 			report(done)
 			return ctx.Err()
 		}, time.Minute, func() {})
-		aim := func(key string) *outcome { return w.aim(map[string]target{"a": {key: key}})["a"] }
+		setTargets := func(key string) *outcome { return w.setTargets(map[string]target{"a": {key: key}})["a"] }
 
 		passes := make(chan error)
 		go func() {
 			_, err := w.reconcile(t.Context(), "a")
 			passes <- err
 		}()
-		if got := aim("slow"); got != nil {
+		if got := setTargets("slow"); got != nil {
 			t.Fatalf("before any pass, the outcome is %v", got)
 		}
 		synctest.Wait()
-		aim("quick")
-		if err := <-passes; err != nil || *aim("quick") != applying {
-			t.Fatalf("the old pass gave %v, and left %v", err, aim("quick"))
+		setTargets("quick")
+		if err := <-passes; err != nil || *setTargets("quick") != applying {
+			t.Fatalf("the old pass gave %v, and left %v", err, setTargets("quick"))
 		}
-		if _, err := w.reconcile(t.Context(), "a"); err != nil || *aim("quick") != done {
-			t.Errorf("the new pass gave %v, and left %v", err, aim("quick"))
+		if _, err := w.reconcile(t.Context(), "a"); err != nil || *setTargets("quick") != done {
+			t.Errorf("the new pass gave %v, and left %v", err, setTargets("quick"))
 		}
 	})
 }
@@ -46,9 +46,9 @@ func TestOnlyAFailureThatLastsIsReported(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorkers(func(context.Context, string, target, func(outcome)) error { return errors.New("broken") }, time.Minute, func() {})
 		for _, wantReport := range []bool{false, true} {
-			w.aim(map[string]target{"a": {}})
+			w.setTargets(map[string]target{"a": {}})
 			_, err := w.reconcile(t.Context(), "a")
-			if got := w.aim(map[string]target{"a": {}})["a"]; err == nil || (got != nil) != wantReport {
+			if got := w.setTargets(map[string]target{"a": {}})["a"]; err == nil || (got != nil) != wantReport {
 				t.Errorf("got %v and %v", err, got)
 			}
 			<-time.After(2 * quietRetries)

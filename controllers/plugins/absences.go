@@ -27,7 +27,8 @@ func (a *absences) note(owners, present []logicalcluster.Name, now time.Time) {
 		if slices.Contains(present, owner) {
 			continue
 		}
-		if a.since[owner] = before[owner]; before[owner].IsZero() {
+		a.since[owner] = before[owner]
+		if before[owner].IsZero() {
 			a.since[owner] = now
 		}
 	}

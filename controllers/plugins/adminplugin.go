@@ -19,7 +19,7 @@ const pathRetry = time.Minute
 func (p *pass) syncAdminPlugin(ctx context.Context, old *plugins.AdminPlugin) error {
 	next, org := old.DeepCopy(), p.organizations.owning(old)
 	s, placed := &next.Status.PluginStatus, old.Status.Organization != "" && p.central != nil
-	at := p.centralSite(addressOf(old), org, types.NamespacedName{Namespace: s.Release.Namespace, Name: s.Release.Name})
+	at := p.centralTarget(addressOf(old), org, types.NamespacedName{Namespace: s.Release.Namespace, Name: s.Release.Name})
 	if isDeleted(old) {
 		if !placed || !isHeld(old) {
 			return p.save(ctx, old, old, false)
@@ -43,10 +43,10 @@ func (p *pass) syncAdminPlugin(ctx context.Context, old *plugins.AdminPlugin) er
 }
 
 // admit checks all that the webhook does, and what it cannot.
-func (p *pass) admit(obj *plugins.AdminPlugin, org organization) wish {
+func (p *pass) admit(obj *plugins.AdminPlugin, org organization) desired {
 	approved := p.approved[obj.Spec.Definition]
 	d, err := approved.usable(obj.Spec.Definition)
-	w := p.wishOf(obj, obj.Spec.OptionValues, d, err)
+	w := p.desiredOf(obj, obj.Spec.OptionValues, d, err)
 	switch {
 	case w.err != nil:
 	case isDeleted(approved) && obj.Status.Organization == "":
@@ -55,7 +55,11 @@ func (p *pass) admit(obj *plugins.AdminPlugin, org organization) wish {
 		p.queue.EnqueueAt(p.cluster, time.Now().Add(pathRetry))
 		w.err = problemf(plugins.ReasonNoOrganization, "this workspace is not known to be in an organization; it must be below %s, and each workspace above it must bind the marketplace", p.organizations.parent)
 	default:
-		if holder := p.store.claim(obj, org.cluster, approved.Spec.Singleton); holder != nil {
+		var holder *plugins.AdminPlugin
+		if approved.Spec.Singleton {
+			holder = p.singletons.claim(obj, org.cluster)
+		}
+		if holder != nil {
 			w.err = p.organizations.taken(holder)
 		} else if p.central == nil {
 			w.err = problemf(plugins.ReasonNoRuntimeCluster, "it is valid, but the platform has no runtime cluster to install it on; the operator must give plugin-controller-manager a --runtime-kubeconfig")
@@ -64,11 +68,11 @@ func (p *pass) admit(obj *plugins.AdminPlugin, org organization) wish {
 	return w
 }
 
-// centralSite is a release's place in an organization's namespace.
-func (r *reconciler) centralSite(of address, org organization, release types.NamespacedName) site {
-	return site{
-		workspace: of.cluster, release: release, shares: r.sharesOf(org.cluster, release.Namespace, release), glances: glancesOf(org.cluster, release.Namespace),
-		owner: map[string]string{modules.PlatformLabel: r.store.platform.String(), workspaceLabel: of.cluster.String(), nameLabel: of.name},
+// centralTarget is a release's place in an organization's namespace.
+func (r *reconciler) centralTarget(of address, org organization, release types.NamespacedName) target {
+	return target{
+		workspace: of.cluster, release: release, shares: r.sharesOf(org.cluster, release.Namespace, release), checkShares: checkSharesOf(org.cluster, release.Namespace),
+		owner: map[string]string{modules.PlatformLabel: r.platform.String(), workspaceLabel: of.cluster.String(), nameLabel: of.name},
 		open: func(ctx context.Context, job *sandbox.Job) (needed bool, err error) {
 			// The installer could not apply them, even if they exist.
 			job.Release.SkipCRDs = true
@@ -78,7 +82,7 @@ func (r *reconciler) centralSite(of address, org organization, release types.Nam
 	}
 }
 
-// ownerOf reads the labels of centralSite.
+// ownerOf reads the labels of centralTarget.
 func ownerOf(labels map[string]string) address {
 	return address{logicalcluster.Name(labels[workspaceLabel]), labels[nameLabel]}
 }

@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
 	"github.com/souk-project/souk/internal/kit/webhook"
 	"github.com/souk-project/souk/internal/plugins/plugin"
 )
@@ -25,22 +25,22 @@ import (
 // webhookSecret is named by the module's definition.
 const webhookSecret = "plugins-webhook-tls" //nolint:gosec // It is a name.
 
-// gate tells users at once what the controller would tell them later. It asks kcp
+// validator tells users at once what the controller would tell them later. It asks kcp
 // where it can, as the cache may lack an object that came earlier in the same file.
-type gate struct{ *reconciler }
+type validator struct{ *reconciler }
 
 func addWebhooks(mgr manager.Manager, address string, r *reconciler) error {
-	return webhook.Add(mgr, address, webhookSecret, map[string]http.Handler{"/validate": &admission.Webhook{Handler: gate{r}}})
+	return webhook.Add(mgr, address, webhookSecret, map[string]http.Handler{"/validate": &admission.Webhook{Handler: validator{r}}})
 }
 
-func (g gate) Handle(ctx context.Context, req admission.Request) admission.Response {
+func (v validator) Handle(ctx context.Context, req admission.Request) admission.Response {
 	text := req.Object.Raw
 	if req.Operation == admissionv1.Delete {
 		text = req.OldObject.Raw
 	} else if req.Operation == admissionv1.Update && sameSpec(req.OldObject.Raw, text) {
 		return admission.Allowed("")
 	}
-	obj, err := kcpapi.Scheme.New(plugins.GroupVersion.WithKind(req.Kind.Kind))
+	obj, err := plugin.Scheme.New(plugins.GroupVersion.WithKind(req.Kind.Kind))
 	if err == nil {
 		err = json.Unmarshal(text, obj)
 	}
@@ -49,15 +49,15 @@ func (g gate) Handle(ctx context.Context, req admission.Request) admission.Respo
 	}
 	switch obj := obj.(client.Object); req.Operation {
 	case admissionv1.Delete:
-		err = g.checkDeletion(ctx, obj)
+		err = v.checkDeletion(ctx, obj)
 	case admissionv1.Create:
-		err = g.check(ctx, obj, nil)
+		err = v.check(ctx, obj, nil)
 	default:
 		// kcp adds the cluster to a new object. In a replacement, it is whatever the client sent.
 		var stored storedObject
 		if err = json.Unmarshal(req.OldObject.Raw, &stored); err == nil {
 			obj.SetAnnotations(stored.Annotations)
-			err = g.check(ctx, obj, &stored)
+			err = v.check(ctx, obj, &stored)
 		}
 	}
 	if err != nil {
@@ -72,8 +72,8 @@ func sameSpec(a, b []byte) bool {
 }
 
 // read is for what need not be known for certain.
-func (g gate) read(cluster logicalcluster.Name, get func(client.Client) error) error {
-	c, err := g.members.Client(cluster)
+func (v validator) read(ctx context.Context, cluster logicalcluster.Name, get func(client.Reader) error) error {
+	c, err := v.live(ctx, cluster)
 	if err != nil {
 		return err
 	}
@@ -87,40 +87,40 @@ type storedObject struct {
 }
 
 // check gets nil as stored for a new object.
-func (g gate) check(ctx context.Context, obj client.Object, stored *storedObject) (err error) {
+func (v validator) check(ctx context.Context, obj client.Object, stored *storedObject) (err error) {
 	switch obj := obj.(type) {
 	case *plugins.AdminPluginDefinition:
-		if logicalcluster.From(obj) == g.store.platform {
+		if logicalcluster.From(obj) == v.platform {
 			return approve(obj).err
 		}
 		// Whoever writes a true copy does no harm, so the controller needs no exception.
-		if a := g.store.approvals()[obj.Name]; a == nil || a.digest != plugin.Digest(obj.Spec) {
+		if a := v.approvals.all()[obj.Name]; a == nil || a.digest != plugin.Digest(obj.Spec) {
 			return errors.New("only the platform's operator defines these, and this workspace has copies to read; for a chart of your own, write a PluginDefinition")
 		}
 	case *plugins.AdminPlugin:
-		return g.checkAdminPlugin(ctx, obj, stored)
+		return v.checkAdminPlugin(ctx, obj, stored)
 	case *plugins.PluginDefinition:
 		_, err = plugin.Compile(obj.Spec, false)
 	case *plugins.Plugin:
-		return g.checkTemplate(ctx, obj, obj.Spec.PluginTemplate, stored)
+		return v.checkTemplate(ctx, obj, obj.Spec.PluginTemplate, stored)
 	case *plugins.PluginPreset:
 		_, err = selectorOf(obj.Spec)
-		return errors.Join(err, g.checkTemplate(ctx, obj, obj.Spec.PluginTemplate, stored))
+		return errors.Join(err, v.checkTemplate(ctx, obj, obj.Spec.PluginTemplate, stored))
 	}
 	return err
 }
 
-func (g gate) checkAdminPlugin(ctx context.Context, obj *plugins.AdminPlugin, stored *storedObject) error {
+func (v validator) checkAdminPlugin(ctx context.Context, obj *plugins.AdminPlugin, stored *storedObject) error {
 	name, cluster := obj.Spec.Definition, logicalcluster.From(obj)
-	approved, live := g.store.approvals()[name], &plugins.AdminPluginDefinition{}
-	if err := g.read(g.store.platform, func(c client.Client) error { return c.Get(ctx, client.ObjectKey{Name: name}, live) }); err == nil {
+	approved, live := v.approvals.all()[name], &plugins.AdminPluginDefinition{}
+	if err := v.read(ctx, v.platform, func(c client.Reader) error { return c.Get(ctx, client.ObjectKey{Name: name}, live) }); err == nil {
 		approved = approve(live)
 	} else if approved == nil && client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("spec.definition: %s could not be read; try again", name)
 	}
 	d, err := approved.usable(name)
 	if err == nil {
-		err = g.checkValues(ctx, obj, d, obj.Spec.OptionValues, stored)
+		err = v.checkValues(ctx, obj, d, obj.Spec.OptionValues, stored)
 	}
 	switch {
 	case err != nil || stored != nil:
@@ -131,53 +131,53 @@ func (g gate) checkAdminPlugin(ctx context.Context, obj *plugins.AdminPlugin, st
 		return nil
 	}
 
-	others, org := g.store.instances(name), g.organizations.of(cluster).cluster
+	others, org := v.findAdminPlugins(byDefinition, name), v.organizations.of(cluster).cluster
 	var own plugins.AdminPluginList
-	if g.read(cluster, func(c client.Client) error { return c.List(ctx, &own) }) == nil {
+	if v.read(ctx, cluster, func(c client.Reader) error { return c.List(ctx, &own) }) == nil {
 		others = slices.DeleteFunc(others, func(other *plugins.AdminPlugin) bool { return logicalcluster.From(other) == cluster })
 		for i := range own.Items {
 			others = append(others, &own.Items[i])
 		}
 	}
 	for _, other := range others {
-		near := logicalcluster.From(other) == cluster || (!org.Empty() && g.organizations.owning(other).cluster == org)
+		near := logicalcluster.From(other) == cluster || (!org.Empty() && v.organizations.owning(other).cluster == org)
 		// One of the same name is for kcp to refuse.
 		if near && other.Spec.Definition == name && addressOf(other) != addressOf(obj) {
-			return g.organizations.taken(other)
+			return v.organizations.taken(other)
 		}
 	}
 	return nil
 }
 
 // checkTemplate lets a definition come later, as a folder is applied in the order of its files' names.
-func (g gate) checkTemplate(ctx context.Context, obj client.Object, spec plugins.PluginTemplate, stored *storedObject) error {
+func (v validator) checkTemplate(ctx context.Context, obj client.Object, spec plugins.PluginTemplate, stored *storedObject) error {
 	var live plugins.PluginDefinition
-	_ = g.read(logicalcluster.From(obj), func(c client.Client) error {
+	_ = v.read(ctx, logicalcluster.From(obj), func(c client.Reader) error {
 		return c.Get(ctx, client.ObjectKey{Namespace: obj.GetNamespace(), Name: spec.Definition}, &live)
 	})
 	d, err := plugin.Compile(live.Spec, false)
 	if err != nil {
 		return fmt.Errorf("spec.definition: the PluginDefinition %s is invalid: %w", spec.Definition, err)
 	}
-	return g.checkValues(ctx, obj, d, spec.OptionValues, stored)
+	return v.checkValues(ctx, obj, d, spec.OptionValues, stored)
 }
 
 // checkValues also checks what each newly named Secret holds, so that a bad one replaces no good one. A Secret may come later.
-func (g gate) checkValues(ctx context.Context, obj client.Object, d *plugin.Definition, given []plugins.OptionValue, stored *storedObject) error {
+func (v validator) checkValues(ctx context.Context, obj client.Object, d *plugin.Definition, given []plugins.OptionValue, stored *storedObject) error {
 	values, err := d.Resolve(given, obj.GetNamespace())
 	if err != nil {
 		return err
 	}
 	cluster := logicalcluster.From(obj)
 	for _, secret := range values.Secrets {
-		known := stored != nil && slices.ContainsFunc(stored.Spec.OptionValues, func(v plugins.OptionValue) bool {
-			return v.ValueFrom != nil && v.ValueFrom.Secret.Name == secret.Name && v.ValueFrom.Secret.Key == secret.Key
+		known := stored != nil && slices.ContainsFunc(stored.Spec.OptionValues, func(o plugins.OptionValue) bool {
+			return o.ValueFrom != nil && o.ValueFrom.Secret.Name == secret.Name && o.ValueFrom.Secret.Key == secret.Key
 		})
 		// Whether a reserved one matches a regex would tell its content.
-		if known || (obj.GetNamespace() != "" && g.store.snapshot(cluster).checkUnreserved("", secret.SecretKeyReference) != nil) {
+		if known || (obj.GetNamespace() != "" && v.isReserved(ctx, cluster, secret.SecretKeyReference)) {
 			continue
 		}
-		if data, unread := g.readSecret(ctx, cluster, secret.Field(), secret.SecretKeyReference); unread == nil {
+		if data, unread := v.readSecret(ctx, cluster, secret.Field(), secret.SecretKeyReference); unread == nil {
 			_, bad := secret.Text(data)
 			err = errors.Join(err, bad)
 		}
@@ -185,19 +185,29 @@ func (g gate) checkValues(ctx context.Context, obj client.Object, d *plugin.Defi
 	return err
 }
 
-func (g gate) checkDeletion(ctx context.Context, obj client.Object) error {
+// isReserved is also true if that cannot be told.
+func (v validator) isReserved(ctx context.Context, cluster logicalcluster.Name, ref plugins.SecretKeyReference) bool {
+	cl, err := v.mgr.GetCluster(ctx, multicluster.ClusterName(cluster))
+	if err != nil {
+		return true
+	}
+	w, err := readWorkspace(ctx, cl.GetClient())
+	return err != nil || w.checkUnreserved("", ref) != nil
+}
+
+func (v validator) checkDeletion(ctx context.Context, obj client.Object) error {
 	var users []string
 	switch cluster := logicalcluster.From(obj); d := obj.(type) {
 	case *plugins.AdminPluginDefinition:
-		if cluster == g.store.platform {
-			users = g.adminUsers(slices.DeleteFunc(g.store.instances(d.Name), func(p *plugins.AdminPlugin) bool { return isDeleted(p) }))
+		if cluster == v.platform {
+			users = v.adminUsers(slices.DeleteFunc(v.findAdminPlugins(byDefinition, d.Name), func(p *plugins.AdminPlugin) bool { return isDeleted(p) }))
 		}
 	case *plugins.PluginDefinition:
 		var (
 			instances plugins.PluginList
 			presets   plugins.PluginPresetList
 		)
-		_ = g.read(cluster, func(c client.Client) error {
+		_ = v.read(ctx, cluster, func(c client.Reader) error {
 			return errors.Join(c.List(ctx, &instances, client.InNamespace(d.Namespace)), c.List(ctx, &presets, client.InNamespace(d.Namespace)))
 		})
 		for _, user := range presets.Items {

@@ -11,6 +11,7 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,7 +26,7 @@ import (
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/kit/service"
 )
 
@@ -61,7 +62,11 @@ func newCentral(kubeconfig string, platform logicalcluster.Name, changed func())
 	}
 	c.config.Timeout = readTimeout
 	c.identity.Store(&identity{host: c.config.Host})
-	c.client, err = client.New(c.config, client.Options{Scheme: scheme.Scheme, Mapper: kcpapi.Mapper})
+	kinds := kcpclient.Core.With(
+		kcpclient.Group{Version: corev1.SchemeGroupVersion, Namespaced: []string{"ResourceQuota", "LimitRange"}},
+		kcpclient.Group{Version: networkingv1.SchemeGroupVersion, Namespaced: []string{"NetworkPolicy"}},
+	)
+	c.client, err = client.New(c.config, client.Options{Scheme: scheme.Scheme, Mapper: kinds.Mapper})
 	return c, err
 }
 
@@ -120,11 +125,13 @@ func (c *central) installer(ctx context.Context, namespace string, org organizat
 
 func (c *central) ensureNamespace(ctx context.Context, name string, org organization, create bool) (_ *corev1.Namespace, err error) {
 	var namespace corev1.Namespace
-	if err = c.client.Get(ctx, client.ObjectKey{Name: name}, &namespace); apierrors.IsNotFound(err) && create {
+	err = c.client.Get(ctx, client.ObjectKey{Name: name}, &namespace)
+	if apierrors.IsNotFound(err) && create {
 		namespace.ObjectMeta = metav1.ObjectMeta{Name: name, Annotations: map[string]string{plugins.OrganizationAnnotation: org.path.String()}, Labels: map[string]string{
 			modules.PlatformLabel: c.platform.String(), plugins.OrganizationLabel: org.cluster.String(), plugins.ConfinedLabel: "true", "pod-security.kubernetes.io/enforce": "baseline",
 		}}
-		if err = c.client.Create(ctx, &namespace); apierrors.IsAlreadyExists(err) {
+		err = c.client.Create(ctx, &namespace)
+		if apierrors.IsAlreadyExists(err) {
 			return c.ensureNamespace(ctx, name, org, false)
 		}
 	}

@@ -18,8 +18,8 @@ const (
 	probesPerOrganization = 32
 )
 
-// contact is a kubeconfig that has passed a probe. Jobs get no other, so a cluster that is down takes up no slot.
-type contact struct {
+// connection is a kubeconfig that has passed a probe. Jobs get no other, so a cluster that is down takes up no slot.
+type connection struct {
 	kubeconfig []byte
 	context    string
 	// input is the probe's.
@@ -61,20 +61,20 @@ func (p *pass) syncCluster(ctx context.Context, old *plugins.Cluster) error {
 }
 
 // reach returns nil until a probe has told.
-func (p *pass) reach(ctx context.Context, c *plugins.Cluster) *result[contact] {
+func (p *pass) reach(ctx context.Context, c *plugins.Cluster) *result[connection] {
 	version, err := p.secretVersion(kubeconfigField, secretOf(c))
 	if err != nil {
 		// What it last had may yet serve to uninstall.
 		p.probes.recall(p.cluster, probeKey(c))
-		return &result[contact]{err: err}
+		return &result[connection]{err: err}
 	}
 	settings := p.settings()
 	input := plugin.Digest(c.Spec, version, c.Annotations[plugins.RefreshAnnotation], settings.AllowedNetworks, p.central.known().uid)
 	r, cluster := p.reconciler, p.cluster
-	return p.probes.poll(ctx, cluster, work[contact]{
+	return p.probes.poll(ctx, cluster, work[connection]{
 		key: probeKey(c), input: input, interval: min(probeInterval, settings.DriftInterval),
 		shares: []share{{"probes " + p.organization.cluster.String(), probesPerOrganization}},
-		run: func(ctx context.Context, _ bool) (contact, error) {
+		run: func(ctx context.Context, _ bool) (connection, error) {
 			found, err := r.probe(ctx, cluster, c, settings.AllowedNetworks)
 			found.input = input
 			return found, err
@@ -82,21 +82,21 @@ func (p *pass) reach(ctx context.Context, c *plugins.Cluster) *result[contact] {
 	})
 }
 
-func (r *reconciler) probe(ctx context.Context, cluster logicalcluster.Name, c *plugins.Cluster, allowed guard.Networks) (contact, error) {
+func (r *reconciler) probe(ctx context.Context, cluster logicalcluster.Name, c *plugins.Cluster, allowed guard.Networks) (connection, error) {
 	data, err := r.readSecret(ctx, cluster, kubeconfigField, secretOf(c))
 	if err != nil {
-		return contact{}, err
+		return connection{}, err
 	}
 	config, err := kubeconfig.Parse(data, c.Spec.Kubeconfig.Context)
 	if err != nil {
-		return contact{}, problemf(plugins.ReasonSecretUnusable, "the kubeconfig in the Secret %s is refused: %v", secretOf(c).Name, err)
+		return connection{}, problemf(plugins.ReasonSecretUnusable, "the kubeconfig in the Secret %s is refused: %v", secretOf(c).Name, err)
 	}
 	allowed.Confine(config, probeTimeout)
 	id, err := identify(ctx, config)
 	if err != nil {
-		return contact{}, problemf(plugins.ReasonUnreachable, "the cluster cannot be used: %v", err)
+		return connection{}, problemf(plugins.ReasonUnreachable, "the cluster cannot be used: %v", err)
 	} else if id.is(r.central.known()) {
-		return contact{}, problemf(plugins.ReasonCentralCluster, "the kubeconfig leads to the platform's runtime cluster, which runs only AdminPlugins; name a cluster of your own")
+		return connection{}, problemf(plugins.ReasonCentralCluster, "the kubeconfig leads to the platform's runtime cluster, which runs only AdminPlugins; name a cluster of your own")
 	}
-	return contact{kubeconfig: data, context: c.Spec.Kubeconfig.Context, kubernetesVersion: id.version}, nil
+	return connection{kubeconfig: data, context: c.Spec.Kubeconfig.Context, kubernetesVersion: id.version}, nil
 }

@@ -16,16 +16,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
 // confinementName is that of the three objects.
 const confinementName = "souk"
-
-func init() {
-	kcpapi.MapNamespaced(corev1.SchemeGroupVersion, "ResourceQuota", "LimitRange")
-	kcpapi.MapNamespaced(networkingv1.SchemeGroupVersion, "NetworkPolicy")
-}
 
 // Confinement is what keeps an organization's namespace from disturbing the others.
 type Confinement struct {

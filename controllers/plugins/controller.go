@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -18,10 +17,12 @@ import (
 	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/core/feed"
 	"github.com/souk-project/souk/internal/core/paths"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/fleet"
 	"github.com/souk-project/souk/internal/kit/service"
 	"github.com/souk-project/souk/internal/kit/settings"
 	"github.com/souk-project/souk/internal/kit/webhook"
+	"github.com/souk-project/souk/internal/plugins/plugin"
 	"github.com/souk-project/souk/internal/plugins/sandbox"
 )
 
@@ -54,10 +55,10 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, runner *sandbo
 		return fmt.Errorf("--max-concurrent-jobs: must be at least 1, not %d", opts.Jobs)
 	}
 	r := &reconciler{settings: opts.Settings.Get, runner: runner, maxJobs: opts.Jobs, slots: newSlots()}
-	controller := &fleet.Controller{Name: "plugins", Workers: opts.Workers, Reconcile: r.reconcile}
+	controller := &fleet.Controller{Name: "plugins", Workers: opts.Workers}
 	everyone := func() { controller.EnqueueAll(r.members.Members) }
 	r.queue = controller
-	r.jobs, r.probes = newTasks[finding](r.slots, controller), newTasks[contact](r.slots, controller)
+	r.jobs, r.probes = newTasks[releaseState](r.slots, controller), newTasks[connection](r.slots, controller)
 
 	platform, err := service.ReadPlatform(ctx, mgr.GetConfig())
 	if err != nil {
@@ -82,22 +83,25 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, runner *sandbo
 		return err
 	}
 	sweeper := newSweeper(r)
-	r.store = newStore(platform, listeners{workspace: controller.Enqueue, everyone: everyone, pages: pages.poke, release: sweeper.poke})
-	pages.store = r.store
+	pages.reconciler, r.platform = r, platform
+	r.singletons = singletons{find: r.findAdminPlugins, reserved: map[slot]*plugins.AdminPlugin{}}
 	members := fleet.New(fleet.Source{Config: mgr.GetConfig(), Slice: opts.Slice}, fleet.Options{
-		Version: tenants.Version, Kinds: r.store.kinds(), OnMember: r.setMember, UntilUnbound: true,
+		Version: tenants.Version, Scheme: plugin.Scheme, OnMember: r.setMember, UntilUnbound: true,
+		Kinds: r.kinds(&listeners{everyone: everyone, pages: pages.poke, release: sweeper.poke}),
 		// Without the platform's definitions, every copy would be deleted.
 		Anchor: platform,
 	})
-	r.members = fleet.Group{members}
-	tenants.Catalog.Subscribe(func(change catalog.Change) {
-		controller.Enqueue(slices.DeleteFunc(slices.Clone(change.Tenants), r.store.hasNoAdminPlugin)...)
-	})
+	r.members, r.mgr = members, members.Manager(mgr)
+	if err := indexAdminPlugins(ctx, r.mgr.GetFieldIndexer()); err != nil {
+		return err
+	}
+	// An AdminPlugin's organization depends on its workspace's path.
+	tenants.Catalog.Subscribe(func(change catalog.Change) { controller.Enqueue(change.Tenants...) })
 
 	synced := []<-chan struct{}{tenants.Synced(), members.Synced(), r.central.asked()}
 	onceSynced := func(run func(context.Context)) error {
 		return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-			if fleet.AwaitAll(ctx, synced...) {
+			if await.Closed(ctx, synced...) {
 				run(ctx)
 			}
 			return nil
@@ -108,6 +112,6 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, runner *sandbo
 		mgr.Add(members), mgr.Add(service.InEveryReplica(r.central.follow)), onceSynced(pages.run), onceSynced(sweeper.run),
 		mgr.AddReadyzCheck("plugins", func(*http.Request) error { return members.Ready() }),
 		addWebhooks(mgr, opts.WebhookAddress, r),
-		controller.Add(mgr, r.members, synced...),
+		controller.Complete(r.mgr, r, synced...),
 	)
 }

@@ -13,12 +13,12 @@ import (
 )
 
 func (p *pass) syncAdminDefinitions(ctx context.Context) error {
-	if p.cluster != p.store.platform {
+	if p.cluster != p.platform {
 		return p.syncCopies(ctx)
 	}
 	return each(ctx, p.approved, func(ctx context.Context, a *approval) error {
-		next, instances := a.DeepCopy(), p.store.instances(a.Name)
-		judge(&next.Status, a, a.err, func() []string { return p.adminUsers(instances) })
+		next, instances := a.DeepCopy(), p.findAdminPlugins(byDefinition, a.Name)
+		setDefinitionStatus(&next.Status, a, a.err, func() []string { return p.adminUsers(instances) })
 		return p.save(ctx, a.AdminPluginDefinition, next, len(instances) > 0)
 	})
 }
@@ -71,7 +71,7 @@ func (p *pass) syncDefinition(ctx context.Context, d *plugins.PluginDefinition) 
 		users = appendUser(users, d, user, user.Spec.PluginTemplate)
 	}
 	next := d.DeepCopy()
-	judge(&next.Status, d, err, func() []string { return users })
+	setDefinitionStatus(&next.Status, d, err, func() []string { return users })
 	return p.save(ctx, d, next, len(users) > 0)
 }
 
@@ -83,8 +83,8 @@ func appendUser(users []string, d *plugins.PluginDefinition, obj client.Object, 
 	return users
 }
 
-// judge sets the status of a definition of either kind.
-func judge(s *plugins.Status, d client.Object, invalid error, users func() []string) {
+// setDefinitionStatus sets the status of a definition of either kind.
+func setDefinitionStatus(s *plugins.Status, d client.Object, invalid error, users func() []string) {
 	switch {
 	case isDeleted(d) && len(users()) > 0:
 		report(s, d.GetGeneration(), inUse(users()))

@@ -25,7 +25,7 @@ func blocked(obj client.Object, s *plugins.PluginStatus, err error) {
 	s.InputDigest = ""
 }
 
-func describe(obj client.Object, s *plugins.PluginStatus, w wish, done *result[finding], healthTimeout time.Duration) {
+func describe(obj client.Object, s *plugins.PluginStatus, w desired, done *result[releaseState], healthTimeout time.Duration) {
 	r, found := &s.Release, done.value
 	if found.Revision > 0 {
 		r.Revision, r.ChartVersion, s.Kept = int32(found.Revision), found.ChartVersion, nil //nolint:gosec // It is only shown.

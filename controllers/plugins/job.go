@@ -28,8 +28,8 @@ const (
 
 const (
 	jobsPerCluster = 2
-	// maxGlances is how many releases are compared with their snapshots at once.
-	maxGlances = 32
+	// maxChecks is how many releases are compared with their snapshots at once.
+	maxChecks = 32
 )
 
 var (
@@ -41,13 +41,13 @@ var (
 	})
 )
 
-// site is where a release goes.
-type site struct {
+// target is where a release goes.
+type target struct {
 	workspace logicalcluster.Name
 	release   types.NamespacedName
 	owner     map[string]string
-	// shares are those of its jobs, and glances those of its checks without one.
-	shares, glances []share
+	// shares are those of its jobs, and checkShares those of its checks without one.
+	shares, checkShares []share
 	// version changes with the credentials.
 	version string
 	// open adds those to a job. It returns false if there turns out to be nothing to do.
@@ -67,15 +67,15 @@ func (r *reconciler) sharesOf(organization logicalcluster.Name, cluster string, 
 	}
 }
 
-func glancesOf(organization logicalcluster.Name, cluster string) []share {
-	return []share{{"glances at " + cluster, jobsPerCluster}, {"glances of " + organization.String(), maxGlances / 4}, {"glances", maxGlances}}
+func checkSharesOf(organization logicalcluster.Name, cluster string) []share {
+	return []share{{"glances at " + cluster, jobsPerCluster}, {"glances of " + organization.String(), maxChecks / 4}, {"glances", maxChecks}}
 }
 
-func (s site) work(obj client.Object, settings Settings) work[finding] {
-	return work[finding]{
+func (s target) work(obj client.Object, settings Settings) work[releaseState] {
+	return work[releaseState]{
 		key:    kindOf(obj) + " " + keyOf(obj.GetNamespace(), obj.GetName()),
 		input:  plugin.Digest(s.version, settings.limits()),
-		shares: s.shares, glances: s.glances, interval: settings.DriftInterval,
+		shares: s.shares, checkShares: s.checkShares, interval: settings.DriftInterval,
 	}
 }
 
@@ -87,10 +87,11 @@ func sourceOf(chart plugins.HelmChart) helm.Source {
 }
 
 // ensure reads a wish's Secrets, which nothing keeps beyond the job.
-func (r *reconciler) ensure(ctx context.Context, at site, w wish, release helm.Release) (helm.Deployed, error) {
+func (r *reconciler) ensure(ctx context.Context, at target, w desired, release helm.Release) (helm.Deployed, error) {
 	job := sandbox.Job{Action: sandbox.Ensure, Release: release}
 	var err error
-	if job.Secrets, err = r.readValues(ctx, at.workspace, w.values); err == nil && w.repository != nil {
+	job.Secrets, err = r.readValues(ctx, at.workspace, w.values)
+	if err == nil && w.repository != nil {
 		job.Credentials, job.CA, err = r.readRepository(ctx, at.workspace, *w.repository)
 	}
 	if err != nil {
@@ -102,7 +103,7 @@ func (r *reconciler) ensure(ctx context.Context, at site, w wish, release helm.R
 }
 
 // holds compares a release with its snapshot, in this process.
-func holds(ctx context.Context, at site, snapshot *helm.Snapshot) bool {
+func holds(ctx context.Context, at target, snapshot *helm.Snapshot) bool {
 	started, job := time.Now(), sandbox.Job{Action: sandbox.Repair}
 	if needed, err := at.open(ctx, &job); !needed || err != nil {
 		return false
@@ -115,7 +116,7 @@ func holds(ctx context.Context, at site, snapshot *helm.Snapshot) bool {
 	return true
 }
 
-func (r *reconciler) runJob(ctx context.Context, at site, job sandbox.Job) (deployed helm.Deployed, err error) {
+func (r *reconciler) runJob(ctx context.Context, at target, job sandbox.Job) (deployed helm.Deployed, err error) {
 	started, outcome := time.Now(), "success"
 	job.Release.NamespacedName, job.Release.Labels, job.Release.HealthTimeout = at.release, at.owner, r.settings().HealthTimeout
 	needed, err := at.open(ctx, &job)

@@ -18,7 +18,7 @@ import (
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/kit/status"
 )
 
@@ -30,14 +30,10 @@ const (
 	pagesOrder = 1000
 )
 
-func init() {
-	kcpapi.Register(ui.AddToScheme, ui.GroupVersion, "ContentConfiguration")
-}
-
 // pages keeps a ContentConfiguration for each installed AdminPlugin that has a page. They are in the
 // module's own workspace, each for one consumer, so no tenant has to bind the UI's export or accept a claim.
 type pages struct {
-	store  *store
+	*reconciler
 	client client.Client
 	queue  workqueue.TypedDelayingInterface[struct{}]
 
@@ -47,7 +43,8 @@ type pages struct {
 }
 
 func newPages(config *rest.Config) (*pages, error) {
-	c, err := kcpapi.NewClient(config)
+	content := kcpclient.Group{Version: ui.GroupVersion, AddToScheme: ui.AddToScheme, ClusterScoped: []string{"ContentConfiguration"}}
+	c, err := kcpclient.Core.With(content).NewClient(config)
 	return &pages{client: c, queue: workqueue.NewTypedDelayingQueue[struct{}]()}, err
 }
 
@@ -55,7 +52,8 @@ func (p *pages) poke() { p.queue.Add(struct{}{}) }
 
 func (p *pages) run(ctx context.Context) {
 	context.AfterFunc(ctx, p.queue.ShutDown)
-	for p.poke(); ; {
+	p.poke()
+	for {
 		item, stopped := p.queue.Get()
 		if stopped {
 			return
@@ -64,7 +62,8 @@ func (p *pages) run(ctx context.Context) {
 		if err := p.sync(ctx, wanted); err != nil {
 			// Without the UI module, kcp does not know the kind.
 			noUI := apierrors.IsNotFound(err)
-			if p.listed = (time.Time{}); !noUI || len(wanted) > 0 {
+			p.listed = (time.Time{})
+			if !noUI || len(wanted) > 0 {
 				delay = pagesRetry
 			}
 			if !noUI && ctx.Err() == nil {
@@ -110,11 +109,11 @@ func (p *pages) sync(ctx context.Context, wanted map[string]*ui.ContentConfigura
 
 func (p *pages) wanted() map[string]*ui.ContentConfiguration {
 	all := map[string]*ui.ContentConfiguration{}
-	for name, a := range p.store.approvals() {
+	for name, a := range p.approvals.all() {
 		if a.Spec.UIApplication == nil || a.Spec.UIApplication.URL == "" {
 			continue
 		}
-		for _, instance := range p.store.instances(name) {
+		for _, instance := range p.findAdminPlugins(byDefinition, name) {
 			if instance.Status.Release.Revision > 0 && !isDeleted(instance) {
 				cc := p.pageOf(instance, a.AdminPluginDefinition)
 				all[cc.Name] = cc
@@ -128,7 +127,7 @@ func (p *pages) pageOf(instance *plugins.AdminPlugin, d *plugins.AdminPluginDefi
 	type object = map[string]any
 	cluster, app, release := logicalcluster.From(instance), d.Spec.UIApplication, instance.Status.Release
 	entity := ui.EntityOrganization
-	if instance.Status.Organization != cluster.String() || cluster == p.store.platform {
+	if instance.Status.Organization != cluster.String() || cluster == p.platform {
 		entity += "." + ui.EntityAccount
 	}
 	label := cmp.Or(d.Spec.DisplayName, d.Name)

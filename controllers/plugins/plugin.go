@@ -26,7 +26,7 @@ func (p *pass) syncPlugin(ctx context.Context, old *plugins.Plugin) error {
 	}
 
 	d, err := p.definitionOf(old.Namespace, old.Spec.PluginTemplate)
-	w := p.wishOf(old, old.Spec.OptionValues, d, err)
+	w := p.desiredOf(old, old.Spec.OptionValues, d, err)
 	w.exemptions = old.Spec.IgnoreDrift
 	// Its preset is about to change it, and may have dropped a Secret that it still names.
 	if preset := p.presetOf(old); w.err != nil && preset != nil && preset.Status.ObservedGeneration != preset.Generation && !isDeleted(preset) {
@@ -55,7 +55,7 @@ func unusable(cluster *plugins.Cluster, err error) error {
 }
 
 // retire reports whether a deleted Plugin may go.
-func (p *pass) retire(ctx context.Context, obj *plugins.Plugin, s *plugins.PluginStatus, cluster *plugins.Cluster, found *result[contact]) bool {
+func (p *pass) retire(ctx context.Context, obj *plugins.Plugin, s *plugins.PluginStatus, cluster *plugins.Cluster, found *result[connection]) bool {
 	if preset := p.presetOf(obj); cluster == nil || orphans(cluster) || orphans(obj) || (preset != nil && orphans(preset)) {
 		return true
 	}
@@ -79,10 +79,10 @@ func (p *pass) retire(ctx context.Context, obj *plugins.Plugin, s *plugins.Plugi
 	return done != nil && done.err == nil
 }
 
-func (p *pass) remoteSite(obj *plugins.Plugin, cluster *plugins.Cluster, via contact) site {
+func (p *pass) remoteSite(obj *plugins.Plugin, cluster *plugins.Cluster, via connection) target {
 	r, tenant, release := p.reconciler, p.cluster, types.NamespacedName{Namespace: obj.Spec.ReleaseNamespace, Name: obj.Name}
-	return site{
-		workspace: tenant, release: release, version: via.input, shares: r.sharesOf(p.organization.cluster, probeKey(cluster), release), glances: glancesOf(p.organization.cluster, probeKey(cluster)),
+	return target{
+		workspace: tenant, release: release, version: via.input, shares: r.sharesOf(p.organization.cluster, probeKey(cluster), release), checkShares: checkSharesOf(p.organization.cluster, probeKey(cluster)),
 		owner: map[string]string{workspaceLabel: tenant.String(), namespaceLabel: obj.Namespace, nameLabel: obj.Name},
 		open: func(_ context.Context, job *sandbox.Job) (bool, error) {
 			job.Kubeconfig, job.Context, job.Tenant, job.Networks = via.kubeconfig, via.context, tenant.String(), r.settings().AllowedNetworks

@@ -89,7 +89,8 @@ func (p *pass) keepPlugins(ctx context.Context, preset *plugins.PluginPreset, s 
 		why := "Invalid"
 		if invalid == nil {
 			var failed error
-			if why, failed = p.keepPlugin(ctx, preset, name, cluster); apierrors.IsForbidden(failed) || apierrors.IsInvalid(failed) {
+			why, failed = p.keepPlugin(ctx, preset, name, cluster)
+			if apierrors.IsForbidden(failed) || apierrors.IsInvalid(failed) {
 				why = failed.Error()
 			}
 			err = errors.Join(err, failed)

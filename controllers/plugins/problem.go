@@ -41,7 +41,8 @@ func declare(s *plugins.Status, generation int64, verdict status.Verdict) {
 }
 
 func listed(names []string) string {
-	if names = slices.Sorted(slices.Values(names)); len(names) > maxListed {
+	names = slices.Sorted(slices.Values(names))
+	if len(names) > maxListed {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxListed], ", "), len(names)-maxListed)
 	}
 	return strings.Join(names, ", ")

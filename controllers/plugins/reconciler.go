@@ -9,6 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
+	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
+	mcreconcile "sigs.k8s.io/multicluster-runtime/pkg/reconcile"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	"github.com/souk-project/souk/internal/kit/fleet"
@@ -19,8 +23,11 @@ import (
 )
 
 type reconciler struct {
-	store         *store
-	members       fleet.Group
+	mgr           mcmanager.Manager
+	members       *fleet.Fleet
+	platform      logicalcluster.Name
+	approvals     approvals
+	singletons    singletons
 	organizations organizations
 	settings      func() Settings
 	queue         scheduler
@@ -30,29 +37,44 @@ type reconciler struct {
 	runner  *sandbox.Runner
 	maxJobs int
 	slots   *slots
-	jobs    *tasks[finding]
-	probes  *tasks[contact]
+	jobs    *tasks[releaseState]
+	probes  *tasks[connection]
 }
 
 // pass is one reconcile of a workspace.
 type pass struct {
 	*reconciler
 	workspace
+	cluster logicalcluster.Name
+	// unbinding says that kcp is deleting all of the workspace's objects.
+	unbinding    bool
+	approved     map[string]*approval
 	client       client.Client
 	organization organization
 	// compiled and reached are what the pass has found of PluginDefinitions and Clusters.
 	compiled map[string]result[*plugin.Definition]
-	reached  map[string]*result[contact]
+	reached  map[string]*result[connection]
 }
 
-func (r *reconciler) reconcile(ctx context.Context, cluster logicalcluster.Name, c client.Client) error {
+func (r *reconciler) Reconcile(ctx context.Context, req mcreconcile.Request) (reconcile.Result, error) {
+	cl, err := r.mgr.GetCluster(ctx, req.ClusterName)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	objects, err := readWorkspace(ctx, cl.GetClient())
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	cluster := logicalcluster.Name(req.ClusterName)
+	membership := r.members.Membership(cluster)
 	p := &pass{
-		reconciler: r, workspace: r.store.snapshot(cluster), client: c, organization: r.organizations.of(cluster),
-		compiled: map[string]result[*plugin.Definition]{}, reached: map[string]*result[contact]{},
+		reconciler: r, workspace: objects, cluster: cluster, unbinding: membership == nil || membership.Deleting,
+		approved: r.approvals.all(), client: cl.GetClient(), organization: r.organizations.of(cluster),
+		compiled: map[string]result[*plugin.Definition]{}, reached: map[string]*result[connection]{},
 	}
 	defer r.prune(cluster)
 	// Each kind comes after those that it refers to.
-	return errors.Join(
+	return reconcile.Result{}, errors.Join(
 		p.syncAdminDefinitions(ctx), each(ctx, p.adminPlugins, p.syncAdminPlugin),
 		each(ctx, p.definitions, p.syncDefinition), each(ctx, p.clusters, p.syncCluster),
 		each(ctx, p.plugins, p.syncPlugin), each(ctx, p.presets, p.syncPreset),
@@ -73,10 +95,19 @@ func (r *reconciler) prune(cluster logicalcluster.Name) {
 }
 
 func (r *reconciler) setMember(cluster logicalcluster.Name, membership *kcpapi.Binding) {
-	if r.store.setMember(cluster, membership); membership == nil {
+	if membership == nil {
 		r.prune(cluster)
 	}
 	r.queue.Enqueue(cluster)
+}
+
+// live returns a reader that asks kcp about a workspace.
+func (r *reconciler) live(ctx context.Context, cluster logicalcluster.Name) (client.Reader, error) {
+	cl, err := r.mgr.GetCluster(ctx, multicluster.ClusterName(cluster))
+	if err != nil {
+		return nil, err
+	}
+	return cl.GetAPIReader(), nil
 }
 
 func kindOf(obj client.Object) string { return reflect.TypeOf(obj).Elem().Name() }
@@ -90,7 +121,8 @@ func isHeld(obj client.Object) bool { return controllerutil.ContainsFinalizer(ob
 func (p *pass) save(ctx context.Context, old, next client.Object, hold bool) error {
 	if hold != isHeld(old) && (!hold || !isDeleted(old)) {
 		held := old.DeepCopyObject().(client.Object)
-		if controllerutil.RemoveFinalizer(held, plugins.Finalizer); hold {
+		controllerutil.RemoveFinalizer(held, plugins.Finalizer)
+		if hold {
 			controllerutil.AddFinalizer(held, plugins.Finalizer)
 		}
 		return status.PatchMetadata(ctx, p.client, kindOf(old), old, held)

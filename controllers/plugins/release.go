@@ -16,8 +16,8 @@ import (
 	"github.com/souk-project/souk/internal/plugins/sandbox"
 )
 
-// finding is what the last job has found of a release.
-type finding struct {
+// releaseState is what the last job has found of a release.
+type releaseState struct {
 	helm.Deployed
 	// content stands for all that the job was asked to bring about.
 	content string
@@ -25,7 +25,7 @@ type finding struct {
 }
 
 // pace has workloads that are not healthy looked at often at first, and less so the longer nothing changes.
-func (f finding) pace(now time.Time) time.Duration {
+func (f releaseState) pace(now time.Time) time.Duration {
 	if f.Health.Trouble == "" || (f.Snapshot == nil && now.After(f.Health.Deadline)) {
 		return math.MaxInt64
 	}
@@ -41,9 +41,10 @@ func (f finding) pace(now time.Time) time.Duration {
 }
 
 // converge brings the release of an instance that has its finalizer to a wish, and reports on it.
-func (p *pass) converge(ctx context.Context, obj client.Object, s *plugins.PluginStatus, at site, w wish) {
+func (p *pass) converge(ctx context.Context, obj client.Object, s *plugins.PluginStatus, at target, w desired) {
 	if w.err != nil {
-		if blocked(obj, s, w.err); s.Release.Revision > 0 {
+		blocked(obj, s, w.err)
+		if s.Release.Revision > 0 {
 			job := p.workOn(obj, s, at, w)
 			job.input, job.unhurried = plugin.Digest(sandbox.Repair, w.exemptions, job.input), true
 			p.jobs.poll(ctx, p.cluster, job)
@@ -63,7 +64,7 @@ func (p *pass) converge(ctx context.Context, obj client.Object, s *plugins.Plugi
 }
 
 // workOn only repairs the release for a wish that has an error.
-func (p *pass) workOn(obj client.Object, s *plugins.PluginStatus, at site, w wish) work[finding] {
+func (p *pass) workOn(obj client.Object, s *plugins.PluginStatus, at target, w desired) work[releaseState] {
 	r, settings, release := p.reconciler, p.settings(), helm.Release{}
 	for _, o := range s.Kept {
 		release.Kept = append(release.Kept, helm.Object(o))
@@ -73,8 +74,9 @@ func (p *pass) workOn(obj client.Object, s *plugins.PluginStatus, at site, w wis
 	}
 	content := func() string { return plugin.Digest(obj.GetUID(), w.content, w.exemptions, settings.HealthTimeout) }
 	job := at.work(obj, settings)
-	job.run = func(ctx context.Context, first bool) (f finding, err error) {
-		if release.Urgent = first; w.err != nil {
+	job.run = func(ctx context.Context, first bool) (f releaseState, err error) {
+		release.Urgent = first
+		if w.err != nil {
 			f.Deployed, err = r.runJob(ctx, at, sandbox.Job{Action: sandbox.Repair, Release: release})
 		} else {
 			f.Deployed, err = r.ensure(ctx, at, w, release)
@@ -82,20 +84,20 @@ func (p *pass) workOn(obj client.Object, s *plugins.PluginStatus, at site, w wis
 		f.content, f.at = content(), time.Now()
 		return f, err
 	}
-	job.holds = func(ctx context.Context, last finding) bool {
+	job.holds = func(ctx context.Context, last releaseState) bool {
 		return last.Snapshot != nil && last.content == content() && holds(ctx, at, last.Snapshot)
 	}
-	job.pace = finding.pace
+	job.pace = releaseState.pace
 	return job
 }
 
 // uninstall returns the result for an instance that is being deleted, once there is one, and reports a wait or a failure.
-func (p *pass) uninstall(ctx context.Context, obj client.Object, s *plugins.PluginStatus, at site, advice string) *result[finding] {
+func (p *pass) uninstall(ctx context.Context, obj client.Object, s *plugins.PluginStatus, at target, advice string) *result[releaseState] {
 	job := at.work(obj, p.settings())
 	job.input = plugin.Digest(sandbox.Uninstall, obj.GetUID(), obj.GetAnnotations()[plugins.RefreshAnnotation], job.input)
-	job.run = func(ctx context.Context, _ bool) (finding, error) {
+	job.run = func(ctx context.Context, _ bool) (releaseState, error) {
 		_, err := p.runJob(ctx, at, sandbox.Job{Action: sandbox.Uninstall})
-		return finding{}, err
+		return releaseState{}, err
 	}
 	done := p.jobs.poll(ctx, p.cluster, job)
 	if done == nil {

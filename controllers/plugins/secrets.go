@@ -17,7 +17,7 @@ import (
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	"github.com/souk-project/souk/internal/kit/helm"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/plugins/plugin"
 )
 
@@ -67,11 +67,11 @@ func (r *reconciler) readData(ctx context.Context, cluster logicalcluster.Name, 
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	var secret corev1.Secret
-	c, err := r.members.Client(cluster)
+	c, err := r.live(ctx, cluster)
 	if err == nil {
 		err = c.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, &secret)
 	}
-	if err != nil && !kcpapi.IsAbsent(err) {
+	if err != nil && !kcpclient.IsAbsent(err) {
 		log.FromContext(ctx).Error(err, "Cannot read a Secret")
 		return nil, errors.New("kcp could not be asked for a Secret; this is tried again")
 	} else if !isReadable(&secret) {

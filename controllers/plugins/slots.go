@@ -55,7 +55,8 @@ func (s *slots) join(of share) *queue {
 func (s *slots) leave(of share, q *queue) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if q.users--; q.users == 0 {
+	q.users--
+	if q.users == 0 {
 		delete(s.queues, of.name)
 	}
 }

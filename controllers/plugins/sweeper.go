@@ -3,6 +3,7 @@ package plugins
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,10 +14,10 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/kit/fleet"
 	"github.com/souk-project/souk/internal/plugins/sandbox"
 )
 
@@ -68,7 +69,8 @@ func (s *sweeper) next(ctx context.Context) bool {
 		s.namespaces.AddRateLimited(namespace)
 		return true
 	}
-	if s.namespaces.Forget(namespace); namespace == metav1.NamespaceAll {
+	s.namespaces.Forget(namespace)
+	if namespace == metav1.NamespaceAll {
 		s.namespaces.AddAfter(namespace, sweepInterval)
 	}
 	return true
@@ -77,7 +79,7 @@ func (s *sweeper) next(ctx context.Context) bool {
 func (s *sweeper) sweep(ctx context.Context, namespace string) error {
 	revisions := &metav1.PartialObjectMetadataList{}
 	revisions.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("SecretList"))
-	err := s.central.client.List(ctx, revisions, client.InNamespace(namespace), client.MatchingLabels{"owner": "helm", modules.PlatformLabel: s.store.platform.String()}, client.HasLabels{workspaceLabel})
+	err := s.central.client.List(ctx, revisions, client.InNamespace(namespace), client.MatchingLabels{"owner": "helm", modules.PlatformLabel: s.platform.String()}, client.HasLabels{workspaceLabel})
 	if err != nil {
 		return err
 	}
@@ -106,16 +108,16 @@ func (s *sweeper) sweep(ctx context.Context, namespace string) error {
 
 // isOwned is false for an AdminPlugin that only has the name of one that is gone, until it is let in itself.
 func (s *sweeper) isOwned(owner address, release string) bool {
-	p := s.store.adminPlugin(owner)
-	return p != nil && p.Status.Release.Name == release
+	return slices.ContainsFunc(s.findAdminPlugins(byAddress, owner.String()), func(p *plugins.AdminPlugin) bool { return p.Status.Release.Name == release })
 }
 
 // remove looks again once it has the release to itself.
 func (s *sweeper) remove(ctx context.Context, release types.NamespacedName, owner address) (err error) {
-	at := s.centralSite(owner, organization{}, release)
+	at := s.centralTarget(owner, organization{}, release)
 	stopped := s.slots.do(ctx, at.shares, func() {
 		var gone bool
-		if gone, err = s.isGone(ctx, owner, release.Name); gone {
+		gone, err = s.isGone(ctx, owner, release.Name)
+		if gone {
 			log.FromContext(ctx).Info("Uninstalling a release that has no AdminPlugin", "release", release.String(), "cluster", owner.cluster)
 			_, err = s.runJob(ctx, at, sandbox.Job{Action: sandbox.Uninstall})
 		}
@@ -124,8 +126,8 @@ func (s *sweeper) remove(ctx context.Context, release types.NamespacedName, owne
 }
 
 func (s *sweeper) isGone(ctx context.Context, owner address, release string) (bool, error) {
-	c, err := s.members.Client(owner.cluster)
-	if errors.Is(err, fleet.ErrNotMember) {
+	c, err := s.live(ctx, owner.cluster)
+	if errors.Is(err, multicluster.ErrClusterNotFound) {
 		return s.absences.isFinal(owner.cluster, time.Now()), nil
 	} else if err != nil {
 		return false, err

@@ -31,9 +31,9 @@ type work[T any] struct {
 	unhurried bool
 	// run is told whether this input is new.
 	run func(ctx context.Context, first bool) (T, error)
-	// holds, if set, is asked first whether the last good value is still true, which spares a run. It takes only the glances' slots.
-	holds   func(ctx context.Context, last T) bool
-	glances []share
+	// holds, if set, is asked first whether the last good value is still true, which spares a run. It takes only the slots of checkShares.
+	holds       func(ctx context.Context, last T) bool
+	checkShares []share
 	// pace, if set, may shorten the interval after a run that gave a value at a time.
 	pace func(value T, at time.Time) time.Duration
 }
@@ -105,7 +105,8 @@ func (ts *tasks[T]) poll(ctx context.Context, cluster logicalcluster.Name, w wor
 	if t.result != nil && t.result.err == nil && w.pace != nil {
 		w.interval = min(w.interval, w.pace(t.result.value, t.since))
 	}
-	switch t.asked = true; {
+	t.asked = true
+	switch {
 	case t.abandon != nil:
 	case time.Now().Before(t.due(w.interval)):
 		ts.queue.EnqueueAt(cluster, t.due(w.interval))
@@ -139,7 +140,7 @@ func (ts *tasks[T]) run(ctx, waiting context.Context, cluster logicalcluster.Nam
 	var abandoned error
 	held := false
 	if last != nil && w.holds != nil {
-		abandoned = ts.slots.do(waiting, w.glances, func() { held = w.holds(waiting, *last) })
+		abandoned = ts.slots.do(waiting, w.checkShares, func() { held = w.holds(waiting, *last) })
 	}
 	if held {
 		r.value = *last
@@ -153,11 +154,13 @@ func (ts *tasks[T]) run(ctx, waiting context.Context, cluster logicalcluster.Nam
 	// The input may have changed, and changed back.
 	superseded := abandoned != nil || waiting.Err() != nil
 	t.abandon()
-	if t.abandon = nil; superseded {
+	t.abandon = nil
+	if superseded {
 		return
 	}
 	t.result, t.since = &r, time.Now()
-	if t.failures++; r.err == nil {
+	t.failures++
+	if r.err == nil {
 		t.failures, t.lastGood = 0, &r.value
 	}
 }
@@ -188,7 +191,8 @@ func (ts *tasks[T]) prune(cluster logicalcluster.Name) {
 	defer ts.mu.Unlock()
 	for key, t := range ts.all[cluster] {
 		if !t.asked {
-			if delete(ts.all[cluster], key); t.abandon != nil {
+			delete(ts.all[cluster], key)
+			if t.abandon != nil {
 				t.abandon()
 			}
 		}

@@ -24,10 +24,11 @@ import (
 	"github.com/souk-project/souk/internal/core/feed"
 	"github.com/souk-project/souk/internal/kit/fleet"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/kit/service"
 	"github.com/souk-project/souk/internal/kit/settings"
 	"github.com/souk-project/souk/internal/kit/webhook"
-	"github.com/souk-project/souk/internal/platformmesh/unsplit"
+	"github.com/souk-project/souk/internal/terminal/protocol"
 )
 
 // Options configure the controller.
@@ -38,8 +39,6 @@ type Options struct {
 	WebhookAddress     string
 	Settings           settings.Live[Settings, *Settings]
 	Workers            int
-	// Unsplit counts only in place. Its slice is that of Platform Mesh's own terminals.
-	Unsplit unsplit.Options
 }
 
 // AddFlags binds the options to flags.
@@ -56,7 +55,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 
 // target returns kcp's URL and CA for agents.
 func (o *Options) target(own *rest.Config) (url string, ca []byte, err error) {
-	if url, _ = kcpapi.SplitHost(cmp.Or(o.KCPURL, own.Host)); !strings.HasPrefix(url, "https://") {
+	url, _ = kcpclient.SplitHost(cmp.Or(o.KCPURL, own.Host))
+	if !strings.HasPrefix(url, "https://") {
 		return "", nil, fmt.Errorf("--kcp-url: %q is not of the form https://HOST[:PORT]", url)
 	}
 	if file := cmp.Or(o.KCPCAFile, own.CAFile); file != "" {
@@ -68,35 +68,48 @@ func (o *Options) target(own *rest.Config) (url string, ca []byte, err error) {
 	return url, own.CAData, nil
 }
 
-// Add runs the controller and its webhooks in a manager whose config points at the UI workspace.
-func Add(ctx context.Context, mgr manager.Manager, opts *Options, newRuntime func(Host) (Runtime, error)) error {
-	r := &reconciler{settings: opts.Settings.Get, registry: newRegistry(func() Limits { return opts.Settings.Get().Limits })}
-	controller := &fleet.Controller{Name: "terminals", Workers: opts.Workers, Reconcile: r.reconcile}
-	err := opts.Settings.Add(ctx, mgr, func() { controller.EnqueueAll(r.registry.inUse) })
+// Add runs the controller and its webhooks in a manager.
+func Add(ctx context.Context, mgr manager.Manager, opts *Options, origin Origin, newRuntime func(Host) (Runtime, error)) error {
+	admissions := newAdmissions(func() Limits { return opts.Settings.Get().Limits })
+	controller := &fleet.Controller{Name: "terminals", Workers: opts.Workers}
+	sweeper := &sweeper{admissions: admissions, wake: make(chan struct{}, 1)}
+	tenants, err := feed.New(mgr, origin.Tenants)
 	if err != nil {
 		return err
 	}
-	if r.kcpURL, r.kcpCA, err = opts.target(mgr.GetConfig()); err != nil {
-		return err
+	tenants.Catalog.Subscribe(func(change catalog.Change) { controller.Enqueue(change.Tenants...) })
+	changed := func(cluster logicalcluster.Name, gone bool) {
+		controller.Enqueue(cluster)
+		if gone {
+			sweeper.poke()
+		}
 	}
-	open := openSplit
-	if r.inPlace = opts.Unsplit.InPlace; r.inPlace {
-		open = openInPlace
-	}
-	from, err := open(ctx, mgr, opts, r.registry)
-	if err != nil {
-		return err
-	}
-	tenants, err := feed.New(mgr, from.tenants)
-	if err != nil {
+	members := fleet.New(origin.Terminals, fleet.Options{
+		Version: tenants.Version, Scheme: protocol.Scheme,
+		Kinds: []fleet.Kind{fleet.WatchChanges(&terminal.Terminal{}, origin.trim, func(cluster logicalcluster.Name, old, current *terminal.Terminal) {
+			changed(cluster, admissions.observe(old, current))
+		})},
+		OnMember: func(cluster logicalcluster.Name, membership *kcpapi.Binding) {
+			admissions.setMember(cluster, membership != nil)
+			changed(cluster, membership == nil)
+		},
+	})
+	if err := opts.Settings.Add(ctx, mgr, func() { controller.EnqueueAll(members.Members) }); err != nil {
 		return err
 	}
 
-	labels := map[string]string{modules.ModuleLabel: moduleName, modules.PlatformLabel: from.platform.String()}
-	sweeper := &sweeper{registry: r.registry, wake: make(chan struct{}, 1)}
-	r.paths, r.requeue = tenants.Catalog, controller.EnqueueAt
-	r.runtime, err = newRuntime(Host{KCPURL: r.kcpURL, Labels: labels, InPlace: r.inPlace, Changed: func(name string) {
-		if cluster, wanted := r.registry.clusterOf(name); wanted {
+	r := &reconciler{mgr: members.Manager(mgr), admissions: admissions, paths: tenants.Catalog, settings: opts.Settings.Get, requeue: controller.EnqueueAt, origin: origin}
+	if r.kcpURL, r.kcpCA, err = opts.target(mgr.GetConfig()); err != nil {
+		return err
+	}
+	if !origin.InPlace() {
+		if err := addWebhooks(mgr, opts.WebhookAddress, admissions); err != nil {
+			return err
+		}
+	}
+	labels := map[string]string{modules.ModuleLabel: moduleName, modules.PlatformLabel: origin.Platform.String()}
+	r.runtime, err = newRuntime(Host{KCPURL: r.kcpURL, Labels: labels, InPlace: origin.InPlace(), Changed: func(name string) {
+		if cluster, wanted := admissions.clusterOf(name); wanted {
 			controller.Enqueue(cluster)
 		} else {
 			sweeper.poke()
@@ -105,34 +118,12 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, newRuntime fun
 	if err != nil {
 		return err
 	}
-	changed := func(cluster logicalcluster.Name, gone bool) {
-		if controller.Enqueue(cluster); gone {
-			sweeper.poke()
-		}
-	}
-	members := fleet.New(from.terminals, fleet.Options{
-		Version: tenants.Version,
-		Kinds: []fleet.Kind{fleet.Watch(&terminal.Terminal{}, from.trim, func(cluster logicalcluster.Name, name string, t *terminal.Terminal) {
-			changed(cluster, r.registry.set(cluster, name, t))
-		})},
-		OnMember: func(cluster logicalcluster.Name, membership *kcpapi.Binding) {
-			r.registry.setMember(cluster, membership != nil)
-			changed(cluster, membership == nil)
-		},
-	})
-	tenants.Catalog.Subscribe(func(change catalog.Change) {
-		for _, cluster := range change.Tenants {
-			if len(r.registry.in(cluster)) > 0 {
-				controller.Enqueue(cluster)
-			}
-		}
-	})
 
 	// A sweep on half of the Terminals would end the shells of the others.
 	sweeper.runtime, sweeper.synced = r.runtime, members.Synced()
 	return errors.Join(
 		mgr.Add(members), mgr.Add(sweeper),
 		mgr.AddReadyzCheck("terminals", func(*http.Request) error { return members.Ready() }),
-		controller.Add(mgr, fleet.Group{members}, tenants.Synced(), members.Synced()),
+		controller.Complete(r.mgr, r, tenants.Synced()),
 	)
 }

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
-	"github.com/souk-project/souk/internal/terminal/agent"
+	"github.com/souk-project/souk/internal/terminal/protocol"
 )
 
 // Runtime is a place where agents run. Its methods are called concurrently.
@@ -41,7 +41,7 @@ type Workload struct {
 	// Name is a DNS label, and unique across workspaces and time.
 	Name      string
 	SessionID string
-	Settings  agent.Settings
+	Settings  protocol.Settings
 	// AllowOnline lets it reach public addresses, where the runtime can hold it back at all.
 	AllowOnline bool
 }

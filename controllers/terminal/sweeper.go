@@ -6,7 +6,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/souk-project/souk/internal/kit/fleet"
+	"github.com/souk-project/souk/internal/kit/await"
 )
 
 const (
@@ -17,10 +17,10 @@ const (
 
 // sweeper removes workloads, when poked and regularly. It runs only in the leader.
 type sweeper struct {
-	runtime  Runtime
-	registry *registry
-	synced   <-chan struct{}
-	wake     chan struct{}
+	runtime    Runtime
+	admissions *admissions
+	synced     <-chan struct{}
+	wake       chan struct{}
 }
 
 func (s *sweeper) poke() {
@@ -32,14 +32,14 @@ func (s *sweeper) poke() {
 
 // Start sweeps until ctx ends.
 func (s *sweeper) Start(ctx context.Context) error {
-	fleet.AwaitAll(ctx, s.synced)
+	await.Closed(ctx, s.synced)
 	defer time.AfterFunc(settleTime, func() {
-		s.registry.settle()
+		s.admissions.settle()
 		s.poke()
 	}).Stop()
 	for ctx.Err() == nil {
 		delay := sweepInterval
-		if err := s.runtime.Sweep(ctx, s.registry.wanted); err != nil && ctx.Err() == nil {
+		if err := s.runtime.Sweep(ctx, s.admissions.wanted); err != nil && ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "Cannot remove all ended terminals yet")
 			delay = sweepRetry
 		}

@@ -19,10 +19,10 @@ import (
 const webhookSecret = "terminal-webhook-tls"
 
 // addWebhooks serves the two webhooks for the creation of a Terminal. The schema keeps its creator as it is from then on.
-func addWebhooks(mgr manager.Manager, address string, r *registry) error {
+func addWebhooks(mgr manager.Manager, address string, a *admissions) error {
 	return webhook.Add(mgr, address, webhookSecret, map[string]http.Handler{
 		"/mutate":   &admission.Webhook{Handler: admission.HandlerFunc(stamp)},
-		"/validate": &admission.Webhook{Handler: admission.HandlerFunc(r.validate)},
+		"/validate": &admission.Webhook{Handler: admission.HandlerFunc(a.validate)},
 	})
 }
 
@@ -31,7 +31,7 @@ func stamp(_ context.Context, req admission.Request) admission.Response {
 }
 
 // validate runs after every mutating webhook, so none can leave another creator behind.
-func (r *registry) validate(_ context.Context, req admission.Request) admission.Response {
+func (a *admissions) validate(_ context.Context, req admission.Request) admission.Response {
 	var t terminal.Terminal
 	if err := json.Unmarshal(req.Object.Raw, &t); err != nil {
 		return admission.Errored(http.StatusBadRequest, err)
@@ -39,7 +39,7 @@ func (r *registry) validate(_ context.Context, req admission.Request) admission.
 	if t.Spec.Creator != protocol.IdentityOf(req.UserInfo) {
 		return admission.Denied("spec.creator: another webhook has changed it")
 	}
-	if err := r.check(logicalcluster.From(&t), t.Name, t.Spec.Creator); err != nil {
+	if err := a.check(logicalcluster.From(&t), t.Name, t.Spec.Creator); err != nil {
 		return admission.Denied(err.Error())
 	}
 	return admission.Allowed("")

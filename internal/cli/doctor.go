@@ -59,11 +59,13 @@ It takes the credentials of kcp's admin, and changes nothing. It exits with 1 if
 
 		out, counts, subject := cmd.OutOrStdout(), map[doctor.Level]int{}, ""
 		doctor.Examine(cmd.Context(), config, opts, func(f doctor.Finding) {
-			if counts[f.Level]++; f.Subject != subject {
+			counts[f.Level]++
+			if f.Subject != subject {
 				subject = f.Subject
 				say(out, "%s", subject)
 			}
-			if say(out, "  %-7s  %s", f.Level, f.Text); f.Fix != "" {
+			say(out, "  %-7s  %s", f.Level, f.Text)
+			if f.Fix != "" {
 				say(out, "           Fix: %s.", f.Fix)
 			}
 		})

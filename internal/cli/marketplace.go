@@ -15,8 +15,8 @@ import (
 	"github.com/souk-project/souk/internal/core/tenant"
 )
 
-// market holds what all marketplace commands share.
-type market struct {
+// marketplaceCommands holds what all marketplace commands share.
+type marketplaceCommands struct {
 	kubeconfig kubeconfig
 	url        string
 }
@@ -32,14 +32,14 @@ NAME is an entry's name, or an export's if only one entry has it.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	m := &market{kubeconfig: addKubeconfigFlags(cmd)}
+	m := &marketplaceCommands{kubeconfig: addKubeconfigFlags(cmd)}
 	cmd.PersistentFlags().StringVar(&m.url, "marketplace-url", "",
 		"URL of the marketplace's virtual workspace. Defaults to $MARKETPLACE_URL, then /services/marketplace on kcp's host, then the entries stored in the workspace.")
 	cmd.AddCommand(m.newList(), m.newSearch(), m.newShow(), m.newInstall(), m.newUninstall(), m.newWhy())
 	return cmd
 }
 
-func (m *market) connect(ctx context.Context) (*tenant.Client, error) {
+func (m *marketplaceCommands) connect(ctx context.Context) (*tenant.Client, error) {
 	config, err := m.kubeconfig.load()
 	if err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func (m *market) connect(ctx context.Context) (*tenant.Client, error) {
 	return tenant.Connect(ctx, config, cmp.Or(m.url, os.Getenv("MARKETPLACE_URL")))
 }
 
-func (m *market) find(ctx context.Context, name string) (*tenant.Client, *marketplace.MarketplaceEntry, error) {
+func (m *marketplaceCommands) find(ctx context.Context, name string) (*tenant.Client, *marketplace.MarketplaceEntry, error) {
 	c, err := m.connect(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -68,7 +68,7 @@ func oneName(cmd *cobra.Command, args []string) error {
 }
 
 // completeNames offers the names of the entries that keep accepts, and of their exports.
-func (m *market) completeNames(keep func(*marketplace.MarketplaceEntry) bool) cobra.CompletionFunc {
+func (m *marketplaceCommands) completeNames(keep func(*marketplace.MarketplaceEntry) bool) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		if len(args) > 0 {
 			return nil, cobra.ShellCompDirectiveNoFileComp

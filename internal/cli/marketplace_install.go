@@ -37,7 +37,7 @@ func (c *change) agreed(cmd *cobra.Command, question string) (bool, error) {
 	return err == nil, err
 }
 
-func (m *market) newInstall() *cobra.Command {
+func (m *marketplaceCommands) newInstall() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "install NAME",
 		Short: "Bind an entry's API in this workspace",

@@ -21,14 +21,14 @@ const titleWidth = 40
 
 // listing is a run of list or search.
 type listing struct {
-	*market
+	*marketplaceCommands
 	output        output
 	selector      string
 	onlyInstalled bool
 	noHeaders     bool
 }
 
-func (m *market) newList() *cobra.Command {
+func (m *marketplaceCommands) newList() *cobra.Command {
 	return m.newListing(&cobra.Command{
 		Use:     "list",
 		Aliases: []string{"ls"},
@@ -37,7 +37,7 @@ func (m *market) newList() *cobra.Command {
 	})
 }
 
-func (m *market) newSearch() *cobra.Command {
+func (m *marketplaceCommands) newSearch() *cobra.Command {
 	return m.newListing(&cobra.Command{
 		Use:     "search WORD...",
 		Short:   "List the entries that have every word in their names, text, tags or kinds",
@@ -51,8 +51,8 @@ func (m *market) newSearch() *cobra.Command {
 	})
 }
 
-func (m *market) newListing(cmd *cobra.Command) *cobra.Command {
-	l := &listing{market: m, output: addOutputFlags(cmd, "wide")}
+func (m *marketplaceCommands) newListing(cmd *cobra.Command) *cobra.Command {
+	l := &listing{marketplaceCommands: m, output: addOutputFlags(cmd, "wide")}
 	cmd.RunE, cmd.ValidArgsFunction = l.run, cobra.NoFileCompletions
 	cmd.Flags().StringVarP(&l.selector, "selector", "l", "", "Label selector, such as "+marketplace.ProviderLabel+"=NAME.")
 	cmd.Flags().BoolVar(&l.onlyInstalled, "installed", false, "List only what is installed.")
@@ -141,7 +141,8 @@ func (l *listing) printTable(w io.Writer, entries []marketplace.MarketplaceEntry
 		width = wide
 	}
 	for i, row := range rows {
-		if rows[i] = row[:width]; anyOpen {
+		rows[i] = row[:width]
+		if anyOpen {
 			rows[i] = append(rows[i], row[wide])
 		}
 	}

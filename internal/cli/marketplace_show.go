@@ -15,7 +15,7 @@ import (
 	"github.com/souk-project/souk/internal/core/tenant"
 )
 
-func (m *market) newShow() *cobra.Command {
+func (m *marketplaceCommands) newShow() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "show NAME",
 		Short:             "Show an entry: its provider, its kinds, and the access that it has and asks for",

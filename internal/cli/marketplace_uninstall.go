@@ -13,7 +13,7 @@ import (
 	"github.com/souk-project/souk/internal/core/tenant"
 )
 
-func (m *market) newUninstall() *cobra.Command {
+func (m *marketplaceCommands) newUninstall() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "uninstall NAME",
 		Short: "Unbind an API, which deletes its objects in this workspace",

@@ -18,7 +18,7 @@ import (
 	"github.com/souk-project/souk/internal/core/feed"
 	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/core/tenant"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/platformmesh/unsplit"
 )
 
@@ -28,7 +28,7 @@ type whyOptions struct {
 	unsplit             unsplit.Options
 }
 
-func (m *market) newWhy() *cobra.Command {
+func (m *marketplaceCommands) newWhy() *cobra.Command {
 	var o whyOptions
 	cmd := &cobra.Command{
 		Use:   "why NAME",
@@ -47,7 +47,7 @@ It takes the credentials of kcp's admin, and must be able to reach the shards.`,
 		if err != nil {
 			return err
 		}
-		_, current := kcpapi.SplitHost(admin.Host)
+		_, current := kcpclient.SplitHost(admin.Host)
 		workspace := logicalcluster.NewPath(cmp.Or(o.workspace, current.String()))
 		if err := cmp.Or(install.CheckPath("--workspace", workspace), install.CheckPath("--platform-workspace", logicalcluster.NewPath(o.platform))); err != nil {
 			return err
@@ -58,8 +58,8 @@ It takes the credentials of kcp's admin, and must be able to reach the shards.`,
 		if err != nil {
 			return err
 		}
-		cluster, err := kcpapi.Route(ctx, admin, workspace)
-		if kcpapi.IsAbsent(err) {
+		cluster, err := kcpclient.Route(ctx, admin, workspace)
+		if kcpclient.IsAbsent(err) {
 			return fmt.Errorf("--workspace: there is no workspace %s", workspace)
 		} else if err != nil {
 			return err
@@ -89,10 +89,11 @@ func (o *whyOptions) readCatalog(ctx context.Context, admin *rest.Config) (*cata
 	config := feed.Whole(platform.Core.Config)
 	// An admin could confirm paths that the services cannot.
 	config.Platform, config.NoRouting = platform.Cluster, true
-	if config.Unsplit, err = o.unsplit.Open(admin); err != nil {
+	old, err := o.unsplit.Open(admin)
+	if err != nil {
 		return nil, err
 	}
-	f, err := feed.Open(config)
+	f, err := feed.Open(old.Extend(config))
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/core/moduleclient"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 // operator holds what all module commands share.
@@ -35,17 +35,17 @@ whichever workspace your kubeconfig points at. Applying those objects with kubec
 	return cmd
 }
 
-func (o *operator) connect() (moduleclient.Board, error) {
+func (o *operator) connect() (moduleclient.Client, error) {
 	platform := logicalcluster.NewPath(o.platform)
 	if err := install.CheckPath("--platform-workspace", platform); err != nil {
-		return moduleclient.Board{}, err
+		return moduleclient.Client{}, err
 	}
 	config, err := o.kubeconfig.load()
 	if err != nil {
-		return moduleclient.Board{}, err
+		return moduleclient.Client{}, err
 	}
-	c, err := kcpapi.NewClient(kcpapi.InWorkspace(config, platform))
-	return moduleclient.Board{Client: c}, err
+	c, err := kcpclient.New(kcpclient.InWorkspace(config, platform))
+	return moduleclient.Client{Client: c}, err
 }
 
 func oneModule(cmd *cobra.Command, args []string) error {
@@ -65,15 +65,15 @@ func (o *operator) complete(withKeys bool) cobra.CompletionFunc {
 				offers = append(offers, cobra.CompletionWithDesc(word, clip(line(description), titleWidth)))
 			}
 		}
-		switch board, err := o.connect(); {
+		switch store, err := o.connect(); {
 		case err != nil:
 		case len(args) == 0:
-			p, _ := board.Read(ctx)
+			p, _ := store.Read(ctx)
 			for name, d := range p.Definitions {
 				offer(name, d.Spec.Description)
 			}
 		case withKeys:
-			if d, err := board.Definition(ctx, args[0]); err == nil {
+			if d, err := store.Definition(ctx, args[0]); err == nil {
 				for _, setting := range d.Settings() {
 					offer(setting.Key+"=", setting.Schema.Description)
 				}

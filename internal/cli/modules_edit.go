@@ -58,13 +58,13 @@ func (o *operator) editing(cmd *cobra.Command, change func(rest []string) module
 		timeout time.Duration
 	)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		board, err := o.connect()
+		store, err := o.connect()
 		if err != nil {
 			return err
 		}
 		ctx, cancel := withTimeout(cmd.Context(), timeout)
 		defer cancel()
-		settings, err := board.Edit(ctx, args[0], change(args[1:]))
+		settings, err := store.Edit(ctx, args[0], change(args[1:]))
 		if err != nil {
 			return err
 		}
@@ -72,7 +72,7 @@ func (o *operator) editing(cmd *cobra.Command, change func(rest []string) module
 			say(cmd.OutOrStdout(), "%s: stored. `souk modules list` shows when it is in force.", settings.Name)
 			return nil
 		}
-		message, err := board.AwaitReady(ctx, settings, func(message string) { say(cmd.ErrOrStderr(), "%s: %s", settings.Name, message) })
+		message, err := store.AwaitReady(ctx, settings, func(message string) { say(cmd.ErrOrStderr(), "%s: %s", settings.Name, message) })
 		if err == nil {
 			say(cmd.OutOrStdout(), "%s: %s", settings.Name, message)
 		}

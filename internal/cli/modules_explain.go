@@ -22,11 +22,11 @@ func (o *operator) newExplain() *cobra.Command {
 		Args:              oneModule,
 		ValidArgsFunction: o.complete(false),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			board, err := o.connect()
+			store, err := o.connect()
 			if err != nil {
 				return err
 			}
-			p, err := board.Read(cmd.Context())
+			p, err := store.Read(cmd.Context())
 			if err != nil {
 				return err
 			}

@@ -22,11 +22,11 @@ func (o *operator) newList() *cobra.Command {
 		Short:   "Show every module, and how it is doing",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			board, err := o.connect()
+			store, err := o.connect()
 			if err != nil {
 				return err
 			}
-			p, err := board.Read(cmd.Context())
+			p, err := store.Read(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -37,7 +37,8 @@ func (o *operator) newList() *cobra.Command {
 				d, verdict := cmp.Or(p.Definitions[name], &modules.ModuleDefinition{}), "defaults"
 				ready := readiness(d.Generation, d.Status.Conditions)
 				if s := p.Settings[name]; s != nil {
-					if verdict = string(s.Status.Condition); s.Status.ObservedGeneration != s.Generation {
+					verdict = string(s.Status.Condition)
+					if s.Status.ObservedGeneration != s.Generation {
 						verdict = "unchecked"
 					}
 					// A definition knows best what is wrong with it.

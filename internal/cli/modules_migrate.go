@@ -110,7 +110,8 @@ func (m *migrator) migrate(ctx context.Context, obj *unstructured.Unstructured) 
 	}
 	m.progress(fmt.Sprintf("%v goes from version %v to %v", settings.Name, from, spec.Version))
 	fields := obj.Object["spec"].(map[string]any)
-	if fields["version"] = int64(spec.Version); spec.Settings != nil || fields["settings"] != nil {
+	fields["version"] = int64(spec.Version)
+	if spec.Settings != nil || fields["settings"] != nil {
 		fields["settings"] = module.Decode(spec.Settings)
 	}
 	return nil
@@ -120,7 +121,7 @@ func (m *migrator) migrate(ctx context.Context, obj *unstructured.Unstructured) 
 func (m *migrator) complete(ctx context.Context) error {
 	m.completed = true
 	others := map[string]*modules.ModuleDefinition{}
-	board, err := m.connect()
+	store, err := m.connect()
 	if errors.Is(err, errNoKubeconfig) {
 		for _, name := range install.BuiltIn() {
 			if others[name], err = install.BuiltInDefinition(name); err != nil {
@@ -129,7 +130,7 @@ func (m *migrator) complete(ctx context.Context) error {
 		}
 	} else if err == nil {
 		var p module.Platform
-		p, err = board.Read(ctx)
+		p, err = store.Read(ctx)
 		others = p.Definitions
 	}
 	if err == nil {

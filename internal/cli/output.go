@@ -70,7 +70,8 @@ func printRows(w io.Writer, rows [][]string) error {
 func fieldsTo(w io.Writer) func(name string, values ...string) {
 	return func(name string, values ...string) {
 		for _, value := range values {
-			if value = line(value); value != "" {
+			value = line(value)
+			if value != "" {
 				fmt.Fprintf(w, "%-15s%s\n", name, value)
 				name = ""
 			}

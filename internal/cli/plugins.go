@@ -49,7 +49,7 @@ two objects share a NAME, put the kind before it, as in plugindefinition/alerts.
 	return cmd
 }
 
-func (p *pluginCommands) read(ctx context.Context) (*pluginclient.Shelf, error) {
+func (p *pluginCommands) read(ctx context.Context) (*pluginclient.Inventory, error) {
 	server, err := p.kubeconfig.load()
 	if err != nil {
 		return nil, err
@@ -66,7 +66,7 @@ func (p *pluginCommands) complete(definitions, instances bool) cobra.CompletionF
 	return func(cmd *cobra.Command, args []string, prefix string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
 		ctx, cancel := context.WithTimeout(cmd.Context(), 5*time.Second)
 		defer cancel()
-		shelf, err := p.read(ctx)
+		inventory, err := p.read(ctx)
 		if len(args) > 0 || err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
@@ -75,10 +75,10 @@ func (p *pluginCommands) complete(definitions, instances bool) cobra.CompletionF
 				names = append(names, name)
 			}
 		}
-		for _, d := range shelf.Definitions {
+		for _, d := range inventory.Definitions {
 			offer(definitions, d.GetName())
 		}
-		for _, i := range shelf.Instances {
+		for _, i := range inventory.Instances {
 			offer(instances, i.GetName())
 		}
 		return names, cobra.ShellCompDirectiveNoFileComp

@@ -40,7 +40,8 @@ The value of a secret option goes into a new Secret, which is deleted with the i
 	cmd.MarkFlagsMutuallyExclusive("cluster", "selector")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if request.Definition = args[0]; cmd.Flags().Changed("selector") {
+		request.Definition = args[0]
+		if cmd.Flags().Changed("selector") {
 			if request.Selector, err = metav1.ParseToLabelSelector(selector); err != nil {
 				return fmt.Errorf("--selector: %w; write it as stage=prod, or as 'stage notin (qa)'", err)
 			}
@@ -48,26 +49,26 @@ The value of a secret option goes into a new Secret, which is deleted with the i
 		if err := values.into(&request, cmd.InOrStdin()); err != nil {
 			return err
 		}
-		shelf, err := p.read(cmd.Context())
+		inventory, err := p.read(cmd.Context())
 		if err != nil {
 			return err
 		}
-		plan, err := shelf.Plan(cmd.Context(), request)
+		plan, err := inventory.Plan(cmd.Context(), request)
 		if err != nil {
 			return err
 		}
 		out := cmd.OutOrStdout()
 		explainPlugin(out, plan)
-		if ok, err := flags.agreed(cmd, "Go ahead in "+line(shelf.Workspace.String())+"?"); !ok {
+		if ok, err := flags.agreed(cmd, "Go ahead in "+line(inventory.Workspace.String())+"?"); !ok {
 			return err
 		}
-		stored, err := shelf.Apply(cmd.Context(), plan)
+		stored, err := inventory.Apply(cmd.Context(), plan)
 		if err != nil {
 			return err
 		}
 		ctx, cancel := withTimeout(cmd.Context(), flags.timeout)
 		defer cancel()
-		if stored, err = shelf.Await(ctx, stored, plan.Secret != nil); err != nil {
+		if stored, err = inventory.Await(ctx, stored, plan.Secret != nil); err != nil {
 			return fmt.Errorf("%w\nIt is stored, and the controller goes on trying; see `souk plugins show %s`", err, pluginclient.Ref(stored))
 		}
 		if ready := stored.Ready(); ready.Status != metav1.ConditionTrue {
@@ -103,28 +104,28 @@ The release's volumes, namespaces and CustomResourceDefinitions stay.`,
 	flags := addChangeFlags(cmd)
 	orphan := cmd.Flags().Bool("orphan", false, "Leave the release on your cluster, as when that is gone for good.")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		shelf, err := p.read(cmd.Context())
+		inventory, err := p.read(cmd.Context())
 		if err != nil {
 			return err
 		}
-		instance, err := shelf.FindInstance(args[0])
+		instance, err := inventory.FindInstance(args[0])
 		if err != nil {
 			return err
 		}
-		if err := shelf.CheckUninstall(cmd.Context(), instance, *orphan); err != nil {
+		if err := inventory.CheckUninstall(cmd.Context(), instance, *orphan); err != nil {
 			return err
 		}
 		out, ref, effect, outcome := cmd.OutOrStdout(), pluginclient.Ref(instance), "uninstalls its release from", "Uninstalled"
-		if *orphan || shelf.Orphans(instance) {
+		if *orphan || inventory.Orphans(instance) {
 			effect, outcome = "leaves its release on", "Deleted"
 		}
 		say(out, "This deletes %s, and %s %s.", ref, effect, instance.Where)
-		if ok, err := flags.agreed(cmd, "Go ahead in "+line(shelf.Workspace.String())+"?"); !ok {
+		if ok, err := flags.agreed(cmd, "Go ahead in "+line(inventory.Workspace.String())+"?"); !ok {
 			return err
 		}
 		ctx, cancel := withTimeout(cmd.Context(), flags.timeout)
 		defer cancel()
-		if err := shelf.Uninstall(ctx, instance, *orphan); err != nil {
+		if err := inventory.Uninstall(ctx, instance, *orphan); err != nil {
 			return err
 		}
 		say(out, "%s %s.", outcome, ref)

@@ -21,37 +21,37 @@ func (p *pluginCommands) newList() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		shelf, err := p.read(cmd.Context())
+		inventory, err := p.read(cmd.Context())
 		if err != nil {
 			return err
 		}
-		for _, refusal := range shelf.Refused {
+		for _, refusal := range inventory.Refused {
 			say(cmd.ErrOrStderr(), "Warning: this is not all: %s", refusal)
 		}
 		if printer != nil {
 			return printList(cmd.OutOrStdout(), printer, append(
-				each(shelf.Definitions, func(d pluginclient.Definition) runtime.Object { return d.Object }),
-				each(shelf.Instances, func(i pluginclient.Instance) runtime.Object { return i.Object })...))
+				each(inventory.Definitions, func(d pluginclient.Definition) runtime.Object { return d.Object }),
+				each(inventory.Instances, func(i pluginclient.Instance) runtime.Object { return i.Object })...))
 		}
-		if len(shelf.Definitions)+len(shelf.Instances) == 0 {
-			say(cmd.ErrOrStderr(), "The platform has approved no plugin, and the namespace %s has no PluginDefinition.", shelf.Namespace)
+		if len(inventory.Definitions)+len(inventory.Instances) == 0 {
+			say(cmd.ErrOrStderr(), "The platform has approved no plugin, and the namespace %s has no PluginDefinition.", inventory.Namespace)
 			return nil
 		}
-		return printShelf(cmd.OutOrStdout(), shelf)
+		return printInventory(cmd.OutOrStdout(), inventory)
 	}
 	return cmd
 }
 
-func printShelf(w io.Writer, shelf *pluginclient.Shelf) error {
+func printInventory(w io.Writer, inventory *pluginclient.Inventory) error {
 	rows := [][]string{{"DEFINITION", "TITLE", "VERSION", "RUNS ON"}}
-	for _, d := range shelf.Definitions {
+	for _, d := range inventory.Definitions {
 		rows = append(rows, []string{d.GetName(), clip(line(d.Spec.DisplayName), titleWidth), d.Spec.Version, runsOn(d)})
 	}
-	if err := printRows(w, rows); err != nil || len(shelf.Instances) == 0 {
+	if err := printRows(w, rows); err != nil || len(inventory.Instances) == 0 {
 		return err
 	}
 	rows = [][]string{{"INSTALLED", "DEFINITION", "ON", "READY", "REASON"}}
-	for _, i := range shelf.Instances {
+	for _, i := range inventory.Instances {
 		rows = append(rows, []string{pluginclient.Ref(i), i.Definition, i.Where, string(i.Ready().Status), i.Ready().Reason})
 	}
 	fmt.Fprintln(w)
@@ -82,14 +82,14 @@ func (p *pluginCommands) newShow() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		shelf, err := p.read(cmd.Context())
+		inventory, err := p.read(cmd.Context())
 		if err != nil {
 			return err
 		}
 		out := cmd.OutOrStdout()
-		d, err := pluginclient.Find(shelf.Definitions, "definition or installed plugin", args[0])
+		d, err := pluginclient.Find(inventory.Definitions, "definition or installed plugin", args[0])
 		if errors.Is(err, pluginclient.ErrNoMatch) {
-			if i, other := pluginclient.Find(shelf.Instances, "installed plugin", args[0]); other == nil && printer != nil {
+			if i, other := pluginclient.Find(inventory.Instances, "installed plugin", args[0]); other == nil && printer != nil {
 				return printer.PrintObj(i.Object, out)
 			} else if other == nil {
 				describeInstance(out, i)
@@ -104,7 +104,7 @@ func (p *pluginCommands) newShow() *cobra.Command {
 			return printer.PrintObj(d.Object, out)
 		}
 		describeDefinition(out, d)
-		for _, i := range shelf.InstancesOf(d) {
+		for _, i := range inventory.InstancesOf(d) {
 			fmt.Fprintln(out)
 			describeInstance(out, i)
 		}

@@ -55,7 +55,8 @@ func (v *valueFlags) into(r *pluginclient.Request, stdin io.Reader) error {
 		}},
 		{"--set-secret", "OPTION=SECRET/KEY", v.secrets, func(name plugins.OptionName, text string) error {
 			secret, key, _ := strings.Cut(text, "/")
-			if r.FromSecrets[name] = (plugins.SecretKeyReference{Name: secret, Key: key}); secret == "" || key == "" {
+			r.FromSecrets[name] = (plugins.SecretKeyReference{Name: secret, Key: key})
+			if secret == "" || key == "" {
 				return errors.New("write it as OPTION=SECRET/KEY")
 			}
 			return nil
@@ -75,7 +76,8 @@ func (v *valueFlags) into(r *pluginclient.Request, stdin io.Reader) error {
 		}
 	}
 	for _, name := range v.unset {
-		if r.Unset = append(r.Unset, plugins.OptionName(name)); seen[name] {
+		r.Unset = append(r.Unset, plugins.OptionName(name))
+		if seen[name] {
 			return fmt.Errorf("--unset: the option %s is also set", name)
 		}
 	}

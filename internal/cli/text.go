@@ -52,7 +52,8 @@ type oneLine struct{ value any }
 
 func (o oneLine) Format(f fmt.State, verb rune) {
 	text, width := line(fmt.Sprintf(fmt.FormatString(f, verb), o.value)), 0
-	if width, _ = f.Width(); f.Flag('-') {
+	width, _ = f.Width()
+	if f.Flag('-') {
 		width = -width
 	}
 	_, _ = fmt.Fprintf(f, "%*s", width, text)

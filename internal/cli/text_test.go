@@ -17,7 +17,8 @@ func TestStrangersTextStaysText(t *testing.T) {
 		"\x1b]8;;http://example.com\x07": `\x1b]8;;http://example.com\a`,
 	} {
 		var got strings.Builder
-		if say(&got, "%s", in); got.String() != want+"\n" {
+		say(&got, "%s", in)
+		if got.String() != want+"\n" {
 			t.Errorf("%q: got %q, want %q", in, got.String(), want)
 		}
 	}

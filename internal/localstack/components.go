@@ -21,35 +21,40 @@ func (s *Stack) startKCP(ctx context.Context) error {
 		return err
 	}
 	s.opts.Progress(fmt.Sprintf("Starting kcp at %s", s.KCPURL()))
-	if s.opts.FrontProxyBinary != "" {
-		return s.startSharded(ctx, binary)
+	var proxyFlags []string
+	if s.opts.Proxy != nil {
+		if proxyFlags, s.serviceFlags, err = s.opts.Proxy.Prepare(s); err != nil {
+			return err
+		}
 	}
-	return s.startShard(ctx, binary, KCP, portKCP, portEtcdClient, portEtcdPeer)
-}
-
-func (s *Stack) startShard(ctx context.Context, binary, name string, secure, etcdClient, etcdPeer port, args ...string) error {
-	url := "https://" + s.address(secure)
-	return s.startKCPProcess(ctx, &Process{Name: name, HealthURL: url, binary: binary, Args: slices.Concat([]string{
+	url := "https://" + s.address(portKCP)
+	err = s.StartServer(ctx, KCP, binary, url, slices.Concat([]string{
 		"start",
-		"--root-directory=" + s.Path(name),
-		"--embedded-etcd-client-port=" + s.port(etcdClient),
-		"--embedded-etcd-peer-port=" + s.port(etcdPeer),
-		"--token-auth-file=" + s.Path(tokensFile),
+		"--root-directory=" + s.Path(KCP),
+		"--embedded-etcd-client-port=" + s.port(portEtcdClient),
+		"--embedded-etcd-peer-port=" + s.port(portEtcdPeer),
+		"--token-auth-file=" + s.Path(TokensFile),
 		// Without these four and --bind-address, kcp advertises the machine's outside address.
 		"--external-hostname=" + loopback,
 		"--shard-base-url=" + url,
 		"--shard-external-url=" + s.KCPURL(),
 		"--shard-virtual-workspace-url=" + url,
-	}, s.servingFlags(secure), args, s.opts.KCPArgs)})
+	}, s.servingFlags(portKCP), proxyFlags, s.opts.KCPArgs))
+	if err != nil || s.opts.Proxy == nil {
+		return err
+	}
+	return s.opts.Proxy.Start(ctx, s)
 }
 
-func (s *Stack) startKCPProcess(ctx context.Context, p *Process) (err error) {
-	if p.client, err = rest.HTTPClientFor(s.Config(Admin, Root)); err != nil {
+// StartServer adds one of kcp's servers to the stack, and returns once the URL answers the admin that it is ready.
+func (s *Stack) StartServer(ctx context.Context, name, binary, url string, args []string) error {
+	client, err := rest.HTTPClientFor(s.Config(Admin, Root))
+	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("not ready after %s", startTimeout))
 	defer cancel()
-	return s.add(p).Start(ctx)
+	return s.add(&Process{Name: name, HealthURL: url, Args: args, binary: binary, client: client}).Start(ctx)
 }
 
 // StartCore starts the core's binaries, with the kubeconfigs in KubeconfigDir.
@@ -67,10 +72,7 @@ func (s *Stack) servingFlags(p port) []string {
 }
 
 func (s *Stack) virtualWorkspaceFlags(p port) []string {
-	if s.opts.FrontProxyBinary != "" {
-		return append(s.servingFlags(p), "--requestheader-client-ca-file="+s.Path(proxyIdentity+".crt"))
-	}
-	return s.servingFlags(p)
+	return append(s.servingFlags(p), s.serviceFlags...)
 }
 
 func (s *Stack) coreKubeconfigFlag(binary string) string {

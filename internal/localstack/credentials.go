@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -47,8 +46,10 @@ const (
 )
 
 const (
-	caFile         = "ca.crt"
-	tokensFile     = "tokens.csv"
+	// CAFile verifies every server of the stack.
+	CAFile = "ca.crt"
+	// TokensFile has the users that kcp knows.
+	TokensFile     = "tokens.csv"
 	kubeconfigFile = "kubeconfig"
 )
 
@@ -72,25 +73,18 @@ var contexts = []struct {
 	{"provider", ProviderAdmin, Queues},
 }
 
-func (s *Stack) users() []user {
-	if s.opts.FrontProxyBinary != "" {
-		return slices.Concat(sampleUsers, shardUsers)
-	}
-	return sampleUsers
-}
-
 func (s *Stack) writeCredentials(context.Context) error {
 	if err := s.ensureCertificate(); err != nil {
 		return fmt.Errorf("make the serving certificate: %w", err)
 	}
-	ca, err := os.ReadFile(s.Path(caFile))
+	ca, err := os.ReadFile(s.Path(CAFile))
 	if err != nil {
 		return err
 	}
 
 	var tokens strings.Builder
 	kubeconfig := clientcmdapi.NewConfig()
-	for _, user := range s.users() {
+	for _, user := range sampleUsers {
 		fmt.Fprintf(&tokens, "%s,%s,%[2]s,%s\n", s.state.Tokens[user.name], user.name, user.group)
 		kubeconfig.AuthInfos[user.name] = &clientcmdapi.AuthInfo{Token: s.state.Tokens[user.name]}
 	}
@@ -99,7 +93,7 @@ func (s *Stack) writeCredentials(context.Context) error {
 		kubeconfig.Contexts[c.name] = &clientcmdapi.Context{Cluster: c.name, AuthInfo: c.user}
 	}
 	kubeconfig.CurrentContext = contexts[0].name
-	if err := writeFile(s.Path(tokensFile), []byte(tokens.String())); err != nil {
+	if err := writeFile(s.Path(TokensFile), []byte(tokens.String())); err != nil {
 		return err
 	}
 	return clientcmd.WriteToFile(*kubeconfig, s.Path(kubeconfigFile))
@@ -129,5 +123,5 @@ func (s *Stack) ensureCertificate() error {
 	if err != nil {
 		return err
 	}
-	return writeFile(s.Path(caFile), ca)
+	return writeFile(s.Path(CAFile), ca)
 }

@@ -24,7 +24,7 @@ func (s *Stack) Env() []string {
 	env := []string{
 		"KUBECONFIG=" + s.Path(kubeconfigFile),
 		"KCP_URL=" + s.KCPURL(),
-		"CA_FILE=" + s.Path(caFile),
+		"CA_FILE=" + s.Path(CAFile),
 		"ADMIN_TOKEN=" + s.state.Tokens[Admin],
 		"ACME_TOKEN=" + s.state.Tokens[AcmeAdmin],
 		"GLOBEX_TOKEN=" + s.state.Tokens[GlobexAdmin],

@@ -15,7 +15,9 @@ import (
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/core/moduleclient"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/await"
+	"github.com/souk-project/souk/internal/kit/follow"
+	"github.com/souk-project/souk/internal/ui/authors"
 )
 
 // ModuleController is the name of the module controller's binary.
@@ -70,12 +72,12 @@ func (s *Stack) settingsFlag(module string) string {
 
 // startModules starts the module controller, and then the modules that are on. From then on, their processes follow their switches.
 func (s *Stack) startModules(ctx context.Context) error {
-	platform, err := install.OpenPlatform(ctx, s.Config(Admin, Root), Platform)
+	platform, err := install.OpenPlatform(ctx, s.Config(Admin, Root), Platform, authors.Kinds)
 	if err != nil {
 		return err
 	}
-	board := moduleclient.Board{Client: platform}
-	if err := s.applySwitches(ctx, board); err != nil {
+	store := moduleclient.Client{Client: platform}
+	if err := s.applySwitches(ctx, store); err != nil {
 		return err
 	}
 	s.opts.Progress(fmt.Sprintf("Starting %s", ModuleController))
@@ -85,7 +87,7 @@ func (s *Stack) startModules(ctx context.Context) error {
 		return err
 	}
 
-	p, err := board.Read(ctx)
+	p, err := store.Read(ctx)
 	if err != nil {
 		return err
 	}
@@ -107,23 +109,23 @@ func (s *Stack) startModules(ctx context.Context) error {
 }
 
 // applySwitches stores what the flags ask for, as `souk modules` would.
-func (s *Stack) applySwitches(ctx context.Context, board moduleclient.Board) error {
+func (s *Stack) applySwitches(ctx context.Context, store moduleclient.Client) error {
 	for _, name := range s.opts.Enable {
-		if _, err := board.Edit(ctx, name, moduleclient.Switch(new(true))); err != nil {
+		if _, err := store.Edit(ctx, name, moduleclient.Switch(new(true))); err != nil {
 			return fmt.Errorf("--enable: %w", err)
 		}
 	}
 	if !s.opts.APIOnly {
 		return nil
 	}
-	p, err := board.Read(ctx)
+	p, err := store.Read(ctx)
 	if err != nil {
 		return err
 	}
 	for _, name := range slices.Backward(startOrder) {
 		if settings := p.Settings[name]; localModules[name].isUI && settings != nil && ptr.Deref(settings.Spec.Enabled, false) {
 			s.opts.Progress(fmt.Sprintf("Leaving the module %s to its default, which is off with --api-only", name))
-			if _, err := board.Edit(ctx, name, moduleclient.Switch(nil)); err != nil {
+			if _, err := store.Edit(ctx, name, moduleclient.Switch(nil)); err != nil {
 				return fmt.Errorf("--api-only: %w", err)
 			}
 		}
@@ -149,7 +151,7 @@ func installed(d *modules.ModuleDefinition) metav1.Condition {
 // await returns once the controller has done its part, as the status may still be the last run's.
 func (f *follower) await(ctx context.Context, enabled bool) error {
 	wanted := map[bool]string{true: modules.ReasonEnabled, false: modules.ReasonDisabled}[enabled]
-	return kcpapi.Await(ctx, "the module "+f.name, func(ctx context.Context) error {
+	return await.Until(ctx, "the module "+f.name, func(ctx context.Context) error {
 		var d modules.ModuleDefinition
 		if err := f.platform.Get(ctx, client.ObjectKey{Name: f.name}, &d); err != nil {
 			return err
@@ -169,7 +171,7 @@ func (f *follower) await(ctx context.Context, enabled bool) error {
 func (f *follower) follow(ctx context.Context) {
 	latest := make(chan *modules.ModuleDefinition, 1)
 	f.followers.Go(func() {
-		err := kcpapi.Follow(ctx, f.platform.Config, &modules.ModuleDefinition{ObjectMeta: metav1.ObjectMeta{Name: f.name}}, func(d *modules.ModuleDefinition, exists bool) {
+		err := follow.Object(ctx, f.platform.Config, &modules.ModuleDefinition{ObjectMeta: metav1.ObjectMeta{Name: f.name}}, func(d *modules.ModuleDefinition, exists bool) {
 			if !exists {
 				d = &modules.ModuleDefinition{}
 			}
@@ -206,7 +208,9 @@ func (f *follower) turn(ctx context.Context, on bool) error {
 	local := localModules[f.name]
 	if on == f.on {
 		return nil
-	} else if f.on = on; !on {
+	}
+	f.on = on
+	if !on {
 		f.opts.Progress(fmt.Sprintf("Stopping the module %s", f.name))
 		for _, name := range slices.Backward(local.processes) {
 			if p := f.Process(name); p != nil {
@@ -219,7 +223,7 @@ func (f *follower) turn(ctx context.Context, on bool) error {
 		f.opts.Progress(fmt.Sprintf("The module %s is on, but cannot run: %v", f.name, err))
 		return nil
 	}
-	d, err := moduleclient.Board{Client: f.platform}.Definition(ctx, f.name)
+	d, err := moduleclient.Client{Client: f.platform}.Definition(ctx, f.name)
 	if err != nil {
 		return err
 	}

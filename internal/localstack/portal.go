@@ -12,7 +12,8 @@ import (
 
 	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/core/paths"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
+	"github.com/souk-project/souk/internal/ui/authors"
 	"github.com/souk-project/souk/web"
 )
 
@@ -78,7 +79,7 @@ func (s *Stack) loadPages(ctx context.Context) error {
 	if s.state.PagesURL == s.PagesURL() {
 		return nil
 	}
-	root, err := install.Root(s.Config(Admin, Root))
+	root, err := install.Root(s.Config(Admin, Root), authors.Kinds)
 	if err != nil {
 		return err
 	}
@@ -87,7 +88,7 @@ func (s *Stack) loadPages(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		exists, err := kcpapi.Exists(ctx, root.Config, ws.Path)
+		exists, err := kcpclient.Exists(ctx, root.Config, ws.Path)
 		if exists {
 			err = applySample(ctx, ws, "pages/"+name, "PAGES_URL", s.PagesURL())
 		}

@@ -47,10 +47,10 @@ const (
 	portModulesWebhook
 	portModulesHealth
 	portModulesMetrics
-	portRootShard
-	portBeta
-	portBetaEtcdClient
-	portBetaEtcdPeer
+	_
+	_
+	_
+	_
 	portPortalHealth
 	portPortalMetrics
 	portPages
@@ -101,17 +101,28 @@ func (s *Stack) port(p port) string { return strconv.Itoa(s.state.BasePort + int
 func (s *Stack) address(p port) string { return net.JoinHostPort(loopback, s.port(p)) }
 
 // KCPURL is kcp's URL, without a path.
-func (s *Stack) KCPURL() string { return "https://" + s.address(portKCP) }
+func (s *Stack) KCPURL() string { return s.urlOf(portKCP) }
+
+// Backends returns the URLs that a proxy must send each path to.
+func (s *Stack) Backends() map[string]string {
+	return map[string]string{
+		"/clusters/":                       "https://" + s.address(portKCP),
+		"/services/marketplace/":           "https://" + s.address(portMarketplace),
+		"/services/contentconfigurations/": "https://" + s.address(portContent),
+	}
+}
 
 // MarketplaceURL is the virtual workspace's URL, up to its /clusters/.
 func (s *Stack) MarketplaceURL() string {
 	return s.serviceURL(portMarketplace, "marketplace")
 }
 
-// serviceURL leads through the front-proxy, if there is one.
-func (s *Stack) serviceURL(p port, name string) string {
-	if s.opts.FrontProxyBinary != "" {
-		p = portKCP
+func (s *Stack) serviceURL(p port, name string) string { return s.urlOf(p) + "/services/" + name }
+
+// urlOf leads through the proxy, if there is one.
+func (s *Stack) urlOf(p port) string {
+	if s.opts.Proxy != nil {
+		return s.opts.Proxy.URL()
 	}
-	return "https://" + s.address(p) + "/services/" + name
+	return "https://" + s.address(p)
 }

@@ -14,8 +14,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/child"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
 const (
@@ -62,10 +62,10 @@ func (p *Process) Launch(ctx context.Context) {
 
 // AwaitReady waits for /readyz, and fails at once if the process exits first.
 func (p *Process) AwaitReady(ctx context.Context) error {
-	err := kcpapi.Await(ctx, p.Name, func(ctx context.Context) error {
+	err := await.Until(ctx, p.Name, func(ctx context.Context) error {
 		select {
 		case <-p.done:
-			return kcpapi.GiveUp(fmt.Errorf("it ended (%v)", p.exitErr)) //nolint:errorlint // It is nil after exit code 0.
+			return await.GiveUp(fmt.Errorf("it ended (%v)", p.exitErr)) //nolint:errorlint // It is nil after exit code 0.
 		default:
 			return p.probe(ctx)
 		}

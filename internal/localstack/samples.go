@@ -18,7 +18,8 @@ import (
 	"github.com/souk-project/souk/config"
 	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/core/paths"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/await"
+	"github.com/souk-project/souk/internal/ui/authors"
 )
 
 // The workspace types that the core brings.
@@ -106,11 +107,11 @@ func EnsureOwned(ctx context.Context, root *install.Workspace, path logicalclust
 func (s *Stack) awaitList(ctx context.Context, base, user string, path logicalcluster.Path, list client.ObjectList, count int) error {
 	cfg := s.Config(user, path)
 	cfg.Host = base + path.RequestPath()
-	c, err := kcpapi.NewClient(cfg)
+	c, err := authors.Scheme.NewClient(cfg)
 	if err != nil {
 		return err
 	}
-	return kcpapi.Await(ctx, "the samples at "+cfg.Host, func(ctx context.Context) error {
+	return await.Until(ctx, "the samples at "+cfg.Host, func(ctx context.Context) error {
 		if err := c.List(ctx, list); err != nil {
 			return err
 		}

@@ -34,8 +34,8 @@ type Options struct {
 	KCPBinary string
 	// KCPArgs are further flags for each shard.
 	KCPArgs []string
-	// FrontProxyBinary, if set, runs in front of kcp and the virtual workspaces, and AddShard can be called.
-	FrontProxyBinary string
+	// Proxy, if set, is how everyone reaches kcp and the virtual workspaces.
+	Proxy Proxy
 	// BinDir holds Souk's binaries. If empty, they are looked for.
 	BinDir string
 	// APIOnly leaves out the UI module.
@@ -46,6 +46,15 @@ type Options struct {
 	RuntimeKubeconfig string
 	// Progress is told of each step as it begins.
 	Progress func(message string)
+}
+
+// Proxy stands in front of a stack.
+type Proxy interface {
+	URL() string
+	// Prepare returns further flags for kcp, and for the virtual workspaces.
+	Prepare(*Stack) (kcpFlags, serviceFlags []string, err error)
+	// Start is called once kcp is ready.
+	Start(context.Context, *Stack) error
 }
 
 func (o Options) validate() error {
@@ -75,6 +84,8 @@ func (o Options) validate() error {
 type Stack struct {
 	opts  Options
 	state state
+	// serviceFlags are the proxy's, for the virtual workspaces.
+	serviceFlags []string
 	// held are the directory's lock, the reservation of ports, and the server of the samples' pages.
 	held []io.Closer
 	// followers start and stop modules' processes, until stopFollowing.
@@ -176,7 +187,7 @@ func (s *Stack) Config(user string, workspace logicalcluster.Path) *rest.Config 
 	return &rest.Config{
 		Host:            s.KCPURL() + workspace.RequestPath(),
 		BearerToken:     s.state.Tokens[user],
-		TLSClientConfig: rest.TLSClientConfig{CAFile: s.Path(caFile)},
+		TLSClientConfig: rest.TLSClientConfig{CAFile: s.Path(CAFile)},
 		QPS:             -1,
 	}
 }

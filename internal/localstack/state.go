@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/ui/authors"
 )
 
 const (
@@ -45,7 +46,7 @@ func (s *Stack) loadState(ctx context.Context) error {
 	if s.state.Tokens == nil {
 		s.state.Tokens = map[string]string{}
 	}
-	for _, user := range s.users() {
+	for _, user := range sampleUsers {
 		if s.state.Tokens[user.name] == "" {
 			s.state.Tokens[user.name] = rand.Text()
 		}
@@ -68,7 +69,7 @@ func (s *Stack) once(module string, load func(context.Context, *install.Workspac
 		if slices.Contains(s.state.Samples, module) {
 			return nil
 		}
-		root, err := install.Root(s.Config(Admin, Root))
+		root, err := install.Root(s.Config(Admin, Root), authors.Kinds)
 		if err != nil {
 			return err
 		}

@@ -9,8 +9,8 @@ import (
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/core/paths"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
-	"github.com/souk-project/souk/internal/ui/navigation"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
+	"github.com/souk-project/souk/internal/ui/authors"
 )
 
 // The UI module's processes. The validator serves POST /validate.
@@ -21,7 +21,7 @@ const (
 )
 
 // UIWorkspace is the child of the platform workspace that holds the modules ui and terminal.
-const UIWorkspace = navigation.Workspace
+const UIWorkspace = authors.Workspace
 
 var uiModule = localModule{
 	isUI:      true,
@@ -87,7 +87,7 @@ func (s *Stack) loadContent(ctx context.Context, root *install.Workspace) error 
 				return err
 			}
 			// The user may have deleted a sample since a run with --api-only.
-			if exists, err := kcpapi.Exists(groupCtx, root.Config, ws.Path); !exists {
+			if exists, err := kcpclient.Exists(groupCtx, root.Config, ws.Path); !exists {
 				return err
 			}
 			if err := ws.Bind(groupCtx, home.Path, export); err != nil {

@@ -62,7 +62,7 @@ func summaryOf(client *lookup.ClientConfig) clientSummary {
 
 func (s *server) listClients() any {
 	items := []clientSummary{}
-	for _, client := range s.directory.Clients() {
+	for _, client := range s.directory.Configs.Clients() {
 		item := summaryOf(client)
 		_, err := s.directory.Password(client)
 		item.Problem = textOf(err)

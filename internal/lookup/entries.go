@@ -66,16 +66,19 @@ func parseQuery(req *http.Request) (q entryQuery, err error) {
 			return q, badRequest("%q is no parameter; there are search, cluster, limit and continue", key)
 		}
 	}
-	if q.search, q.cluster = values.Get("search"), values.Get("cluster"); len(q.search) > maxSearch {
+	q.search, q.cluster = values.Get("search"), values.Get("cluster")
+	if len(q.search) > maxSearch {
 		return q, badRequest("search: may have %d bytes", maxSearch)
 	}
-	if q.limit, err = strconv.Atoi(cmp.Or(values.Get("limit"), strconv.Itoa(defaultLimit))); err != nil || q.limit < 1 || q.limit > maxLimit {
+	q.limit, err = strconv.Atoi(cmp.Or(values.Get("limit"), strconv.Itoa(defaultLimit)))
+	if err != nil || q.limit < 1 || q.limit > maxLimit {
 		return q, badRequest("limit: must be a number from 1 to %d", maxLimit)
 	}
 	if text := values.Get("continue"); text != "" {
 		decoded, err := base64.RawURLEncoding.DecodeString(text)
 		var found bool
-		if q.after.cluster, q.after.name, found = strings.Cut(string(decoded), "/"); err != nil || !found {
+		q.after.cluster, q.after.name, found = strings.Cut(string(decoded), "/")
+		if err != nil || !found {
 			return q, badRequest("continue: must be that of the page before")
 		}
 	}

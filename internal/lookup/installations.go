@@ -17,7 +17,7 @@ import (
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/core/tenant"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/kit/status"
 	"github.com/souk-project/souk/internal/lookup/directory"
 )
@@ -69,7 +69,7 @@ func (s *server) locate(req *http.Request, in scope, asked target) (*catalog.Lis
 		return nil, nil, err
 	}
 	// By the logical cluster's name, as the path may lead elsewhere by the time kcp follows it.
-	asUser := kcpapi.InWorkspace(cluster.KCP, workspace.Path())
+	asUser := kcpclient.InWorkspace(cluster.KCP, workspace.Path())
 	asUser.BearerToken, asUser.Timeout = userToken, kcpTimeout
 	return listing, asUser, nil
 }

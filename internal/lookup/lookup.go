@@ -23,7 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/yaml"
 
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/kit/service"
 	"github.com/souk-project/souk/internal/kit/settings"
 	"github.com/souk-project/souk/internal/lookup/directory"
@@ -84,7 +84,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, d *directory.D
 	if err != nil {
 		return fmt.Errorf("--tls-cert-file and --tls-private-key-file must name a certificate and its key: %w", err)
 	}
-	c, err := kcpapi.NewClient(mgr.GetConfig())
+	c, err := kcpclient.New(mgr.GetConfig())
 	if err := cmp.Or(err, opts.settings.Add(ctx, mgr, func() {})); err != nil {
 		return err
 	}

@@ -27,7 +27,8 @@ func TestTheDocumentHasExactlyTheRoutes(t *testing.T) {
 	for _, r := range new(server).routes() {
 		served = append(served, r.method+" "+r.path)
 	}
-	if slices.Sort(described); !slices.Equal(described, slices.Sorted(slices.Values(served))) {
+	slices.Sort(described)
+	if !slices.Equal(described, slices.Sorted(slices.Values(served))) {
 		t.Errorf("described: %v, served: %v", described, served)
 	}
 }
@@ -61,7 +62,8 @@ func TestFailedLoginsAreLimited(t *testing.T) {
 	if wait := f.admit(now, "shop", one(0), true); wait != fromOne.interval {
 		t.Errorf("after a flood of other names, it must wait %s", wait)
 	}
-	if now = now.Add(fromOne.interval); !admitted(one(0), true) {
+	now = now.Add(fromOne.interval)
+	if !admitted(one(0), true) {
 		t.Error("the limit does not pass")
 	}
 }

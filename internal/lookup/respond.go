@@ -7,11 +7,12 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"strings"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	strictjson "sigs.k8s.io/json"
+
+	"github.com/souk-project/souk/internal/kit/document"
 )
 
 const (
@@ -65,7 +66,8 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 			refused = refuse(http.StatusServiceUnavailable, "Unavailable", "kcp did not answer as expected; try again, and tell the operator if it lasts").with("Retry-After", "5")
 		}
 		maps.Copy(w.Header(), refused.header)
-		if code, body = refused.Code, refused; code == http.StatusUnauthorized {
+		code, body = refused.Code, refused
+		if code == http.StatusUnauthorized {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 		}
 	}
@@ -85,7 +87,7 @@ func decode(req *http.Request, into any) error {
 	}
 	var strict []error
 	if err == nil {
-		strict, err = strictjson.UnmarshalStrict([]byte(strings.TrimPrefix(string(data), "\ufeff")), into)
+		strict, err = strictjson.UnmarshalStrict(document.Plain(data), into)
 	}
 	if err := errors.Join(append(strict, err)...); err != nil {
 		return badRequest("the body must be JSON, as /openapi.json describes it: %v", err)

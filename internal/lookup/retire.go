@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/souk-project/souk/internal/kit/fleet"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/service"
 	"github.com/souk-project/souk/internal/lookup/token"
 )
@@ -24,9 +24,9 @@ func (s *server) retirer() service.InEveryReplica {
 	})
 	return func(ctx context.Context) error {
 		known := map[types.UID]token.Credential{}
-		for fleet.AwaitAll(ctx, s.directory.Synced()) {
+		for await.Closed(ctx, s.directory.Synced()) {
 			current := map[types.UID]token.Credential{}
-			for _, client := range s.directory.Clients() {
+			for _, client := range s.directory.Configs.Clients() {
 				credential, usable := s.credentialOf(client)
 				if usable {
 					current[client.UID] = credential

@@ -28,7 +28,8 @@ func loadAssets(files fs.FS) (*assets, error) {
 		packer := gzip.NewWriter(&packed)
 		_, _ = packer.Write(data)
 		_ = packer.Close()
-		if a.plain["/"+name] = data; packed.Len() < len(data)*9/10 {
+		a.plain["/"+name] = data
+		if packed.Len() < len(data)*9/10 {
 			a.gzipped["/"+name] = packed.Bytes()
 		}
 		return err

@@ -21,6 +21,7 @@ import (
 	"golang.org/x/oauth2"
 	"k8s.io/apimachinery/pkg/util/cache"
 
+	"github.com/souk-project/souk/internal/kit/document"
 	"github.com/souk-project/souk/internal/portal/session"
 )
 
@@ -118,7 +119,7 @@ func (c *client) call(ctx context.Context, request func(context.Context, *oauth2
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, nil, err
 		}
-		config.ClientSecret = strings.TrimSpace(strings.TrimPrefix(string(secret), "\ufeff"))
+		config.ClientSecret = strings.TrimSpace(string(document.Plain(secret)))
 	}
 	if config.ClientSecret == "" {
 		config.Endpoint.AuthStyle = oauth2.AuthStyleInParams

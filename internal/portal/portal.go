@@ -24,7 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/souk-project/souk/internal/core/paths"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/kit/service"
 	"github.com/souk-project/souk/internal/kit/settings"
 	"github.com/souk-project/souk/internal/portal/session"
@@ -136,7 +136,7 @@ func (s *server) routes(pages *assets) http.Handler {
 }
 
 func (s *server) connect(config *rest.Config) error {
-	base, _ := kcpapi.SplitHost(config.Host)
+	base, _ := kcpclient.SplitHost(config.Host)
 	s.upstreams = map[string]*url.URL{}
 	for name, upstream := range map[string]struct{ flag, url string }{
 		"kcp":         {"--kubeconfig", base},
@@ -171,7 +171,8 @@ func (s *server) roots(kcp *rest.Config) (*x509.CertPool, error) {
 	if err := rest.LoadTLSFiles(kcp); err != nil {
 		return nil, fmt.Errorf("--kubeconfig: %w", err)
 	}
-	if roots.AppendCertsFromPEM(kcp.CAData); s.caFile == "" {
+	roots.AppendCertsFromPEM(kcp.CAData)
+	if s.caFile == "" {
 		return roots, nil
 	}
 	more, err := os.ReadFile(s.caFile)

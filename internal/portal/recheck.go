@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/portal/session"
 )
 
@@ -64,7 +64,7 @@ func (s *server) review(ctx context.Context, own *session.Session, workspace str
 	if err != nil {
 		return err
 	}
-	c, err := kcpapi.NewClient(s.configFor(token, workspace))
+	c, err := kcpclient.New(s.configFor(token, workspace))
 	if err != nil {
 		return err
 	}

@@ -49,7 +49,8 @@ func (s *sockets) add(identity string, delta int) (count int) {
 		s.open = map[string]int{}
 	}
 	openSockets.Add(float64(delta))
-	if s.open[identity] += delta; s.open[identity] == 0 {
+	s.open[identity] += delta
+	if s.open[identity] == 0 {
 		delete(s.open, identity)
 	}
 	return s.open[identity]
@@ -113,7 +114,8 @@ func keepAlive(ctx context.Context, conn *websocket.Conn) {
 		}
 		waiting, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 		err := conn.Ping(waiting)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			_ = conn.CloseNow()
 			return
 		}

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/portal/session"
 	"github.com/souk-project/souk/internal/terminal/protocol"
 )
@@ -54,7 +54,8 @@ func (t *terminals) keep(own *session.Session, uid types.UID, keeper func(contex
 		keeper(ctx)
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if delete(t.open[own], uid); len(t.open[own]) == 0 {
+		delete(t.open[own], uid)
+		if len(t.open[own]) == 0 {
 			delete(t.open, own)
 		}
 	})
@@ -80,7 +81,7 @@ func (s *server) createTerminal(_ http.ResponseWriter, req *http.Request, own *s
 	if err != nil {
 		return nil, err
 	}
-	c, err := kcpapi.NewClient(config)
+	c, err := protocol.Scheme.NewClient(config)
 	if err != nil {
 		return nil, err
 	}
@@ -123,14 +124,14 @@ func awaitEnd(ctx context.Context, own *session.Session) {
 func (s *server) endTerminal(ctx context.Context, token, workspace string, made *terminal.Terminal) error {
 	ctx, cancel := context.WithTimeout(ctx, endTimeout)
 	defer cancel()
-	c, err := kcpapi.NewClient(s.configFor(token, workspace))
+	c, err := protocol.Scheme.NewClient(s.configFor(token, workspace))
 	if err != nil {
 		return err
 	}
 	if kube.IgnoreNotFound(c.Delete(ctx, made, kube.Preconditions{UID: &made.UID})) == nil {
 		return nil
 	}
-	return kcpapi.Await(ctx, "the terminal's agent", func(ctx context.Context) error {
+	return await.Until(ctx, "the terminal's agent", func(ctx context.Context) error {
 		agent, err := s.dialAgent(ctx, string(made.UID))
 		if err != nil {
 			return err
@@ -140,12 +141,13 @@ func (s *server) endTerminal(ctx context.Context, token, workspace string, made 
 		// If these fail, reading tells why.
 		_ = write(agent, websocket.MessageBinary, greeting)
 		_ = write(agent, websocket.MessageBinary, []byte{protocol.End})
-		for agent.SetReadLimit(maxFrame); err == nil; {
+		agent.SetReadLimit(maxFrame)
+		for err == nil {
 			_, _, err = agent.Read(ctx)
 		}
 		if websocket.CloseStatus(err) == protocol.CloseEnded {
 			return nil
 		}
-		return kcpapi.GiveUp(err)
+		return await.GiveUp(err)
 	})
 }

@@ -107,7 +107,8 @@ type bounded struct {
 }
 
 func (b *bounded) Write(data []byte) (int, error) {
-	if b.left -= len(data); b.left < 0 {
+	b.left -= len(data)
+	if b.left < 0 {
 		return 0, failure(http.StatusRequestEntityTooLarge, "the portal saves up to %d MiB; use `souk marketplace uninstall --save`", maxSaved>>20)
 	}
 	return b.to.Write(data)

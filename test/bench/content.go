@@ -21,8 +21,9 @@ import (
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/core/install"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/localstack"
+	"github.com/souk-project/souk/internal/ui/authors"
 )
 
 const (
@@ -46,7 +47,7 @@ func (b *bench) newStatusWriter(ctx context.Context) (*statusWriter, error) {
 		return nil, err
 	}
 	var slice apisv1alpha1.APIExportEndpointSlice
-	home, err := kcpapi.NewClient(config)
+	home, err := authors.Scheme.NewClient(config)
 	if err == nil {
 		err = home.Get(ctx, client.ObjectKey{Name: ui.ExportName}, &slice)
 	}
@@ -56,7 +57,7 @@ func (b *bench) newStatusWriter(ctx context.Context) (*statusWriter, error) {
 	config.Host, config.QPS = slice.Status.APIExportEndpoints[0].URL, -1
 	w := &statusWriter{bench: b, config: config}
 	for _, author := range b.authors() {
-		c, err := kcpapi.NewClient(kcpapi.InWorkspace(config, author.cluster.Path()))
+		c, err := authors.Scheme.NewClient(kcpclient.InWorkspace(config, author.cluster.Path()))
 		if err != nil {
 			return nil, err
 		}

@@ -20,8 +20,11 @@ import (
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/core/paths"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/await"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/localstack"
+	"github.com/souk-project/souk/internal/plugins/plugin"
+	"github.com/souk-project/souk/internal/ui/authors"
 )
 
 const (
@@ -61,17 +64,17 @@ func (b *bench) newWorkspace(ctx context.Context, path logicalcluster.Path, kind
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := kcpapi.Route(ctx, w.Config, path)
+	cluster, err := kcpclient.Route(ctx, w.Config, path)
 	return &workspace{w, cluster}, err
 }
 
 // create waits for a kind that was just bound.
 func (w *workspace) create(ctx context.Context, objects ...client.Object) error {
 	for _, obj := range objects {
-		err := kcpapi.Await(ctx, obj.GetName()+" in "+w.Path.String(), func(ctx context.Context) error {
+		err := await.Until(ctx, obj.GetName()+" in "+w.Path.String(), func(ctx context.Context) error {
 			err := client.IgnoreAlreadyExists(w.Create(ctx, obj))
 			if apierrors.IsInvalid(err) {
-				return kcpapi.GiveUp(err)
+				return await.GiveUp(err)
 			}
 			return err
 		})
@@ -104,7 +107,7 @@ func emptyExport(i int) client.Object {
 
 // buildMarket makes the providers with their exports and pages, and the tenant that binds one export of each.
 func (b *bench) buildMarket(ctx context.Context) (err error) {
-	if b.root, err = install.Root(b.stack.Config(localstack.Admin, localstack.Root)); err != nil {
+	if b.root, err = install.Root(b.stack.Config(localstack.Admin, localstack.Root), authors.Kinds, plugin.Kinds); err != nil {
 		return err
 	}
 	version, err := discovery.NewDiscoveryClientForConfigOrDie(b.root.Config).ServerVersion()

@@ -24,7 +24,7 @@ import (
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/core/install"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/localstack"
 )
 
@@ -72,12 +72,13 @@ func drain(ctx context.Context, c *http.Client, address string) (int64, error) {
 
 // awaitItems returns a list once it has at least so many items.
 func awaitItems(ctx context.Context, c *http.Client, address string, least int) (body []byte, items int, err error) {
-	err = kcpapi.Await(ctx, address, func(ctx context.Context) (err error) {
+	err = await.Until(ctx, address, func(ctx context.Context) (err error) {
 		var list struct{ Items []struct{} }
 		if body, err = download(ctx, c, address); err == nil {
 			err = json.Unmarshal(body, &list)
 		}
-		if items = len(list.Items); err == nil && items < least {
+		items = len(list.Items)
+		if err == nil && items < least {
 			err = fmt.Errorf("it has %d of %d items", items, least)
 		}
 		return err

@@ -117,7 +117,8 @@ func run(o options) (err error) {
 	// What was measured before a failure is still worth having.
 	defer func() { err = errors.Join(err, b.print(os.Stdout)) }()
 	if slices.Contains(o.only, "catalog") {
-		if b.catalogAlone(); len(o.only) == 1 {
+		b.catalogAlone()
+		if len(o.only) == 1 {
 			return nil
 		}
 	}

@@ -17,7 +17,8 @@ func prose(seed, size int) string {
 	parts, random := strings.Fields(syllables), rand.New(rand.NewPCG(uint64(seed), 3)) //nolint:gosec // It must repeat.
 	var text strings.Builder
 	for text.Len() < size {
-		if text.WriteString(parts[random.IntN(len(parts))]); random.IntN(3) == 0 {
+		text.WriteString(parts[random.IntN(len(parts))])
+		if random.IntN(3) == 0 {
 			text.WriteByte(' ')
 		}
 	}

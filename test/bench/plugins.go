@@ -18,9 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/localstack"
-	_ "github.com/souk-project/souk/internal/plugins/plugin" // It registers the kinds.
 	"github.com/souk-project/souk/test/charts"
 )
 
@@ -120,7 +119,7 @@ func (b *bench) timeJobs(ctx context.Context, action string, start func() error)
 	if err = errors.Join(err, start()); err != nil {
 		return 0, 0, err
 	}
-	err = kcpapi.Await(ctx, "the jobs; see whether the Cluster is Ready", func(context.Context) error {
+	err = await.Until(ctx, "the jobs; see whether the Cluster is Ready", func(context.Context) error {
 		jobs, cpu, err := read()
 		seconds, cpuSeconds = time.Since(started).Seconds(), cpu-cpuBefore
 		if done := int(jobs - jobsBefore); done < b.releases {

@@ -19,7 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/souk-project/souk/internal/core/install"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/localstack"
 )
 
@@ -77,7 +77,7 @@ func (b *bench) settle(ctx context.Context, only ...string) error {
 		only = controllers
 	}
 	since, last := time.Now(), -1.0
-	return kcpapi.Await(ctx, "the controllers to be idle", func(ctx context.Context) error {
+	return await.Until(ctx, "the controllers to be idle", func(ctx context.Context) error {
 		busy, writes := 0.0, 0.0
 		for _, name := range only {
 			m, err := b.metrics(ctx, name)
@@ -99,7 +99,7 @@ func (b *bench) settle(ctx context.Context, only ...string) error {
 // awaitSilence waits until a binary has made no call to kcp for idleFor. It is ready once it has its lists, and opens their watches only then.
 func (b *bench) awaitSilence(ctx context.Context, binary string) error {
 	since, last := time.Now(), -1.0
-	return kcpapi.Await(ctx, "the end of the start of "+binary, func(ctx context.Context) error {
+	return await.Until(ctx, "the end of the start of "+binary, func(ctx context.Context) error {
 		m, err := b.metrics(ctx, binary)
 		if calls := m.sum("rest_client_requests_total", ""); err != nil || calls != last {
 			since, last = time.Now(), calls

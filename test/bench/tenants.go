@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/localstack"
 )
 
@@ -45,7 +45,7 @@ func (b *bench) buildTenantConfigs(ctx context.Context) error {
 		}
 	}
 	for _, config := range configs {
-		err := kcpapi.Await(ctx, "TenantConfig "+config.Name, func(ctx context.Context) error {
+		err := await.Until(ctx, "TenantConfig "+config.Name, func(ctx context.Context) error {
 			if err := platform.Get(ctx, client.ObjectKeyFromObject(config), config); err != nil || len(config.Status.Conditions) > 0 {
 				return err
 			}

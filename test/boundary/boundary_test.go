@@ -15,60 +15,97 @@ import (
 const module = "github.com/souk-project/souk/"
 
 var (
-	// coreBinaries have one package each that they cannot do without.
-	coreBinaries = map[string]string{
-		"cmd/marketplace-controller-manager": "internal/core/catalog", "cmd/marketplace-virtual-workspace": "internal/core/catalog", "cmd/module-controller-manager": "internal/core/module",
-	}
+	// mayImport says what the packages below a prefix may import, besides each other, config and the core's APIs. The longest prefix counts.
+	mayImport = map[string][]string{
+		"internal/kit/":          nil,
+		"internal/core/":         {"internal/kit/"},
+		"internal/platformmesh/": core,
+		"internal/ui/":           append(core, "apis/ui/"),
+		"internal/terminal/":     append(core, "apis/terminal/"),
+		"internal/plugins/":      append(core, "apis/plugins/"),
+		"internal/lookup/":       core,
+		"internal/portal/":       append(core, "apis/terminal/", "internal/terminal/protocol/"),
 
-	// corePackages is a list of what is allowed, so that a new package is outside the core until it is named here.
-	corePackages = []string{
-		"apis/marketplace/v1alpha1", "config", "controllers/marketplace",
-		"internal/core/access", "internal/core/catalog", "internal/core/feed", "internal/kit/fleet", "internal/kit/kcpapi", "internal/core/paths", "internal/kit/service", "internal/kit/status", "internal/kit/version",
-		"apis/modules/v1alpha1", "controllers/modules",
-		"internal/kit/document", "internal/kit/helm", "internal/core/install", "internal/core/module", "internal/kit/spelling", "internal/core/moduleclient", "internal/core/viewer", "internal/kit/webhook",
-		"apis/lookup/v1alpha1", "internal/core/audience",
-		"internal/platformmesh/legacy", "internal/platformmesh/unsplit",
-		"virtualworkspaces/marketplace", "virtualworkspaces/server",
+		"controllers/marketplace/":   core,
+		"controllers/modules/":       core,
+		"controllers/lookup/":        append(core, "internal/lookup/"),
+		"controllers/contentconfig/": append(core, "apis/ui/", "internal/ui/", "internal/platformmesh/"),
+		"controllers/terminal/":      append(core, "apis/terminal/", "internal/terminal/protocol/", "internal/platformmesh/"),
+		"controllers/plugins/":       append(core, "apis/plugins/", "apis/ui/", "internal/plugins/"),
+
+		"virtualworkspaces/server/":        {"internal/kit/"},
+		"virtualworkspaces/marketplace/":   append(core, "virtualworkspaces/server/"),
+		"virtualworkspaces/contentconfig/": append(core, "apis/ui/", "internal/ui/", "virtualworkspaces/"),
+
+		"cmd/marketplace-controller-manager/": append(core, "controllers/marketplace/", "internal/platformmesh/"),
+		"cmd/marketplace-virtual-workspace/":  append(core, "virtualworkspaces/marketplace/", "virtualworkspaces/server/", "internal/platformmesh/"),
+		"cmd/module-controller-manager/":      append(core, "controllers/modules/"),
+
+		"cmd/": anything, "internal/cli/": anything, "internal/localstack/": anything, "test/": anything,
+		"apis/": nil, "config/": nil, "tools/": nil, "web/": nil,
 	}
+	core     = []string{"internal/kit/", "internal/core/"}
+	anything = []string{""}
+	always   = []string{"config/", "apis/lookup/", "apis/marketplace/", "apis/modules/"}
 
 	// The label ui.platform-mesh.io/content-for belongs to the core, and names no kind.
 	optionalNames = regexp.MustCompile(`(?i)\b(ui|terminal|plugins)\.platform-mesh\.io([^/]|/v\d|$)|contentconfiguration|\bterminals?\b|plugindefinition`)
 )
 
-// imports returns the packages of this module that a package is built from, without itself.
-func imports(t *testing.T, pkg string) []string {
+// imports returns, for each package of this module, the others that it is built from. Each name ends in a slash.
+func imports(t *testing.T) map[string][]string {
 	t.Helper()
-	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", module+pkg).Output()
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-f={{.ImportPath}} {{join .Deps ` `}}", module+"...").Output()
 	if err != nil {
-		t.Fatalf("go list %s: %v", pkg, err)
+		t.Fatalf("go list: %v", err)
 	}
-	var own []string
-	for line := range strings.FieldsSeq(string(out)) {
-		if name, ok := strings.CutPrefix(line, module); ok && name != pkg {
-			own = append(own, name)
-		}
-	}
-	return own
-}
-
-func TestCoreBinariesImportOnlyTheCore(t *testing.T) {
-	for binary, essential := range coreBinaries {
-		packages := imports(t, binary)
-		if !slices.Contains(packages, essential) {
-			t.Errorf("%s does not use %s: %v", binary, essential, packages)
-		}
-		for _, pkg := range packages {
-			if !slices.Contains(corePackages, pkg) {
-				t.Errorf("%s imports %s, which is not part of the core", binary, pkg)
+	all := map[string][]string{}
+	for line := range strings.Lines(string(out)) {
+		var own []string
+		for path := range strings.FieldsSeq(line) {
+			if name, ok := strings.CutPrefix(path, module); ok {
+				own = append(own, name+"/")
 			}
 		}
+		all[own[0]] = own[1:]
 	}
+	return all
 }
 
-func TestAPIsImportNothingElseOfOurs(t *testing.T) {
-	for _, pkg := range []string{"apis/lookup/v1alpha1", "apis/marketplace/v1alpha1", "apis/modules/v1alpha1", "apis/plugins/v1alpha1", "apis/terminal/v1alpha1", "apis/ui/v1alpha1"} {
-		if own := imports(t, pkg); len(own) > 0 {
-			t.Errorf("%s imports %v", pkg, own)
+// violations returns the imports that a package may not have.
+func violations(pkg string, imported []string) []string {
+	owner := ""
+	for prefix := range mayImport {
+		if strings.HasPrefix(pkg, prefix) && len(prefix) > len(owner) {
+			owner = prefix
+		}
+	}
+	switch owner {
+	case "":
+		return []string{"anything, as its folder has no rule"}
+	case "apis/":
+		return imported
+	}
+	return slices.DeleteFunc(slices.Clone(imported), func(name string) bool {
+		return slices.ContainsFunc(slices.Concat(mayImport[owner], always, []string{owner}), func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	})
+}
+
+func TestImportsFollowTheModules(t *testing.T) {
+	for pkg, imported := range map[string]string{
+		"cmd/module-controller-manager/": "apis/ui/v1alpha1/", "internal/kit/fleet/": "internal/core/catalog/", "apis/ui/v1alpha1/": "config/", "internal/new/": "config/",
+	} {
+		if len(violations(pkg, []string{imported})) == 0 {
+			t.Fatalf("the check would let %s import %s", pkg, imported)
+		}
+	}
+	all := imports(t)
+	if !slices.Contains(all["cmd/marketplace-virtual-workspace/"], "internal/core/catalog/") {
+		t.Fatalf("go list gave %v", all)
+	}
+	for pkg, imported := range all {
+		if bad := violations(pkg, imported); len(bad) > 0 {
+			t.Errorf("%s must not import %v", pkg, bad)
 		}
 	}
 }

@@ -23,10 +23,11 @@ import (
 	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/localstack"
+	"github.com/souk-project/souk/test/framework"
 )
 
 // certifiedFor returns a client with a self-signed certificate for the name front-proxy, and the file that holds it.
-func certifiedFor(p *platform) (*http.Client, string) { return certifiedAs(p, localstack.FrontProxy) }
+func certifiedFor(p *platform) (*http.Client, string) { return certifiedAs(p, framework.FrontProxy) }
 
 func certifiedAs(p *platform, name string) (*http.Client, string) {
 	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
@@ -49,7 +50,7 @@ func stream(c *http.Client, url string) io.ReadCloser {
 	return resp.Body
 }
 
-var _ = Describe("Access to the virtual workspace", func() {
+var _ = Describe("Access to the virtual workspace", Label("core"), func() {
 	var acme, globex *workspace
 	BeforeEach(func() {
 		acme, globex = stack.enter(localstack.Acme, localstack.AcmeAdmin), stack.enter(localstack.Globex, localstack.GlobexAdmin)

@@ -17,7 +17,7 @@ import (
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 )
 
-var _ = Describe("The virtual workspace's API", Ordered, ContinueOnFailure, func() {
+var _ = Describe("The virtual workspace's API", Label("core"), Ordered, ContinueOnFailure, func() {
 	var (
 		provider, tenant *workspace
 		// names are sorted, and the first is installed. Only they match mine.

@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-var _ = Describe("The benchmark", func() {
+var _ = Describe("The benchmark", Label("release"), func() {
 	It("runs every part at a tiny size", func() {
 		Expect(run(command("bench", "--workspaces=3"))).To(failWith("--workspaces: must be at least 10"))
 

@@ -26,7 +26,7 @@ import (
 	"github.com/souk-project/souk/web"
 )
 
-var _ = Describe("The charts, on a real API server", Ordered, func() {
+var _ = Describe("The charts, on a real API server", Label("release"), Ordered, func() {
 	var (
 		cluster  *runtimeCluster
 		p        *platform
@@ -159,7 +159,7 @@ moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentContr
 		Expect(tenant.Bind(ctx, localstack.Platform.Join("ui"), export)).To(Succeed())
 		pod := fetch[corev1.Pod](client.NewNamespacedClient(cluster, "terminal-sessions"), tenant.startTerminal("mine", terminal.PhaseCreating).Status.PodName)
 		Eventually(pod).Should(SatisfyAll(
-			HaveField("Spec.Containers", ConsistOf(HaveField("Image", "souk-terminal:devel"))), HaveField("Spec.ImagePullSecrets", ConsistOf(HaveField("Name", "registry"))),
+			HaveField("Spec.Containers", ConsistOf(HaveField("Image", "souk-terminal:"+builtVersion()))), HaveField("Spec.ImagePullSecrets", ConsistOf(HaveField("Name", "registry"))),
 		))
 
 		running.Terminate().Wait()

@@ -79,7 +79,7 @@ func (w *workspace) realDeeds(export string, tenant *workspace) (deeds []string)
 	return enforced(deeds)
 }
 
-var _ = Describe("A provider's access", func() {
+var _ = Describe("A provider's access", Label("core"), func() {
 	var (
 		provider, tenant *workspace
 		group            string

@@ -13,7 +13,7 @@ import (
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-var _ = Describe("souk marketplace", func() {
+var _ = Describe("souk marketplace", Label("core"), func() {
 	var (
 		provider, tenant *workspace
 		group, name      string

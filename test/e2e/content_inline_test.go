@@ -12,7 +12,7 @@ import (
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-var _ = Describe("Inline content", Ordered, ContinueOnFailure, func() {
+var _ = Describe("Inline content", Label("ui"), Ordered, ContinueOnFailure, func() {
 	var author *workspace
 	BeforeAll(func() { author = newAuthor() })
 
@@ -128,6 +128,8 @@ var _ = Describe("Inline content", Ordered, ContinueOnFailure, func() {
 		author.put("down", nil, remote(newOrigin(http.NotFound).URL))
 		Eventually(author.cc("up")).Should(beComplete(page("Up")))
 		Eventually(author.cc("down")).Should(beUnready(ui.ReasonFetchFailed, "404"))
-		Eventually(writesAfterRestart).WithArguments(contentController).Should(BeZero())
+		awaitDeletions()
+		awaitIdle(contentController)
+		Expect(writesAfterRestart(contentController)).To(BeZero())
 	})
 })

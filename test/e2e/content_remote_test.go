@@ -20,11 +20,11 @@ import (
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/core/install"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-var _ = Describe("Remote content", func() {
+var _ = Describe("Remote content", Label("ui"), func() {
 	var author *workspace
 	BeforeEach(func() { author = newAuthor() })
 
@@ -187,7 +187,7 @@ var _ = Describe("Remote content", func() {
 					return err
 				}
 				cc := &ui.ContentConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "remote"}, Spec: remote(source.URL)}
-				return cmp.Or(ws.Bind(ctx, module.Path, export), kcpapi.Await(ctx, "the kind", func(ctx context.Context) error { return ws.Create(ctx, cc) }))
+				return cmp.Or(ws.Bind(ctx, module.Path, export), await.Until(ctx, "the kind", func(ctx context.Context) error { return ws.Create(ctx, cc) }))
 			})
 		}
 		Expect(group.Wait()).To(Succeed())

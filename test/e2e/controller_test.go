@@ -11,7 +11,7 @@ import (
 
 const writesMetric = "souk_controller_writes_total"
 
-var _ = Describe("The controller", func() {
+var _ = Describe("The controller", Label("core"), func() {
 	var (
 		provider, tenant *workspace
 		group, name      string
@@ -30,8 +30,9 @@ var _ = Describe("The controller", func() {
 		tenant.sees(name, inPhase(marketplace.PhaseInstalled))
 
 		Expect(metric(stack.Process(controller).MetricsURL, writesMetric)).To(BeNumerically(">", 0))
-		// Other specs' workspaces may still be going away. A write that every start makes fails every round.
-		Eventually(writesAfterRestart).WithArguments(controller).Should(BeZero())
+		awaitDeletions()
+		awaitIdle(controller)
+		Expect(writesAfterRestart(controller)).To(BeZero())
 	})
 
 	It("catches up with what changed while it was down", func() {

@@ -50,7 +50,7 @@ func (s sample) expected() []byte {
 	return []byte(s.source.Content)
 }
 
-var _ = Describe("Content of real providers", func() {
+var _ = Describe("Content of real providers", Label("ui"), func() {
 	BeforeEach(needCorpus)
 
 	It("gets its verdict from the controller and the validation server, and comes out equal", func() {

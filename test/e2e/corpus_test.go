@@ -29,7 +29,7 @@ func inCoreGroup(path string) string {
 	return strings.Replace(readFile(path), "ui.platform-mesh.io/v1alpha1", marketplace.GroupVersion.String(), 1)
 }
 
-var _ = Describe("Manifests of real providers", func() {
+var _ = Describe("Manifests of real providers", Label("core"), func() {
 	BeforeEach(needCorpus)
 
 	It("are listed", func() {

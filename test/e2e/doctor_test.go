@@ -28,7 +28,7 @@ func (p *platform) doctor(args ...string) result {
 
 func diagnose(texts ...string) OmegaMatcher { return endWith(1, "Out", texts) }
 
-var _ = Describe("souk doctor", func() {
+var _ = Describe("souk doctor", Label("core"), func() {
 	It("finds a sound platform sound, and names a tenant that withholds a claim", func() {
 		tenant := newTenant()
 		tenant.answerClaim(marketplace.TenantExportName, "apibindings", "Rejected")

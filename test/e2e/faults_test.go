@@ -26,7 +26,7 @@ import (
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-var _ = Describe("After a fault, informers equal fresh lists, and stored entries match served ones:", func() {
+var _ = Describe("After a fault, informers equal fresh lists, and stored entries match served ones:", Label("core"), func() {
 	var (
 		provider, tenant *workspace
 		group, name      string
@@ -53,7 +53,8 @@ var _ = Describe("After a fault, informers equal fresh lists, and stored entries
 			extra := fmt.Sprint("extra-", i, ".", group)
 			provider.emptyExport(extra)
 			provider.offering(extra, extra, "team")
-			if edit(); i == 4 {
+			edit()
+			if i == 4 {
 				fault()
 				provider.remove(&marketplace.Offering{}, "extra-0."+group)
 			}

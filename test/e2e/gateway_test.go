@@ -88,7 +88,7 @@ spec:
 	return name
 }
 
-var _ = Describe("For Platform Mesh's GraphQL gateway, the marketplace", Ordered, ContinueOnFailure, func() {
+var _ = Describe("For Platform Mesh's GraphQL gateway, the marketplace", Label("platformmesh"), Ordered, ContinueOnFailure, func() {
 	var (
 		tenant  *workspace
 		entry   any
@@ -132,7 +132,8 @@ var _ = Describe("For Platform Mesh's GraphQL gateway, the marketplace", Ordered
 			dotted, node := strings.Join(path, "."), *schemas[kind]
 			for _, name := range path {
 				Expect(node.Properties).To(HaveKey(name), dotted)
-				if node = node.Properties[name]; node.Items != nil {
+				node = node.Properties[name]
+				if node.Items != nil {
 					node = *node.Items.Schema
 				} else if len(node.AllOf) > 0 {
 					node = *schemas[objectMeta]

@@ -79,7 +79,8 @@ func newTab() *tab {
 		}
 	})()
 	DeferCleanup(func() {
-		if stop(); CurrentSpecReport().Failed() {
+		stop()
+		if CurrentSpecReport().Failed() {
 			text, _ := t.text("body")()
 			GinkgoWriter.Printf("The page %s shows:\n%s\n", must(t.Info()).URL, text)
 		}

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/ui/authors"
 )
 
 const contentPath = "/apis/ui.platform-mesh.io/v1alpha1/contentconfigurations"
@@ -44,7 +44,8 @@ func (w *workspace) put(name string, labels map[string]string, spec ui.ContentCo
 		if err := w.Get(ctx, client.ObjectKeyFromObject(cc), cc); client.IgnoreNotFound(err) != nil {
 			return err
 		}
-		if cc.Labels, cc.Spec = labels, spec; cc.UID == "" {
+		cc.Labels, cc.Spec = labels, spec
+		if cc.UID == "" {
 			return w.Create(ctx, cc)
 		}
 		return w.Update(ctx, cc)
@@ -94,7 +95,7 @@ func (w *workspace) navigation(opts ...client.ListOption) func() (map[string]str
 }
 
 func (w *workspace) navigationAt(url string, opts ...client.ListOption) func() (map[string]string, error) {
-	c := must(kcpapi.NewClient(w.servedBy(url)))
+	c := must(authors.Scheme.NewClient(w.servedBy(url)))
 	return func() (map[string]string, error) {
 		var list ui.ContentConfigurationList
 		err := c.List(ctx, &list, opts...)

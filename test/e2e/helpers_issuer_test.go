@@ -105,7 +105,8 @@ func (i *issuer) login(w http.ResponseWriter, r *http.Request) {
 	defer i.mu.Unlock()
 	asked, code := r.URL.Query(), rand.Text()
 	back := url.Values{"state": asked["state"], "code": {code}}
-	if asked.Set("email", r.PostFormValue("email")); asked.Get("email") == "" {
+	asked.Set("email", r.PostFormValue("email"))
+	if asked.Get("email") == "" {
 		back = url.Values{"state": asked["state"], "error": {"access_denied"}, "error_description": {"<b>no such user</b>"}}
 	} else if asked.Get("code_challenge_method") != "S256" || asked.Get("scope") != "openid email offline_access" {
 		http.Error(w, fmt.Sprint("not what this issuer offers: ", asked), http.StatusBadRequest)

@@ -16,6 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/souk-project/souk/test/framework"
 )
 
 // runtimeCluster is a real kube-apiserver with the Gateway API's routes. It has no kubelet and no controllers.
@@ -34,10 +36,10 @@ func goCommand(args ...string) string {
 // buildKubernetes returns the folder of kube-apiserver and etcd. Ginkgo's processes take turns, and a second build has nothing to do.
 func buildKubernetes() string {
 	GinkgoHelper()
-	lock := flock.New(filepath.Join(binDir, "kube.lock"))
+	lock := flock.New(filepath.Join(toolsDir(), "kube.lock"))
 	Expect(lock.Lock()).To(Succeed())
 	defer lock.Close()
-	dir := filepath.Join(binDir, "kube") + string(filepath.Separator)
+	dir := filepath.Join(toolsDir(), "kube") + string(filepath.Separator)
 	goCommand("build", "-modfile=tools/kube.mod", "-ldflags=-s -w -X k8s.io/component-base/version.gitVersion=v1.36.3", "-o", dir, "tool")
 	return dir
 }
@@ -50,9 +52,9 @@ func startRuntimeCluster() *runtimeCluster {
 	routes := filepath.Join(goCommand("list", "-m", "-f={{.Dir}}", "sigs.k8s.io/gateway-api"), "config/crd/standard/gateway.networking.k8s.io_httproutes.yaml")
 
 	env := &envtest.Environment{UseExistingCluster: new(false), CRDDirectoryPaths: []string{routes}, ErrorIfCRDPathMissing: true, ControlPlaneStartTimeout: 2 * time.Minute}
-	env.ControlPlane.Etcd, env.ControlPlane.KubectlPath = &envtest.Etcd{Path: filepath.Join(dir, "server")}, filepath.Join(binDir, "kubectl")
+	env.ControlPlane.Etcd, env.ControlPlane.KubectlPath = &envtest.Etcd{Path: must(framework.Tied(GinkgoT().TempDir(), filepath.Join(dir, "server")))}, filepath.Join(binDir, "kubectl")
 	server := env.ControlPlane.GetAPIServer()
-	server.Path = filepath.Join(dir, "kube-apiserver")
+	server.Path = must(framework.Tied(GinkgoT().TempDir(), filepath.Join(dir, "kube-apiserver")))
 	server.Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
 	config := must(env.Start())
 	DeferCleanup(env.Stop)

@@ -199,3 +199,8 @@ func writesAfterRestart(name string) float64 {
 	}).Should(Succeed())
 	return metric(url, writesMetric)
 }
+
+// builtVersion is the version that the binaries report.
+func builtVersion() string {
+	return strings.TrimSpace(strings.TrimPrefix(run(command("souk", "--version")).Out, "souk version"))
+}

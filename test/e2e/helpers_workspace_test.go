@@ -21,6 +21,7 @@ import (
 	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/localstack"
 )
 
@@ -74,8 +75,8 @@ func awaitDeletions() {
 
 func (p *platform) enter(path logicalcluster.Path, user string) *workspace {
 	GinkgoHelper()
-	asUser := &install.Workspace{Config: p.Config(user, path), Version: p.root.Version}
-	return &workspace{must(asUser.At(path)), p, must(kcpapi.Route(ctx, p.root.Config, path))}
+	asUser := &install.Workspace{Config: p.Config(user, path), Version: p.root.Version, Kinds: p.root.Kinds}
+	return &workspace{must(asUser.At(path)), p, must(kcpclient.Route(ctx, p.root.Config, path))}
 }
 
 func (w *workspace) as(user string) *workspace { return w.platform.enter(w.Path, user) }
@@ -129,7 +130,7 @@ func (w *workspace) servedBy(url string) *rest.Config {
 }
 
 func (w *workspace) virtual() client.Client {
-	return must(kcpapi.NewClient(w.servedBy(w.platform.MarketplaceURL())))
+	return must(kcpclient.New(w.servedBy(w.platform.MarketplaceURL())))
 }
 
 // served reads an entry from the virtual workspace, and stored from kcp.
@@ -184,9 +185,10 @@ func atPath(path fmt.Stringer) OmegaMatcher {
 func (w *workspace) bind(name string, entry *marketplace.MarketplaceEntry) {
 	GinkgoHelper()
 	export := &entry.Spec.APIExport
-	Eventually(func() error {
-		return w.Create(ctx, w.Version.BindingTo(name, export.Annotations["kcp.io/path"], export))
-	}).Should(Succeed())
+	binding := func() client.Object { return w.Version.BindingTo(name, export.Annotations["kcp.io/path"], export) }
+	// kcp learns of a new right to bind a moment after it is written.
+	Eventually(func() error { return w.Create(ctx, binding(), client.DryRunAll) }).ShouldNot(beForbidden())
+	Expect(w.Create(ctx, binding())).To(Succeed())
 }
 
 // install binds a module's export, as its user would.
@@ -212,15 +214,14 @@ func (w *workspace) bindingTo(export string) string {
 func (w *workspace) answerClaim(export, resource, state string) {
 	GinkgoHelper()
 	name := w.bindingTo(export)
-	Eventually(func(g Gomega) {
-		binding := w.raw("APIBinding", name)
-		for _, claim := range binding.Object["spec"].(map[string]any)["permissionClaims"].([]any) {
-			if claim := claim.(map[string]any); claim["resource"] == resource {
-				claim["state"] = state
-			}
+	binding := w.raw("APIBinding", name)
+	answered := binding.DeepCopy()
+	for _, claim := range answered.Object["spec"].(map[string]any)["permissionClaims"].([]any) {
+		if claim := claim.(map[string]any); claim["resource"] == resource {
+			claim["state"] = state
 		}
-		g.Expect(w.Update(ctx, binding)).To(Succeed())
-	}).Should(Succeed())
+	}
+	Expect(w.Patch(ctx, answered, client.MergeFrom(binding))).To(Succeed())
 	// If the answer changes again before kcp has recorded this one, kcp leaves objects hidden.
 	Eventually(func() any {
 		return w.raw("APIBinding", name).Object["status"].(map[string]any)["appliedPermissionClaims"]

@@ -20,7 +20,7 @@ import (
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-var _ = Describe("souk install, on a kcp of its own", Ordered, func() {
+var _ = Describe("souk install, on a kcp of its own", Label("core"), Ordered, func() {
 	var (
 		fresh                  *platform
 		core, provider, tenant *workspace
@@ -129,16 +129,19 @@ rules: [{nonResourceURLs: [/], verbs: [access]}, {apiGroups: ["*"], resources: [
 		export := core.raw("APIExport", marketplace.ProviderExportName)
 		Expect(export.UnmarshalJSON([]byte(strings.ReplaceAll(string(must(export.MarshalJSON())), current.Name, older.Name)))).To(Succeed())
 		Expect(core.Update(ctx, export)).To(Succeed())
-		setTags := func() ([]string, error) {
+		setTags := func(opts ...client.PatchOption) ([]string, error) {
 			offering := &marketplace.Offering{}
 			offering.Name = group
-			err := provider.Patch(ctx, offering, mergePatch("spec: {tags: [new]}"))
+			err := provider.Patch(ctx, offering, mergePatch("spec: {tags: [new]}"), opts...)
 			return offering.Spec.Tags, err
 		}
-		Eventually(setTags).Should(BeEmpty())
+		// kcp serves another schema a moment after the export names it.
+		Eventually(setTags).WithArguments(client.DryRunAll).Should(BeEmpty())
+		Expect(setTags()).To(BeEmpty())
 
 		Expect(installAs(localstack.Admin)).To(printing("The core is installed"))
-		Eventually(setTags).Should(ConsistOf("new"))
+		Eventually(setTags).WithArguments(client.DryRunAll).Should(ConsistOf("new"))
+		Expect(setTags()).To(ConsistOf("new"))
 		tenant.sees(name, HaveField("Spec.Tags", ConsistOf("new")))
 	})
 

@@ -15,7 +15,7 @@ import (
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-var _ = Describe("An entry's state in a workspace", func() {
+var _ = Describe("An entry's state in a workspace", Label("core"), func() {
 	var provider, tenant *workspace
 	BeforeEach(func() { provider, tenant = newProvider(), newTenant() })
 

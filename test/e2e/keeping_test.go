@@ -23,7 +23,7 @@ import (
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-var _ = Describe("A tenant's objects", func() {
+var _ = Describe("A tenant's objects", Label("core"), func() {
 	var (
 		provider, tenant *workspace
 		group, name      string

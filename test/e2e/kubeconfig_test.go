@@ -37,7 +37,7 @@ func forward(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.Copy(client, server)
 }
 
-var _ = Describe("A kubeconfig", func() {
+var _ = Describe("A kubeconfig", Label("core"), func() {
 	It("has its auth-provider and its proxy honoured by every connection", func() {
 		const email = "ada@example.com"
 		tenant, proxy := newTerminalUser(), newOrigin(forward)

@@ -24,7 +24,7 @@ func revocationsOf(client string) int {
 	return len(slices.DeleteFunc(strings.Fields(stored), func(other string) bool { return other != client }))
 }
 
-var _ = Describe("The lookup service's logins", Ordered, ContinueOnFailure, func() {
+var _ = Describe("The lookup service's logins", Label("lookup"), Ordered, ContinueOnFailure, func() {
 	const inlineClient = "{client: {password: %s}, roles: [tenant], tenants: ['customer-*']}"
 	var (
 		name     string

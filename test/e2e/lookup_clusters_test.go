@@ -18,7 +18,7 @@ import (
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-var _ = Describe("The lookup service, with two kcp servers", Ordered, ContinueOnFailure, func() {
+var _ = Describe("The lookup service, with two kcp servers", Label("lookup"), Ordered, ContinueOnFailure, func() {
 	const (
 		remoteName = "remote-cluster-1"
 		remoteSpec = "{credentials: {kubeconfig: {secretRef: {name: kubeconfig-cluster-1}}}, labels: [{name: customer, value: customer-1}, {name: environment, value: production}]}"

@@ -23,11 +23,11 @@ import (
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/core/paths"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-var _ = Describe("souk migrate --live, from an unsplit platform with the corpus", Ordered, func() {
+var _ = Describe("souk migrate --live, from an unsplit platform with the corpus", Label("platformmesh"), Ordered, func() {
 	var (
 		p                  *unsplitPlatform
 		org, account, shop *workspace
@@ -64,7 +64,7 @@ var _ = Describe("souk migrate --live, from an unsplit platform with the corpus"
 			all := map[string]any{}
 			for _, w := range []*workspace{org, account} {
 				var entries marketplace.MarketplaceEntryList
-				if err := must(kcpapi.NewClient(w.servedBy(marketplaceURL))).List(ctx, &entries); err != nil {
+				if err := must(kcpclient.New(w.servedBy(marketplaceURL))).List(ctx, &entries); err != nil {
 					return nil, err
 				}
 				for _, e := range entries.Items {
@@ -314,7 +314,7 @@ var _ = Describe("souk migrate --live, from an unsplit platform with the corpus"
 	})
 })
 
-var _ = Describe("souk migrate, with files", func() {
+var _ = Describe("souk migrate, with files", Label("platformmesh"), func() {
 	It("makes of the corpus what a split platform takes, and changes nothing the second time", func() {
 		needCorpus()
 		dir, provider := GinkgoT().TempDir(), newProvider()

@@ -22,7 +22,7 @@ import (
 	"github.com/souk-project/souk/test/charts"
 )
 
-var _ = Describe("A third party's module, with a runtime cluster", Ordered, func() {
+var _ = Describe("A third party's module, with a runtime cluster", Label("core"), Ordered, func() {
 	var (
 		cluster    *runtimeCluster
 		in         client.Client

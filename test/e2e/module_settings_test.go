@@ -16,7 +16,7 @@ import (
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-var _ = Describe("Module settings", func() {
+var _ = Describe("Module settings", Label("core"), func() {
 	var w *workspace
 	define := func() {
 		GinkgoHelper()

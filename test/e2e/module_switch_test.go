@@ -19,7 +19,7 @@ import (
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-var _ = Describe("Switching a module", func() {
+var _ = Describe("Switching a module", Label("core"), func() {
 	offers := func(w *workspace, export string) func() bool {
 		return func() bool {
 			return slices.ContainsFunc(must(entryNames(w.virtual())()), func(name string) bool { return strings.HasPrefix(name, export) })
@@ -120,7 +120,7 @@ var _ = Describe("Switching a module", func() {
 	})
 })
 
-var _ = Describe("A module's binary", func() {
+var _ = Describe("A module's binary", Label("core"), func() {
 	It("follows the terminals' limits and lifetime without a restart", func() {
 		user := newTerminalUser()
 		user.startTerminal("first", terminal.PhaseReady)

@@ -23,7 +23,7 @@ func haveNames(names ...any) OmegaMatcher {
 	return WithTransform(func(results map[string]string) []string { return slices.Collect(maps.Keys(results)) }, ConsistOf(names...))
 }
 
-var _ = Describe("The content virtual workspace", Ordered, ContinueOnFailure, func() {
+var _ = Describe("The content virtual workspace", Label("ui"), Ordered, ContinueOnFailure, func() {
 	var (
 		provider, org *workspace
 		group, entry  string

@@ -38,7 +38,8 @@ func frontFor(c *runtimeCluster, hang func(*http.Request) bool) ([]byte, *httpte
 	proxy.Transport = must(rest.TransportFor(c.env.Config))
 	ended := make(chan struct{})
 	front := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Del("Authorization"); !hang(r) {
+		r.Header.Del("Authorization")
+		if !hang(r) {
 			proxy.ServeHTTP(w, r)
 			return
 		}

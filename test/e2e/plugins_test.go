@@ -12,7 +12,7 @@ import (
 
 // These specs have a platform of their own, which starts without the UI module. Each works in organizations of its own.
 // The longest of the containers starts first, so that no process is left to run it alone.
-var _ = Describe("Plugins", Ordered, ContinueOnFailure, SpecPriority(1), func() {
+var _ = Describe("Plugins", Label("plugins"), Ordered, ContinueOnFailure, SpecPriority(1), func() {
 	pw := &pluginWorld{}
 	BeforeAll(pw.start)
 	JustAfterEach(func() { pw.printLogsOnFailure() })

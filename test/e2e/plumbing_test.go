@@ -15,7 +15,7 @@ import (
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-var _ = Describe("A workspace that the service has yet to know", func() {
+var _ = Describe("A workspace that the service has yet to know", Label("core"), func() {
 	It("gets a right or a retryable answer, from the moment it is Ready and during a restart", func() {
 		name := newProvider().publish(newGroup())
 		// The user makes these workspaces, and so is their admin from the start.

@@ -17,7 +17,7 @@ import (
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-var _ = Describe("The portal, where access is granted and objects are deleted,", Ordered, ContinueOnFailure, func() {
+var _ = Describe("The portal, where access is granted and objects are deleted,", Label("portal"), Ordered, ContinueOnFailure, func() {
 	var (
 		provider, tenant *workspace
 		group            string

@@ -27,7 +27,7 @@ func newMicroFrontend() *origin {
 	})
 }
 
-var _ = Describe("The portal's navigation", Ordered, ContinueOnFailure, func() {
+var _ = Describe("The portal's navigation", Label("portal"), Ordered, ContinueOnFailure, func() {
 	var tenant *workspace
 	BeforeAll(needBrowser)
 	BeforeEach(func() {

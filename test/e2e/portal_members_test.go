@@ -13,7 +13,7 @@ import (
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-var _ = Describe("The portal's members page", Ordered, ContinueOnFailure, func() {
+var _ = Describe("The portal's members page", Label("portal"), Ordered, ContinueOnFailure, func() {
 	var tenant *workspace
 	BeforeAll(needBrowser)
 	BeforeEach(func() {

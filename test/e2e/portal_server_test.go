@@ -17,7 +17,7 @@ import (
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-var _ = Describe("The portal's server", Ordered, ContinueOnFailure, func() {
+var _ = Describe("The portal's server", Label("portal"), Ordered, ContinueOnFailure, func() {
 	var (
 		portal *replica
 		user   *http.Client

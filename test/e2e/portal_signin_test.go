@@ -14,7 +14,7 @@ import (
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-var _ = Describe("Signing in to the portal", Ordered, ContinueOnFailure, func() {
+var _ = Describe("Signing in to the portal", Label("portal"), Ordered, ContinueOnFailure, func() {
 	const email = "dana@example.com"
 	BeforeAll(needBrowser)
 	member := func() *workspace {

@@ -15,7 +15,7 @@ import (
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-var _ = Describe("The portal's marketplace", Ordered, ContinueOnFailure, func() {
+var _ = Describe("The portal's marketplace", Label("portal"), Ordered, ContinueOnFailure, func() {
 	BeforeAll(needBrowser)
 
 	It("takes a newcomer from the marketplace to a provider's page, a resource and a terminal, without a reload", func() {

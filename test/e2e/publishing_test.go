@@ -17,7 +17,7 @@ import (
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-var _ = Describe("Publishing", func() {
+var _ = Describe("Publishing", Label("core"), func() {
 	var provider, tenant *workspace
 	BeforeEach(func() { provider, tenant = newProvider(), stack.enter(localstack.Acme, localstack.AcmeAdmin) })
 

@@ -28,7 +28,7 @@ func (t traces) Export(_ context.Context, req *collector.ExportTraceServiceReque
 	return &collector.ExportTraceServiceResponse{}, err
 }
 
-var _ = DescribeTableSubtree("The binary", func(name, export, check, path string) {
+var _ = DescribeTableSubtree("The binary", Label("core"), func(name, export, check, path string) {
 	It("has --help and --version, and names a bad flag", func() {
 		Expect(run(command(name, "--help"))).To(printing("--kubeconfig"))
 		Expect(run(command(name, "--version"))).To(printing(name + " version"))

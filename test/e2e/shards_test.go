@@ -23,23 +23,26 @@ import (
 	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/localstack"
 	"github.com/souk-project/souk/test/charts"
+	"github.com/souk-project/souk/test/framework"
 )
 
 // frontProxy returns the binary of $SOUK_KCP_FRONT_PROXY, or else builds the pinned one.
 func frontProxy() string {
 	path := os.Getenv("SOUK_KCP_FRONT_PROXY")
 	if path == "" {
-		path = filepath.Join(binDir, localstack.FrontProxy)
+		path = filepath.Join(toolsDir(), framework.FrontProxy)
 		goCommand("build", "-modfile=tools/kcp.mod", "-ldflags=-s -w", "-o", path, "github.com/kcp-dev/kcp/cmd/kcp-front-proxy")
 	}
 	return path
 }
 
-var _ = Describe("Two shards behind the front-proxy", Ordered, func() {
+var _ = Describe("Two shards behind the front-proxy", Label("core"), Ordered, func() {
 	var (
-		p *platform
+		p     *platform
+		proxy *framework.Sharded
 		// Each provider's tenant is on the other shard.
 		rootProvider, betaProvider, rootTenant, betaTenant *workspace
 		fromRoot, fromBeta                                 string
@@ -50,7 +53,8 @@ var _ = Describe("Two shards behind the front-proxy", Ordered, func() {
 	)
 	BeforeAll(func() {
 		opts := stackOptions()
-		opts.FrontProxyBinary = frontProxy()
+		proxy = framework.NewSharded(frontProxy(), freePort)
+		opts.Proxy = proxy
 		if stack.root.Version == kcpapi.V1alpha1 {
 			// This kcp looks for a token's Secret on every shard.
 			opts.KCPArgs = []string{"--service-account-lookup=false"}
@@ -74,8 +78,8 @@ var _ = Describe("Two shards behind the front-proxy", Ordered, func() {
 		Eventually(entryNames(w)).ShouldNot(BeEmpty())
 
 		direct := rest.CopyConfig(w.Config)
-		direct.Host = p.Process(map[string]string{"root": localstack.KCP, localstack.Beta: localstack.Beta}[shard]).HealthURL + w.cluster.Path().RequestPath()
-		Expect(fetch[kcpcorev1alpha1.LogicalCluster](must(kcpapi.NewClient(direct)), "cluster")()).NotTo(BeNil(), "it is on that shard")
+		direct.Host = p.Process(map[string]string{"root": localstack.KCP, framework.Beta: framework.Beta}[shard]).HealthURL + w.cluster.Path().RequestPath()
+		Expect(fetch[kcpcorev1alpha1.LogicalCluster](must(kcpclient.New(direct)), "cluster")()).NotTo(BeNil(), "it is on that shard")
 		return w
 	}
 	failures := func() float64 { return metric(p.Process(controller).MetricsURL, "souk_export_watch_errors_total") }
@@ -86,11 +90,11 @@ var _ = Describe("Two shards behind the front-proxy", Ordered, func() {
 	It("follows a shard that is added later, without a restart", func() {
 		pid := p.Process(virtualWorkspace).OS().Pid
 		Expect(shards(virtualWorkspace)).To(BeEquivalentTo(1))
-		Expect(p.AddShard(ctx)).To(Succeed())
+		Expect(proxy.AddShard(ctx, p.Stack, kcpBinary)).To(Succeed())
 		rootProvider = on("root", paths.ProvidersRoot, localstack.ProviderType, localstack.ProviderAdmin)
-		betaProvider = on(localstack.Beta, paths.ProvidersRoot, localstack.ProviderType, localstack.ProviderAdmin)
+		betaProvider = on(framework.Beta, paths.ProvidersRoot, localstack.ProviderType, localstack.ProviderAdmin)
 		rootTenant = on("root", localstack.Acme, localstack.TenantType, localstack.AcmeAdmin)
-		betaTenant = on(localstack.Beta, localstack.Acme, localstack.TenantType, localstack.AcmeAdmin)
+		betaTenant = on(framework.Beta, localstack.Acme, localstack.TenantType, localstack.AcmeAdmin)
 		Eventually(shards).WithArguments(virtualWorkspace).Should(BeEquivalentTo(2))
 		Expect(p.Process(virtualWorkspace).OS().Pid).To(Equal(pid))
 	})
@@ -134,7 +138,7 @@ metadata: {namespace: souk-system, name: spare, annotations: {kubernetes.io/serv
 	})
 
 	It("serves a user whom only the front-proxy knows, where kcp lets them in", func() {
-		certified := must(rest.HTTPClientFor(p.CertifiedConfig(localstack.Root)))
+		certified := must(rest.HTTPClientFor(framework.CertifiedConfig(p.Stack, localstack.Root)))
 		for _, tenant := range []*workspace{rootTenant, betaTenant} {
 			Eventually(get(certified, tenant.url()+entriesPath)).Should(listing(fromBeta))
 			Eventually(get(certified, tenant.servedBy(p.ContentURL()).Host+contentPath)).Should(listing("page"))
@@ -160,7 +164,7 @@ metadata: {namespace: souk-system, name: spare, annotations: {kubernetes.io/serv
 
 	It("serves one shard's tenants while the other is down, deletes no offering, and is not ready before every shard's first sync", func() {
 		w, before := rootTenant.witness(p.MarketplaceURL()), must(rootTenant.stored(fromBeta)())
-		earlier, beta := failures(), p.Process(localstack.Beta)
+		earlier, beta := failures(), p.Process(framework.Beta)
 		Expect(beta.OS().Kill()).To(Succeed())
 		beta.Stop()
 		Eventually(failures).Should(BeNumerically(">", earlier))

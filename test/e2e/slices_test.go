@@ -36,7 +36,7 @@ func (w *workspace) remakeSlice(name string) {
 	Expect(client.IgnoreAlreadyExists(w.Create(ctx, &apisv1alpha1.APIExportEndpointSlice{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: old.Spec}))).To(Succeed())
 }
 
-var _ = Describe("A binary that starts while an endpoint slice is empty", func() {
+var _ = Describe("A binary that starts while an endpoint slice is empty", Label("core"), func() {
 	var (
 		tenant *workspace
 		name   string

@@ -16,10 +16,12 @@ import (
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	"github.com/souk-project/souk/internal/core/install"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
 	"github.com/souk-project/souk/internal/localstack"
+	"github.com/souk-project/souk/internal/platformmesh/unsplit"
+	"github.com/souk-project/souk/internal/plugins/plugin"
+	"github.com/souk-project/souk/internal/terminal/protocol"
+	"github.com/souk-project/souk/internal/ui/authors"
 )
 
 const (
@@ -56,7 +58,6 @@ type platform struct {
 
 func TestE2E(t *testing.T) {
 	log.SetLogger(logr.Discard())
-	kcpapi.Register(terminal.AddToScheme, terminal.GroupVersion, "Terminal")
 	RegisterFailHandler(Fail)
 	// This bounds a hang. No spec measures time.
 	SetDefaultEventuallyTimeout(90 * time.Second)
@@ -83,20 +84,37 @@ var _ = SynchronizedBeforeSuite(buildBinaries, func(suiteCtx SpecContext, dir []
 	AddReportEntry("kcp", kcpBinary+" serves apis.kcp.io/"+string(stack.root.Version))
 })
 
-// buildBinaries returns the folder that it built them into.
+// buildBinaries returns a folder with what `make build` makes, and the tests' own programs. All are kept between runs, so only what has changed is linked again.
 func buildBinaries(suiteCtx SpecContext) []byte {
-	dir := GinkgoT().TempDir()
-	build := exec.CommandContext(suiteCtx, "go", "build", "-ldflags=-s -w", "-o", dir, "./cmd/...", "./test/kubectl", "./test/bench")
-	build.Dir, build.Stderr = repository, os.Stderr
-	Expect(build.Run()).To(Succeed())
+	build := func(env []string, args ...string) {
+		cmd := exec.CommandContext(suiteCtx, args[0], args[1:]...)
+		cmd.Dir, cmd.Stderr, cmd.Env = repository, os.Stderr, append(os.Environ(), env...)
+		Expect(cmd.Run()).To(Succeed())
+	}
+	bin := must(filepath.Abs(filepath.Join(repository, "bin")))
+	build(nil, "make", "binaries")
+	build(nil, "go", "build", "-ldflags=-s -w", "-o", toolsDir()+"/", "./test/kubectl", "./test/bench")
+
+	// Hard links keep a build during the run from replacing a binary.
+	dir := must(os.MkdirTemp(toolsDir(), "run-"))
+	DeferCleanup(os.RemoveAll, dir)
+	files := []string{filepath.Join(toolsDir(), "kubectl"), filepath.Join(toolsDir(), "bench")}
 	if os.Getenv("SOUK_RACE") != "" {
-		build = exec.CommandContext(suiteCtx, "go", "build", "-race", "-o", dir, "./cmd/...")
-		build.Dir, build.Stderr, build.Env = repository, os.Stderr, append(os.Environ(), "CGO_ENABLED=1")
-		Expect(build.Run()).To(Succeed())
+		build([]string{"CGO_ENABLED=1"}, "go", "build", "-race", "-o", dir, "./cmd/...")
+	} else {
+		for _, command := range must(os.ReadDir(filepath.Join(repository, "cmd"))) {
+			files = append(files, filepath.Join(bin, command.Name()))
+		}
+	}
+	for _, file := range files {
+		Expect(os.Link(file, filepath.Join(dir, filepath.Base(file)))).To(Succeed())
 	}
 	Expect(os.Symlink("souk", filepath.Join(dir, "kubectl-souk"))).To(Succeed())
 	return []byte(dir)
 }
+
+// toolsDir keeps the programs that only tests need.
+func toolsDir() string { return must(filepath.Abs(filepath.Join(repository, "bin", "test"))) }
 
 // failOnRaces fails the suite if any of the services reports a data race.
 func failOnRaces() {
@@ -150,7 +168,7 @@ func adopt(s *localstack.Stack, err error) *platform {
 	GinkgoHelper()
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(s.Stop)
-	return &platform{s, must(install.Root(s.Config(localstack.Admin, localstack.Root)))}
+	return &platform{s, must(install.Root(s.Config(localstack.Admin, localstack.Root), authors.Kinds, plugin.Kinds, protocol.Kinds, unsplit.Kinds))}
 }
 
 // restart runs one of the shared stack's binaries anew.

@@ -14,7 +14,7 @@ import (
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-var _ = Describe("A TenantConfig", Ordered, ContinueOnFailure, func() {
+var _ = Describe("A TenantConfig", Label("core"), Ordered, ContinueOnFailure, func() {
 	var (
 		gold, plain, tenant   *workspace
 		goldEntry, plainEntry string

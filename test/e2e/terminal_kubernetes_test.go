@@ -24,7 +24,7 @@ import (
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-var _ = Describe("The kubernetes runtime", Ordered, ContinueOnFailure, func() {
+var _ = Describe("The kubernetes runtime", Label("terminal"), Ordered, ContinueOnFailure, func() {
 	const namespace = "terminal-sessions"
 	var (
 		cluster    *runtimeCluster
@@ -57,7 +57,8 @@ var _ = Describe("The kubernetes runtime", Ordered, ContinueOnFailure, func() {
 	versions := func(name string) []string {
 		var all []string
 		for _, obj := range kinds(name) {
-			if Expect(client.IgnoreNotFound(in.Get(ctx, client.ObjectKeyFromObject(obj), obj))).To(Succeed()); obj.GetUID() != "" {
+			Expect(client.IgnoreNotFound(in.Get(ctx, client.ObjectKeyFromObject(obj), obj))).To(Succeed())
+			if obj.GetUID() != "" {
 				all = append(all, obj.GetResourceVersion())
 			}
 		}
@@ -96,7 +97,8 @@ var _ = Describe("The kubernetes runtime", Ordered, ContinueOnFailure, func() {
 		address, memory := "127.0.0.1:"+freePort(), ""
 		moves := []string{fmt.Sprint("=:", container.Ports[0].ContainerPort), "=" + address}
 		for i, mount := range container.VolumeMounts {
-			if moves = append(moves, "="+mount.MountPath, "="+GinkgoT().TempDir()); pod.Spec.Volumes[i].EmptyDir.Medium == corev1.StorageMediumMemory {
+			moves = append(moves, "="+mount.MountPath, "="+GinkgoT().TempDir())
+			if pod.Spec.Volumes[i].EmptyDir.Medium == corev1.StorageMediumMemory {
 				memory = moves[len(moves)-1][1:]
 			}
 		}

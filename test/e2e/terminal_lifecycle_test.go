@@ -24,7 +24,7 @@ import (
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-var _ = Describe("A Terminal's life", Ordered, ContinueOnFailure, func() {
+var _ = Describe("A Terminal's life", Label("terminal"), Ordered, ContinueOnFailure, func() {
 	var user *workspace
 	BeforeAll(func() { user = newTerminalUser() })
 	all := func() []terminal.Terminal {

@@ -21,12 +21,12 @@ import (
 
 // withToken returns the workspace as the user of a token.
 func (w *workspace) withToken(token string) *workspace {
-	other := &install.Workspace{Config: rest.CopyConfig(w.Config), Version: w.Version}
+	other := &install.Workspace{Config: rest.CopyConfig(w.Config), Version: w.Version, Kinds: w.Kinds}
 	other.Config.BearerToken = token
 	return &workspace{must(other.At(w.Path)), w.platform, w.cluster}
 }
 
-var _ = Describe("A terminal's shell", Ordered, ContinueOnFailure, func() {
+var _ = Describe("A terminal's shell", Label("terminal"), Ordered, ContinueOnFailure, func() {
 	var (
 		user  *workspace
 		token string

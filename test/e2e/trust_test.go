@@ -17,7 +17,7 @@ import (
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/core/paths"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/localstack"
 )
 
@@ -28,7 +28,7 @@ func (w *workspace) forgePath(path string) {
 	w.patch(&kcpcorev1alpha1.LogicalCluster{}, kcpcorev1alpha1.LogicalClusterName, "metadata: {annotations: {kcp.io/path: '"+path+"'}}")
 }
 
-var _ = Describe("Trust", func() {
+var _ = Describe("Trust", Label("core"), func() {
 	It("runs each binary under an account that can do little else", func() {
 		for _, name := range services {
 			if name == moduleController {
@@ -41,8 +41,8 @@ var _ = Describe("Trust", func() {
 			Expect(run(cmd)).To(printing("system:serviceaccount:souk-system:" + name))
 
 			config := must(clientcmd.BuildConfigFromFlags("", path))
-			Expect(must(kcpapi.NewClient(config)).List(ctx, &corev1.SecretList{})).To(beForbidden())
-			Expect(must(kcpapi.NewClient(kcpapi.InWorkspace(config, localstack.Acme))).List(ctx, &apisv1alpha1.APIBindingList{})).
+			Expect(must(kcpclient.New(config)).List(ctx, &corev1.SecretList{})).To(beForbidden())
+			Expect(must(kcpclient.New(kcpclient.InWorkspace(config, localstack.Acme))).List(ctx, &apisv1alpha1.APIBindingList{})).
 				To(SatisfyAny(beForbidden(), MatchError(apierrors.IsUnauthorized, "IsUnauthorized")))
 		}
 	})

@@ -18,10 +18,11 @@ import (
 	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-var _ = Describe("In place of Platform Mesh's services", Ordered, ContinueOnFailure, func() {
+var _ = Describe("In place of Platform Mesh's services", Label("platformmesh"), Ordered, ContinueOnFailure, func() {
 	var (
 		p                      *unsplitPlatform
 		org, account, provider *workspace
@@ -46,7 +47,7 @@ var _ = Describe("In place of Platform Mesh's services", Ordered, ContinueOnFail
 		both, services = p.startVirtualWorkspaces(contentWorkspace, proxyCA)
 	})
 	entryOf := func(w *workspace, base string) func() (*marketplace.MarketplaceEntry, error) {
-		return fetch[marketplace.MarketplaceEntry](must(kcpapi.NewClient(w.servedBy(base+"/marketplace"))), catalog.EntryName(provider.cluster, group, "team"))
+		return fetch[marketplace.MarketplaceEntry](must(kcpclient.New(w.servedBy(base+"/marketplace"))), catalog.EntryName(provider.cluster, group, "team"))
 	}
 	navigationOf := func(w *workspace) func() (map[string]string, error) {
 		return w.navigationAt(services + "/contentconfigurations")
@@ -171,7 +172,7 @@ metadata:
 		provider.metadata("team", "Moved")
 		for _, base := range []string{alone, services} {
 			Eventually(entryOf(org, base)).Should(titled("Moved"))
-			Expect(entryNames(must(kcpapi.NewClient(org.servedBy(base + "/marketplace"))))()).To(HaveLen(1))
+			Expect(entryNames(must(kcpclient.New(org.servedBy(base + "/marketplace"))))()).To(HaveLen(1))
 		}
 		provider.remove(&marketplace.ProviderMetadata{}, "team")
 		Eventually(entryOf(org, alone)).Should(titled("Team"))

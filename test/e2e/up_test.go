@@ -22,7 +22,7 @@ import (
 	"github.com/souk-project/souk/web"
 )
 
-var _ = Describe("souk up", func() {
+var _ = Describe("souk up", Label("release"), func() {
 	// dir looks like a clone after "make build", with a space in its path.
 	var dir string
 	BeforeEach(func() {

@@ -29,7 +29,7 @@ func validate(contentType, content string) verdict {
 	return decode[verdict](answer.Body)
 }
 
-var _ = Describe("The validation server", func() {
+var _ = Describe("The validation server", Label("ui"), func() {
 	It("returns a valid document as JSON, without rewriting it", func() {
 		Expect(validate("YAML", "name: test\nluigiConfigFragment: {data: {nodes: [{urlSuffix: /a, lable: no}]}}")).To(SatisfyAll(
 			HaveField("ParsedConfiguration", withNodes(`{"urlSuffix":"/a","lable":"no"}`)),
@@ -67,7 +67,7 @@ var _ = Describe("The validation server", func() {
 	})
 })
 
-var _ = Describe("souk validate", func() {
+var _ = Describe("souk validate", Label("ui"), func() {
 	It("prints every file's problems, and fails only for errors", func() {
 		warned, wrong := writeTemp([]byte(withNodes(`{"lable":"A"}`))), writeTemp([]byte(withNodes("\n  1")))
 		Expect(run(command("souk", "validate", warned))).To(printing(warned + ":1:57: warning: luigiConfigFragment.data.nodes[0].lable: unknown key"))

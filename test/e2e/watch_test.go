@@ -46,7 +46,7 @@ func (w *workspace) informer(selector string) func() map[string]string {
 	})
 }
 
-var _ = Describe("Watching the virtual workspace", func() {
+var _ = Describe("Watching the virtual workspace", Label("core"), func() {
 	var (
 		provider, tenant *workspace
 		group            string

@@ -90,7 +90,8 @@ func servedMeta(cc *ui.ContentConfiguration, name string) metav1.ObjectMeta {
 	// An author could write either of these.
 	delete(served.Annotations, core.LogicalClusterPathAnnotationKey)
 	delete(served.Annotations, ui.OriginalNameAnnotation)
-	if served.Name = name; name != cc.Name {
+	served.Name = name
+	if name != cc.Name {
 		metav1.SetMetaDataAnnotation(&served, ui.OriginalNameAnnotation, cc.Name)
 	}
 	return served

@@ -2,10 +2,8 @@
 package marketplace
 
 import (
-	"context"
 	"errors"
 
-	"github.com/spf13/pflag"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/souk-project/souk/config"
@@ -14,25 +12,9 @@ import (
 	"github.com/souk-project/souk/virtualworkspaces/server"
 )
 
-// Options configure the virtual workspace.
-type Options struct {
-	Feed   feed.Options
-	Server server.Options
-}
-
-// AddFlags binds the options to flags.
-func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	o.Feed.AddFlags(flags)
-	o.Server.AddFlags(flags)
-}
-
-// Add runs the virtual workspace in a manager whose config points at the core workspace.
-func Add(ctx context.Context, mgr manager.Manager, opts Options) error {
-	host, err := server.Listen(opts.Server)
-	if err != nil {
-		return err
-	}
-	followed, err := opts.Feed.Config(ctx, mgr.GetConfig())
+// Add runs the virtual workspace in a manager, on the catalog of a feed.
+func Add(mgr manager.Manager, opts server.Options, followed feed.Config) error {
+	host, err := server.Listen(opts)
 	if err != nil {
 		return err
 	}
@@ -50,16 +32,9 @@ func Serve(host *server.Host, f *feed.Feed) error {
 		return err
 	}
 	source := &source{catalog: f.Catalog}
-	srv, err := host.Add(server.Config{
-		Name:       "marketplace",
-		Schema:     schema,
-		Fields:     []string{phaseField, lifecycleField},
-		Objects:    source.objects,
-		KCP:        f.KCP,
-		Workspaces: f.Catalog,
-		Reviewer:   f.Reviewer,
-		Ready:      f.Ready,
-	})
+	srv, err := host.Add(ForTenants(f, server.Config{
+		Name: "marketplace", Schema: schema, Fields: []string{phaseField, lifecycleField}, Objects: source.objects, Ready: f.Ready,
+	}))
 	if err != nil {
 		return err
 	}

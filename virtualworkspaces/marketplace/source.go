@@ -34,7 +34,7 @@ func (s *source) objects(cluster logicalcluster.Name) ([]*server.Object, error) 
 	if err != nil {
 		return nil, err
 	}
-	available, err := availableOn(view.Shelf)
+	available, err := availableOn(view.ListingSet)
 	if err != nil {
 		return nil, err
 	}
@@ -50,19 +50,19 @@ func (s *source) objects(cluster logicalcluster.Name) ([]*server.Object, error) 
 	return objects, errors.Join(errs...)
 }
 
-func availableOn(shelf *catalog.Shelf) ([]*server.Object, error) {
-	if known, ok := shelf.Encoded.Load().([]*server.Object); ok {
+func availableOn(set *catalog.ListingSet) ([]*server.Object, error) {
+	if known, ok := set.Encoded.Load().([]*server.Object); ok {
 		return known, nil
 	}
-	objects := make([]*server.Object, len(shelf.Listings))
-	for i, listing := range shelf.Listings {
+	objects := make([]*server.Object, len(set.Listings))
+	for i, listing := range set.Listings {
 		shared, err := encodingOf(listing)
 		if err != nil {
 			return nil, err
 		}
 		objects[i] = shared.available
 	}
-	shelf.Encoded.Store(objects)
+	set.Encoded.Store(objects)
 	return objects, nil
 }
 

@@ -12,9 +12,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-
-	"github.com/souk-project/souk/internal/core/catalog"
-	"github.com/souk-project/souk/internal/kit/fleet"
+	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 )
 
 // proxiedCaller is a user whom the front-proxy vouches for. Without their token,
@@ -48,8 +46,8 @@ func (c *proxiedCaller) credentials() *rest.Config { return nil }
 
 func (c *proxiedCaller) review(ctx context.Context, workspace logicalcluster.Path, want permission) error {
 	cluster, _ := workspace.Name()
-	member, err := c.gate.config.Reviewer(cluster)
-	if _, withheld := errors.AsType[*catalog.ClaimError](err); withheld {
+	member, err := c.gate.config.Reviewer(ctx, cluster)
+	if _, withheld := errors.AsType[WithheldError](err); withheld {
 		return err
 	}
 
@@ -70,7 +68,7 @@ func (c *proxiedCaller) review(ctx context.Context, workspace logicalcluster.Pat
 		allowed = review.Status.Allowed
 	}
 	switch {
-	case errors.Is(err, fleet.ErrNotMember), apierrors.IsForbidden(err), apierrors.IsNotFound(err):
+	case errors.Is(err, multicluster.ErrClusterNotFound), apierrors.IsForbidden(err), apierrors.IsNotFound(err):
 		return errUndisclosed
 	case err != nil:
 		log.FromContext(ctx).Error(err, "Cannot review access", "cluster", cluster)

@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 // tokenReviewer shows callers' tokens to kcp in the workspace they ask for, so
@@ -31,7 +31,7 @@ type tokenReviewer struct {
 
 func newTokenReviewer(config *rest.Config, resource *resource) (*tokenReviewer, error) {
 	r := &tokenReviewer{anonymous: rest.AnonymousClientConfig(config), resource: resource}
-	r.anonymous.Host, r.home = kcpapi.SplitHost(config.Host)
+	r.anonymous.Host, r.home = kcpclient.SplitHost(config.Host)
 	bare := rest.CopyConfig(r.anonymous)
 	bare.NegotiatedSerializer = scheme.Codecs.WithoutConversion()
 	bare.GroupVersion = &authorizationv1.SchemeGroupVersion
@@ -51,7 +51,8 @@ type tokenCaller struct {
 
 func (r *tokenReviewer) caller(header http.Header) (caller, error) {
 	kind, token, _ := strings.Cut(strings.TrimSpace(header.Get("Authorization")), " ")
-	if token = strings.TrimSpace(token); !strings.EqualFold(kind, "Bearer") || token == "" {
+	token = strings.TrimSpace(token)
+	if !strings.EqualFold(kind, "Bearer") || token == "" {
 		return nil, errUnauthorized
 	}
 	as := impersonation(header)

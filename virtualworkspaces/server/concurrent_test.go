@@ -63,7 +63,8 @@ func TestAWatchRenewsItsDecisionBeforeItExpires(t *testing.T) {
 		for range 20 {
 			together.Go(func() { _ = get(t.Context()) })
 		}
-		if together.Wait(); asked.Load() != 1 {
+		together.Wait()
+		if asked.Load() != 1 {
 			t.Fatalf("callers who came together asked %d times", asked.Load())
 		}
 

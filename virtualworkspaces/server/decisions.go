@@ -63,7 +63,8 @@ func (d *decisions) get(ctx context.Context, q question, ask func(context.Contex
 		defer cancel()
 		asked := time.Now()
 		a := ask(ctx)
-		switch a.asked = asked; {
+		a.asked = asked
+		switch {
 		case a.err == nil:
 			d.cache.Add(q, a, accessTTL-time.Since(asked))
 		case q.route || apierrors.IsForbidden(a.err) || apierrors.IsUnauthorized(a.err):

@@ -9,9 +9,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
-
-	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
-	"github.com/souk-project/souk/internal/core/catalog"
 )
 
 var (
@@ -38,10 +35,15 @@ func forbidden(format string, args ...any) error {
 	return failure(http.StatusForbidden, metav1.StatusReasonForbidden, fmt.Sprintf(format, args...))
 }
 
-// RetryLater is a 429, the one status that Platform Mesh's portal retries.
+// RetryLater returns a temporary error. Its status is 429, because Platform Mesh's portal retries no other.
 func RetryLater(format string, args ...any) error {
 	return apierrors.NewTooManyRequests(fmt.Sprintf(format, args...), 1)
 }
+
+// WithheldError says that a workspace does not let the service read what it needs. It is sent as a 403, and never cached as a denial.
+type WithheldError struct{ Cause error }
+
+func (e WithheldError) Error() string { return e.Cause.Error() }
 
 func kcpUnavailable() error {
 	err := apierrors.NewServiceUnavailable("kcp could not be asked about your access")
@@ -50,12 +52,8 @@ func kcpUnavailable() error {
 }
 
 func statusOf(err error) *metav1.Status {
-	if claim, ok := errors.AsType[*catalog.ClaimError](err); ok {
-		err = forbidden("%v", claim)
-	} else if errors.Is(err, catalog.ErrNotMember) {
-		err = RetryLater("%v; if this lasts, bind the APIExport %s there", err, marketplace.TenantExportName)
-	} else if errors.Is(err, catalog.ErrClaimPending) {
-		err = RetryLater("%v", err)
+	if withheld, ok := errors.AsType[WithheldError](err); ok {
+		err = forbidden("%v", withheld)
 	}
 	return responsewriters.ErrorToAPIStatus(err)
 }

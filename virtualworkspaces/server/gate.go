@@ -5,11 +5,11 @@ import (
 	"net/http"
 
 	"github.com/kcp-dev/logicalcluster/v3"
+	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	"k8s.io/apiserver/pkg/authentication/authenticator"
 	"k8s.io/client-go/rest"
 
-	"github.com/souk-project/souk/internal/core/catalog"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 // permission is something that a caller wants to do with the served resource.
@@ -20,7 +20,7 @@ type permission struct {
 
 // readable is the other proof of being let into a workspace: whoever may list it is. An authorization
 // webhook, such as Platform Mesh's, may let a workspace's members read, and yet create not even a review.
-var readable = catalog.BindingsClaim.WithVersion("v1alpha1")
+var readable = apisv1alpha1.SchemeGroupVersion.WithResource("apibindings")
 
 // caller is whoever sent a request. All that it answers comes from kcp.
 type caller interface {
@@ -93,7 +93,8 @@ func (g *gate) admit(ctx context.Context, who caller, workspace logicalcluster.P
 // Whatever names the cluster, access is checked there by that name. A path may
 // lead elsewhere by the time kcp follows it, or into a mount that answers as it likes.
 func (g *gate) locate(ctx context.Context, who caller, workspace logicalcluster.Path) (cluster logicalcluster.Name, found bool, err error) {
-	if cluster, found = g.config.Workspaces.Resolve(workspace); !found {
+	cluster, found = g.config.Workspaces.Resolve(workspace)
+	if !found {
 		// Only a caller with a token can be checked by path. Doing so first keeps
 		// strangers from making this service call kcp with its own credentials.
 		if who.credentials() != nil {
@@ -101,7 +102,8 @@ func (g *gate) locate(ctx context.Context, who caller, workspace logicalcluster.
 				return "", false, err
 			}
 		}
-		if cluster = g.route(ctx, who, workspace); cluster.Empty() {
+		cluster = g.route(ctx, who, workspace)
+		if cluster.Empty() {
 			return "", false, g.review(ctx, who, workspace, permission{})
 		}
 	}
@@ -121,7 +123,8 @@ func (g *gate) route(ctx context.Context, who caller, workspace logicalcluster.P
 			if config == nil {
 				continue
 			}
-			if a.cluster, a.err = kcpapi.Route(ctx, config, workspace); a.err == nil && a.cluster.IsValid() {
+			a.cluster, a.err = kcpclient.Route(ctx, config, workspace)
+			if a.err == nil && a.cluster.IsValid() {
 				return a
 			}
 		}

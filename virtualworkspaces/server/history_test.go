@@ -111,7 +111,8 @@ func (m *mirror) watch(t *testing.T, h history, limit int) {
 		if _, known := m.objects[n.item.name]; known == (n.kind == watch.Added) {
 			t.Fatalf("%s for %s, which the client knows = %v", n.kind, n.item.name, known)
 		}
-		if m.objects[n.item.name] = n.item.digest; n.kind == watch.Deleted {
+		m.objects[n.item.name] = n.item.digest
+		if n.kind == watch.Deleted {
 			delete(m.objects, n.item.name)
 		}
 		m.at = n.item.version.String()
@@ -140,7 +141,8 @@ func TestAWatchersReplayEqualsTheList(t *testing.T) {
 					s.invalidateAll()
 				}
 				for _, m := range mirrors {
-					if m.watch(t, read(), rng.IntN(3)); rng.IntN(3) > 0 {
+					m.watch(t, read(), rng.IntN(3))
+					if rng.IntN(3) > 0 {
 						continue
 					}
 					m.watch(t, read(), 1<<30)
@@ -176,7 +178,8 @@ func TestPagesMakeUpOneSnapshot(t *testing.T) {
 				got[it.name] = it.digest
 				count++
 			}
-			if q.Continue = p.next; p.next == "" {
+			q.Continue = p.next
+			if p.next == "" {
 				if !maps.Equal(got, want) || count != len(want) {
 					t.Fatalf("seed %d: %d items %v, want %v", seed, count, got, want)
 				}

@@ -31,7 +31,8 @@ func TestLimitsHoldForEachWorkspaceApart(t *testing.T) {
 	enter("a", false, "4 requests a second")
 
 	now = now.Add(time.Second)
-	if l.expire(); len(l.usage) != 1 {
+	l.expire()
+	if len(l.usage) != 1 {
 		t.Fatalf("%d workspaces are remembered, want the one with a watch", len(l.usage))
 	}
 	enter("a", true, "open watches")

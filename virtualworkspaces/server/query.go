@@ -51,7 +51,8 @@ func (r *resource) parseQuery(req *http.Request) (*query, error) {
 	if q.format, err = negotiate(req.Header.Get("Accept"), q.Watch); err != nil {
 		return nil, err
 	}
-	switch q.format.rows = metav1.IncludeObjectPolicy(values.Get("includeObject")); q.format.rows {
+	q.format.rows = metav1.IncludeObjectPolicy(values.Get("includeObject"))
+	switch q.format.rows {
 	case "", metav1.IncludeNone, metav1.IncludeMetadata, metav1.IncludeObject:
 		return q, nil
 	default:

@@ -10,6 +10,7 @@
 package server
 
 import (
+	"context"
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -27,14 +28,14 @@ type Config struct {
 	// Fields are the keys of each object's Content.Fields.
 	Fields []string
 	// Objects returns what a workspace has, sorted by name, in a slice that is not changed.
-	// It may return the catalog's errors about membership and claims, and those of RetryLater.
+	// It may return a WithheldError, and the errors of RetryLater.
 	Objects func(logicalcluster.Name) ([]*Object, error)
 
 	// KCP holds this service's credentials, and points at its own workspace.
 	KCP        *rest.Config
 	Workspaces Workspaces
-	// Reviewer returns a client that can review access in a workspace. It may return fleet.ErrNotMember and the catalog's errors about claims.
-	Reviewer func(logicalcluster.Name) (client.Client, error)
+	// Reviewer returns a client that can review access in a workspace. It may return multicluster.ErrClusterNotFound and a WithheldError.
+	Reviewer func(context.Context, logicalcluster.Name) (client.Client, error)
 	// Ready returns an error until Objects and Workspaces are complete.
 	Ready func() error
 }

@@ -66,7 +66,8 @@ func (s *stream) flush(encode func(encoder)) {
 		return
 	}
 	defer s.stall.Stop()
-	if s.err = s.server.encodeTo(s, frameBuffers, s.format, encode); s.err == nil {
+	s.err = s.server.encodeTo(s, frameBuffers, s.format, encode)
+	if s.err == nil {
 		s.stall.Reset(stallTimeout)
 		s.err = http.NewResponseController(s.w).Flush()
 	}
@@ -78,7 +79,8 @@ func (s *stream) Write(data []byte) (int, error) {
 	for chunk := range slices.Chunk(data, 64<<10) {
 		s.stall.Reset(stallTimeout)
 		n, err := s.w.Write(chunk)
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			return written, err
 		}
 	}

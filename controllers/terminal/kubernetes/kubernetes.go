@@ -26,7 +26,7 @@ import (
 
 	terminalv1alpha1 "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	"github.com/souk-project/souk/controllers/terminal"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/follow"
 	"github.com/souk-project/souk/internal/kit/status"
 )
 
@@ -67,7 +67,7 @@ func New(ctx context.Context, mgr manager.Manager, opts Options, host terminal.H
 		} else if err != nil {
 			return nil, fmt.Errorf("--runtime-kubeconfig: %w", err)
 		}
-		if _, err := informer.AddEventHandler(kcpapi.Handler(func(obj client.Object, _ bool) { host.Changed(obj.GetName()) })); err != nil {
+		if _, err := informer.AddEventHandler(follow.Handler(func(obj client.Object, _ bool) { host.Changed(obj.GetName()) })); err != nil {
 			return nil, err
 		}
 		synced = append(synced, informer.HasSynced)

@@ -15,7 +15,6 @@ import (
 
 	terminalv1alpha1 "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	"github.com/souk-project/souk/controllers/terminal"
-	"github.com/souk-project/souk/internal/terminal/agent"
 	"github.com/souk-project/souk/internal/terminal/protocol"
 )
 
@@ -122,9 +121,9 @@ func (o *Options) podSpec(w terminal.Workload) (corev1.PodSpec, error) {
 	container := corev1.Container{
 		Name:    "terminal",
 		Image:   o.Image,
-		Command: []string{agent.Binary},
+		Command: []string{protocol.AgentBinary},
 		Args:    []string{"--listen=:8080", "--memory-dir=" + memoryDir},
-		Env:     []corev1.EnvVar{{Name: "HOME", Value: homeDir}, {Name: agent.SettingsVariable, Value: settings}},
+		Env:     []corev1.EnvVar{{Name: "HOME", Value: homeDir}, {Name: protocol.SettingsVariable, Value: settings}},
 		Ports:   []corev1.ContainerPort{{Name: "http", ContainerPort: agentPort}},
 		Resources: corev1.ResourceRequirements{
 			Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("50m"), corev1.ResourceMemory: resource.MustParse("64Mi")},

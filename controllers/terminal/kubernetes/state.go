@@ -69,7 +69,8 @@ func podState(pod *corev1.Pod, now time.Time) terminal.State {
 		case c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue:
 			return terminal.Ready
 		case c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable:
-			if state.Recheck = c.LastTransitionTime.Add(schedulingPatience); !now.Before(state.Recheck) {
+			state.Recheck = c.LastTransitionTime.Add(schedulingPatience)
+			if !now.Before(state.Recheck) {
 				return failed("The pod cannot start", c.Reason, c.Message)
 			}
 		}

@@ -25,7 +25,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/souk-project/souk/controllers/terminal"
-	"github.com/souk-project/souk/internal/terminal/agent"
 	"github.com/souk-project/souk/internal/terminal/protocol"
 )
 
@@ -76,8 +75,8 @@ func New(ctx context.Context, mgr manager.Manager, opts Options, host terminal.H
 		return nil, fmt.Errorf("--local-dir: %w", err)
 	}
 	self, _ := os.Executable()
-	if r.binary, err = exec.LookPath(filepath.Join(filepath.Dir(self), agent.Binary)); err != nil {
-		return nil, fmt.Errorf("%s must be beside this binary: %w", agent.Binary, err)
+	if r.binary, err = exec.LookPath(filepath.Join(filepath.Dir(self), protocol.AgentBinary)); err != nil {
+		return nil, fmt.Errorf("%s must be beside this binary: %w", protocol.AgentBinary, err)
 	}
 	if r.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", opts.Address); err != nil {
 		return nil, fmt.Errorf("--local-bind-address: %w", err)
@@ -107,7 +106,8 @@ func (r *Runtime) Start(ctx context.Context) error {
 	for _, p := range r.processes {
 		stopping.Go(p.stop)
 	}
-	if stopping.Wait(); ctx.Err() != nil {
+	stopping.Wait()
+	if ctx.Err() != nil {
 		return nil
 	}
 	return err

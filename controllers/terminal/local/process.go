@@ -18,7 +18,7 @@ import (
 	terminalv1alpha1 "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	"github.com/souk-project/souk/controllers/terminal"
 	"github.com/souk-project/souk/internal/kit/child"
-	"github.com/souk-project/souk/internal/terminal/agent"
+	"github.com/souk-project/souk/internal/terminal/protocol"
 )
 
 const (
@@ -80,7 +80,7 @@ func start(binary, dir string, w terminal.Workload, exited func()) (*process, er
 
 	//nolint:gosec // It is Souk's own binary.
 	cmd := exec.CommandContext(ctx, binary, "--listen-fd=3", "--memory-dir="+memory, "--activity-file="+filepath.Join(dir, "active"), "--notice="+notice)
-	cmd.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), agent.SettingsVariable + "=" + settings}
+	cmd.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), protocol.SettingsVariable + "=" + settings}
 	cmd.Dir, cmd.ExtraFiles, cmd.Stderr = home, []*os.File{socket}, logFile
 	cmd.SysProcAttr = child.Attributes(syscall.SIGTERM)
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, patience
@@ -89,7 +89,8 @@ func start(binary, dir string, w terminal.Workload, exited func()) (*process, er
 	go func() {
 		runtime.LockOSThread()
 		err := cmd.Start()
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			p.err = cmd.Wait()
 		}
 		_ = os.RemoveAll(memory)

@@ -54,8 +54,8 @@ type Options struct {
 // Core is the subject that is no module.
 const Core = "core"
 
-// visit is the examination of one subject.
-type visit struct {
+// check is the examination of one subject.
+type check struct {
 	Options
 	platform *install.Platform
 	subject  string
@@ -64,11 +64,11 @@ type visit struct {
 	report    func(Finding)
 }
 
-func (v *visit) ok(format string, args ...any) {
+func (v *check) ok(format string, args ...any) {
 	v.report(Finding{Level: OK, Subject: v.subject, Text: fmt.Sprintf(format, args...)})
 }
 
-func (v *visit) found(level Level, fix, format string, args ...any) {
+func (v *check) found(level Level, fix, format string, args ...any) {
 	v.report(Finding{Level: level, Subject: v.subject, Text: fmt.Sprintf(format, args...), Fix: fix})
 }
 
@@ -76,7 +76,7 @@ func (v *visit) found(level Level, fix, format string, args ...any) {
 func Examine(ctx context.Context, admin *rest.Config, opts Options, report func(Finding)) {
 	admin = rest.CopyConfig(admin)
 	admin.Timeout = callTimeout
-	v := &visit{Options: opts, subject: Core, reinstall: "run `souk install`", report: report}
+	v := &check{Options: opts, subject: Core, reinstall: "run `souk install`", report: report}
 	var err error
 	if v.platform, err = install.OpenPlatform(ctx, admin, opts.Platform); err != nil {
 		v.found(Failure, "check the kubeconfig and --platform-workspace; if those are right, "+v.reinstall, "%v", err)
@@ -91,7 +91,7 @@ func Examine(ctx context.Context, admin *rest.Config, opts Options, report func(
 	v.checkController(ctx, v.platform.Core.Path, "module-controller-manager", Warning)
 	v.checkModuleWebhooks(ctx)
 
-	p, err := moduleclient.Board{Client: v.platform}.Read(ctx)
+	p, err := moduleclient.Client{Client: v.platform}.Read(ctx)
 	if err != nil {
 		v.found(Failure, v.reinstall, "%v", err)
 		return
@@ -104,7 +104,7 @@ func Examine(ctx context.Context, admin *rest.Config, opts Options, report func(
 }
 
 // examine checks what an installation has applied, and all that follows from those objects.
-func (v *visit) examine(ctx context.Context, inspect func(context.Context) ([]install.Expected, error)) {
+func (v *check) examine(ctx context.Context, inspect func(context.Context) ([]install.Expected, error)) {
 	objects, err := inspect(ctx)
 	if err != nil {
 		v.found(Failure, v.reinstall, "%v", err)
@@ -130,7 +130,7 @@ func (v *visit) examine(ctx context.Context, inspect func(context.Context) ([]in
 	}
 }
 
-func (v *visit) checkObjects(objects []install.Expected) {
+func (v *check) checkObjects(objects []install.Expected) {
 	intact := true
 	for _, obj := range objects {
 		switch {
@@ -148,7 +148,7 @@ func (v *visit) checkObjects(objects []install.Expected) {
 	}
 }
 
-func (v *visit) checkModule(ctx context.Context, d *module.Decision, source *modules.ModuleDefinition) {
+func (v *check) checkModule(ctx context.Context, d *module.Decision, source *modules.ModuleDefinition) {
 	switch {
 	case !d.Defined:
 		v.found(Warning, "apply its ModuleDefinition, or delete the ModuleSettings", "it has settings, but no definition")

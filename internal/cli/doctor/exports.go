@@ -18,13 +18,14 @@ import (
 	"github.com/souk-project/souk/internal/core/access"
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 // namedAtMost bounds the workspaces that one check names.
 const namedAtMost = 10
 
 // checkExport follows an export's slice to each shard, and looks at the bindings there.
-func (v *visit) checkExport(ctx context.Context, path logicalcluster.Path, name string) {
+func (v *check) checkExport(ctx context.Context, path logicalcluster.Path, name string) {
 	var (
 		export *marketplace.APIExport
 		slice  apisv1alpha1.APIExportEndpointSlice
@@ -56,7 +57,7 @@ func (v *visit) checkExport(ctx context.Context, path logicalcluster.Path, name 
 		config := rest.CopyConfig(w.Config)
 		config.Host = endpoint.URL + logicalcluster.Wildcard.RequestPath()
 		var here []*kcpapi.Binding
-		c, err := kcpapi.NewClient(config)
+		c, err := kcpclient.New(config)
 		if err == nil {
 			here, err = w.Version.ListBindings(ctx, c)
 		}
@@ -75,7 +76,7 @@ func (v *visit) checkExport(ctx context.Context, path logicalcluster.Path, name 
 	v.checkClaims(export, bindings)
 }
 
-func (v *visit) checkClaims(export *marketplace.APIExport, bindings []*kcpapi.Binding) {
+func (v *check) checkClaims(export *marketplace.APIExport, bindings []*kcpapi.Binding) {
 	slices.SortFunc(bindings, func(a, b *kcpapi.Binding) int { return strings.Compare(a.Cluster.String(), b.Cluster.String()) })
 	faulty := 0
 	for _, b := range bindings {
@@ -87,7 +88,8 @@ func (v *visit) checkClaims(export *marketplace.APIExport, bindings []*kcpapi.Bi
 			continue
 		}
 		edit := fmt.Sprintf("its admin can mend it with `kubectl edit apibinding %s`, at /clusters/%s", b.Name, b.Cluster)
-		switch faulty++; {
+		faulty++
+		switch {
 		case faulty > namedAtMost:
 		case len(open) > 0:
 			v.found(Warning, edit, "the workspace %s does not accept the claims of %s on %s", b.Cluster, export.Name, access.Names(open))
@@ -101,7 +103,7 @@ func (v *visit) checkClaims(export *marketplace.APIExport, bindings []*kcpapi.Bi
 }
 
 // checkRoots sees that each root is still the workspace that was recorded, and binds the tenant export.
-func (v *visit) checkRoots(ctx context.Context) {
+func (v *check) checkRoots(ctx context.Context) {
 	record := paths.RootsConfigMap(nil)
 	if err := v.platform.Core.Get(ctx, client.ObjectKeyFromObject(record), record); err != nil {
 		v.found(Failure, v.reinstall+", with a --root for each root", "the roots cannot be read: %v", err)
@@ -127,7 +129,8 @@ func (v *visit) checkRoots(ctx context.Context) {
 			sound = append(sound, path.String())
 		}
 	}
-	if slices.Sort(sound); len(sound) == len(roots) {
+	slices.Sort(sound)
+	if len(sound) == len(roots) {
 		v.ok("paths are confirmed below %s", strings.Join(sound, ", "))
 	}
 }

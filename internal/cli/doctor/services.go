@@ -21,8 +21,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
-	"github.com/souk-project/souk/internal/core/paths"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 // leaseSlack allows for clocks that differ.
@@ -49,7 +48,7 @@ func leaders(obj *unstructured.Unstructured) (names []string) {
 }
 
 // checkController takes the level for one that has never held a lease.
-func (v *visit) checkController(ctx context.Context, home logicalcluster.Path, binary string, neverRan Level) {
+func (v *check) checkController(ctx context.Context, home logicalcluster.Path, binary string, neverRan Level) {
 	start := "start " + binary + ", or see its log"
 	if url, given := v.Probes[binary]; given {
 		if err := v.probe(ctx, url); err != nil {
@@ -61,9 +60,9 @@ func (v *visit) checkController(ctx context.Context, home logicalcluster.Path, b
 	}
 
 	var lease *coordinationv1.Lease
-	leases, err := coordinationclient.NewForConfig(kcpapi.InWorkspace(v.platform.Config, home))
+	leases, err := coordinationclient.NewForConfig(kcpclient.InWorkspace(v.platform.Config, home))
 	if err == nil {
-		lease, err = leases.Leases(paths.SystemNamespace).Get(ctx, binary, metav1.GetOptions{})
+		lease, err = leases.Leases(kcpclient.SystemNamespace).Get(ctx, binary, metav1.GetOptions{})
 	}
 	switch {
 	case apierrors.IsNotFound(err):
@@ -79,8 +78,8 @@ func (v *visit) checkController(ctx context.Context, home logicalcluster.Path, b
 	}
 }
 
-func (v *visit) probe(ctx context.Context, base string) error {
-	transport, err := kcpapi.TransportBeside(v.platform.Config, base)
+func (v *check) probe(ctx context.Context, base string) error {
+	transport, err := kcpclient.TransportBeside(v.platform.Config, base)
 	if err != nil {
 		return err
 	}
@@ -103,8 +102,8 @@ func (v *visit) probe(ctx context.Context, base string) error {
 }
 
 // checkVirtualWorkspace lists in the platform workspace, as a client would.
-func (v *visit) checkVirtualWorkspace(ctx context.Context, service VirtualWorkspace) {
-	base, _ := kcpapi.SplitHost(v.platform.Config.Host)
+func (v *check) checkVirtualWorkspace(ctx context.Context, service VirtualWorkspace) {
+	base, _ := kcpclient.SplitHost(v.platform.Config.Host)
 	url := strings.TrimRight(cmp.Or(service.URL, base+"/services/"+service.Name), "/")
 	config := rest.CopyConfig(v.platform.Config)
 	config.Host = url + v.Platform.RequestPath()

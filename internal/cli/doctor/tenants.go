@@ -11,7 +11,7 @@ import (
 )
 
 // checkTenantConfigs fails for one that is not Ready, as its tenant may be shown what it should not.
-func (v *visit) checkTenantConfigs(ctx context.Context) {
+func (v *check) checkTenantConfigs(ctx context.Context) {
 	var configs lookup.TenantConfigList
 	if err := v.platform.List(ctx, &configs); err != nil {
 		v.found(Failure, v.reinstall, "the TenantConfigs cannot be read: %v", err)

@@ -19,11 +19,11 @@ import (
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	"github.com/souk-project/souk/internal/core/module"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 // checkModuleWebhooks has kcp call them, with a dry run of a definition that only they can refuse.
-func (v *visit) checkModuleWebhooks(ctx context.Context) {
+func (v *check) checkModuleWebhooks(ctx context.Context) {
 	name := "doctor-" + rand.String(8)
 	circular := &modules.ModuleDefinition{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: modules.ModuleDefinitionSpec{Requires: []string{name}}}
 	switch err := v.platform.Create(ctx, circular, client.DryRunAll); {
@@ -41,7 +41,7 @@ func sameServer(a, b module.Webhook) bool {
 }
 
 // checkWebhook shakes hands with a module's webhook server. A name that only kcp's cluster resolves is no failure.
-func (v *visit) checkWebhook(ctx context.Context, owner string, webhook module.Webhook) {
+func (v *check) checkWebhook(ctx context.Context, owner string, webhook module.Webhook) {
 	u, err := url.Parse(webhook.URL())
 	if err != nil || u.Host == "" {
 		return
@@ -61,8 +61,8 @@ func (v *visit) checkWebhook(ctx context.Context, owner string, webhook module.W
 }
 
 // shakeHands goes through the kubeconfig's proxy, but trusts only what kcp will.
-func (v *visit) shakeHands(ctx context.Context, server *url.URL, webhook module.Webhook) error {
-	transport, err := kcpapi.TransportBeside(v.platform.Config, server.String())
+func (v *check) shakeHands(ctx context.Context, server *url.URL, webhook module.Webhook) error {
+	transport, err := kcpclient.TransportBeside(v.platform.Config, server.String())
 	if err != nil {
 		return err
 	}

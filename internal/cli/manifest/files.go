@@ -60,7 +60,8 @@ func (files Files) Expand(expand Expansion) (Files, error) {
 	next := make(Files, len(files))
 	for i, file := range files {
 		content, err := Expand(file.Content, expand)
-		if next[i] = (File{file.Name, content}); err != nil {
+		next[i] = (File{file.Name, content})
+		if err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", file.Name, err))
 		}
 	}

@@ -1,4 +1,7 @@
 // Package manifest edits the objects in a file that people keep by hand.
+//
+// It does not use kyaml, which writes every document anew. That would change the indentation, blank lines and line ends of
+// documents that an edit does not concern, and drop the comments of a key that is removed.
 package manifest
 
 import (
@@ -59,7 +62,8 @@ func Expand(source []byte, expand Expansion) ([]byte, error) {
 	for _, next := range append(markers, []int{len(plain), len(plain)}) {
 		rewrite, encode, separator, text := rewriteYAML, yaml.Marshal, "---\n", plain[start:next[0]]
 		if isJSON(text) {
-			if rewrite, encode = rewriteJSON, indentedJSON; len(markers) == 0 {
+			rewrite, encode = rewriteJSON, indentedJSON
+			if len(markers) == 0 {
 				separator = ""
 			}
 		}

@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/souk-project/souk/config"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
@@ -57,13 +58,13 @@ func isCopy(obj, of *unstructured.Unstructured) bool {
 
 // create makes an object unless there is one of its name, and returns what kcp then has. It waits for a kind that was just bound.
 func (w *workspace) create(ctx context.Context, obj *unstructured.Unstructured) (stored *unstructured.Unstructured, err error) {
-	err = kcpapi.Await(ctx, fmt.Sprintf("%s %s", obj.GetKind(), obj.GetName()), func(ctx context.Context) error {
+	err = await.Until(ctx, fmt.Sprintf("%s %s", obj.GetKind(), obj.GetName()), func(ctx context.Context) error {
 		err := client.IgnoreAlreadyExists(w.Create(ctx, obj.DeepCopy()))
 		if err == nil {
 			stored, err = w.get(ctx, obj.GroupVersionKind(), obj.GetName())
 		}
 		if apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err) {
-			return kcpapi.GiveUp(err)
+			return await.GiveUp(err)
 		}
 		return err
 	})

@@ -46,7 +46,8 @@ func TestFiles(t *testing.T) {
 			// The second round must change nothing.
 			for round := range 2 {
 				var err error
-				if files, err = migrate.Files(files, func(string) {}); c.fails != "" {
+				files, err = migrate.Files(files, func(string) {})
+				if c.fails != "" {
 					if err == nil || !strings.Contains(err.Error(), c.fails) {
 						t.Fatalf("got the error %v", err)
 					}

@@ -18,15 +18,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/await"
 )
 
 // Users can write to a binding's objects until kcp deletes them, so no copy that is made before is sure to be the last.
 // But kcp serves a kind, with its history, for as long as the binding exists. So the binding is held until that is read.
 const (
-	holdFinalizer = depotLabel
+	holdFinalizer = parkedLabel
 	// heldSince is an annotation with a resourceVersion from just before the binding's deletion.
-	heldSince = depotLabel + "-since"
+	heldSince = parkedLabel + "-since"
 )
 
 func (w *workspace) hold(ctx context.Context, binding *unstructured.Unstructured) error {
@@ -133,9 +133,10 @@ func replay(ctx context.Context, objects dynamic.ResourceInterface, opts metav1.
 
 // awaitLastStates reads until the history is whole.
 func (w *workspace) awaitLastStates(ctx context.Context, binding *unstructured.Unstructured, resources []schema.GroupResource) (last []*unstructured.Unstructured, err error) {
-	err = kcpapi.Await(ctx, "the history of the APIBinding "+binding.GetName(), func(ctx context.Context) (err error) {
-		if last, err = w.lastStates(ctx, binding, resources); isForgotten(err) {
-			return kcpapi.GiveUp(err)
+	err = await.Until(ctx, "the history of the APIBinding "+binding.GetName(), func(ctx context.Context) (err error) {
+		last, err = w.lastStates(ctx, binding, resources)
+		if isForgotten(err) {
+			return await.GiveUp(err)
 		}
 		return err
 	})

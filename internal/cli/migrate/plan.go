@@ -117,7 +117,7 @@ func NewPlan(ctx context.Context, admin *rest.Config, opts Options) (*Plan, erro
 	p := &Plan{progress: opts.Progress}
 	unread := p.stage("Workspaces")
 	unread.Left, unread.Advice = s.unread, "The kubeconfig must reach every shard, as through the front-proxy. If one of these was deleted in the "+
-		"middle of its migration, delete its Secrets in the core workspace, which have the label "+depotClusterLabel+"=<its logical cluster>."
+		"middle of its migration, delete its Secrets in the core workspace, which have the label "+parkedClusterLabel+"=<its logical cluster>."
 	s.planTypes(p)
 	s.planTenants(p)
 	s.planProviders(p)
@@ -128,7 +128,7 @@ func NewPlan(ctx context.Context, admin *rest.Config, opts Options) (*Plan, erro
 }
 
 func (s *survey) planRescued(ctx context.Context, p *Plan) error {
-	objects, err := s.depot.list(ctx, rescued)
+	objects, err := s.parking.list(ctx, rescued)
 	stage := p.stage("Rescued objects")
 	stage.Advice = "Put each back where it belongs, and delete its Secret."
 	for _, cluster := range slices.Sorted(maps.Keys(objects)) {
@@ -157,7 +157,8 @@ func (p *Plan) Apply(ctx context.Context, timeout time.Duration) error {
 			err := step.runWithin(ctx, timeout)
 			mu.Lock()
 			defer mu.Unlock()
-			if done++; err == nil {
+			done++
+			if err == nil {
 				p.progress(fmt.Sprintf("[%d/%d] %s: %s", done, total, step.Workspace, step.Text))
 			} else if ctx.Err() == nil {
 				failed.Insert(step.cluster)

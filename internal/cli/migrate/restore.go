@@ -12,10 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/await"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
-// unpark restores the parked objects, with their owners, and empties the depot.
+// unpark restores the parked objects, with their owners, and empties the parking.
 func (r *swapRun) unpark(ctx context.Context, objects []*unstructured.Unstructured) error {
 	next := successors{}
 	for _, obj := range objects {
@@ -41,7 +42,7 @@ func (r *swapRun) unpark(ctx context.Context, objects []*unstructured.Unstructur
 			return err
 		}
 	}
-	return r.survey.depot.clear(ctx, r.resource, r.w.cluster, objects)
+	return r.survey.parking.clear(ctx, r.resource, r.w.cluster, objects)
 }
 
 // servingBinding returns the binding that the workspace has the kind from.
@@ -81,7 +82,7 @@ func resultOf(cc *unstructured.Unstructured) string {
 
 // keepResult carries over the last good result, which no controller could make again from content that is broken now.
 func (r *swapRun) keepResult(ctx context.Context, name, result string) error {
-	return kcpapi.Await(ctx, "the result of "+name, func(ctx context.Context) error {
+	return await.Until(ctx, "the result of "+name, func(ctx context.Context) error {
 		current, err := r.w.get(ctx, r.kind, name)
 		if err != nil || resultOf(current) != "" {
 			return err
@@ -91,14 +92,15 @@ func (r *swapRun) keepResult(ctx context.Context, name, result string) error {
 		write := func(c client.Client) error {
 			return c.Status().Patch(ctx, next.DeepCopy(), client.MergeFromWithOptions(current, client.MergeFromWithOptimisticLock{}))
 		}
-		if err = write(r.w); !apierrors.IsForbidden(err) {
+		err = write(r.w)
+		if !apierrors.IsForbidden(err) {
 			return err
 		}
 		// Souk's export lets a status be written only at its endpoint, of which one has the workspace.
 		endpoints, sliceErr := r.to.endpoints(ctx)
 		for _, endpoint := range endpoints {
 			var c client.Client
-			if c, err = kcpapi.NewClient(kcpapi.InWorkspace(endpoint, r.w.cluster.Path())); err == nil {
+			if c, err = r.w.Kinds.NewClient(kcpclient.InWorkspace(endpoint, r.w.cluster.Path())); err == nil {
 				if err = write(c); err == nil {
 					break
 				}

@@ -22,6 +22,10 @@ import (
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
+	"github.com/souk-project/souk/internal/platformmesh/unsplit"
+	"github.com/souk-project/souk/internal/terminal/protocol"
+	"github.com/souk-project/souk/internal/ui/authors"
 )
 
 // export is an APIExport, and its workspace.
@@ -37,7 +41,7 @@ func findExport(ctx context.Context, near *install.Workspace, path logicalcluste
 		return nil, err
 	}
 	found, err := home.Export(ctx, name)
-	if kcpapi.IsAbsent(err) {
+	if kcpclient.IsAbsent(err) {
 		return nil, nil
 	}
 	return &export{found, home}, err
@@ -45,7 +49,7 @@ func findExport(ctx context.Context, near *install.Workspace, path logicalcluste
 
 // endpoints returns a config for each shard's.
 func (e *export) endpoints(ctx context.Context) ([]*rest.Config, error) {
-	slice, err := kcpapi.Slice(ctx, e.home.Config, e.Name)
+	slice, err := kcpclient.Slice(ctx, e.home.Config, e.Name)
 	if err != nil {
 		return nil, fmt.Errorf("%w; the export needs one of its own name", err)
 	}
@@ -65,7 +69,7 @@ func (e *export) consumers(ctx context.Context, into map[logicalcluster.Name]boo
 		return err
 	}
 	for _, config := range configs {
-		c, err := metadata.NewForConfig(kcpapi.InWorkspace(config, logicalcluster.Wildcard))
+		c, err := metadata.NewForConfig(kcpclient.InWorkspace(config, logicalcluster.Wildcard))
 		if err != nil {
 			return err
 		}
@@ -90,26 +94,30 @@ type survey struct {
 	platform                *install.Platform
 	old, tenants, providers *export
 	swaps                   []*swap
-	depot                   depot
+	parking                 parking
 	metadataSchema          *schemaCheck
 	// workspaces are sorted by their labels.
 	workspaces []*workspace
 	unread     []Obstacle
 }
 
+// kinds are the groups that a migration moves objects between, besides the core's.
+var kinds = []kcpclient.Group{authors.Kinds, protocol.Kinds, unsplit.Kinds}
+
 func newSurvey(ctx context.Context, admin *rest.Config, opts Options) (s *survey, err error) {
 	s = &survey{Options: opts}
-	if s.platform, err = install.OpenPlatform(ctx, admin, opts.Platform); err != nil {
+	if s.platform, err = install.OpenPlatform(ctx, admin, opts.Platform, kinds...); err != nil {
 		return nil, err
 	}
-	s.depot = depot{s.platform.Core}
+	s.parking = parking{s.platform.Core}
 	if s.old, err = findExport(ctx, s.platform.Workspace, opts.Platform, opts.Export); err != nil {
 		return nil, err
 	} else if s.old == nil {
 		return nil, fmt.Errorf("--from-export: there is no APIExport %s in %s", opts.Export, opts.Platform)
 	}
 	for name, into := range map[string]**export{marketplace.TenantExportName: &s.tenants, marketplace.ProviderExportName: &s.providers} {
-		if *into, err = findExport(ctx, s.platform.Workspace, s.platform.Core.Path, name); *into == nil || err != nil {
+		*into, err = findExport(ctx, s.platform.Workspace, s.platform.Core.Path, name)
+		if *into == nil || err != nil {
 			return nil, cmp.Or(err, fmt.Errorf("there is no APIExport %s; run `souk install`", name))
 		}
 	}
@@ -151,7 +159,8 @@ func (s *survey) readWorkspaces(ctx context.Context) error {
 		if err != nil {
 			s.unread = append(s.unread, Obstacle{w.label, fmt.Sprint("it cannot be read: ", err)})
 		} else if w != nil {
-			if s.workspaces = append(s.workspaces, w); len(s.workspaces)%100 == 0 {
+			s.workspaces = append(s.workspaces, w)
+			if len(s.workspaces)%100 == 0 {
 				s.Progress(fmt.Sprintf("Read %d of %d", len(s.workspaces), len(clusters)))
 			}
 		}

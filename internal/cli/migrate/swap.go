@@ -13,7 +13,7 @@ import (
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/platformmesh/unsplit"
-	"github.com/souk-project/souk/internal/ui/navigation"
+	"github.com/souk-project/souk/internal/ui/authors"
 )
 
 // swap moves a kind that keeps its name. kcp lets a workspace have it from one binding only, takes
@@ -27,7 +27,7 @@ type swap struct {
 	skipped bool
 	// schema is nil for a kind whose objects cannot be carried over.
 	schema *schemaCheck
-	// parked is what an interrupted run has left in the depot.
+	// parked is what an interrupted run has left in the parking.
 	parked map[logicalcluster.Name][]*unstructured.Unstructured
 }
 
@@ -43,14 +43,15 @@ func (s *survey) findSwaps(ctx context.Context) (swaps []*swap, err error) {
 		return nil, err
 	}
 	for _, swap := range []*swap{terminals, content} {
-		if swap.parked, err = s.depot.list(ctx, swap.resource); err != nil {
+		if swap.parked, err = s.parking.list(ctx, swap.resource); err != nil {
 			return nil, err
 		}
-		if swap.skipped = slices.Contains(s.Skip, swap.resource); swap.from == nil || (swap.skipped && len(swap.parked) == 0) {
+		swap.skipped = slices.Contains(s.Skip, swap.resource)
+		if swap.from == nil || (swap.skipped && len(swap.parked) == 0) {
 			continue
 		}
 		// Each of the modules' exports is named after its group.
-		if swap.to, err = findExport(ctx, s.platform.Workspace, s.platform.Path.Join(navigation.Workspace), swap.kind.Group); err != nil {
+		if swap.to, err = findExport(ctx, s.platform.Workspace, s.platform.Path.Join(authors.Workspace), swap.kind.Group); err != nil {
 			return nil, err
 		}
 		swaps = append(swaps, swap)
@@ -80,7 +81,7 @@ func (sw *swap) plan(p *Plan, s *survey) {
 	}
 	stage.Advice += "."
 	for _, w := range s.workspaces {
-		h, parked := w.holdings[sw], sw.parked[w.cluster]
+		h, parked := w.allContents[sw], sw.parked[w.cluster]
 		// A binding that serves other kinds is worth its loss only for content, of which the platform's is for everyone.
 		wanted := h.binding != nil && (len(h.others) == 0 || len(h.objects) > 0 || w.cluster == s.platform.Cluster)
 		if (sw.skipped || !wanted) && len(parked) == 0 {
@@ -102,7 +103,8 @@ func (sw *swap) plan(p *Plan, s *survey) {
 		if h.binding != nil {
 			touched = append(touched, h.binding)
 		}
-		if touched = latest(parked, touched); len(touched) > 1 {
+		touched = latest(parked, touched)
+		if len(touched) > 1 {
 			text += fmt.Sprintf(", and carry over its %s (%d)", sw.resource, len(touched)-1)
 		}
 		if len(h.others) > 0 {

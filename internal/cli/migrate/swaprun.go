@@ -13,12 +13,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 	"github.com/souk-project/souk/internal/platformmesh/unsplit"
 )
 
 // swapRun is a swap in one workspace. From before the old binding is deleted until every
-// object is back, the depot has them all, so another run can go on from any point.
+// object is back, the parking has them all, so another run can go on from any point.
 type swapRun struct {
 	*swap
 	survey *survey
@@ -51,14 +52,14 @@ func (r *swapRun) reboundTo(ctx context.Context, e *export) bool {
 	return binding != nil && slices.Contains(binding.Resources, r.groupResource())
 }
 
-// undo empties the depot for a workspace that keeps the old export.
+// undo empties the parking for a workspace that keeps the old export.
 func (r *swapRun) undo(ctx context.Context, binding *unstructured.Unstructured) error {
 	parked := r.parked[r.w.cluster]
 	if err := r.w.release(ctx, binding); err != nil {
 		return err
 	}
 	if neverDeleted(binding, parked) {
-		return r.survey.depot.clear(ctx, r.resource, r.w.cluster, parked)
+		return r.survey.parking.clear(ctx, r.resource, r.w.cluster, parked)
 	}
 	return r.unpark(ctx, parked)
 }
@@ -68,7 +69,7 @@ func neverDeleted(binding *unstructured.Unstructured, parked []*unstructured.Uns
 	return hasUID(parked, binding.GetUID())
 }
 
-// park puts all that the old binding holds into the depot.
+// park puts all that the old binding holds into the parking.
 func (r *swapRun) park(ctx context.Context) (parked []*unstructured.Unstructured, binding *unstructured.Unstructured, err error) {
 	h, err := r.inspect(ctx, r.w, true)
 	if err != nil || h.binding == nil || isGoing(h.binding) {
@@ -81,14 +82,14 @@ func (r *swapRun) park(ctx context.Context) (parked []*unstructured.Unstructured
 	return parked, h.binding, err
 }
 
-// repark brings the depot up to date with a binding's objects, and returns what it then has.
+// repark brings the parking up to date with a binding's objects, and returns what it then has.
 func (r *swapRun) repark(ctx context.Context, parked []*unstructured.Unstructured, binding *unstructured.Unstructured, objects []*unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
 	// The binding goes first, so that no object is ever parked without it.
 	current := append([]*unstructured.Unstructured{binding}, objects...)
 	// What was deleted since it was parked must not come back.
 	if neverDeleted(binding, parked) {
 		gone := slices.DeleteFunc(slices.Clone(parked), func(obj *unstructured.Unstructured) bool { return named(current, obj.GetName()) != nil })
-		if err := r.survey.depot.clear(ctx, r.resource, r.w.cluster, gone); err != nil {
+		if err := r.survey.parking.clear(ctx, r.resource, r.w.cluster, gone); err != nil {
 			return nil, err
 		}
 		parked = slices.DeleteFunc(slices.Clone(parked), func(obj *unstructured.Unstructured) bool { return slices.Contains(gone, obj) })
@@ -99,7 +100,7 @@ func (r *swapRun) repark(ctx context.Context, parked []*unstructured.Unstructure
 			return known.GetKind() == obj.GetKind() && (obj == binding || equality.Semantic.DeepEqual(known, obj))
 		})
 	})
-	return latest(parked, changed), r.survey.depot.put(ctx, r.resource, r.w.cluster, changed)
+	return latest(parked, changed), r.survey.parking.put(ctx, r.resource, r.w.cluster, changed)
 }
 
 // unbind deletes the old binding, and returns what is parked, with every write that kcp took until then.
@@ -124,7 +125,7 @@ func (r *swapRun) unbind(ctx context.Context, binding *unstructured.Unstructured
 
 // awaitEmptied waits until kcp has deleted a binding's objects. It returns the binding if that is still held.
 func (r *swapRun) awaitEmptied(ctx context.Context, binding *unstructured.Unstructured) (held *unstructured.Unstructured, err error) {
-	err = kcpapi.Await(ctx, "the end of the APIBinding "+binding.GetName(), func(ctx context.Context) error {
+	err = await.Until(ctx, "the end of the APIBinding "+binding.GetName(), func(ctx context.Context) error {
 		current, err := r.w.get(ctx, bindingKind, binding.GetName())
 		if apierrors.IsNotFound(err) || (err == nil && current.GetUID() != binding.GetUID()) {
 			return nil
@@ -157,7 +158,7 @@ func (r *swapRun) catchUp(ctx context.Context, held *unstructured.Unstructured, 
 			movable = append(movable, obj)
 			continue
 		}
-		if err := r.survey.depot.put(ctx, rescued, r.w.cluster, []*unstructured.Unstructured{obj}); err != nil {
+		if err := r.survey.parking.put(ctx, rescued, r.w.cluster, []*unstructured.Unstructured{obj}); err != nil {
 			return nil, err
 		}
 		r.rescued = errors.Join(r.rescued, errors.New(describeRescued(obj)))

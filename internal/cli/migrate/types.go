@@ -47,7 +47,8 @@ func (s *survey) retype(w *workspace, kind *unstructured.Unstructured) (actions 
 		}
 	}
 	if indexOf(s.old) >= 0 {
-		if add(s.tenants); kind.GetName() == providerType {
+		add(s.tenants)
+		if kind.GetName() == providerType {
 			add(s.providers)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
@@ -32,12 +33,12 @@ type workspace struct {
 	bindings []*kcpapi.Binding
 
 	types, exports, offerings, oldMetadata, newMetadata []*unstructured.Unstructured
-	holdings                                            map[*swap]holding
+	allContents                                         map[*swap]contents
 }
 
 // read returns nil for a workspace that is being deleted. With an error comes what is known of it.
 func (s *survey) read(ctx context.Context, cluster logicalcluster.Name) (w *workspace, err error) {
-	w = &workspace{cluster: cluster, label: cluster.String(), holdings: map[*swap]holding{}}
+	w = &workspace{cluster: cluster, label: cluster.String(), allContents: map[*swap]contents{}}
 	if w.Workspace, err = s.platform.At(cluster.Path()); err != nil {
 		return w, err
 	}
@@ -61,7 +62,7 @@ func (s *survey) read(ctx context.Context, cluster logicalcluster.Name) (w *work
 		}
 	}
 	for _, swap := range s.swaps {
-		if w.holdings[swap], err = swap.inspect(ctx, w, false); err != nil {
+		if w.allContents[swap], err = swap.inspect(ctx, w, false); err != nil {
 			return w, err
 		}
 	}
@@ -124,20 +125,21 @@ func (w *workspace) get(ctx context.Context, kind schema.GroupVersionKind, name 
 
 // edit changes the latest version of an object.
 func (w *workspace) edit(ctx context.Context, obj *unstructured.Unstructured, change func(*unstructured.Unstructured)) error {
-	return kcpapi.Await(ctx, fmt.Sprintf("a change of %s %s", obj.GetKind(), obj.GetName()), func(ctx context.Context) error {
+	return await.Until(ctx, fmt.Sprintf("a change of %s %s", obj.GetKind(), obj.GetName()), func(ctx context.Context) error {
 		current := obj.DeepCopy()
 		if err := w.Get(ctx, client.ObjectKeyFromObject(obj), current); err != nil {
-			return kcpapi.GiveUp(err)
+			return await.GiveUp(err)
 		}
 		next := current.DeepCopy()
-		if change(next); equality.Semantic.DeepEqual(current, next) {
+		change(next)
+		if equality.Semantic.DeepEqual(current, next) {
 			return nil
 		}
 		err := w.Patch(ctx, next, client.MergeFromWithOptions(current, client.MergeFromWithOptimisticLock{}))
 		if apierrors.IsConflict(err) {
 			return err
 		}
-		return kcpapi.GiveUp(err)
+		return await.GiveUp(err)
 	})
 }
 

@@ -51,7 +51,8 @@ func TestIncludesAgreesWithTryingEveryObject(t *testing.T) {
 			continue
 		}
 		want := !slices.ContainsFunc(objects, func(set labels.Set) bool { return narrow.Matches(set) && !wide.Matches(set) })
-		if outcomes[want]++; includes(outer, inner) != want {
+		outcomes[want]++
+		if includes(outer, inner) != want {
 			t.Fatalf("seed %d: whether %q includes %q is %t", seed, wide, narrow, want)
 		}
 	}

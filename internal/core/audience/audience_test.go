@@ -150,7 +150,8 @@ func modelSees(specs []lookup.TenantConfigSpec, workspace string, cluster, provi
 		if workspace == "" {
 			claimed = claimed || len(names.MatchNames) > 0
 		} else if modelNames(names, workspace) {
-			if claimed = true; (spec.Clusters != nil || spec.Providers != nil) && modelSelector(spec.Clusters, cluster) && modelSelector(spec.Providers, provider) {
+			claimed = true
+			if (spec.Clusters != nil || spec.Providers != nil) && modelSelector(spec.Clusters, cluster) && modelSelector(spec.Providers, provider) {
 				return true
 			}
 		}

@@ -60,7 +60,8 @@ func compileSelector(path *field.Path, in *lookup.Selector) (*selector, field.Er
 	}
 	errs = append(errs, metavalidation.ValidateLabelSelector(usual, metavalidation.LabelSelectorValidationOptions{}, path)...)
 	var err error
-	if s.labels, err = metav1.LabelSelectorAsSelector(usual); err != nil && len(errs) == 0 {
+	s.labels, err = metav1.LabelSelectorAsSelector(usual)
+	if err != nil && len(errs) == 0 {
 		errs = append(errs, field.InternalError(path, err))
 	} else if err == nil && s.labels.Empty() {
 		errs = append(errs, field.Required(path, "set matchLabels or matchExpressions"))

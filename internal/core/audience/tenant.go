@@ -29,7 +29,8 @@ func Compile(config *lookup.TenantConfig) *Tenant {
 	t.providers, providerErrs = compileSelector(spec.Child("providers"), t.Spec.Providers)
 	if t.Spec.Workspaces != nil {
 		t.workspaces = t.Spec.Workspaces.NameSelector.MatchNames
-		if workspaceErrs = checkNames(spec.Child("workspaces"), &t.Spec.Workspaces.NameSelector); len(workspaceErrs) > 0 {
+		workspaceErrs = checkNames(spec.Child("workspaces"), &t.Spec.Workspaces.NameSelector)
+		if len(workspaceErrs) > 0 {
 			// Any workspace may have been meant.
 			t.workspaces = []lookup.NamePattern{"*"}
 		}

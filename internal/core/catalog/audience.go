@@ -25,7 +25,7 @@ func (l *Listing) Provider() audience.Subject {
 func (c *Catalog) Offered() []*Listing {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return c.shelf().Listings
+	return c.set().Listings
 }
 
 // All is Offered with the withdrawn ones, in no order.
@@ -48,15 +48,15 @@ func (c *Catalog) audienceOf(cluster logicalcluster.Name) audience.Audience {
 	return c.rules.Of(path)
 }
 
-// narrowed returns the part of the whole shelf that an audience is shown. All workspaces of the same tenants share one.
-func (s *Shelf) narrowed(a audience.Audience) *Shelf {
+// narrowed returns the part of the whole set that an audience is shown. All workspaces of the same tenants share one.
+func (s *ListingSet) narrowed(a audience.Audience) *ListingSet {
 	if a.Open {
 		return s
 	}
 	part, known := s.parts.Load(a.Key())
 	if !known {
 		// It keeps byExport, so that what is installed stays visible.
-		fresh := &Shelf{byExport: s.byExport}
+		fresh := &ListingSet{byExport: s.byExport}
 		for _, listing := range s.Listings {
 			if a.Sees(listing.Provider()) {
 				fresh.Listings = append(fresh.Listings, listing)
@@ -64,7 +64,7 @@ func (s *Shelf) narrowed(a audience.Audience) *Shelf {
 		}
 		part, _ = s.parts.LoadOrStore(a.Key(), fresh)
 	}
-	return part.(*Shelf)
+	return part.(*ListingSet)
 }
 
 // Explain says whether a workspace sees a listing, and why, in sentences. The path is where the workspace was looked for.
@@ -74,7 +74,8 @@ func (c *Catalog) Explain(cluster logicalcluster.Name, path logicalcluster.Path,
 		return false, []string{fmt.Sprintf("The workspace has no marketplace: %v. It must bind the APIExport %s.", err, marketplace.TenantExportName)}
 	}
 	if i := slices.IndexFunc(entries, func(e Entry) bool { return e.Name == l.Name }); i >= 0 {
-		if sees = true; entries[i].BindingName != "" {
+		sees = true
+		if entries[i].BindingName != "" {
 			reasons = append(reasons, fmt.Sprintf("It is installed there, as APIBinding %s, and so stays visible whatever follows.", entries[i].BindingName))
 		}
 	}

@@ -25,8 +25,8 @@ type Catalog struct {
 	listings  map[exportKey]*Listing
 	claims    claimIndex
 	rules     *audience.Rules
-	// shelf is replaced when a listing or the rules change.
-	shelf       func() *Shelf
+	// set is replaced when a listing or the rules change.
+	set         func() *ListingSet
 	subscribers []func(Change)
 }
 
@@ -56,7 +56,7 @@ func New() *Catalog {
 		claims:    newClaimIndex(),
 		rules:     audience.NewRules(audience.ClustersOf(nil), nil),
 	}
-	c.shelf = sync.OnceValue(c.newShelf)
+	c.set = sync.OnceValue(c.newListingSet)
 	return c
 }
 
@@ -80,7 +80,7 @@ func (c *Catalog) update(apply func(*Change)) {
 	c.mu.Lock()
 	apply(&change)
 	if change.AllTenants {
-		c.shelf = sync.OnceValue(c.newShelf)
+		c.set = sync.OnceValue(c.newListingSet)
 	}
 	subscribers := c.subscribers
 	c.mu.Unlock()

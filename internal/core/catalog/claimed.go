@@ -63,7 +63,8 @@ func (x claimIndex) countExport(change *Change, cluster logicalcluster.Name, exp
 		if x.claimants[ref] == nil {
 			x.claimants[ref] = map[logicalcluster.Name]int{}
 		}
-		if add(x.claimants[ref], cluster, delta); len(x.claimants[ref]) == 0 {
+		add(x.claimants[ref], cluster, delta)
+		if len(x.claimants[ref]) == 0 {
 			delete(x.claimants, ref)
 		}
 	}
@@ -77,7 +78,8 @@ func (x claimIndex) isUnknown(claim marketplace.ClaimReference) bool {
 // add changes a count, and reports whether it has become zero or ceased to be.
 func add[K comparable](counts map[K]int, key K, delta int) bool {
 	before := counts[key]
-	if counts[key] += delta; counts[key] == 0 {
+	counts[key] += delta
+	if counts[key] == 0 {
 		delete(counts, key)
 	}
 	return before == 0 || before+delta == 0

@@ -124,7 +124,8 @@ func (c *Catalog) reportOffering(p *provider, offering, winner *marketplace.Offe
 		}
 	}
 	var confirmed bool
-	if r.Path, confirmed = c.paths.Path(p.cluster); !confirmed {
+	r.Path, confirmed = c.paths.Path(p.cluster)
+	if !confirmed {
 		r.PathAdvice = c.paths.Advice(PathHint(r.Export))
 	}
 	return r

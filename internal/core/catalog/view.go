@@ -13,24 +13,24 @@ import (
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 )
 
-// Shelf is what a workspace without bindings sees. It never changes, and all workspaces of an audience share it.
-type Shelf struct {
+// ListingSet is what a workspace without bindings sees. It never changes, and all workspaces of an audience share it.
+type ListingSet struct {
 	// Listings are sorted by name.
 	Listings []*Listing
-	// Encoded is for a server to keep its encoding in, for as long as the shelf lives.
+	// Encoded is for a server to keep its encoding in, for as long as the set lives.
 	Encoded atomic.Value
 
 	// byExport has the withdrawn listings too.
 	byExport map[string][]*Listing
-	// parts are the shelves of audiences that are shown less, by their keys.
+	// parts are the sets of audiences that are shown less, by their keys.
 	parts sync.Map
 }
 
-func (c *Catalog) newShelf() *Shelf {
+func (c *Catalog) newListingSet() *ListingSet {
 	sorted := slices.SortedFunc(maps.Values(c.listings), func(a, b *Listing) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.key.cluster, b.key.cluster), cmp.Compare(a.key.name, b.key.name))
 	})
-	s := &Shelf{byExport: make(map[string][]*Listing, len(sorted))}
+	s := &ListingSet{byExport: make(map[string][]*Listing, len(sorted))}
 	// Should two hashes ever collide, names must still be unique.
 	for _, listing := range slices.CompactFunc(sorted, func(a, b *Listing) bool { return a.Name == b.Name }) {
 		s.byExport[listing.key.name] = append(s.byExport[listing.key.name], listing)
@@ -43,25 +43,26 @@ func (c *Catalog) newShelf() *Shelf {
 
 // View is what a workspace sees. Making one costs work only for the workspace's own bindings.
 type View struct {
-	Shelf *Shelf
-	// Bound are the entries that it has a binding for, in no order. Each replaces the shelf's of its name, or comes on top.
+	ListingSet *ListingSet
+	// Bound are the entries that it has a binding for, in no order. Each replaces the set's of its name, or comes on top.
 	Bound []Entry
 }
 
-// Merge returns one item for each entry, by name, given those for the shelf and for Bound. It changes neither, and may return the first.
-func Merge[T any](v View, shelf []T, bound func(Entry) T) []T {
+// Merge returns one item for each entry, by name, given those for the set and for Bound. It changes neither, and may return the first.
+func Merge[T any](v View, set []T, bound func(Entry) T) []T {
 	if len(v.Bound) == 0 {
-		return shelf
+		return set
 	}
-	merged, next := make([]T, 0, len(shelf)+len(v.Bound)), 0
+	merged, next := make([]T, 0, len(set)+len(v.Bound)), 0
 	for _, entry := range slices.SortedFunc(slices.Values(v.Bound), func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) }) {
-		at, listed := slices.BinarySearchFunc(v.Shelf.Listings, entry.Name, func(l *Listing, name string) int { return cmp.Compare(l.Name, name) })
-		merged = append(append(merged, shelf[next:at]...), bound(entry))
-		if next = at; listed {
+		at, listed := slices.BinarySearchFunc(v.ListingSet.Listings, entry.Name, func(l *Listing, name string) int { return cmp.Compare(l.Name, name) })
+		merged = append(append(merged, set[next:at]...), bound(entry))
+		next = at
+		if listed {
 			next++
 		}
 	}
-	return append(merged, shelf[next:]...)
+	return append(merged, set[next:]...)
 }
 
 // View returns what a workspace sees. The error is ErrNotMember, ErrClaimPending or a *ClaimError, which alone comes with a view.
@@ -78,13 +79,13 @@ func (c *Catalog) View(cluster logicalcluster.Name) (View, error) {
 		return View{}, err
 	}
 
-	v, workspace, seen := View{Shelf: c.shelf().narrowed(c.audienceOf(cluster))}, slices.Collect(maps.Values(t.bindings)), map[string]bool{}
+	v, workspace, seen := View{ListingSet: c.set().narrowed(c.audienceOf(cluster))}, slices.Collect(maps.Values(t.bindings)), map[string]bool{}
 	for _, binding := range workspace {
 		if seen[binding.ExportName] {
 			continue
 		}
 		seen[binding.ExportName] = true
-		for _, listing := range v.Shelf.byExport[binding.ExportName] {
+		for _, listing := range v.ListingSet.byExport[binding.ExportName] {
 			if entry, bound := listing.boundIn(workspace); bound {
 				v.Bound = append(v.Bound, entry)
 			}
@@ -98,11 +99,11 @@ func (c *Catalog) View(cluster logicalcluster.Name) (View, error) {
 // With a ClaimError come entries that are all Blocked by it, for callers who cannot report an error.
 func (c *Catalog) Entries(cluster logicalcluster.Name) ([]Entry, error) {
 	v, err := c.View(cluster)
-	if v.Shelf == nil {
+	if v.ListingSet == nil {
 		return nil, err
 	}
-	available := make([]Entry, len(v.Shelf.Listings))
-	for i, listing := range v.Shelf.Listings {
+	available := make([]Entry, len(v.ListingSet.Listings))
+	for i, listing := range v.ListingSet.Listings {
 		available[i] = listing.Available()
 	}
 	entries := Merge(v, available, func(e Entry) Entry { return e })

@@ -2,12 +2,16 @@ package feed
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/kcp-dev/logicalcluster/v3"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	"github.com/souk-project/souk/internal/core/audience"
@@ -19,24 +23,31 @@ import (
 // Ignored is the verdict on a config that does not count.
 var Ignored = status.False(lookup.ReasonIgnored, "It counts only in namespace %s of the platform workspace. Move it there.", lookup.Namespace)
 
-// Configs follows what the operator has written through the lookup export.
+const nameField = "metadata.name"
+
+// Configs follows what the operator has written through the lookup export, and compiles it into rules.
 type Configs struct {
 	// Members are the workspaces that bind the export.
-	Members  fleet.Group
+	Members  *fleet.Fleet
 	platform logicalcluster.Name
 	opts     ConfigOptions
+	rules    atomic.Pointer[audience.Rules]
 
-	mu       sync.RWMutex
-	tenants  objects[*lookup.TenantConfig]
-	clusters objects[*lookup.ClusterConfig]
-	clients  objects[*lookup.ClientConfig]
-	compiled map[string]*audience.Tenant
-	rules    *audience.Rules
+	mu sync.Mutex
 	// filled says that the platform's first objects were all delivered.
 	filled bool
+	// compiled has each spec that the rules were made of. The values for ClusterConfigs are nil.
+	compiled map[specVersion]*audience.Tenant
 }
 
-// ConfigOptions say what to do with configs. The callbacks must not block, nor call the Configs.
+type specVersion struct {
+	uid        types.UID
+	generation int64
+}
+
+func versionOf(obj client.Object) specVersion { return specVersion{obj.GetUID(), obj.GetGeneration()} }
+
+// ConfigOptions say what to do with configs. The callbacks must not block, nor call Refresh.
 type ConfigOptions struct {
 	// Clients has ClientConfigs followed too.
 	Clients bool
@@ -46,80 +57,98 @@ type ConfigOptions struct {
 	OnObject func(logicalcluster.Name)
 }
 
-// objects are one kind's, by workspace, and by namespace/name.
-type objects[T client.Object] map[logicalcluster.Name]map[string]T
-
 // NewConfigs returns configs that stay empty until their members are run.
-func NewConfigs(source fleet.Source, version kcpapi.Version, platform logicalcluster.Name, opts ConfigOptions) *Configs {
-	c := &Configs{
-		platform: platform, opts: opts, compiled: map[string]*audience.Tenant{}, rules: audience.NewRules(audience.ClustersOf(nil), nil),
-		tenants: objects[*lookup.TenantConfig]{}, clusters: objects[*lookup.ClusterConfig]{}, clients: objects[*lookup.ClientConfig]{},
-	}
-	kinds := []fleet.Kind{
-		watch(c, &lookup.TenantConfig{}, c.tenants, func(name string, config *lookup.TenantConfig) {
-			if delete(c.compiled, name); config != nil {
-				c.compiled[name] = audience.Compile(config)
-			}
-			c.rebuild()
-		}),
-		watch(c, &lookup.ClusterConfig{}, c.clusters, func(string, *lookup.ClusterConfig) { c.rebuild() }),
-	}
+func NewConfigs(source fleet.Source, version kcpapi.Version, platform logicalcluster.Name, opts ConfigOptions) (*Configs, error) {
+	c := &Configs{platform: platform, opts: opts}
+	c.rules.Store(audience.NewRules(audience.ClustersOf(nil), nil))
+	// kubectl's annotation stays, as it tells of misspelt fields.
+	kinds := []fleet.Kind{fleet.WatchChanges[client.Object](&lookup.TenantConfig{}, nil, c.onRule), fleet.WatchChanges[client.Object](&lookup.ClusterConfig{}, nil, c.onRule)}
 	if opts.Clients {
-		kinds = append(kinds, watch(c, &lookup.ClientConfig{}, c.clients, func(string, *lookup.ClientConfig) {}))
+		kinds = append(kinds, fleet.WatchChanges(&lookup.ClientConfig{}, nil, func(cluster logicalcluster.Name, _, _ *lookup.ClientConfig) { c.notify(cluster) }))
 	}
 	// Without any configs, everyone would see everything.
-	c.Members = fleet.Group{fleet.New(source, fleet.Options{Version: version, Kinds: kinds, OnMember: c.onMember, Anchor: platform})}
-	return c
+	c.Members = fleet.New(source, fleet.Options{Version: version, Kinds: kinds, OnMember: c.onMember, Anchor: platform})
+	if !opts.Clients {
+		return c, nil
+	}
+	return c, c.Members.IndexField(context.Background(), &lookup.ClientConfig{}, nameField, func(obj client.Object) []string { return []string{obj.GetName()} })
 }
 
-// watch keeps a kind's objects, and calls changed when the spec of one that counts is new, or gone.
-func watch[E any, T interface {
-	*E
-	client.Object
-}](c *Configs, kind T, all objects[T], changed func(name string, obj T)) fleet.Kind {
-	// kubectl's annotation stays, as it tells of misspelt fields.
-	return fleet.Watch(kind, nil, func(cluster logicalcluster.Name, key string, obj T) {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if all[cluster] == nil {
-			all[cluster] = map[string]T{}
-		}
-		old := all[cluster][key]
-		if delete(all[cluster], key); obj != nil {
-			all[cluster][key] = obj
-		}
-		same := old != nil && obj != nil && old.GetUID() == obj.GetUID() && old.GetGeneration() == obj.GetGeneration()
-		if either := cmp.Or(obj, old); !same && either != nil && c.Counts(either) {
-			changed(either.GetName(), obj)
-		}
-		c.notify(cluster)
-	})
-}
-
-// onMember ignores the end of a membership. The objects' own end follows it, and until then the rules stay in force.
-func (c *Configs) onMember(cluster logicalcluster.Name, membership *kcpapi.Binding) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if cluster == c.platform && membership != nil && !c.filled {
-		c.filled = true
-		c.rebuild()
+func (c *Configs) onRule(cluster logicalcluster.Name, old, current client.Object) {
+	if old == nil || current == nil || versionOf(old) != versionOf(current) {
+		c.Refresh()
 	}
 	c.notify(cluster)
 }
 
-func (c *Configs) rebuild() {
-	if !c.filled {
-		return
+// onMember ignores the end of a membership. The objects' own end follows it, and until then the rules stay in force.
+func (c *Configs) onMember(cluster logicalcluster.Name, membership *kcpapi.Binding) {
+	if cluster == c.platform && membership != nil {
+		c.mu.Lock()
+		c.filled = true
+		c.mu.Unlock()
+		c.Refresh()
 	}
-	clusters := slices.DeleteFunc(c.clusters.in(c.platform), func(config *lookup.ClusterConfig) bool { return !c.Counts(config) })
-	c.rules = audience.NewRules(audience.ClustersOf(clusters), slices.Collect(maps.Values(c.compiled)))
-	c.opts.OnRules(c.rules)
+	c.notify(cluster)
 }
 
 func (c *Configs) notify(cluster logicalcluster.Name) {
 	if c.opts.OnObject != nil {
 		c.opts.OnObject(cluster)
 	}
+}
+
+// Refresh returns rules that are at least as new as what was read from the cache before.
+func (c *Configs) Refresh() *audience.Rules {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var (
+		tenantList  lookup.TenantConfigList
+		clusterList lookup.ClusterConfigList
+	)
+	if !c.filled || !c.list(&tenantList) || !c.list(&clusterList) {
+		return c.Rules()
+	}
+	compiled, tenants, clusters := map[specVersion]*audience.Tenant{}, []*audience.Tenant{}, counted(c, clusterList.Items)
+	for _, config := range clusters {
+		compiled[versionOf(config)] = nil
+	}
+	for _, config := range counted(c, tenantList.Items) {
+		t := c.compiled[versionOf(config)]
+		if t == nil {
+			t = audience.Compile(config)
+		}
+		compiled[versionOf(config)], tenants = t, append(tenants, t)
+	}
+	if c.compiled == nil || !maps.Equal(compiled, c.compiled) {
+		c.compiled = compiled
+		c.rules.Store(audience.NewRules(audience.ClustersOf(clusters), tenants))
+		c.opts.OnRules(c.Rules())
+	}
+	return c.Rules()
+}
+
+// list reads the cache's own objects, which nobody may change.
+func (c *Configs) list(list client.ObjectList, opts ...client.ListOption) (ok bool) {
+	err := c.Members.List(context.Background(), list, append(opts, client.InNamespace(lookup.Namespace), client.UnsafeDisableDeepCopy)...)
+	if err != nil {
+		log.Log.Error(err, "Cannot read the platform's configs from the cache")
+	}
+	return err == nil
+}
+
+// counted returns the items that count, sorted by name.
+func counted[T any, P interface {
+	*T
+	client.Object
+}](c *Configs, items []T) (all []P) {
+	for i := range items {
+		if item := P(&items[i]); c.Counts(item) {
+			all = append(all, item)
+		}
+	}
+	slices.SortFunc(all, func(a, b P) int { return cmp.Compare(a.GetName(), b.GetName()) })
+	return all
 }
 
 // Platform is the workspace in which configs count.
@@ -130,38 +159,20 @@ func (c *Configs) Counts(obj client.Object) bool {
 	return logicalcluster.From(obj) == c.platform && obj.GetNamespace() == lookup.Namespace
 }
 
-// Snapshot is the rules, and the objects of one workspace that are just as new. The objects are sorted, and must not be changed.
-type Snapshot struct {
-	Rules    *audience.Rules
-	Tenants  []*lookup.TenantConfig
-	Clusters []*lookup.ClusterConfig
-	Clients  []*lookup.ClientConfig
-}
-
-// In also returns the objects that do not count.
-func (c *Configs) In(cluster logicalcluster.Name) Snapshot {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return Snapshot{c.rules, c.tenants.in(cluster), c.clusters.in(cluster), c.clients.in(cluster)}
-}
-
 // Rules returns those in force.
-func (c *Configs) Rules() *audience.Rules {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.rules
+func (c *Configs) Rules() *audience.Rules { return c.rules.Load() }
+
+// Clients returns the ClientConfigs that count, sorted by name. They must not be changed.
+func (c *Configs) Clients(opts ...client.ListOption) []*lookup.ClientConfig {
+	var list lookup.ClientConfigList
+	c.list(&list, opts...)
+	return counted(c, list.Items)
 }
 
 // Client returns the ClientConfig that counts under a name, or nil.
 func (c *Configs) Client(name string) *lookup.ClientConfig {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.clients[c.platform][lookup.Namespace+"/"+name]
-}
-
-func (o objects[T]) in(cluster logicalcluster.Name) (all []T) {
-	for _, key := range slices.Sorted(maps.Keys(o[cluster])) {
-		all = append(all, o[cluster][key])
+	if found := c.Clients(client.MatchingFields{nameField: name}); len(found) > 0 {
+		return found[0]
 	}
-	return all
+	return nil
 }

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/souk-project/souk/internal/core/catalog"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 const routeTimeout = 5 * time.Second
@@ -72,7 +72,7 @@ func (r *router) confirm(ctx context.Context, cluster logicalcluster.Name) {
 
 	ctx, cancel := context.WithTimeout(ctx, routeTimeout)
 	defer cancel()
-	target, err := kcpapi.Route(ctx, r.config, hint)
+	target, err := kcpclient.Route(ctx, r.config, hint)
 	if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) && !apierrors.IsUnauthorized(err) {
 		log.FromContext(ctx).Error(err, "Cannot confirm a provider's path yet", "cluster", cluster)
 		r.queue.AddRateLimited(cluster)

@@ -1,75 +1,43 @@
 package feed
 
 import (
-	"slices"
-
-	"github.com/kcp-dev/logicalcluster/v3"
-
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
-	"github.com/souk-project/souk/internal/core/catalog"
-	"github.com/souk-project/souk/internal/core/paths"
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/kit/fleet"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
-	"github.com/souk-project/souk/internal/platformmesh/unsplit"
 )
 
-// wire makes the fleets. Each fact has a layer for Souk's exports, and then one for an unsplit platform's.
-func (f *Feed) wire(config Config) {
-	const split, old = 0, 1
-	source := func(slice string) []fleet.Source {
-		return f.unsplit.Behind(fleet.Source{Config: config.Core, Slice: slice, Installation: config.Installation}, paths.CoreWorkspace)
+// wire makes the watches.
+func (f *Feed) wire(config Config) (err error) {
+	layers := 1
+	if f.fallback != nil {
+		layers = 2
 	}
-	c, n := f.Catalog, len(source(config.TenantSlice))
-	var (
-		tenants, providers = fleet.MemberLayers(n, c.SetTenant), fleet.MemberLayers(n, c.SetProvider)
-		bindings, children = fleet.Layers(n, c.SetBinding), fleet.Layers(n+min(len(f.roots), 1), c.SetWorkspace)
-		metadata           = fleet.Layers(n, c.SetProviderMetadata)
-		exports, schemas   = fleet.Layers(n, c.SetExport), fleet.Layers(n, c.SetSchema)
-	)
-	f.inRoots = workspaces(children[len(children)-1])
+	facts := layeredFacts(f.Catalog, layers)
+	own := facts[0]
 
-	f.Tenants = fleet.Group{fleet.New(source(config.TenantSlice)[split], fleet.Options{
-		Version: f.Version, Kinds: append(config.TenantKinds, workspaces(children[split])), OnBinding: bindings[split], OnMember: tenants[split],
-	})}
-	if config.ProviderSlice != "" {
-		f.Providers = fleet.Group{fleet.New(source(config.ProviderSlice)[split], fleet.Options{
-			Version: f.Version, Kinds: append(apis(f.Version, exports[split], schemas[split]), offers(metadata[split], c.SetOffering)...), OnMember: providers[split],
-		})}
-	}
-	if f.fleets = slices.Concat(f.Tenants, f.Providers); !config.Platform.Empty() {
-		f.Configs = NewConfigs(source(lookup.ExportName)[split], f.Version, config.Platform, ConfigOptions{Clients: config.OnConfig != nil, OnRules: c.SetRules, OnObject: config.OnConfig})
-		f.fleets = append(f.fleets, f.Configs.Members...)
-	}
-	if f.unsplit == nil {
-		return
-	}
-
-	kinds := []fleet.Kind{workspaces(children[old])}
-	if config.ProviderSlice != "" {
-		kinds = append(append(kinds, apis(f.Version, exports[old], schemas[old])...),
-			fleet.Watch(&unsplit.ProviderMetadata{}, fleet.DropLastApplied, func(cluster logicalcluster.Name, name string, obj *unsplit.ProviderMetadata) {
-				metadata[old](cluster, name, obj.ForCatalog())
-			}))
-	}
-	f.fleets = append(f.fleets, fleet.New(f.unsplit.Source, fleet.Options{
-		Version: f.Version, Kinds: kinds, OnBinding: bindings[old],
-		// There every workspace is a tenant, and may publish.
-		OnMember: func(cluster logicalcluster.Name, membership *kcpapi.Binding) {
-			if tenants[old](cluster, asTenant(membership)); config.ProviderSlice != "" {
-				providers[old](cluster, membership)
-			}
-		},
-	}))
-}
-
-// asTenant drops the answers to claims that a tenant's entries do not rest on, so that a rejected one is no error.
-func asTenant(membership *kcpapi.Binding) *kcpapi.Binding {
-	if membership == nil {
-		return nil
-	}
-	narrowed := *membership
-	narrowed.Claims = slices.DeleteFunc(slices.Clone(membership.Claims), func(claim kcpapi.ClaimDecision) bool {
-		return !claim.Accepted && claim.Resource != catalog.BindingsClaim.Resource
+	f.Tenants = fleet.New(config.Source(config.TenantSlice), fleet.Options{
+		Version: f.Version, Kinds: append(config.TenantKinds, own.Workspaces()), OnBinding: own.SetBinding, OnMember: own.SetTenant,
 	})
-	return &narrowed
+	f.watches = append(f.watches, f.Tenants)
+	if config.ProviderSlice != "" {
+		kinds := append(own.APIs(f.Version),
+			fleet.Watch(&marketplace.ProviderMetadata{}, fleet.DropLastApplied, own.SetMetadata),
+			fleet.Watch(&marketplace.Offering{}, fleet.DropLastApplied, f.Catalog.SetOffering))
+		f.Providers = fleet.New(config.Source(config.ProviderSlice), fleet.Options{Version: f.Version, Kinds: kinds, OnMember: own.SetProvider})
+		f.watches = append(f.watches, f.Providers)
+	}
+	if !config.Platform.Empty() {
+		opts := ConfigOptions{Clients: config.OnConfig != nil, OnRules: f.Catalog.SetRules, OnObject: config.OnConfig}
+		if f.Configs, err = NewConfigs(config.Source(lookup.ExportName), f.Version, config.Platform, opts); err != nil {
+			return err
+		}
+		f.watches = append(f.watches, f.Configs.Members)
+	}
+	if f.fallback != nil {
+		f.watches = append(f.watches, f.fallback.Follow(f, facts[1])...)
+	}
+	if f.fallback == nil || !f.fallback.Standalone {
+		f.watches = append(f.watches, &roots{config: f.KCP, catalog: f.Catalog, synced: make(chan struct{})})
+	}
+	return nil
 }

@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/status"
 )
 
@@ -32,7 +32,7 @@ func (w *Workspace) ApplyAll(ctx context.Context, objects ...*unstructured.Unstr
 			return err
 		}
 		start := time.Now()
-		err = kcpapi.Await(ctx, fmt.Sprintf("%s %s in %s", obj.GetKind(), obj.GetName(), w.Path), func(ctx context.Context) error {
+		err = await.Until(ctx, fmt.Sprintf("%s %s in %s", obj.GetKind(), obj.GetName(), w.Path), func(ctx context.Context) error {
 			err := w.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj.DeepCopy()), fieldOwner, client.ForceOwnership)
 			// kcp refuses a type until its default bindings' exports have reached its shard.
 			early := apierrors.IsForbidden(err) && obj.GetKind() == "WorkspaceType"
@@ -40,7 +40,7 @@ func (w *Workspace) ApplyAll(ctx context.Context, objects ...*unstructured.Unstr
 			if (isAbsent(err) || status.IsStale(err) || early) && time.Since(start) < servedWithin {
 				return err
 			}
-			return kcpapi.GiveUp(err)
+			return await.GiveUp(err)
 		})
 		if err != nil {
 			return err

@@ -21,7 +21,7 @@ import (
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/core/viewer"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 // Defaults of a first installation.
@@ -112,7 +112,7 @@ func Core(ctx context.Context, admin *rest.Config, opts Options) error {
 	if err != nil {
 		return err
 	}
-	if values.Cluster, err = kcpapi.Route(ctx, admin, values.Platform); err != nil {
+	if values.Cluster, err = kcpclient.Route(ctx, admin, values.Platform); err != nil {
 		return err
 	}
 	if values.ProviderGroups, err = providerGroups(ctx, core, opts.ProviderGroups); err != nil {

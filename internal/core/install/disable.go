@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/souk-project/souk/internal/core/module"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 // Withdraw deletes a module's transient objects, and hands its webhooks to a stand-in
@@ -20,7 +20,8 @@ func (p *Platform) Withdraw(ctx context.Context, name string, d *module.Definiti
 		return nil, err
 	}
 	record, err := p.updateRecord(ctx, name, func(r *Record) {
-		if r.State, r.Digest = Off, ""; d != nil {
+		r.State, r.Digest = Off, ""
+		if d != nil {
 			r.Cleanup = d.Spec.Cleanup
 		}
 	})
@@ -80,7 +81,7 @@ func (p *Platform) each(ctx context.Context, refs []objectRef, do func(*Workspac
 }
 
 func (p *Platform) ifPresent(ctx context.Context, workspace string, do func(*Workspace) error) error {
-	if exists, err := kcpapi.Exists(ctx, p.Config, p.pathOf(workspace)); !exists {
+	if exists, err := kcpclient.Exists(ctx, p.Config, p.pathOf(workspace)); !exists {
 		return err
 	}
 	w, err := p.child(workspace)

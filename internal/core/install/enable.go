@@ -12,7 +12,7 @@ import (
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	"github.com/souk-project/souk/internal/core/module"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 // SettingsKubeconfig names the kubeconfig that reads a module's ConfigMap in the platform workspace.
@@ -116,7 +116,7 @@ func (p *Platform) bindIn(ctx context.Context, w *Workspace, binding modules.Exp
 		return err
 	}
 	if binding.IfModule != "" {
-		if err := home.Get(ctx, client.ObjectKey{Name: binding.Export}, home.Version.NewExport()); kcpapi.IsAbsent(err) {
+		if err := home.Get(ctx, client.ObjectKey{Name: binding.Export}, home.Version.NewExport()); kcpclient.IsAbsent(err) {
 			return nil
 		}
 	}

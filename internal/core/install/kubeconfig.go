@@ -18,8 +18,8 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/souk-project/souk/internal/core/paths"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/await"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 // KubeconfigPath returns the file in dir that holds a binary's credentials.
@@ -55,7 +55,7 @@ func (w *Workspace) kubeconfig(ctx context.Context, kcpURL, account string) ([]b
 	if err := rest.LoadTLSFiles(admin); err != nil {
 		return nil, err
 	}
-	base, _ := kcpapi.SplitHost(cmp.Or(kcpURL, admin.Host))
+	base, _ := kcpclient.SplitHost(cmp.Or(kcpURL, admin.Host))
 	cluster := &clientcmdapi.Cluster{
 		Server: base + w.Path.RequestPath(), CertificateAuthorityData: admin.CAData, InsecureSkipTLSVerify: admin.Insecure,
 	}
@@ -80,19 +80,20 @@ func (w *Workspace) kubeconfig(ctx context.Context, kcpURL, account string) ([]b
 
 // token returns a service account's token. It lasts until its Secret is deleted.
 func (w *Workspace) token(ctx context.Context, account string) (token string, err error) {
-	key := client.ObjectKey{Namespace: paths.SystemNamespace, Name: account + "-token"}
-	err = kcpapi.Await(ctx, "the token of "+account, func(ctx context.Context) error {
+	key := client.ObjectKey{Namespace: kcpclient.SystemNamespace, Name: account + "-token"}
+	err = await.Until(ctx, "the token of "+account, func(ctx context.Context) error {
 		secret := &corev1.Secret{
 			ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, Annotations: map[string]string{corev1.ServiceAccountNameKey: account}},
 			Type:       corev1.SecretTypeServiceAccountToken,
 		}
 		if err := w.createIfMissing(ctx, secret); err != nil {
-			return kcpapi.GiveUp(err)
+			return await.GiveUp(err)
 		}
 		if err := w.Get(ctx, key, secret); err != nil {
 			return err
 		}
-		if token = string(secret.Data[corev1.ServiceAccountTokenKey]); token == "" {
+		token = string(secret.Data[corev1.ServiceAccountTokenKey])
+		if token == "" {
 			return errors.New("kcp has not filled in its Secret")
 		}
 		return nil

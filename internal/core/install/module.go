@@ -11,7 +11,7 @@ import (
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	"github.com/souk-project/souk/internal/core/moduleclient"
 	"github.com/souk-project/souk/internal/core/paths"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 // Module switches a module on, and applies its kcp objects as the module controller
@@ -29,8 +29,8 @@ func Module(ctx context.Context, admin *rest.Config, opts Options, name string) 
 			return err
 		}
 	}
-	board := moduleclient.Board{Client: p}
-	definition, err := board.Definition(ctx, name)
+	store := moduleclient.Client{Client: p}
+	definition, err := store.Definition(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func Module(ctx context.Context, admin *rest.Config, opts Options, name string) 
 		}
 	}
 	// The switch comes first, or a running controller would undo the rest.
-	if _, err := board.Edit(ctx, name, moduleclient.Switch(new(true))); err != nil {
+	if _, err := store.Edit(ctx, name, moduleclient.Switch(new(true))); err != nil {
 		return err
 	}
 	opts.Progress(fmt.Sprintf("Applying the APIs, roles and accounts of %s", name))
@@ -63,9 +63,9 @@ type Platform struct {
 }
 
 // OpenPlatform takes an admin's credentials, for any workspace.
-func OpenPlatform(ctx context.Context, admin *rest.Config, path logicalcluster.Path) (*Platform, error) {
+func OpenPlatform(ctx context.Context, admin *rest.Config, path logicalcluster.Path, groups ...kcpclient.Group) (*Platform, error) {
 	p := &Platform{}
-	root, err := Root(admin)
+	root, err := Root(admin, groups...)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +78,7 @@ func OpenPlatform(ctx context.Context, admin *rest.Config, path logicalcluster.P
 	if _, err := p.Core.Export(ctx, modules.ExportName); err != nil {
 		return nil, fmt.Errorf("this needs the core, and the credentials of kcp's admin; run `souk install` first, with the same --platform-workspace: %w", err)
 	}
-	p.Cluster, err = kcpapi.Route(ctx, admin, path)
+	p.Cluster, err = kcpclient.Route(ctx, admin, path)
 	return p, err
 }
 

@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 // ClearOrphans goes through all tenants' objects of a withdrawn module's exports. It
@@ -118,11 +118,11 @@ func (o orphans) hold(ctx context.Context, obj *metav1.PartialObjectMetadata) (b
 		return true, nil
 	}
 	cluster, home := logicalcluster.From(obj), &kcpcorev1alpha1.LogicalCluster{}
-	workspace, err := kcpapi.NewClient(kcpapi.InWorkspace(o.admin, cluster.Path()))
+	workspace, err := kcpclient.New(kcpclient.InWorkspace(o.admin, cluster.Path()))
 	if err == nil {
 		err = workspace.Get(ctx, client.ObjectKey{Name: kcpcorev1alpha1.LogicalClusterName}, home)
 	}
-	if kcpapi.IsAbsent(err) || home.DeletionTimestamp != nil {
+	if kcpclient.IsAbsent(err) || home.DeletionTimestamp != nil {
 		log.FromContext(ctx).Info("A workspace is deleted while a module is off, so nothing is cleaned up for its object", "cluster", cluster, "resource", o.resource.Resource, "namespace", obj.Namespace, "name", obj.Name)
 		return false, nil
 	} else if err != nil {

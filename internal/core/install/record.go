@@ -14,7 +14,7 @@ import (
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	"github.com/souk-project/souk/internal/core/module"
-	"github.com/souk-project/souk/internal/core/paths"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 const (
@@ -111,7 +111,7 @@ func decodeRecord(configMap *corev1.ConfigMap) (Record, error) {
 // records returns those of all modules. One that cannot be read counts as On.
 func (p *Platform) records(ctx context.Context) (map[string]Record, error) {
 	var list corev1.ConfigMapList
-	if err := p.Core.List(ctx, &list, client.InNamespace(paths.SystemNamespace), client.HasLabels{modules.ModuleLabel}); err != nil {
+	if err := p.Core.List(ctx, &list, client.InNamespace(kcpclient.SystemNamespace), client.HasLabels{modules.ModuleLabel}); err != nil {
 		return nil, fmt.Errorf("read the modules' records: %w", err)
 	}
 	records := map[string]Record{}
@@ -147,7 +147,7 @@ func (p *Platform) Forget(ctx context.Context, name string) error {
 }
 
 func recordFor(name string) *corev1.ConfigMap {
-	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: paths.SystemNamespace, Name: "module-" + name}}
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: kcpclient.SystemNamespace, Name: "module-" + name}}
 }
 
 // Started notes that a module's workload has answered since it was switched on.

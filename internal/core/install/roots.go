@@ -13,7 +13,7 @@ import (
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/paths"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 // bindRoots makes each root bind the tenant export, so that Souk sees the
@@ -29,7 +29,7 @@ func bindRoots(ctx context.Context, core *Workspace, opts Options) error {
 	}
 	for path := range maps.Values(paths.RootsOf(record)) {
 		// An earlier root stays, unless its workspace was deleted since.
-		if exists, err := kcpapi.Exists(ctx, core.Config, path); err != nil {
+		if exists, err := kcpclient.Exists(ctx, core.Config, path); err != nil {
 			return err
 		} else if exists {
 			wanted = append(wanted, path)
@@ -51,7 +51,7 @@ func bindRoots(ctx context.Context, core *Workspace, opts Options) error {
 		if err := ws.Bind(ctx, core.Path, export); err != nil {
 			return err
 		}
-		cluster, err := kcpapi.Route(ctx, core.Config, path)
+		cluster, err := kcpclient.Route(ctx, core.Config, path)
 		if err != nil {
 			return err
 		}

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/souk-project/souk/internal/core/viewer"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 const concurrentWorkspaces = 16
@@ -34,7 +34,8 @@ func syncViewers(ctx context.Context, top *Workspace, progress func(string)) err
 				children, err := syncViewer(ctx, top, path)
 				mu.Lock()
 				defer mu.Unlock()
-				switch next = append(next, children...); {
+				next = append(next, children...)
+				switch {
 				case apierrors.IsForbidden(err):
 					// So does one that has just been deleted, and no second run would get in.
 					progress(fmt.Sprintf("Warning: %s does not let you in. If it still exists, its admins must update %s there and below, by opening the portal", path, viewer.Role))
@@ -54,7 +55,7 @@ func syncViewers(ctx context.Context, top *Workspace, progress func(string)) err
 }
 
 func syncViewer(ctx context.Context, top *Workspace, path logicalcluster.Path) (children []logicalcluster.Path, _ error) {
-	c, err := kcpapi.NewClient(kcpapi.InWorkspace(top.Config, path))
+	c, err := kcpclient.New(kcpclient.InWorkspace(top.Config, path))
 	if err != nil {
 		return nil, err
 	}

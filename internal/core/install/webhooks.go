@@ -19,7 +19,7 @@ import (
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	"github.com/souk-project/souk/internal/core/module"
-	"github.com/souk-project/souk/internal/core/paths"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 const (
@@ -67,7 +67,7 @@ func (p *Platform) RegisterWebhooks(ctx context.Context, server modules.WebhookS
 
 // certify keeps a webhook server's certificate in its Secret. It makes a new one for another host, or with under a year left.
 func (w *Workspace) certify(ctx context.Context, server modules.WebhookServer, override string) (endpoint Endpoint, err error) {
-	key := metav1.ObjectMeta{Namespace: paths.SystemNamespace, Name: server.SecretName}
+	key := metav1.ObjectMeta{Namespace: kcpclient.SystemNamespace, Name: server.SecretName}
 	err = createOrUpdate(ctx, w, &corev1.Secret{ObjectMeta: key}, func(secret *corev1.Secret) error {
 		override := cmp.Or(override, string(secret.Data[urlOverrideKey]))
 		u, err := url.Parse(strings.TrimRight(cmp.Or(override, server.URL), "/"))

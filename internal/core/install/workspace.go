@@ -21,7 +21,9 @@ import (
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/access"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 const fieldOwner = client.FieldOwner("souk-install")
@@ -35,20 +37,23 @@ type Workspace struct {
 	Path    logicalcluster.Path
 	Config  *rest.Config
 	Version kcpapi.Version
+	// Kinds are those that have Go types, and need no discovery.
+	Kinds *kcpclient.Scheme
 }
 
 // Root returns the root workspace of the kcp behind config, whichever workspace config points at.
-func Root(config *rest.Config) (*Workspace, error) {
-	version, err := kcpapi.Detect(kcpapi.InWorkspace(config, core.RootCluster.Path()))
+// Its client knows the kinds of the core, and of any further groups.
+func Root(config *rest.Config, groups ...kcpclient.Group) (*Workspace, error) {
+	version, err := kcpapi.Detect(kcpclient.InWorkspace(config, core.RootCluster.Path()))
 	if err != nil {
 		return nil, err
 	}
-	return (&Workspace{Config: config, Version: version}).At(core.RootCluster.Path())
+	return (&Workspace{Config: config, Version: version, Kinds: kcpclient.Core.With(groups...)}).At(core.RootCluster.Path())
 }
 
 // At returns another workspace of the same kcp, without checking that it exists.
 func (w *Workspace) At(path logicalcluster.Path) (*Workspace, error) {
-	config := kcpapi.InWorkspace(w.Config, path)
+	config := kcpclient.InWorkspace(w.Config, path)
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, err
@@ -58,9 +63,9 @@ func (w *Workspace) At(path logicalcluster.Path) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	mapper := meta.FirstHitRESTMapper{MultiRESTMapper: meta.MultiRESTMapper{kcpapi.Mapper, discovered}}
-	c, err := client.New(config, client.Options{Scheme: kcpapi.Scheme, Mapper: mapper, HTTPClient: httpClient})
-	return &Workspace{Client: c, Path: path, Config: config, Version: w.Version}, err
+	mapper := meta.FirstHitRESTMapper{MultiRESTMapper: meta.MultiRESTMapper{w.Kinds.Mapper, discovered}}
+	c, err := client.New(config, client.Options{Scheme: w.Kinds.Scheme, Mapper: mapper, HTTPClient: httpClient})
+	return &Workspace{Client: c, Path: path, Config: config, Version: w.Version, Kinds: w.Kinds}, err
 }
 
 // Ensure returns the workspace at a path once it is Ready. If it is missing, it
@@ -74,7 +79,7 @@ func (w *Workspace) Ensure(ctx context.Context, path logicalcluster.Path, kind t
 	if err != nil {
 		return nil, err
 	}
-	err = kcpapi.Await(ctx, "workspace "+path.String(), func(ctx context.Context) error {
+	err = await.Until(ctx, "workspace "+path.String(), func(ctx context.Context) error {
 		ws := &tenancyv1alpha1.Workspace{ObjectMeta: metav1.ObjectMeta{Name: name}}
 		err := parent.Get(ctx, client.ObjectKeyFromObject(ws), ws)
 		if apierrors.IsNotFound(err) {
@@ -82,11 +87,11 @@ func (w *Workspace) Ensure(ctx context.Context, path logicalcluster.Path, kind t
 			ws.Spec.Type = &kind
 			err = parent.Create(ctx, ws)
 		} else if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
-			return kcpapi.GiveUp(err)
+			return await.GiveUp(err)
 		}
 		switch {
 		case apierrors.IsInvalid(err):
-			return kcpapi.GiveUp(err)
+			return await.GiveUp(err)
 		case err != nil:
 			return err
 		case ws.DeletionTimestamp != nil:
@@ -95,7 +100,7 @@ func (w *Workspace) Ensure(ctx context.Context, path logicalcluster.Path, kind t
 			return fmt.Errorf("its phase is %q", ws.Status.Phase)
 		}
 		// kcp's routing learns of that phase a moment later.
-		if _, err := kcpapi.Route(ctx, w.Config, path); apierrors.IsServiceUnavailable(err) {
+		if _, err := kcpclient.Route(ctx, w.Config, path); apierrors.IsServiceUnavailable(err) {
 			return err
 		}
 		return nil
@@ -108,12 +113,13 @@ func (w *Workspace) Ensure(ctx context.Context, path logicalcluster.Path, kind t
 
 // Export returns one of the workspace's exports, once it has its identity.
 func (w *Workspace) Export(ctx context.Context, name string) (export *marketplace.APIExport, err error) {
-	err = kcpapi.Await(ctx, fmt.Sprintf("APIExport %s in %s", name, w.Path), func(ctx context.Context) error {
+	err = await.Until(ctx, fmt.Sprintf("APIExport %s in %s", name, w.Path), func(ctx context.Context) error {
 		obj := w.Version.NewExport()
 		if err := w.Get(ctx, client.ObjectKey{Name: name}, obj); err != nil {
-			return kcpapi.GiveUp(err)
+			return await.GiveUp(err)
 		}
-		if export = kcpapi.ExportOf(obj); export.Status.IdentityHash == "" {
+		export = kcpapi.ExportOf(obj)
+		if export.Status.IdentityHash == "" {
 			return errors.New("it has no identity")
 		}
 		return nil
@@ -136,16 +142,16 @@ var ErrServed = errors.New("another APIBinding serves one of its kinds")
 // Bind makes the workspace bind an export and accept its claims, and waits
 // until it is Bound. An existing binding is reused, whatever its name.
 func (w *Workspace) Bind(ctx context.Context, path logicalcluster.Path, export *marketplace.APIExport) error {
-	return kcpapi.Await(ctx, fmt.Sprintf("the binding of %s in %s", export.Name, w.Path), func(ctx context.Context) error {
+	return await.Until(ctx, fmt.Sprintf("the binding of %s in %s", export.Name, w.Path), func(ctx context.Context) error {
 		bindings, err := w.Version.ListBindings(ctx, w)
 		if err != nil {
-			return kcpapi.GiveUp(err)
+			return await.GiveUp(err)
 		}
 		switch binding, rival := kcpapi.BindingFor(export, bindings), rivalOf(export, bindings); {
 		case rival != nil && rival.Deleting:
 			return fmt.Errorf("the APIBinding %s is still being deleted", rival.Name)
 		case rival != nil && (binding == nil || !binding.Bound):
-			return kcpapi.GiveUp(fmt.Errorf("%w: %s", ErrServed, rival.Name))
+			return await.GiveUp(fmt.Errorf("%w: %s", ErrServed, rival.Name))
 		case binding == nil:
 			if err := w.Create(ctx, w.Version.BindingTo(export.Name, path.String(), export), fieldOwner); err != nil {
 				return err

@@ -111,7 +111,8 @@ func (m *migration) run(ctx context.Context, settings Values) (Values, error) {
 // every digit of an integer, and stops when the result has used up its room.
 func toPlain(value ref.Val, room *int) (any, error) {
 	text, _ := value.(types.String)
-	if *room -= 1 + len(text); *room < 0 {
+	*room -= 1 + len(text)
+	if *room < 0 {
 		return nil, errTooLarge
 	}
 	switch value := value.(type) {

@@ -67,7 +67,8 @@ func decodeWorkspaces(path *field.Path, sources []modules.Workspace) (all []Work
 			if files.Has(kubeconfig.Name) {
 				errs = append(errs, field.Duplicate(path.Child("name"), kubeconfig.Name))
 			}
-			if files.Insert(kubeconfig.Name); kubeconfig.ServiceAccount != "" && w.find(schema.GroupKind{Kind: "ServiceAccount"}, kubeconfig.ServiceAccount) == nil {
+			files.Insert(kubeconfig.Name)
+			if kubeconfig.ServiceAccount != "" && w.find(schema.GroupKind{Kind: "ServiceAccount"}, kubeconfig.ServiceAccount) == nil {
 				errs = append(errs, field.Invalid(path.Child("serviceAccount"), kubeconfig.ServiceAccount, "must name a ServiceAccount among this workspace's objects"))
 			}
 		}

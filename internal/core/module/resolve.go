@@ -65,7 +65,8 @@ func (p Platform) Resolve(ctx context.Context) Decisions {
 		d := &Decision{Defined: true, Enabled: p.Running.Has(name)}
 		all[name] = d
 		d.Definition, d.DefinitionErrs = Compile(ctx, p.Definitions[name])
-		if d.DefinitionErrs = append(d.DefinitionErrs, p.checkAmongOthers(name)...); len(d.DefinitionErrs) > 0 {
+		d.DefinitionErrs = append(d.DefinitionErrs, p.checkAmongOthers(name)...)
+		if len(d.DefinitionErrs) > 0 {
 			d.Definition = nil
 		} else {
 			p.decide(ctx, d, p.Settings[name])
@@ -77,7 +78,8 @@ func (p Platform) Resolve(ctx context.Context) Decisions {
 			changed = false
 			for _, name := range names {
 				if d := all[name]; d.Conflict == nil && d.Definition != nil {
-					if d.Conflict = hold(all, name); d.Conflict != nil {
+					d.Conflict = hold(all, name)
+					if d.Conflict != nil {
 						d.Enabled, changed = p.Running.Has(name), true
 						d.fallBack(ctx, p.Settings[name])
 					}
@@ -96,11 +98,13 @@ func (p Platform) decide(ctx context.Context, d *Decision, settings *modules.Mod
 		return
 	}
 	var accepted modules.ModuleSettingsSpec
-	if accepted, d.SettingsErrs = d.Definition.AcceptStored(ctx, settings); len(d.SettingsErrs) == 0 {
+	accepted, d.SettingsErrs = d.Definition.AcceptStored(ctx, settings)
+	if len(d.SettingsErrs) == 0 {
 		d.Accepted, d.Enabled = &accepted, ptr.Deref(accepted.Enabled, byDefault)
 		return
 	}
-	if d.fallBack(ctx, settings); d.Accepted != nil {
+	d.fallBack(ctx, settings)
+	if d.Accepted != nil {
 		byDefault = ptr.Deref(d.Accepted.Enabled, byDefault)
 	}
 	d.Enabled = d.Enabled || byDefault
@@ -112,7 +116,8 @@ func (p Platform) decide(ctx context.Context, d *Decision, settings *modules.Mod
 
 // fallBack keeps the last accepted spec in force.
 func (d *Decision) fallBack(ctx context.Context, settings *modules.ModuleSettings) {
-	if d.Accepted = nil; settings != nil && settings.Status.LastAccepted != nil {
+	d.Accepted = nil
+	if settings != nil && settings.Status.LastAccepted != nil {
 		last, errs := d.Definition.Accept(ctx, *settings.Status.LastAccepted)
 		d.Accepted, d.Outdated = &last, len(errs) > 0
 	}

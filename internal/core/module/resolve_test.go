@@ -124,7 +124,8 @@ func TestRandomEdits(t *testing.T) {
 			all, wasSound := p.Resolve(t.Context()), sound
 			p.Running, sound = enabled(all), true
 			for name, d := range all {
-				if sound = sound && len(d.Errs()) == 0; d.Enabled && !p.Running.HasAll(p.Definitions[name].Spec.Requires...) {
+				sound = sound && len(d.Errs()) == 0
+				if d.Enabled && !p.Running.HasAll(p.Definitions[name].Spec.Requires...) {
 					t.Fatalf("%s runs with only %v of %v", name, sets.List(p.Running), definitions)
 				}
 			}

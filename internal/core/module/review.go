@@ -28,7 +28,8 @@ func (p Platform) settled(ctx context.Context) Platform {
 // ReviewSettings says what the controller would find wrong once a module has these settings, or none.
 func (p Platform) ReviewSettings(ctx context.Context, name string, settings *modules.ModuleSettings) field.ErrorList {
 	next := p.settled(ctx)
-	if delete(next.Settings, name); settings != nil {
+	delete(next.Settings, name)
+	if settings != nil {
 		// Their status is about another spec.
 		next.Settings[name] = settings.DeepCopy()
 		next.Settings[name].Status.Condition = ""

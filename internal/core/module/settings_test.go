@@ -38,7 +38,8 @@ func TestAccept(t *testing.T) {
 	} {
 		t.Run(tc.spec[:min(len(tc.spec), 80)], func(t *testing.T) {
 			got, errs := d.Accept(t.Context(), parse[modules.ModuleSettingsSpec](t, tc.spec))
-			if expect(t, errs, tc.fails); tc.fails != "" {
+			expect(t, errs, tc.fails)
+			if tc.fails != "" {
 				return
 			}
 			if data := d.Data(got); got.Version != 3 || len(data)+len(tc.data) > 0 && !cmp.Equal(data, tc.data) {
@@ -62,7 +63,8 @@ func TestRulesSeeDefaultsThatTheConfigMapLacks(t *testing.T) {
 		"{settings: {name: a, low: 6}}": "low must not exceed high",
 	} {
 		got, errs := d.Accept(t.Context(), parse[modules.ModuleSettingsSpec](t, spec))
-		if expect(t, errs, fails); d.Data(got)["high"] != "" {
+		expect(t, errs, fails)
+		if d.Data(got)["high"] != "" {
 			t.Errorf("%s: a default is in the ConfigMap", spec)
 		}
 	}

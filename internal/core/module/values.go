@@ -93,13 +93,15 @@ func With(values Values, key string, value any) Values {
 		if !isObject && value == nil {
 			return values
 		}
-		if child = With(child, rest, value); len(child) > 0 {
+		child = With(child, rest, value)
+		if len(child) > 0 {
 			value = child
 		}
 	}
 	next := Values{}
 	maps.Copy(next, values)
-	if next[first] = value; value == nil {
+	next[first] = value
+	if value == nil {
 		delete(next, first)
 	}
 	return next

@@ -12,25 +12,25 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/await"
 )
 
 // answerWithin is far more than a running controller takes to report on a change.
 const answerWithin = 30 * time.Second
 
 // AwaitReady returns the last word on settings that were just written. It tells progress of each step before.
-func (b Board) AwaitReady(ctx context.Context, written *modules.ModuleSettings, progress func(message string)) (message string, err error) {
+func (m Client) AwaitReady(ctx context.Context, written *modules.ModuleSettings, progress func(message string)) (message string, err error) {
 	start := time.Now()
-	err = kcpapi.Await(ctx, "the module "+written.Name, func(ctx context.Context) error {
+	err = await.Until(ctx, "the module "+written.Name, func(ctx context.Context) error {
 		var current modules.ModuleSettings
-		if err := b.Client.Get(ctx, client.ObjectKeyFromObject(written), &current); err != nil {
-			return kcpapi.GiveUp(err)
+		if err := m.Client.Get(ctx, client.ObjectKeyFromObject(written), &current); err != nil {
+			return await.GiveUp(err)
 		}
 		ready := meta.FindStatusCondition(current.Status.Conditions, modules.ConditionReady)
 		if ready == nil || ready.ObservedGeneration < written.Generation {
 			err := errors.New("the change is stored, but module-controller-manager has not reported on it; see that it runs")
 			if time.Since(start) > answerWithin {
-				return kcpapi.GiveUp(err)
+				return await.GiveUp(err)
 			}
 			return err
 		}
@@ -42,7 +42,7 @@ func (b Board) AwaitReady(ctx context.Context, written *modules.ModuleSettings, 
 			message = "its settings are still in error: " + ready.Message
 			return nil
 		case ready.Reason != modules.ReasonApplying && ready.Reason != modules.ReasonStarting:
-			return kcpapi.GiveUp(fmt.Errorf("the change is stored, but not in force: %s", ready.Message))
+			return await.GiveUp(fmt.Errorf("the change is stored, but not in force: %s", ready.Message))
 		case ready.Message != message:
 			message = ready.Message
 			progress(message)

@@ -4,10 +4,9 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
 
-// SystemNamespace in the core workspace holds Souk's service accounts, leases and roots.
-const SystemNamespace = "souk-system"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
+)
 
 // DefaultPlatform is the operator's workspace, unless they choose another.
 const DefaultPlatform = "root:platform-mesh-system"
@@ -28,7 +27,7 @@ func RootsConfigMap(roots map[logicalcluster.Name]logicalcluster.Path) *corev1.C
 	for cluster, path := range roots {
 		data[cluster.String()] = path.String()
 	}
-	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: SystemNamespace, Name: "souk-roots"}, Data: data}
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: kcpclient.SystemNamespace, Name: "souk-roots"}, Data: data}
 }
 
 // RootsOf reads what RootsConfigMap wrote.

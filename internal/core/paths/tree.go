@@ -87,7 +87,8 @@ func (t *Tree) SetChild(parent logicalcluster.Name, name string, child logicalcl
 	if !old.Empty() {
 		touched = append(touched, old)
 		delete(t.parents, old)
-		if delete(t.children[parent], name); len(t.children[parent]) == 0 {
+		delete(t.children[parent], name)
+		if len(t.children[parent]) == 0 {
 			delete(t.children, parent)
 		}
 	}

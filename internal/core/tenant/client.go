@@ -16,7 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 // Client is a user's view of one workspace.
@@ -37,7 +39,7 @@ type Client struct {
 // Entries come from the virtual workspace at serviceURL. If that is empty, they
 // come from /services/marketplace on kcp's host, or else from the workspace itself.
 func Connect(ctx context.Context, config *rest.Config, serviceURL string) (*Client, error) {
-	base, workspace := kcpapi.SplitHost(config.Host)
+	base, workspace := kcpclient.SplitHost(config.Host)
 	if workspace.Empty() {
 		return nil, fmt.Errorf("the server %s names no workspace; choose a --context, or a --server that ends in /clusters/<workspace>", config.Host)
 	}
@@ -52,10 +54,14 @@ func Connect(ctx context.Context, config *rest.Config, serviceURL string) (*Clie
 	service := rest.CopyConfig(c.config)
 	if serviceURL != "" {
 		service.Host = strings.TrimRight(serviceURL, "/") + workspace.RequestPath()
-	} else if service.Host = base + "/services/marketplace" + workspace.RequestPath(); !servesEntries(ctx, service) {
-		service, c.Stored = c.config, true
+	} else {
+		service.Host = base + "/services/marketplace" + workspace.RequestPath()
+		c.Stored = !servesEntries(ctx, service)
 	}
-	c.entries, err = kcpapi.NewClient(service)
+	if c.Stored {
+		service = c.config
+	}
+	c.entries, err = kcpclient.New(service)
 	return c, err
 }
 
@@ -65,14 +71,15 @@ var ErrKeptOut = errors.New("you may not enter the workspace")
 // Open returns a client that reads no entries, for a caller who has them from elsewhere.
 func Open(config *rest.Config) (c *Client, err error) {
 	c = &Client{config: rest.CopyConfig(config)}
-	_, c.Workspace = kcpapi.SplitHost(config.Host)
+	_, c.Workspace = kcpclient.SplitHost(config.Host)
 	c.config.QPS = -1
-	if c.version, err = kcpapi.Detect(c.config); apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+	c.version, err = kcpapi.Detect(c.config)
+	if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("%w %s, or it does not exist", ErrKeptOut, c.Workspace)
 	} else if err != nil {
 		return nil, err
 	}
-	c.kcp, err = kcpapi.NewClient(c.config)
+	c.kcp, err = kcpclient.New(c.config)
 	return c, err
 }
 
@@ -114,10 +121,10 @@ func (c *Client) binding(ctx context.Context, name string) (*kcpapi.Binding, err
 func (c *Client) awaitEntry(ctx context.Context, name string, shows func(*marketplace.MarketplaceEntry) bool) {
 	ctx, cancel := context.WithTimeout(ctx, settleTime)
 	defer cancel()
-	_ = kcpapi.Await(ctx, "the entry", func(ctx context.Context) error {
+	_ = await.Until(ctx, "the entry", func(ctx context.Context) error {
 		var entry marketplace.MarketplaceEntry
 		if err := c.entries.Get(ctx, client.ObjectKey{Name: name}, &entry); err != nil {
-			return kcpapi.GiveUp(err)
+			return await.GiveUp(err)
 		}
 		if !shows(&entry) {
 			return fmt.Errorf("its phase is %s", entry.Status.Phase)

@@ -15,6 +15,7 @@ import (
 	"github.com/souk-project/souk/internal/core/access"
 	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/core/viewer"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
@@ -93,17 +94,17 @@ func (c *Client) Status(ctx context.Context, export *marketplace.APIExport) (str
 // awaitBinding waits until check passes. It gives up on a fault that lasts, as kcp also reports faults that are only its caches lagging.
 func (c *Client) awaitBinding(ctx context.Context, name string, fault func(*kcpapi.Binding) error, check func(context.Context, *kcpapi.Binding) error) (binding *kcpapi.Binding, _ error) {
 	lastWell := time.Now()
-	err := kcpapi.Await(ctx, "APIBinding "+name, func(ctx context.Context) (err error) {
+	err := await.Until(ctx, "APIBinding "+name, func(ctx context.Context) (err error) {
 		if binding, err = c.binding(ctx, name); err != nil {
 			return err
 		} else if binding == nil {
-			return kcpapi.GiveUp(errors.New("it was deleted"))
+			return await.GiveUp(errors.New("it was deleted"))
 		}
 		if err = fault(binding); err == nil {
 			lastWell = time.Now()
 			return check(ctx, binding)
 		} else if time.Since(lastWell) > settleTime {
-			return kcpapi.GiveUp(err)
+			return await.GiveUp(err)
 		}
 		return err
 	})

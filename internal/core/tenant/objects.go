@@ -47,7 +47,8 @@ func (c *Client) count(ctx context.Context, resource schema.GroupResource) (int,
 		if err != nil {
 			return 0, err
 		}
-		if count, next = count+len(page.Items), page.Continue; next == "" {
+		count, next = count+len(page.Items), page.Continue
+		if next == "" {
 			return count, nil
 		}
 	}

@@ -26,7 +26,8 @@ func requireClaims(entry *marketplace.MarketplaceEntry) error {
 // CompleteAccess fills in the status of an entry that lacks its account of access, such as a stored one that had no room for it.
 func (c *Client) CompleteAccess(ctx context.Context, entry *marketplace.MarketplaceEntry) (err error) {
 	missing := len(entry.Status.Claims) == 0 && len(entry.Spec.APIExport.Spec.PermissionClaims) > 0
-	if err = requireClaims(entry); err == nil && entry.Spec.APIBindingName != "" && (missing || lacks(entry, catalog.TruncatedStatus)) {
+	err = requireClaims(entry)
+	if err == nil && entry.Spec.APIBindingName != "" && (missing || lacks(entry, catalog.TruncatedStatus)) {
 		_, entry.Status, err = c.Status(ctx, &entry.Spec.APIExport)
 	}
 	return err

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
@@ -36,7 +37,7 @@ func (c *Client) Uninstall(ctx context.Context, in Installation) error {
 }
 
 func (c *Client) awaitGone(ctx context.Context, deleted *kcpapi.Binding) error {
-	return kcpapi.Await(ctx, "APIBinding "+deleted.Name+" to go", func(ctx context.Context) error {
+	return await.Until(ctx, "APIBinding "+deleted.Name+" to go", func(ctx context.Context) error {
 		binding, err := c.binding(ctx, deleted.Name)
 		if err == nil && binding != nil && binding.UID == deleted.UID {
 			return errors.New("kcp goes on deleting its objects: " + cmp.Or(binding.Remaining, "it gives no reason yet"))

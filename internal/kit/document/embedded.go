@@ -82,7 +82,8 @@ func unescape(c *cursor) rune {
 	}
 	code, _ := strconv.ParseInt(string(c.rest()[:digits]), 16, 32)
 	c.seek(c.offset + digits)
-	if r = rune(code); r >= 0xd800 && r < 0xdc00 && bytes.HasPrefix(c.rest(), []byte(`\u`)) {
+	r = rune(code)
+	if r >= 0xd800 && r < 0xdc00 && bytes.HasPrefix(c.rest(), []byte(`\u`)) {
 		c.next()
 		return utf16.DecodeRune(r, unescape(c))
 	}

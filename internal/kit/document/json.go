@@ -74,10 +74,11 @@ func (p *jsonParser) value(path *Path, depth int) *Value {
 	case string:
 		v.Kind, v.literal, v.Text = String, v.Text, token
 	case json.Delim:
+		v.Text = ""
 		if depth > p.limits.Depth {
 			tooDeep(&p.problems, v.Position, path, p.limits)
 			p.stopped = true
-		} else if v.Text = ""; token == '[' {
+		} else if token == '[' {
 			p.array(v, path, depth)
 		} else {
 			p.object(v, path, depth)

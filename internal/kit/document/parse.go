@@ -32,7 +32,8 @@ var Start = Position{1, 1}
 // there may be none. A value that could not be read is nil.
 func Parse(source []byte, format Format, limits Limits) ([]*Value, Problems) {
 	var problems Problems
-	if source = Plain(source); len(source) > limits.Size {
+	source = Plain(source)
+	if len(source) > limits.Size {
 		problems.Fail(Start, nil, "the document is larger than the limit of %d KiB; split it", limits.Size>>10)
 		return nil, problems
 	}
@@ -56,12 +57,9 @@ func Parse(source []byte, format Format, limits Limits) ([]*Value, Problems) {
 
 // Plain removes a byte order mark, and turns the UTF-16 that one announces into UTF-8.
 func Plain(source []byte) []byte {
-	if bytes.HasPrefix(source, []byte{0xff, 0xfe}) || bytes.HasPrefix(source, []byte{0xfe, 0xff}) {
-		if plain, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), source); err == nil {
-			return plain
-		}
-	}
-	return bytes.TrimPrefix(source, []byte("\ufeff"))
+	// The decoder replaces what it cannot read, and so never fails.
+	plain, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), source)
+	return plain
 }
 
 func tooDeep(problems *Problems, at Position, path *Path, limits Limits) {
@@ -89,7 +87,8 @@ func (c *cursor) peek() rune {
 func (c *cursor) next() rune {
 	r, size := utf8.DecodeRune(c.rest())
 	c.offset += size
-	if c.Column++; r == '\n' || (r == '\r' && c.peek() != '\n') {
+	c.Column++
+	if r == '\n' || (r == '\r' && c.peek() != '\n') {
 		c.Position = Position{c.Line + 1, 1}
 	}
 	return r

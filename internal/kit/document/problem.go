@@ -55,7 +55,8 @@ func Quote(text string) string {
 	const limit = 100
 	count := 0
 	for i := range text {
-		if count++; count > limit {
+		count++
+		if count > limit {
 			return strconv.Quote(text[:i] + "…")
 		}
 	}

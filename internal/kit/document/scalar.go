@@ -33,7 +33,8 @@ func scalar(node *yaml.Node) (*Value, error) {
 	case infiniteForm.MatchString(v.Text):
 		return nil, errors.New("JSON has no such number; put it in quotes")
 	}
-	if v.Kind, v.Text = resolve(v.Text); tagged && v.Kind != taggedKinds[node.Tag] {
+	v.Kind, v.Text = resolve(v.Text)
+	if tagged && v.Kind != taggedKinds[node.Tag] {
 		return nil, fmt.Errorf("the value does not fit its tag %s", node.Tag)
 	}
 	return v, nil

@@ -69,12 +69,14 @@ func (p *yamlParser) syntaxError(source []byte, err error) {
 	at, message := Start, err.Error()
 	if load, ok := errors.AsType[*yaml.LoadError](err); ok {
 		message = strings.TrimSpace(load.Message + " " + load.ContextMsg)
-		if at = (Position{load.Mark.Line, max(load.Mark.Column, 1)}); at.Line == 0 {
+		at = (Position{load.Mark.Line, max(load.Mark.Column, 1)})
+		if at.Line == 0 {
 			at = newCursor(source).seek(load.Mark.Index)
 		}
 	}
 	c := newCursor(source)
-	if c.moveTo(at); c.peek() == '\t' {
+	c.moveTo(at)
+	if c.peek() == '\t' {
 		message = "it does not allow a tab here; indent with spaces"
 	}
 	if strings.Contains(message, "exceeded max depth") {
@@ -88,7 +90,8 @@ func positionOf(node *yaml.Node) Position { return Position{node.Line, node.Colu
 
 // charge takes the size of a node that an alias repeats from the room that is left.
 func (p *yamlParser) charge(node, alias *yaml.Node, path *Path) {
-	if p.room -= len(node.Value) + 2; p.room < 0 && !p.stopped {
+	p.room -= len(node.Value) + 2
+	if p.room < 0 && !p.stopped {
 		p.problems.Fail(positionOf(alias), path, "with its aliases expanded, the document is larger than the limit of %d KiB", p.limits.Size>>10)
 		p.stopped = true
 	}

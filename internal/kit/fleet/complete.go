@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 // Nothing in a slice says that it is complete. Each shard adds itself some time after the slice is made, and only
@@ -70,11 +71,11 @@ func (f *Fleet) checkComplete(ctx context.Context, slice *apisv1alpha1.APIExport
 	for _, shard := range f.unlistedShards(ctx, slice) {
 		bindings, err := f.sample(ctx, shard, slice)
 		// The address of kcp itself may be a proxy's, which need not serve this.
-		if own, _ := kcpapi.SplitHost(f.source.Config.Host); err != nil && (shard != own || len(slice.Status.APIExportEndpoints) == 0) {
+		if own, _ := kcpclient.SplitHost(f.source.Config.Host); err != nil && (shard != own || len(slice.Status.APIExportEndpoints) == 0) {
 			return fmt.Errorf("the shard %s, which APIExportEndpointSlice %s does not list, cannot say whether it has members: %w", shard, slice.Name, err)
 		}
 		for _, binding := range bindings {
-			if binding.Bound && binding.Reason == "" && !binding.Deleting && !f.knows(binding.Cluster) {
+			if binding.Bound && binding.Reason == "" && !binding.Deleting && f.Membership(binding.Cluster) == nil {
 				return fmt.Errorf("the workspace %s on the shard %s binds the export, but APIExportEndpointSlice %s does not list that shard; if this lasts, delete the slice and run `souk install`",
 					binding.Cluster, shard, slice.Name)
 			}
@@ -85,10 +86,10 @@ func (f *Fleet) checkComplete(ctx context.Context, slice *apisv1alpha1.APIExport
 
 // unlistedShards returns the URLs of kcp itself and of the shards in the neighbouring slices, apart from those in this slice.
 func (f *Fleet) unlistedShards(ctx context.Context, slice *apisv1alpha1.APIExportEndpointSlice) []string {
-	own, _ := kcpapi.SplitHost(f.source.Config.Host)
+	own, _ := kcpclient.SplitHost(f.source.Config.Host)
 	shards := []string{own}
 	var neighbours apisv1alpha1.APIExportEndpointSliceList
-	if c, err := kcpapi.NewClient(f.source.Config); err == nil && c.List(ctx, &neighbours) == nil {
+	if c, err := kcpclient.New(f.source.Config); err == nil && c.List(ctx, &neighbours) == nil {
 		for _, neighbour := range neighbours.Items {
 			shards = append(shards, shardsOf(&neighbour)...)
 		}
@@ -110,20 +111,14 @@ func (f *Fleet) sample(ctx context.Context, shard string, slice *apisv1alpha1.AP
 	cluster, name := logicalcluster.From(slice), slice.Spec.APIExport.Name
 	config := rest.CopyConfig(f.source.Config)
 	config.Host = shard + exportsAt + cluster.String() + "/" + name + logicalcluster.Wildcard.RequestPath()
-	c, err := kcpapi.NewClient(config)
+	c, err := kcpclient.New(config)
 	if err != nil {
 		return nil, err
 	}
 	bindings, err := f.opts.Version.ListBindings(ctx, c, client.Limit(probeLimit),
 		client.MatchingLabels{apisv1alpha1.InternalAPIBindingExportLabelKey: permissionclaims.ToAPIBindingExportLabelValue(cluster, name)})
-	if kcpapi.IsAbsent(err) {
+	if kcpclient.IsAbsent(err) {
 		return nil, nil
 	}
 	return bindings, err
-}
-
-func (f *Fleet) knows(cluster logicalcluster.Name) bool {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return f.members[cluster] != nil
 }

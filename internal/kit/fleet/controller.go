@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -12,12 +11,16 @@ import (
 	"go.opentelemetry.io/otel"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
+	mcbuilder "sigs.k8s.io/multicluster-runtime/pkg/builder"
+	mccontroller "sigs.k8s.io/multicluster-runtime/pkg/controller"
+	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
+	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
+	mcreconcile "sigs.k8s.io/multicluster-runtime/pkg/reconcile"
+
+	"github.com/souk-project/souk/internal/kit/await"
 )
 
 const (
@@ -26,36 +29,35 @@ const (
 	notFoundRetry = 2 * time.Second
 )
 
-type requestQueue = workqueue.TypedRateLimitingInterface[logicalcluster.Name]
+type requestQueue = workqueue.TypedRateLimitingInterface[mcreconcile.Request]
 
-// Controller reconciles the members of a fleet, a whole workspace at a time, so
-// that a burst of changes costs each workspace one pass.
+// Controller reconciles the members of a fleet. A request names only a workspace, so that a burst of changes there costs one reconcile.
 type Controller struct {
 	Name    string
 	Workers int
-	// Reconcile gets a client for the workspace. After an error it is called
-	// again, with back-off, until it succeeds or the workspace leaves.
-	Reconcile func(ctx context.Context, cluster logicalcluster.Name, c client.Client) error
 
 	queue atomic.Pointer[requestQueue]
 }
 
-// Enqueue asks for a pass over workspaces. It does nothing before the
-// controller starts work, as that begins with a pass over all of them.
+func requestFor(cluster logicalcluster.Name) mcreconcile.Request {
+	return mcreconcile.Request{ClusterName: multicluster.ClusterName(cluster)}
+}
+
+// Enqueue has workspaces reconciled. It does nothing before the controller starts work, as that begins with all of them.
 func (c *Controller) Enqueue(clusters ...logicalcluster.Name) {
 	queue := c.queue.Load()
 	if queue == nil {
 		return
 	}
 	for _, cluster := range clusters {
-		(*queue).Add(cluster)
+		(*queue).Add(requestFor(cluster))
 	}
 }
 
-// EnqueueAt asks for a pass over a workspace at a time, or earlier.
+// EnqueueAt has a workspace reconciled at a time, or earlier.
 func (c *Controller) EnqueueAt(cluster logicalcluster.Name, at time.Time) {
 	if queue := c.queue.Load(); queue != nil {
-		(*queue).AddAfter(cluster, time.Until(at))
+		(*queue).AddAfter(requestFor(cluster), time.Until(at))
 	}
 }
 
@@ -66,63 +68,46 @@ func (c *Controller) EnqueueAll(list func() []logicalcluster.Name) {
 	}
 }
 
-// Add runs the controller in a manager. It starts work once it leads and
-// all of synced are closed.
-func (c *Controller) Add(mgr manager.Manager, members Group, synced ...<-chan struct{}) error {
+// Complete builds the controller in a manager from Fleet.Manager. It starts work once it leads, the fleet is synced, and all of
+// synced are closed. After an error, a workspace is reconciled again with back-off, until that succeeds or the workspace leaves.
+func (c *Controller) Complete(mgr mcmanager.Manager, r mcreconcile.Reconciler, synced ...<-chan struct{}) error {
 	if c.Workers < 1 {
 		return fmt.Errorf("--max-concurrent-reconciles: must be at least 1, not %d", c.Workers)
 	}
-	run := func(ctx context.Context, cluster logicalcluster.Name) (reconcile.Result, error) {
-		ctx, span := otel.Tracer("souk").Start(ctx, c.Name)
-		defer span.End()
-		member, err := members.Client(cluster)
-		if errors.Is(err, ErrNotMember) {
-			return reconcile.Result{}, nil
-		} else if err != nil {
-			return reconcile.Result{}, err
-		}
-		err = c.Reconcile(ctx, cluster, member)
-		if apierrors.IsNotFound(err) {
-			// Mostly the object was just deleted. But kcp also says this while it loads an export's API, and no event follows then.
-			log.FromContext(ctx).V(1).Info("Trying again", "cause", err)
-			return reconcile.Result{RequeueAfter: notFoundRetry}, nil
-		}
-		return reconcile.Result{}, err
-	}
-	logger := mgr.GetLogger().WithValues("controller", c.Name)
-	runner, err := controller.NewTyped(c.Name, mgr, controller.TypedOptions[logicalcluster.Name]{
-		LogConstructor: func(cluster *logicalcluster.Name) logr.Logger {
-			if cluster == nil {
-				return logger
-			}
-			return logger.WithValues("cluster", *cluster)
-		},
-		Reconciler:              reconcile.TypedFunc[logicalcluster.Name](run),
-		MaxConcurrentReconciles: c.Workers,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[logicalcluster.Name](minRetry, maxRetry),
-	})
-	if err != nil {
-		return err
-	}
-	return runner.Watch(source.TypedFunc[logicalcluster.Name](func(ctx context.Context, queue requestQueue) error {
+	members := mgr.GetProvider().(*Fleet)
+	// For, Owns and Watches would add an event handler for each workspace.
+	events := source.TypedFunc[mcreconcile.Request](func(ctx context.Context, queue requestQueue) error {
 		go func() {
-			if AwaitAll(ctx, synced...) {
+			if await.Closed(ctx, members.Synced()) && await.Closed(ctx, synced...) {
 				c.queue.Store(&queue)
 				c.Enqueue(members.Members()...)
 			}
 		}()
 		return nil
-	}))
-}
-
-// AwaitAll reports whether all channels were closed before ctx ended.
-func AwaitAll(ctx context.Context, channels ...<-chan struct{}) bool {
-	for _, channel := range channels {
-		select {
-		case <-channel:
-		case <-ctx.Done():
-			return false
-		}
-	}
-	return true
+	})
+	logger := mgr.GetLogger().WithValues("controller", c.Name)
+	return mcbuilder.ControllerManagedBy(mgr).
+		Named(c.Name).
+		WatchesRawSource(events).
+		WithOptions(mccontroller.Options{
+			MaxConcurrentReconciles: c.Workers,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[mcreconcile.Request](minRetry, maxRetry),
+		}).
+		WithLogConstructor(func(req *mcreconcile.Request) logr.Logger {
+			if req == nil {
+				return logger
+			}
+			return logger.WithValues("cluster", req.ClusterName)
+		}).
+		Complete(mcreconcile.Func(func(ctx context.Context, req mcreconcile.Request) (reconcile.Result, error) {
+			ctx, span := otel.Tracer("souk").Start(ctx, c.Name)
+			defer span.End()
+			result, err := r.Reconcile(ctx, req)
+			if apierrors.IsNotFound(err) {
+				// Mostly the object was just deleted. But kcp also says this while it loads an export's API, and no event follows then.
+				log.FromContext(ctx).V(1).Info("Trying again", "cause", err)
+				return reconcile.Result{RequeueAfter: notFoundRetry}, nil
+			}
+			return result, err
+		}))
 }

@@ -1,11 +1,12 @@
-// Package fleet follows the workspaces that bind one APIExport, on all shards.
+// Package fleet is a multicluster-runtime provider for the workspaces that bind one APIExport, on all shards.
 //
-// It keeps one watch and one event handler per kind and shard, so its cost is
-// linear in workspaces. The stock wiring of multicluster-runtime adds a handler
-// per workspace to the shard's shared informer, which makes it quadratic.
+// Each shard has one wildcard cache of kcp's multicluster-provider, with one event handler for each kind, so the cost is linear
+// in workspaces. That library's own provider engages each workspace, which adds a handler for each to the shard's informer.
+// It also gives no sign that every shard has synced, and runs only in the leader.
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -22,7 +23,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/souk-project/souk/internal/kit/await"
+	"github.com/souk-project/souk/internal/kit/follow"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 // unlistedGrace is how long a shard that has members outlives its place in the
@@ -48,9 +52,11 @@ type Source struct {
 // label tells the export apart in metrics.
 func (s Source) label() string { return path.Join(s.Installation, s.Slice) }
 
-// Options say what to follow. Callbacks must not block, nor call the fleet.
+// Options say what to follow. Callbacks must not block. Of the fleet's methods, they may call those that read its members and their objects.
 type Options struct {
 	Version kcpapi.Version
+	// Scheme must know the kinds. It defaults to the core's.
+	Scheme *kcpclient.Scheme
 	// Kinds are the kinds to watch, other than APIBindings. Events also come from
 	// workspaces that are not members; the receiver must disregard those objects.
 	Kinds []Kind
@@ -66,7 +72,7 @@ type Options struct {
 	Anchor logicalcluster.Name
 }
 
-// Fleet is a manager's runnable.
+// Fleet is a multicluster.Provider, and a manager's runnable.
 type Fleet struct {
 	source Source
 	opts   Options
@@ -83,17 +89,20 @@ type Fleet struct {
 	// doubt says why the slice may be incomplete, until the fleet is synced.
 	doubt   error
 	shards  []*shard // oldest first
-	members map[logicalcluster.Name]*shard
+	indexes []index
+
+	view view
 }
 
 // New returns a fleet that does nothing until it is started.
 func New(source Source, opts Options) *Fleet {
+	opts.Scheme = cmp.Or(opts.Scheme, kcpclient.Core)
 	f := &Fleet{
-		source:  source,
-		opts:    opts,
-		wake:    make(chan struct{}, 1),
-		synced:  make(chan struct{}),
-		members: map[logicalcluster.Name]*shard{},
+		source: source,
+		opts:   opts,
+		wake:   make(chan struct{}, 1),
+		synced: make(chan struct{}),
+		view:   view{members: map[logicalcluster.Name]member{}},
 	}
 	f.markSynced = sync.OnceFunc(func() { close(f.synced) })
 	return f
@@ -108,10 +117,8 @@ func (f *Fleet) Synced() <-chan struct{} { return f.synced }
 
 // Ready says what Synced is waiting for.
 func (f *Fleet) Ready() error {
-	select {
-	case <-f.synced:
+	if await.IsClosed(f.synced) {
 		return nil
-	default:
 	}
 	f.mu.RLock()
 	defer f.mu.RUnlock()
@@ -130,6 +137,16 @@ func (f *Fleet) Ready() error {
 	return fmt.Errorf("waiting for the shards %v", f.pending())
 }
 
+// Ready says what the first of several fleets that is not synced is waiting for.
+func Ready(fleets ...*Fleet) error {
+	for _, f := range fleets {
+		if err := f.Ready(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Start runs the fleet until ctx ends.
 func (f *Fleet) Start(ctx context.Context) error {
 	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("export", f.source.Slice))
@@ -139,7 +156,7 @@ func (f *Fleet) Start(ctx context.Context) error {
 		if f.source.Optional && !f.awaitSlice(ctx) {
 			return nil
 		}
-		return kcpapi.Follow(ctx, f.source.Config, slice, func(slice *apisv1alpha1.APIExportEndpointSlice, exists bool) {
+		return follow.Object(ctx, f.source.Config, slice, func(slice *apisv1alpha1.APIExportEndpointSlice, exists bool) {
 			if !exists {
 				log.FromContext(ctx).Error(nil, "The APIExportEndpointSlice was deleted. Known shards are still followed; run `souk install` to restore it")
 				slice = nil
@@ -188,7 +205,8 @@ func (f *Fleet) trySync(ctx context.Context, slice *apisv1alpha1.APIExportEndpoi
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.doubt = doubt; doubt != nil || f.slice != slice {
+	f.doubt = doubt
+	if doubt != nil || f.slice != slice {
 		return false
 	}
 	f.markSynced()
@@ -198,8 +216,8 @@ func (f *Fleet) trySync(ctx context.Context, slice *apisv1alpha1.APIExportEndpoi
 // awaitSlice polls, as no watch can be had on a workspace that does not exist. A fleet without its export counts as synced.
 func (f *Fleet) awaitSlice(ctx context.Context) bool {
 	return wait.PollUntilContextCancel(ctx, absentRetry, true, func(ctx context.Context) (bool, error) {
-		_, err := kcpapi.Slice(ctx, f.source.Config, f.source.Slice)
-		if kcpapi.IsAbsent(err) && (f.source.Dispensable || f.lacksExport(ctx)) {
+		_, err := kcpclient.Slice(ctx, f.source.Config, f.source.Slice)
+		if kcpclient.IsAbsent(err) && (f.source.Dispensable || f.lacksExport(ctx)) {
 			f.markSynced()
 		}
 		return err == nil, nil
@@ -208,8 +226,8 @@ func (f *Fleet) awaitSlice(ctx context.Context) bool {
 
 // lacksExport tells a slice that was never made from one that was deleted. An optional slice has its export's name.
 func (f *Fleet) lacksExport(ctx context.Context) bool {
-	c, err := kcpapi.NewClient(f.source.Config)
-	return err == nil && kcpapi.IsAbsent(c.Get(ctx, client.ObjectKey{Name: f.source.Slice}, f.opts.Version.NewExport()))
+	c, err := kcpclient.New(f.source.Config)
+	return err == nil && kcpclient.IsAbsent(c.Get(ctx, client.ObjectKey{Name: f.source.Slice}, f.opts.Version.NewExport()))
 }
 
 func (f *Fleet) poke() {
@@ -233,7 +251,7 @@ func (f *Fleet) align(ctx context.Context, group *errgroup.Group) (due []*shard,
 		if f.shardAt(url) != nil {
 			continue
 		}
-		s, err := f.newShard(url)
+		s, err := f.newShard(ctx, url)
 		if err != nil {
 			log.FromContext(ctx).Error(err, "Cannot follow a shard", "shard", url)
 			continue
@@ -296,13 +314,13 @@ func (f *Fleet) shardAt(url string) *shard {
 func (f *Fleet) publish(cluster logicalcluster.Name) {
 	for _, s := range slices.Backward(f.shards) {
 		if membership := s.members[cluster]; s.live && membership != nil {
-			f.members[cluster] = s
+			f.view.setMember(cluster, member{s, membership})
 			f.opts.OnMember(cluster, membership)
 			return
 		}
 	}
-	if f.members[cluster] != nil {
-		delete(f.members, cluster)
+	if f.Membership(cluster) != nil {
+		f.view.setMember(cluster, member{})
 		f.opts.OnMember(cluster, nil)
 	}
 }
@@ -314,6 +332,7 @@ func (f *Fleet) retire(ctx context.Context, s *shard) {
 
 	f.mu.Lock()
 	f.shards = slices.DeleteFunc(f.shards, func(other *shard) bool { return other == s })
+	f.view.setShards(f.shards)
 	for cluster := range s.members {
 		f.publish(cluster)
 	}

@@ -1,25 +1,44 @@
 package fleet
 
 import (
+	"cmp"
+
 	"github.com/kcp-dev/logicalcluster/v3"
 	corev1 "k8s.io/api/core/v1"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // Kind is a kind to watch, and what to do with its events.
 type Kind struct {
-	object    client.Object
-	namespace string
-	trim      func(client.Object)
-	handle    func(obj client.Object, exists bool)
+	object client.Object
+	trim   func(client.Object)
+	// handle gets nil for an object that did not exist, or no longer does.
+	handle func(old, current client.Object)
 }
 
 // Watch describes the kind of the given empty object.
 //
-// trim, if not nil, shrinks each object before it is cached; it may see an
-// object twice. handle gets each version of an object, and nil once it is gone.
-// The name of a namespaced one comes as namespace/name.
+// trim, if not nil, shrinks each object before it is cached; it may see an object twice. After each event, handle gets the
+// object as the cache has it, and nil once it is gone. The name of a namespaced object comes as namespace/name.
 func Watch[T client.Object](object T, trim func(T), handle func(cluster logicalcluster.Name, name string, obj T)) Kind {
+	return newKind(object, trim, func(old, current client.Object) {
+		either := cmp.Or(current, old)
+		obj, _ := current.(T)
+		handle(logicalcluster.From(either), toolscache.MetaObjectToName(either).String(), obj)
+	})
+}
+
+// WatchChanges is Watch for a handler that also needs the version before the event, which is nil for a new object.
+func WatchChanges[T client.Object](object T, trim func(T), handle func(cluster logicalcluster.Name, old, current T)) Kind {
+	return newKind(object, trim, func(old, current client.Object) {
+		before, _ := old.(T)
+		after, _ := current.(T)
+		handle(logicalcluster.From(cmp.Or(current, old)), before, after)
+	})
+}
+
+func newKind[T client.Object](object T, trim func(T), handle func(old, current client.Object)) Kind {
 	return Kind{
 		object: object,
 		trim: func(obj client.Object) {
@@ -28,20 +47,13 @@ func Watch[T client.Object](object T, trim func(T), handle func(cluster logicalc
 				trim(obj.(T))
 			}
 		},
-		handle: func(obj client.Object, exists bool) {
-			var current T
-			if exists {
-				current = obj.(T)
+		handle: func(old, current client.Object) {
+			// A new object may be gone before its event is handled.
+			if old != nil || current != nil {
+				handle(old, current)
 			}
-			handle(logicalcluster.From(obj), nameOf(obj), current)
 		},
 	}
-}
-
-// In narrows the kind to one namespace, for Mirror.
-func (k Kind) In(namespace string) Kind {
-	k.namespace = namespace
-	return k
 }
 
 // KeepAnnotations drops an object's labels, and all annotations but the named

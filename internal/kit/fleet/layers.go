@@ -8,6 +8,12 @@ import (
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
+// objectKey names an object in a workspace.
+type objectKey struct {
+	cluster logicalcluster.Name
+	name    string
+}
+
 // Layers returns a handler for each of n sources that tell of the same objects. set gets an object as
 // the first source that has it tells it, and the zero value once none has, in whatever order they speak.
 func Layers[T comparable](n int, set func(logicalcluster.Name, string, T)) []func(logicalcluster.Name, string, T) {

@@ -26,7 +26,7 @@ var (
 
 // observe updates the gauges. The caller holds f.mu.
 func (f *Fleet) observe() {
-	memberCount.WithLabelValues(f.source.label()).Set(float64(len(f.members)))
+	memberCount.WithLabelValues(f.source.label()).Set(float64(f.view.count()))
 	shardCount.WithLabelValues(f.source.label()).Set(float64(len(f.shards)))
 	present := 0.0
 	if f.slice != nil {

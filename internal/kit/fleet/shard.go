@@ -10,25 +10,31 @@ import (
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
+	mcpcache "github.com/kcp-dev/multicluster-provider/pkg/cache"
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
 // shard is one endpoint of the export.
 type shard struct {
-	fleet  *Fleet
-	url    string
+	fleet *Fleet
+	url   string
+	// config has a ready transport, which all clients of the shard share.
 	config *rest.Config
-	http   *http.Client
+	cache  watchedCache
 	// exportCluster and exportName identify the export, as the URL does.
 	exportCluster logicalcluster.Name
 	exportName    string
-	// mirrors has that of APIBindings first.
-	mirrors []*mirror
+	// informers has that of APIBindings first.
+	informers []*informer
 	// joined is closed by the first member.
 	joined     chan struct{}
 	markJoined func()
@@ -43,27 +49,62 @@ type shard struct {
 	unlistedSince time.Time
 }
 
-func (f *Fleet) newShard(url string) (*shard, error) {
+// newShard is called with f.mu held.
+func (f *Fleet) newShard(ctx context.Context, url string) (*shard, error) {
+	config := rest.CopyConfig(f.source.Config)
+	config.Host = url
+	transport, err := rest.TransportFor(config)
+	if err != nil {
+		return nil, err
+	}
 	// An endpoint ends in /apiexport/<cluster>/<name>.
 	dir, name := path.Split(strings.TrimRight(url, "/"))
 	s := &shard{
 		fleet:         f,
 		url:           url,
-		config:        rest.CopyConfig(f.source.Config),
+		config:        &rest.Config{Host: url, Transport: transport, UserAgent: config.UserAgent, QPS: config.QPS, Burst: config.Burst},
 		exportCluster: logicalcluster.Name(path.Base(dir)),
 		exportName:    name,
 		joined:        make(chan struct{}),
 		members:       map[logicalcluster.Name]*kcpapi.Binding{},
 	}
-	s.config.Host = url
 	s.markJoined = sync.OnceFunc(func() { close(s.joined) })
-	bindings := Watch(f.opts.Version.NewBinding(), func(obj client.Object) { KeepAnnotations(obj) }, s.onBinding)
-	for _, kind := range append([]Kind{bindings}, f.opts.Kinds...) {
-		s.mirrors = append(s.mirrors, newMirror(kind))
+
+	scheme := f.opts.Scheme
+	watching := &http.Client{Transport: untilJoined{observed{transport, f.source.label()}, s.joined}}
+	wildcard, err := mcpcache.NewWildcardCache(s.config, cache.Options{Scheme: scheme.Scheme, Mapper: scheme.Mapper, HTTPClient: watching})
+	if err != nil {
+		return nil, err
 	}
-	var err error
-	s.http, err = rest.HTTPClientFor(s.config)
-	return s, err
+	s.cache = watchedCache{wildcard, scheme.Scheme, sets.New[schema.GroupVersionKind]()}
+	bindings := Watch(f.opts.Version.NewBinding(), func(obj client.Object) { KeepAnnotations(obj, kcpapi.IdentityAnnotation) }, s.onBinding)
+	for _, kind := range append([]Kind{bindings}, f.opts.Kinds...) {
+		i, err := s.cache.watch(kind)
+		if err != nil {
+			return nil, err
+		}
+		s.informers = append(s.informers, i)
+	}
+	for _, index := range f.indexes {
+		if err := s.cache.IndexField(ctx, index.object, index.field, index.extract); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// untilJoined holds back the watches of all kinds but APIBindings until the shard has a member.
+// Before that, kcp answers 404 for an export's kinds, and the informers would back off.
+type untilJoined struct {
+	next   http.RoundTripper
+	joined <-chan struct{}
+}
+
+func (u untilJoined) RoundTrip(req *http.Request) (*http.Response, error) {
+	if path.Base(req.URL.Path) != "apibindings" && !await.Closed(req.Context(), u.joined) {
+		return nil, req.Context().Err()
+	}
+	return u.next.RoundTrip(req)
 }
 
 func (s *shard) start(ctx context.Context, group *errgroup.Group) {
@@ -74,17 +115,9 @@ func (s *shard) start(ctx context.Context, group *errgroup.Group) {
 		cancel()
 		_ = running.Wait()
 	}
-	config := kcpapi.InWorkspace(s.config, logicalcluster.Wildcard)
-	watching := &http.Client{Transport: observed{s.http.Transport, s.fleet.source.label()}}
+	running.Go(func() error { return s.cache.Start(ctx) })
 	running.Go(func() error {
-		s.fill(ctx, func(mirrors []*mirror) bool {
-			var filled []<-chan struct{}
-			for _, m := range mirrors {
-				running.Go(func() error { return m.run(ctx, config, watching) })
-				filled = append(filled, m.filled)
-			}
-			return AwaitAll(ctx, filled...)
-		})
+		s.publishOnceSynced(ctx)
 		return nil
 	})
 	group.Go(func() error {
@@ -95,13 +128,10 @@ func (s *shard) start(ctx context.Context, group *errgroup.Group) {
 	})
 }
 
-// fill starts the watches, and publishes the members once they have caught up.
-//
-// All but the APIBindings wait for a first member, as kcp answers 404 for an
-// export's kinds on a shard where nobody binds it.
-func (s *shard) fill(ctx context.Context, watch func([]*mirror) (delivered bool)) {
+// publishOnceSynced publishes the members once their objects were all delivered.
+func (s *shard) publishOnceSynced(ctx context.Context) {
 	f := s.fleet
-	if !watch(s.mirrors[:1]) {
+	if !await.Closed(ctx, s.informers[0].synced) {
 		return
 	}
 	f.mu.Lock()
@@ -109,11 +139,16 @@ func (s *shard) fill(ctx context.Context, watch func([]*mirror) (delivered bool)
 	f.mu.Unlock()
 	f.poke()
 
-	if !AwaitAll(ctx, s.joined) || !watch(s.mirrors[1:]) {
+	steps := []<-chan struct{}{s.joined}
+	for _, i := range s.informers {
+		steps = append(steps, i.synced)
+	}
+	if !await.Closed(ctx, steps...) {
 		return
 	}
 	f.mu.Lock()
 	s.live, s.synced = true, true
+	f.view.setShards(f.shards)
 	for cluster := range s.members {
 		f.publish(cluster)
 	}
@@ -149,15 +184,20 @@ func (s *shard) onBinding(cluster logicalcluster.Name, name string, obj client.O
 // withdraw delivers the end of a stopped shard's objects, or their version on
 // another shard, which is the same shard under a new URL.
 func (s *shard) withdraw(others []*shard) {
-	for i, m := range s.mirrors {
-		for _, obj := range m.list() {
-			owner, exists := m, false
+	for n, stopped := range s.informers {
+		stopped.flush()
+		for _, item := range stopped.store.List() {
+			obj, owner := item.(client.Object), (*informer)(nil)
 			for _, other := range others {
-				if current := other.mirrors[i].get(keyOf(obj)); current != nil {
-					owner, obj, exists = other.mirrors[i], current, true
+				if other.informers[n].get(obj) != nil {
+					owner = other.informers[n]
 				}
 			}
-			owner.kind.handle(obj, exists)
+			if owner != nil {
+				owner.deliver(obj, obj)
+			} else {
+				stopped.kind.handle(obj, nil)
+			}
 		}
 	}
 }

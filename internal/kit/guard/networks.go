@@ -33,7 +33,8 @@ func (n Networks) contain(addr netip.Addr) bool {
 
 // Permit reports whether an address is public, or in one of the networks.
 func (n Networks) Permit(addr netip.Addr) bool {
-	if addr = addr.WithZone("").Unmap(); nat64.Contains(addr) {
+	addr = addr.WithZone("").Unmap()
+	if nat64.Contains(addr) {
 		addr = netip.AddrFrom4([4]byte(addr.AsSlice()[12:]))
 	}
 	return n.contain(addr) || (addr.IsGlobalUnicast() && !addr.IsPrivate() && !reserved.contain(addr))

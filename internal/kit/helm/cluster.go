@@ -52,8 +52,8 @@ func (c Cluster) Find(ctx context.Context, namespace string, having map[string]s
 // session is the work on one release.
 type session struct {
 	*action.Configuration
-	keeper  *keeper
-	history history
+	protector *protector
+	history   history
 }
 
 // open is connect, and also reads the release's history.
@@ -70,14 +70,14 @@ func (c Cluster) connect(ctx context.Context, name types.NamespacedName) (*sessi
 	if err != nil {
 		return nil, err
 	}
-	k := &keeper{owner: owner(name), ctx: context.WithoutCancel(ctx), access: access{c.Config, name.Namespace, memory.NewMemCacheClient(server)}}
+	k := &protector{owner: owner(name), ctx: context.WithoutCancel(ctx), access: access{c.Config, name.Namespace, memory.NewMemCacheClient(server)}}
 	if k.reader, err = newReader(c.Config, MaxDownload); err != nil {
 		return nil, err
 	}
 	config := action.NewConfiguration(action.ConfigurationSetLogger(logr.ToSlogHandler(log.FromContext(ctx))))
 	err = config.Init(k.access, name.Namespace, "secret")
 	k.Interface, config.KubeClient = config.KubeClient, k
-	return &session{Configuration: config, keeper: k}, err
+	return &session{Configuration: config, protector: k}, err
 }
 
 // access gives Helm a cluster without a kubeconfig file, or a cache on disk.

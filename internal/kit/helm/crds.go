@@ -37,7 +37,7 @@ func (s *session) applyCRDs(loaded *chart.Chart, values map[string]any, upgradin
 		case err != nil:
 			return fmt.Errorf("%s: %w", objectOf(info), err)
 		case live == nil:
-		case !s.keeper.isMarked(live) && (!upgrading || !isOnlyOurs(live)):
+		case !s.protector.isMarked(live) && (!upgrading || !isOnlyOurs(live)):
 			continue
 		default:
 			// After a rollback, the cluster's has more than the chart in force gives it.
@@ -50,7 +50,7 @@ func (s *session) applyCRDs(loaded *chart.Chart, values map[string]any, upgradin
 		own = append(own, info)
 	}
 	for _, info := range own {
-		s.keeper.mark(contentOf(info))
+		s.protector.mark(contentOf(info))
 		if _, err := apply(info); err != nil {
 			return fmt.Errorf("%s: %w", objectOf(info), err)
 		}
@@ -74,7 +74,7 @@ func (s *session) crdsOf(loaded *chart.Chart, values map[string]any) (all kube.R
 		return nil, fmt.Errorf("chart dependencies processing failed: %w", err)
 	}
 	for _, file := range enabled.CRDObjects() {
-		objects, err := s.keeper.Interface.Build(bytes.NewReader(file.File.Data), false)
+		objects, err := s.protector.Interface.Build(bytes.NewReader(file.File.Data), false)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", file.Filename, err)
 		}
@@ -102,9 +102,9 @@ func (s *session) awaitKinds(definitions kube.ResourceList) error {
 	if len(definitions) == 0 {
 		return nil
 	}
-	err := wait.PollUntilContextTimeout(s.keeper.ctx, crdPoll, crdTimeout, true, func(context.Context) (bool, error) {
-		s.keeper.access.discovery.Invalidate()
-		served, _, err := s.keeper.access.servedKinds()
+	err := wait.PollUntilContextTimeout(s.protector.ctx, crdPoll, crdTimeout, true, func(context.Context) (bool, error) {
+		s.protector.access.discovery.Invalidate()
+		served, _, err := s.protector.access.servedKinds()
 		definitions = definitions.Filter(func(info *resource.Info) bool { return !isServed(contentOf(info), served) })
 		return len(definitions) == 0, err
 	})

@@ -35,7 +35,8 @@ func confine(next http.RoundTripper, c Credentials, s Source) (http.RoundTripper
 	}
 	isRegistry := home.Scheme == "oci"
 	if isRegistry {
-		if home.Scheme = "https"; s.PlainHTTP {
+		home.Scheme = "https"
+		if s.PlainHTTP {
 			home.Scheme = "http"
 		}
 		// The registry's client makes the same exception.

@@ -37,9 +37,12 @@ func carry(wanted, live any, path []string) any {
 	switch key := unescapePointer.Replace(path[0]); wanted := wanted.(type) {
 	case map[string]any:
 		fields, _ := live.(map[string]any)
-		if own, isSet := wanted[key]; !isSet {
+		own, isSet := wanted[key]
+		if !isSet {
 			break
-		} else if wanted[key] = carry(own, fields[key], path[1:]); wanted[key] == nil {
+		}
+		wanted[key] = carry(own, fields[key], path[1:])
+		if wanted[key] == nil {
 			delete(wanted, key)
 		}
 	case []any:

@@ -21,7 +21,7 @@ const (
 )
 
 // makeWay prepares the apply of an object that exists, and reports whether it had to change that.
-func (k *keeper) makeWay(target *resource.Info, live *unstructured.Unstructured) (changed bool, err error) {
+func (k *protector) makeWay(target *resource.Info, live *unstructured.Unstructured) (changed bool, err error) {
 	if k.isAutoscaled(live) {
 		unstructured.RemoveNestedField(contentOf(target).Object, "spec", "replicas")
 	}
@@ -37,7 +37,7 @@ func (k *keeper) makeWay(target *resource.Info, live *unstructured.Unstructured)
 
 // isAutoscaled reports whether the replicas were set through the subresource scale, while a HorizontalPodAutoscaler has the object,
 // or by a program that is known to scale without one.
-func (k *keeper) isAutoscaled(live *unstructured.Unstructured) bool {
+func (k *protector) isAutoscaled(live *unstructured.Unstructured) bool {
 	entries := live.GetManagedFields()
 	i := slices.IndexFunc(entries, func(entry metav1.ManagedFieldsEntry) bool { return entry.Subresource == "scale" })
 	if i < 0 {

@@ -30,13 +30,13 @@ type Health struct {
 	RollsBack bool
 }
 
-// ailment is zero for a healthy object.
-type ailment struct {
+// healthProblem is zero for a healthy object.
+type healthProblem struct {
 	text   string
 	failed bool
 }
 
-func healthOf(r *release.Release, ailments []ailment, timeout time.Duration) (h Health) {
+func healthOf(r *release.Release, problems []healthProblem, timeout time.Duration) (h Health) {
 	// Its time starts once its hooks have ended.
 	applied := r.Info.LastDeployed
 	for _, hook := range r.Hooks {
@@ -46,7 +46,7 @@ func healthOf(r *release.Release, ailments []ailment, timeout time.Duration) (h 
 	}
 	h.Deadline, h.RollsBack = applied.Add(timeout), r.Labels[fallbackLabel] != ""
 	var texts []string
-	for _, a := range ailments {
+	for _, a := range problems {
 		if a.text != "" {
 			texts, h.Failed = append(texts, a.text), h.Failed || a.failed
 		}
@@ -58,23 +58,23 @@ func healthOf(r *release.Release, ailments []ailment, timeout time.Duration) (h 
 	return h
 }
 
-func (r reader) examine(ctx context.Context, live *unstructured.Unstructured) ailment {
+func (r reader) examine(ctx context.Context, live *unstructured.Unstructured) healthProblem {
 	result, err := kstatus.Compute(live)
 	// A claim may wait for its first pod, and a pod that waits for its claim says so itself.
 	if err != nil || result.Status == kstatus.CurrentStatus || (live.GetKind() == "PersistentVolumeClaim" && live.GetDeletionTimestamp() == nil) {
-		return ailment{}
+		return healthProblem{}
 	}
 	text := Object{Kind: live.GetKind(), Namespace: live.GetNamespace(), Name: live.GetName()}.String() + ": " + cmp.Or(result.Message, result.Status.String())
-	var own brief
+	var own workloadStatus
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &own)
 	if cause := cmp.Or(own.cause(), r.causeInPods(ctx, live)); cause != "" {
 		text += "; " + cause
 	}
-	return ailment{text, result.Status == kstatus.FailedStatus}
+	return healthProblem{text, result.Status == kstatus.FailedStatus}
 }
 
-// brief is what a pod or a workload tells of why it does not run.
-type brief struct {
+// workloadStatus is what a pod or a workload tells of why it does not run.
+type workloadStatus struct {
 	Metadata struct {
 		Name string `json:"name"`
 	} `json:"metadata"`
@@ -100,7 +100,7 @@ type container struct {
 	} `json:"state"`
 }
 
-func (b brief) cause() string {
+func (b workloadStatus) cause() string {
 	for _, c := range slices.Concat(b.Status.Init, b.Status.Containers) {
 		if waiting := c.State.Waiting; !slices.Contains([]string{"", "PodInitializing", "ContainerCreating"}, waiting.Reason) {
 			return waiting.String()
@@ -124,8 +124,8 @@ func (r reader) causeInPods(ctx context.Context, workload *unstructured.Unstruct
 	query := url.Values{"labelSelector": {metav1.FormatLabelSelector(&selector)}, "limit": {podPage}}
 	for range podPages {
 		var pods struct {
-			Metadata metav1.ListMeta `json:"metadata"`
-			Items    []brief         `json:"items"`
+			Metadata metav1.ListMeta  `json:"metadata"`
+			Items    []workloadStatus `json:"items"`
 		}
 		_ = r.get(ctx, "/api/v1/namespaces/"+workload.GetNamespace()+"/pods", query, whole, &pods)
 		for _, pod := range pods.Items {
@@ -133,7 +133,8 @@ func (r reader) causeInPods(ctx context.Context, workload *unstructured.Unstruct
 				return "Pod " + pod.Metadata.Name + ": " + cause
 			}
 		}
-		if query.Set("continue", pods.Metadata.Continue); pods.Metadata.Continue == "" {
+		query.Set("continue", pods.Metadata.Continue)
+		if pods.Metadata.Continue == "" {
 			break
 		}
 	}
@@ -144,7 +145,7 @@ func (r reader) causeInPods(ctx context.Context, workload *unstructured.Unstruct
 func (s *session) isHealthy(r *release.Release) bool {
 	objects, err := s.KubeClient.Build(strings.NewReader(r.Manifest), false)
 	for _, info := range objects {
-		if live, err := fetch(info); err != nil || (live != nil && s.keeper.reader.examine(s.keeper.ctx, live) != ailment{}) {
+		if live, err := fetch(info); err != nil || (live != nil && s.protector.reader.examine(s.protector.ctx, live) != healthProblem{}) {
 			return false
 		}
 	}

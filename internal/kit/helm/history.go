@@ -37,17 +37,17 @@ const (
 type history []*release.Release
 
 func (s *session) reread() error {
-	stored, err := s.Releases.History(s.keeper.Name)
+	stored, err := s.Releases.History(s.protector.Name)
 	if err != nil && !errors.Is(err, driver.ErrReleaseNotFound) {
-		return fmt.Errorf("read the Helm release %s/%s: %w", s.keeper.Namespace, s.keeper.Name, err)
+		return fmt.Errorf("read the Helm release %s/%s: %w", s.protector.Namespace, s.protector.Name, err)
 	}
-	s.history, s.keeper.ranHooks = nil, sets.New[Object]()
+	s.history, s.protector.ranHooks = nil, sets.New[Object]()
 	for _, item := range stored {
 		if r, ok := item.(*release.Release); ok && r.Info != nil {
 			s.history = append(s.history, r)
 			for _, hook := range r.Hooks {
 				if !hook.LastRun.StartedAt.IsZero() {
-					s.keeper.ranHooks.Insert(Object{Kind: hook.Kind, Name: hook.Name})
+					s.protector.ranHooks.Insert(Object{Kind: hook.Kind, Name: hook.Name})
 				}
 			}
 		}

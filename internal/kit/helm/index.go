@@ -50,7 +50,8 @@ func narrowIndex(text []byte, name, version string) (narrow []byte) {
 	for line := range bytes.Lines(text) {
 		content := bytes.TrimLeft(line, " ")
 		indent := len(line) - len(content)
-		switch content = bytes.TrimSpace(content); {
+		content = bytes.TrimSpace(content)
+		switch {
 		case len(content) == 0, content[0] == '#', inItem && indent > itemIndent:
 		case bytes.HasPrefix(content, []byte("- ")), string(content) == "-":
 			closeItem()

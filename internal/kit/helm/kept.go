@@ -35,7 +35,7 @@ func (c Cluster) Kept(ctx context.Context, name types.NamespacedName) ([]Object,
 }
 
 // kept also looks for those that were known before.
-func (s *session) kept(good *release.Release, current kube.ResourceList, known []Object) (kept []Object, sights []Sight, _ error) {
+func (s *session) kept(good *release.Release, current kube.ResourceList, known []Object) (kept []Object, versions []ObjectVersion, _ error) {
 	earlier := &release.Release{}
 	for _, o := range known {
 		earlier.Manifest += fmt.Sprintf("\n---\napiVersion: %q\nkind: %q\nmetadata: {namespace: %q, name: %q}", o.APIVersion, o.Kind, o.Namespace, o.Name)
@@ -52,21 +52,21 @@ func (s *session) kept(good *release.Release, current kube.ResourceList, known [
 	for _, info := range candidates {
 		if live, err := fetch(info); err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", objectOf(info), err)
-		} else if live != nil && live.GetDeletionTimestamp() == nil && s.keeper.owns(live) && len(kept) < MaxKept {
-			kept, sights = append(kept, objectOf(info)), append(sights, sightOf(pathOf(info), live, ailment{}))
+		} else if live != nil && live.GetDeletionTimestamp() == nil && s.protector.owns(live) && len(kept) < MaxKept {
+			kept, versions = append(kept, objectOf(info)), append(versions, versionOf(pathOf(info), live, healthProblem{}))
 		}
 	}
 	slices.SortFunc(kept, func(a, b Object) int { return cmp.Compare(a.String(), b.String()) })
-	return kept, sights, nil
+	return kept, versions, nil
 }
 
 // holdingIn parses only the documents that name such a kind.
 func (s *session) holdingIn(r *release.Release) (kube.ResourceList, error) {
 	documents := slices.DeleteFunc(documentsOf(r.Manifest), func(document string) bool {
-		return !slices.ContainsFunc(holdingKinds, func(kind schema.GroupKind) bool { return strings.Contains(document, kind.Kind) })
+		return !slices.ContainsFunc(dataKinds, func(kind schema.GroupKind) bool { return strings.Contains(document, kind.Kind) })
 	})
 	objects, err := s.KubeClient.Build(strings.NewReader(manifestOf(documents)), false)
-	return objects.Filter(isHolding), err
+	return objects.Filter(holdsData), err
 }
 
 // DescribeKept returns a sentence, with a space before it, or nothing.

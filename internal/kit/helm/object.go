@@ -34,7 +34,8 @@ func (o Object) String() string { return o.Kind + " " + path.Join(o.Namespace, o
 
 func objectOf(info *resource.Info) Object {
 	o := Object{Name: info.Name}
-	if o.APIVersion, o.Kind = info.Mapping.GroupVersionKind.ToAPIVersionAndKind(); info.Namespaced() {
+	o.APIVersion, o.Kind = info.Mapping.GroupVersionKind.ToAPIVersionAndKind()
+	if info.Namespaced() {
 		o.Namespace = info.Namespace
 	}
 	return o

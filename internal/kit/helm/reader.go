@@ -68,7 +68,8 @@ func pathOf(info *resource.Info) string {
 	if r.Group == "" {
 		prefix = "/api"
 	}
-	if prefix = path.Join(prefix, r.Group, r.Version); info.Namespaced() {
+	prefix = path.Join(prefix, r.Group, r.Version)
+	if info.Namespaced() {
 		prefix = path.Join(prefix, "namespaces", info.Namespace)
 	}
 	return path.Join(prefix, r.Resource, info.Name)

@@ -144,7 +144,8 @@ func (s *session) recover(digest string) (err error) {
 	case last.Info.Status == common.StatusUninstalling || last.Info.Status == common.StatusUninstalled:
 		return s.uninstall(true)
 	default:
-		if err = s.interrupt(last); err == nil && !s.history.wasDeployed() && last.Labels[digestLabel] != digest {
+		err = s.interrupt(last)
+		if err == nil && !s.history.wasDeployed() && last.Labels[digestLabel] != digest {
 			// An install deletes nothing that the failed one made.
 			err = s.uninstall(false)
 		}

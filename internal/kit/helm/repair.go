@@ -38,7 +38,7 @@ func (c Cluster) Repair(ctx context.Context, r Release) (Deployed, error) {
 		return Deployed{}, err
 	}
 	// This comes first, so that no later change to the history goes unnoticed.
-	revisions, unseen := s.keeper.reader.revisions(ctx, r.NamespacedName)
+	revisions, unseen := s.protector.reader.revisions(ctx, r.NamespacedName)
 	good, err := s.settled(r)
 	if good == nil {
 		return Deployed{}, err
@@ -82,11 +82,11 @@ func (s *session) settled(r Release) (*release.Release, error) {
 
 func (s *session) check(r Release, good *release.Release) (Deployed, error) {
 	state := Deployed{Revision: good.Version, ChartVersion: good.Chart.Metadata.Version, Kept: r.Kept, Snapshot: &Snapshot{Release: r.NamespacedName}}
-	objects, gone, err := s.keeper.build(good.Manifest, false)
+	objects, gone, err := s.protector.build(good.Manifest, false)
 	errs := []error{err}
-	var ailments []ailment
+	var problems []healthProblem
 	for _, o := range gone {
-		ailments = append(ailments, ailment{o.String() + ": the cluster no longer serves its kind", true})
+		problems = append(problems, healthProblem{o.String() + ": the cluster no longer serves its kind", true})
 	}
 	for _, info := range objects {
 		// One with generateName cannot be found again.
@@ -99,18 +99,19 @@ func (s *session) check(r Release, good *release.Release) (Deployed, error) {
 		} else if changed {
 			state.Repaired++
 		}
-		var a ailment
+		var a healthProblem
 		if live != nil {
-			a = s.keeper.reader.examine(s.keeper.ctx, live)
+			a = s.protector.reader.examine(s.protector.ctx, live)
 		}
-		ailments, state.Snapshot.Objects = append(ailments, a), append(state.Snapshot.Objects, sightOf(pathOf(info), live, a))
+		problems, state.Snapshot.Objects = append(problems, a), append(state.Snapshot.Objects, versionOf(pathOf(info), live, a))
 	}
-	if state.Health = healthOf(good, ailments, r.HealthTimeout); state.Health.Trouble != "" && time.Now().Before(state.Health.Deadline) {
+	state.Health = healthOf(good, problems, r.HealthTimeout)
+	if state.Health.Trouble != "" && time.Now().Before(state.Health.Deadline) {
 		state.Snapshot.Until = state.Health.Deadline
 	}
-	kept, sights, err := s.kept(good, objects, r.Kept)
+	kept, versions, err := s.kept(good, objects, r.Kept)
 	if err == nil {
-		state.Kept, state.Snapshot.Objects = kept, append(state.Snapshot.Objects, sights...)
+		state.Kept, state.Snapshot.Objects = kept, append(state.Snapshot.Objects, versions...)
 	}
 	if len(gone) > 0 {
 		// Nothing in it would tell that the kind is back.
@@ -125,7 +126,7 @@ func (s *session) check(r Release, good *release.Release) (Deployed, error) {
 // restore applies an object as Helm did, if a dry run shows that this changes it. It returns the object as it then is.
 func (s *session) restore(info *resource.Info, exemptions []Exemption) (_ *unstructured.Unstructured, changed bool, _ error) {
 	wanted := contentOf(info)
-	live, err := s.keeper.admit(info)
+	live, err := s.protector.admit(info)
 	switch _, expires, _ := unstructured.NestedFieldNoCopy(wanted.Object, "spec", "ttlSecondsAfterFinished"); {
 	case live != nil && errors.Is(err, errRefused):
 		// A CustomResourceDefinition keeps what a later revision, or anyone else, has added.
@@ -141,11 +142,12 @@ func (s *session) restore(info *resource.Info, exemptions []Exemption) (_ *unstr
 	}
 	if live != nil {
 		exempt(wanted, live, exemptions)
-		if changed, err = s.keeper.makeWay(info, live); err != nil {
+		if changed, err = s.protector.makeWay(info, live); err != nil {
 			return nil, false, err
 		}
 	}
-	if s.keeper.mark(wanted); live != nil && !changed {
+	s.protector.mark(wanted)
+	if live != nil && !changed {
 		if applied, err := apply(info, metav1.DryRunAll); err != nil || reflect.DeepEqual(substance(live), substance(applied)) {
 			return live, false, err
 		}

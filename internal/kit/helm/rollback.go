@@ -23,17 +23,18 @@ func (s *session) undoFailure() error {
 }
 
 func (s *session) rollBack(to *release.Release) error {
-	s.keeper.undoing = true
-	defer func() { s.keeper.undoing = false }()
+	s.protector.undoing = true
+	defer func() { s.protector.undoing = false }()
 	back := action.NewRollback(s.Configuration)
 	back.Version, back.MaxHistory, back.ServerSideApply = to.Version, maxHistory, "true"
 	back.WaitStrategy, back.Timeout, back.ForceConflicts = kube.HookOnlyStrategy, hookTimeout, true
-	if err := errors.Join(back.Run(s.keeper.Name), s.reread()); err != nil {
+	if err := errors.Join(back.Run(s.protector.Name), s.reread()); err != nil {
 		return err
 	}
 	// The new revision has the old one's labels.
 	copied := s.history.last()
-	if delete(copied.Labels, fallbackLabel); to.Labels[revisionLabel] == strconv.Itoa(to.Version) {
+	delete(copied.Labels, fallbackLabel)
+	if to.Labels[revisionLabel] == strconv.Itoa(to.Version) {
 		copied.Labels[revisionLabel] = strconv.Itoa(copied.Version)
 	}
 	return s.Releases.Update(copied)

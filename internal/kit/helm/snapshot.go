@@ -28,13 +28,13 @@ type Snapshot struct {
 	Release types.NamespacedName
 	// Revisions is a digest of the versions of Helm's records.
 	Revisions string
-	Objects   []Sight
+	Objects   []ObjectVersion
 	// Until, if set, is when something is due even without a change.
 	Until time.Time
 }
 
-// Sight is one object of a Snapshot. One that is meant to be missing has only its path.
-type Sight struct {
+// ObjectVersion is one object of a Snapshot. One that is meant to be missing has only its path.
+type ObjectVersion struct {
 	Path, Version, Digest string
 	// Unwell says that it is not healthy, so that its pods count too.
 	Unwell bool
@@ -60,17 +60,17 @@ func substance(obj *unstructured.Unstructured) map[string]any {
 	return content
 }
 
-func sightOf(path string, live *unstructured.Unstructured, a ailment) Sight {
+func versionOf(path string, live *unstructured.Unstructured, a healthProblem) ObjectVersion {
 	if live == nil {
-		return Sight{Path: path}
+		return ObjectVersion{Path: path}
 	}
-	return Sight{path, live.GetResourceVersion(), digestOf(substance(live), a.text), a.text != ""}
+	return ObjectVersion{path, live.GetResourceVersion(), digestOf(substance(live), a.text), a.text != ""}
 }
 
 func (s *Snapshot) isTooLarge() bool {
 	size := 0
-	for _, sight := range s.Objects {
-		size += len(sight.Path) + len(sight.Version) + len(sight.Digest)
+	for _, seen := range s.Objects {
+		size += len(seen.Path) + len(seen.Version) + len(seen.Digest)
 	}
 	return size > maxSnapshot
 }
@@ -100,15 +100,15 @@ func (s *Snapshot) Holds(ctx context.Context, config *rest.Config) bool {
 	if revisions, err := r.revisions(ctx, s.Release); err != nil || revisions != s.Revisions {
 		return false
 	}
-	for _, sight := range s.Objects {
-		if !r.isAsSeen(ctx, sight) {
+	for _, seen := range s.Objects {
+		if !r.isAsSeen(ctx, seen) {
 			return false
 		}
 	}
 	return true
 }
 
-func (r reader) isAsSeen(ctx context.Context, seen Sight) bool {
+func (r reader) isAsSeen(ctx context.Context, seen ObjectVersion) bool {
 	if !seen.Unwell {
 		var now versioned
 		if err := r.get(ctx, seen.Path, nil, metadataOnly, &now); err != nil {
@@ -118,5 +118,5 @@ func (r reader) isAsSeen(ctx context.Context, seen Sight) bool {
 		}
 	}
 	live := &unstructured.Unstructured{}
-	return r.get(ctx, seen.Path, nil, whole, live) == nil && sightOf(seen.Path, live, r.examine(ctx, live)).Digest == seen.Digest
+	return r.get(ctx, seen.Path, nil, whole, live) == nil && versionOf(seen.Path, live, r.examine(ctx, live)).Digest == seen.Digest
 }

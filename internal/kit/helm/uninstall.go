@@ -22,8 +22,8 @@ func (c Cluster) Uninstall(ctx context.Context, name types.NamespacedName) error
 func (s *session) uninstall(withHooks bool) error {
 	a := action.NewUninstall(s.Configuration)
 	a.WaitStrategy, a.Timeout, a.DisableHooks = kube.HookOnlyStrategy, hookTimeout, !withHooks
-	if _, err := a.Run(s.keeper.Name); err != nil {
-		return fmt.Errorf("uninstall the Helm release %s: %w", s.keeper.Name, cmp.Or(s.keeper.cause, err))
+	if _, err := a.Run(s.protector.Name); err != nil {
+		return fmt.Errorf("uninstall the Helm release %s: %w", s.protector.Name, cmp.Or(s.protector.cause, err))
 	}
 	s.history = nil
 	return nil

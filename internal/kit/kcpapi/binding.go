@@ -161,8 +161,13 @@ func (b *Binding) RefersTo(export *marketplace.APIExport) bool {
 	return path == cluster.String() || path == export.Annotations[core.LogicalClusterPathAnnotationKey]
 }
 
+// Lister is the half of a client.Reader that also works across workspaces.
+type Lister interface {
+	List(context.Context, client.ObjectList, ...client.ListOption) error
+}
+
 // ListBindings returns the APIBindings of the client's workspace.
-func (v Version) ListBindings(ctx context.Context, c client.Reader, opts ...client.ListOption) ([]*Binding, error) {
+func (v Version) ListBindings(ctx context.Context, c Lister, opts ...client.ListOption) ([]*Binding, error) {
 	list := v.NewBindingList()
 	if err := c.List(ctx, list, opts...); err != nil {
 		return nil, fmt.Errorf("list APIBindings: %w", err)

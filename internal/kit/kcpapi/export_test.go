@@ -11,12 +11,13 @@ import (
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/access"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 func decode(t *testing.T, version kcpapi.Version, kind, body string) client.Object {
 	t.Helper()
 	text := "apiVersion: apis.kcp.io/" + string(version) + "\nkind: " + kind + "\n" + body
-	obj, _, err := serializer.NewCodecFactory(kcpapi.Scheme, serializer.EnableStrict).UniversalDeserializer().Decode([]byte(text), nil, nil)
+	obj, _, err := serializer.NewCodecFactory(kcpclient.Core.Scheme, serializer.EnableStrict).UniversalDeserializer().Decode([]byte(text), nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,3 +1,4 @@
+// Package kcpapi reads and writes APIExports and APIBindings in either version of kcp's API.
 package kcpapi
 
 import (
@@ -50,6 +51,14 @@ func (v Version) NewExport() client.Object {
 		return &apisv1alpha2.APIExport{}
 	}
 	return &apisv1alpha1.APIExport{}
+}
+
+// NewExportList returns an empty APIExportList of this version.
+func (v Version) NewExportList() client.ObjectList {
+	if v == V1alpha2 {
+		return &apisv1alpha2.APIExportList{}
+	}
+	return &apisv1alpha1.APIExportList{}
 }
 
 // NewBinding returns an empty APIBinding of this version.

@@ -2,7 +2,6 @@
 package kubeconfig
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,11 +11,13 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/souk-project/souk/internal/kit/document"
 )
 
 // Parse returns one of a kubeconfig's contexts, or for the empty name its current one. No error quotes a credential.
 func Parse(data []byte, context string) (*rest.Config, error) {
-	file, err := clientcmd.Load(bytes.TrimPrefix(data, []byte("\ufeff")))
+	file, err := clientcmd.Load(document.Plain(data))
 	if err != nil {
 		// The parser's own message may quote the text.
 		return nil, errors.New("it is not a kubeconfig in YAML or JSON; `kubectl --kubeconfig FILE config view` says where")

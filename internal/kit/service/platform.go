@@ -9,19 +9,18 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/souk-project/souk/internal/core/paths"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 // ReadPlatform returns the platform workspace's logical cluster, from the record in a
 // workspace of the core or a module. It cannot change, as that workspace is a child of the platform's.
 func ReadPlatform(ctx context.Context, config *rest.Config) (logicalcluster.Name, error) {
-	c, err := kcpapi.NewClient(config)
+	c, err := kcpclient.New(config)
 	if err != nil {
 		return "", err
 	}
 	var record corev1.ConfigMap
-	if err := c.Get(ctx, client.ObjectKey{Namespace: paths.SystemNamespace, Name: "souk-platform"}, &record); err != nil {
+	if err := c.Get(ctx, client.ObjectKey{Namespace: kcpclient.SystemNamespace, Name: "souk-platform"}, &record); err != nil {
 		return "", fmt.Errorf("--kubeconfig must be the one that `souk install` wrote for this binary: %w", err)
 	}
 	return logicalcluster.Name(record.Data["cluster"]), nil

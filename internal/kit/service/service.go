@@ -20,8 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/souk-project/souk/internal/core/paths"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/kit/version"
 )
 
@@ -93,7 +92,8 @@ func (s Service) Main() {
 		flags.BoolVar(&o.leaderElect, "leader-elect", true, "Write only while holding a lease in kcp, so that replicas can stand by.")
 	}
 	s.Flags(flags)
-	if o.inPlace = s.Predecessor.Adapt != nil; o.inPlace {
+	o.inPlace = s.Predecessor.Adapt != nil
+	if o.inPlace {
 		s.Predecessor.Adapt(cmd)
 		// Only a subcommand stands in for it.
 		cmd.PreRun = func(*cobra.Command, []string) { o.inPlace = false }
@@ -125,16 +125,16 @@ func (s Service) run(ctx context.Context, o options) error {
 		if err != nil {
 			return err
 		}
-		config = kcpapi.InWorkspace(config, home)
+		config = kcpclient.InWorkspace(config, home)
 	}
 	opts := manager.Options{
-		Scheme:                        kcpapi.Scheme,
+		Scheme:                        kcpclient.Core.Scheme,
 		HealthProbeBindAddress:        o.healthAddress,
 		PprofBindAddress:              o.pprofAddress,
 		Metrics:                       metricsserver.Options{BindAddress: o.metricsAddress},
 		LeaderElection:                o.leaderElect,
 		LeaderElectionID:              s.Name,
-		LeaderElectionNamespace:       paths.SystemNamespace,
+		LeaderElectionNamespace:       kcpclient.SystemNamespace,
 		LeaderElectionReleaseOnCancel: true,
 	}
 	if o.inPlace {

@@ -14,7 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/follow"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/kit/service"
 )
 
@@ -41,7 +42,7 @@ func (l *Live[T, P]) Add(ctx context.Context, mgr manager.Manager, changed func(
 	l.update(logger, configMap.Data)
 
 	return mgr.Add(service.InEveryReplica(func(ctx context.Context) error {
-		return kcpapi.Follow(ctx, config, configMap, func(configMap *corev1.ConfigMap, exists bool) {
+		return follow.Object(ctx, config, configMap, func(configMap *corev1.ConfigMap, exists bool) {
 			if !exists {
 				configMap = &corev1.ConfigMap{}
 			}
@@ -60,7 +61,7 @@ func (l *Live[T, P]) read(ctx context.Context, configMap *corev1.ConfigMap) (*re
 	if err != nil {
 		return nil, err
 	}
-	c, err := kcpapi.NewClient(config)
+	c, err := kcpclient.New(config)
 	if err != nil {
 		return nil, err
 	}

@@ -27,7 +27,8 @@ func (s *Speller) Suggest(word string, lists ...[]string) string {
 	for _, candidates := range lists {
 		for _, candidate := range candidates {
 			similar := max(len(word)-len(candidate), len(candidate)-len(word)) < bound
-			if s.budget--; similar {
+			s.budget--
+			if similar {
 				s.budget -= len(word) * len(candidate)
 			}
 			if s.budget < 0 {

@@ -19,8 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
-	"github.com/souk-project/souk/internal/core/paths"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/follow"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/kit/service"
 )
 
@@ -59,8 +59,8 @@ func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 }
 
 func (c *certificate) follow(ctx context.Context) error {
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: paths.SystemNamespace, Name: c.secret}}
-	return kcpapi.Follow(ctx, c.config, secret, func(secret *corev1.Secret, _ bool) {
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: kcpclient.SystemNamespace, Name: c.secret}}
+	return follow.Object(ctx, c.config, secret, func(secret *corev1.Secret, _ bool) {
 		pair, err := tls.X509KeyPair(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey])
 		if err != nil {
 			log.FromContext(ctx).Error(err, "The webhooks' certificate is damaged, so the last one stays in use", "secret", c.secret)

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
+	"github.com/souk-project/souk/internal/kit/document"
 )
 
 // Password returns a client's, or why it has none that may be used.
@@ -17,20 +18,10 @@ func (d *Directory) Password(client *lookup.ClientConfig) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", field, err)
 		}
-		password = strings.TrimRight(strings.TrimPrefix(string(value), "\ufeff"), "\r\n")
+		password = strings.TrimRight(string(document.Plain(value)), "\r\n")
 	}
 	if length := utf8.RuneCountInString(password); length < lookup.MinPassword || length > lookup.MaxPassword || !utf8.ValidString(password) {
 		return "", fmt.Errorf("%s: the password must be text in UTF-8, of %d to %d characters", field, lookup.MinPassword, lookup.MaxPassword)
 	}
 	return password, nil
-}
-
-// Clients returns the ClientConfigs that count, by name.
-func (d *Directory) Clients() (clients []*lookup.ClientConfig) {
-	for _, client := range d.Configs.In(d.Configs.Platform()).Clients {
-		if d.Configs.Counts(client) {
-			clients = append(clients, client)
-		}
-	}
-	return clients
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/core/feed"
 	"github.com/souk-project/souk/internal/core/paths"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/kit/kubeconfig"
 )
 
@@ -96,7 +96,8 @@ func (d *Directory) align(ctx context.Context, group *errgroup.Group) {
 		}
 		w := &watcher{credentials: cluster.Credentials, digest: digest, stop: func() {}, changed: d.poke}
 		w.state.Store(&state)
-		if next[key] = w; err == nil {
+		next[key] = w
+		if err == nil {
 			var watching context.Context
 			watching, w.stop = context.WithCancel(ctx)
 			group.Go(func() error {
@@ -123,16 +124,17 @@ func (d *Directory) sourceOf(cluster audience.Cluster) (config feed.Config, dige
 	}
 	from := cluster.Credentials.Kubeconfig
 	data, err := d.secretValue(from.SecretRef, lookup.DefaultKubeconfigKey)
-	if digest = sha256.Sum256(fmt.Appendf(nil, "%q %q %v", from, data, err)); err != nil {
+	digest = sha256.Sum256(fmt.Appendf(nil, "%q %q %v", from, data, err))
+	if err != nil {
 		return config, digest, err
 	}
 	remote, err := kubeconfig.Parse(data, from.Context)
 	if err != nil {
 		return config, digest, err
 	}
-	_, workspace := kcpapi.SplitHost(remote.Host)
+	_, workspace := kcpclient.SplitHost(remote.Host)
 	remote.QPS, remote.UserAgent = -1, d.local.Core.UserAgent
-	config = feed.Whole(kcpapi.InWorkspace(remote, coreOf(workspace)))
+	config = feed.Whole(kcpclient.InWorkspace(remote, coreOf(workspace)))
 	config.Installation = cluster.Name
 	return config, digest, nil
 }

@@ -18,7 +18,8 @@ import (
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	"github.com/souk-project/souk/internal/core/audience"
 	"github.com/souk-project/souk/internal/core/feed"
-	"github.com/souk-project/souk/internal/kit/fleet"
+	"github.com/souk-project/souk/internal/kit/await"
+	"github.com/souk-project/souk/internal/kit/follow"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
@@ -52,10 +53,10 @@ func New(local feed.Config, platform *rest.Config) (*Directory, error) {
 	}
 	// Tenants are applied to each answer here, and not in any catalog.
 	d.local.Platform = ""
-	d.Configs = feed.NewConfigs(fleet.Source{Config: local.Core, Slice: lookup.ExportName}, version, local.Platform, feed.ConfigOptions{
+	d.Configs, err = feed.NewConfigs(local.Source(lookup.ExportName), version, local.Platform, feed.ConfigOptions{
 		Clients: true, OnRules: func(*audience.Rules) { d.poke() }, OnObject: d.notify,
 	})
-	return d, nil
+	return d, err
 }
 
 // Subscribe has notify called with a workspace whose objects' state may have changed. It must come before Start, and notify must not block.
@@ -98,12 +99,12 @@ func (d *Directory) Ready() error {
 func (d *Directory) Start(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	secretsRead := make(chan struct{})
-	group.Go(func() error { return d.Configs.Members[0].Start(ctx) })
+	group.Go(func() error { return d.Configs.Members.Start(ctx) })
 	group.Go(func() error {
-		return fleet.Mirror(ctx, d.platform, fleet.Watch(&corev1.Secret{}, fleet.DropLastApplied, d.setSecret).In(lookup.Namespace), func() { close(secretsRead) })
+		return follow.Kind(ctx, d.platform, &corev1.Secret{}, follow.Options{Namespace: lookup.Namespace, Synced: func() { close(secretsRead) }}, d.setSecret)
 	})
 	group.Go(func() error {
-		if !fleet.AwaitAll(ctx, append(d.Configs.Members.Synced(), secretsRead)...) {
+		if !await.Closed(ctx, d.Configs.Members.Synced(), secretsRead) {
 			return nil
 		}
 		markSynced := sync.OnceFunc(func() { close(d.synced) })
@@ -124,11 +125,13 @@ func (d *Directory) Start(ctx context.Context) error {
 	return group.Wait()
 }
 
-func (d *Directory) setSecret(_ logicalcluster.Name, key string, secret *corev1.Secret) {
+func (d *Directory) setSecret(secret *corev1.Secret, exists bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if delete(d.secrets, key); secret != nil {
-		d.secrets[key] = secret
+	if exists {
+		d.secrets[secret.Name] = secret
+	} else {
+		delete(d.secrets, secret.Name)
 	}
 	d.poke()
 }
@@ -137,7 +140,7 @@ func (d *Directory) setSecret(_ logicalcluster.Name, key string, secret *corev1.
 func (d *Directory) secretValue(ref lookup.SecretKeyReference, usualKey string) ([]byte, error) {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
-	secret, key := d.secrets[lookup.Namespace+"/"+ref.Name], cmp.Or(ref.Key, usualKey)
+	secret, key := d.secrets[ref.Name], cmp.Or(ref.Key, usualKey)
 	if secret == nil {
 		return nil, fmt.Errorf("there is no Secret %s in namespace %s; create it", ref.Name, lookup.Namespace)
 	}

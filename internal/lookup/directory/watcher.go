@@ -18,6 +18,7 @@ import (
 	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/core/feed"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 const (
@@ -116,7 +117,7 @@ func probe(ctx context.Context, source feed.Config, needProviders bool) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	for _, name := range []string{source.ProviderSlice, source.TenantSlice} {
-		slice, err := kcpapi.Slice(ctx, source.Core, name)
+		slice, err := kcpclient.Slice(ctx, source.Core, name)
 		if err != nil {
 			return err
 		}
@@ -127,7 +128,7 @@ func probe(ctx context.Context, source feed.Config, needProviders bool) error {
 		for _, endpoint := range slice.Status.APIExportEndpoints {
 			shard := rest.CopyConfig(source.Core)
 			shard.Host = endpoint.URL + logicalcluster.Wildcard.RequestPath()
-			c, err := kcpapi.NewClient(shard)
+			c, err := kcpclient.New(shard)
 			if err == nil {
 				err = c.List(ctx, kcpapi.V1alpha1.NewBindingList(), client.Limit(1))
 			}

@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kcp-dev/logicalcluster/v3"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,7 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/souk-project/souk/internal/kit/fleet"
+	"github.com/souk-project/souk/internal/kit/await"
+	"github.com/souk-project/souk/internal/kit/follow"
 )
 
 // Namespace holds the signing key and the revocations, in the platform workspace.
@@ -56,9 +56,9 @@ func (k *SigningKey) Start(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	read := make(chan struct{})
 	group.Go(func() error {
-		return fleet.Mirror(ctx, k.config, fleet.Watch(&corev1.Secret{}, nil, k.set).In(Namespace), func() { close(read) })
+		return follow.Kind(ctx, k.config, &corev1.Secret{}, follow.Options{Namespace: Namespace, Synced: func() { close(read) }}, k.set)
 	})
-	for fleet.AwaitAll(ctx, read) && ctx.Err() == nil {
+	for await.Closed(ctx, read) && ctx.Err() == nil {
 		if k.current.Load() == nil {
 			k.create(ctx)
 		}
@@ -70,10 +70,10 @@ func (k *SigningKey) Start(ctx context.Context) error {
 	return group.Wait()
 }
 
-func (k *SigningKey) set(_ logicalcluster.Name, name string, secret *corev1.Secret) {
+func (k *SigningKey) set(secret *corev1.Secret, exists bool) {
 	switch {
-	case name != Namespace+"/"+keyName:
-	case secret == nil || len(secret.Data["key"]) < keySize:
+	case secret.Name != keyName:
+	case !exists || len(secret.Data["key"]) < keySize:
 		k.current.Store(nil)
 	default:
 		k.current.Store(new(secret.Data["key"]))

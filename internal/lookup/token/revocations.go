@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kcp-dev/logicalcluster/v3"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -15,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/souk-project/souk/internal/kit/fleet"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/await"
+	"github.com/souk-project/souk/internal/kit/follow"
 )
 
 const (
@@ -65,13 +64,14 @@ func (r *Revocations) Ready() error {
 // Start follows them, and deletes those that are no longer needed, until ctx ends.
 func (r *Revocations) Start(ctx context.Context) error {
 	go wait.JitterUntilWithContext(ctx, r.sweep, sweepInterval, 1, true)
-	return fleet.Mirror(ctx, r.config, fleet.Watch(&corev1.ConfigMap{}, nil, r.set).In(Namespace), func() { close(r.synced) })
+	return follow.Kind(ctx, r.config, &corev1.ConfigMap{}, follow.Options{Namespace: Namespace, Synced: func() { close(r.synced) }}, r.set)
 }
 
-func (r *Revocations) set(_ logicalcluster.Name, key string, stored *corev1.ConfigMap) {
+func (r *Revocations) set(stored *corev1.ConfigMap, exists bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if delete(r.byID, key[len(Namespace)+1:]); stored == nil {
+	delete(r.byID, stored.Name)
+	if !exists {
 		return
 	}
 	issuedBy, issuedErr := time.Parse(time.RFC3339Nano, stored.Data["issuedBy"])
@@ -109,7 +109,7 @@ func (r *Revocations) Credential(ctx context.Context, c Credential, issuedBy tim
 }
 
 func (r *Revocations) store(ctx context.Context, id string, next revocation) error {
-	return kcpapi.Await(ctx, "the revocation to be stored", func(ctx context.Context) error {
+	return await.Until(ctx, "the revocation to be stored", func(ctx context.Context) error {
 		if r.covers(id, next.issuedBy) {
 			return nil
 		}
@@ -147,7 +147,7 @@ func (r *Revocations) where(matches func(revocation) bool) (ids []string) {
 }
 
 func (r *Revocations) sweep(ctx context.Context) {
-	if !fleet.AwaitAll(ctx, r.synced) {
+	if !await.Closed(ctx, r.synced) {
 		return
 	}
 	for _, id := range r.where(func(known revocation) bool { return time.Since(known.until) > clockSlack }) {

@@ -12,6 +12,7 @@ import (
 	"github.com/souk-project/souk/controllers/terminal/kubernetes"
 	"github.com/souk-project/souk/internal/kit/service"
 	"github.com/souk-project/souk/internal/platformmesh/legacy"
+	"github.com/souk-project/souk/internal/platformmesh/unsplit"
 )
 
 func TestTheTerminalControllersFlagsAreTranslated(t *testing.T) {
@@ -34,18 +35,18 @@ func TestTheTerminalControllersFlagsAreTranslated(t *testing.T) {
 		{"--tracing-config-collector-endpoint=collector:4317", "tracing-endpoint", ""},
 		{"--tracing-enabled=true --tracing-config-collector-endpoint=collector:4317", "tracing-endpoint", "collector:4317"},
 	} {
-		var opts terminal.Options
+		var opts unsplit.Options
 		root := service.Command("test", "", func(context.Context) error { return nil })
 		root.RunE = func(*cobra.Command, []string) error { return nil }
 		root.SetOut(io.Discard)
 		root.Flags().String("kubeconfig", "", "")
 		root.Flags().Bool("leader-elect", true, "")
-		opts.AddFlags(root.Flags())
+		new(terminal.Options).AddFlags(root.Flags())
 		new(kubernetes.Options).AddFlags(root.Flags())
-		legacy.Terminals(&opts.Unsplit).Adapt(root)
+		legacy.Terminals(&opts).Adapt(root)
 
 		root.SetArgs(strings.Fields("operator --kcp-kubeconfig=kcp " + c.given))
-		if err := root.ExecuteContext(t.Context()); err != nil || !opts.Unsplit.InPlace {
+		if err := root.ExecuteContext(t.Context()); err != nil || !opts.InPlace {
 			t.Fatalf("%s: %v", c.given, err)
 		}
 		if got := root.Flags().Lookup(c.flag).Value.String(); got != c.want {

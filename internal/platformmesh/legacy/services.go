@@ -58,7 +58,8 @@ func ExtensionManager(opts *unsplit.Options, server *cobra.Command) service.Pred
 		translate: func(t *translation) error {
 			t.preset("leader-elect", "false")
 			t.preset("allow-networks", ownNetworks)
-			if opts.InPlace, opts.Slice = true, t.read(sliceFlag); opts.Slice == "" {
+			opts.InPlace, opts.Slice = true, t.read(sliceFlag)
+			if opts.Slice == "" {
 				return fmt.Errorf("--%s: set it, as Souk runs only on kcp; Platform Mesh's is %s", sliceFlag, unsplit.ExportName)
 			}
 			return nil

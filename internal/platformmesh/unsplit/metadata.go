@@ -6,19 +6,18 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 // GroupVersion is where an unsplit platform has its ProviderMetadata.
 var GroupVersion = schema.GroupVersion{Group: "ui.platform-mesh.io", Version: "v1alpha1"}
 
-func init() {
-	kcpapi.Register(func(s *runtime.Scheme) error {
-		s.AddKnownTypes(GroupVersion, &ProviderMetadata{}, &ProviderMetadataList{})
-		metav1.AddToGroupVersion(s, GroupVersion)
-		return nil
-	}, GroupVersion, "ProviderMetadata")
-}
+// Kinds has the one kind that only an unsplit platform serves.
+var Kinds = kcpclient.Group{Version: GroupVersion, ClusterScoped: []string{"ProviderMetadata"}, AddToScheme: func(s *runtime.Scheme) error {
+	s.AddKnownTypes(GroupVersion, &ProviderMetadata{}, &ProviderMetadataList{})
+	metav1.AddToGroupVersion(s, GroupVersion)
+	return nil
+}}
 
 // ProviderMetadata has the fields of the marketplace's kind. It is a type of its own so that a scheme can tell them apart.
 type ProviderMetadata marketplace.ProviderMetadata

@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/souk-project/souk/internal/kit/fleet"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/kit/service"
 )
 
@@ -55,13 +55,13 @@ func (o Options) Open(own *rest.Config) (*Platform, error) {
 			return nil, fmt.Errorf("--unsplit-kubeconfig: %w", err)
 		}
 	}
-	base, path := kcpapi.SplitHost(config.Host)
+	base, path := kcpclient.SplitHost(config.Host)
 	if path.Empty() {
 		return nil, fmt.Errorf("the kubeconfig's server %s must end in the platform workspace, such as /clusters/root:platform-mesh-system", config.Host)
 	}
 	direct := rest.CopyConfig(config)
 	if o.ServerURL != "" {
-		base, _ = kcpapi.SplitHost(o.ServerURL)
+		base, _ = kcpclient.SplitHost(o.ServerURL)
 	}
 	direct.Host = base + logicalcluster.NewPath(cmp.Or(o.Workspace, path.String())).RequestPath()
 	return &Platform{Source: fleet.Source{Config: config, Slice: o.Slice}, InPlace: o.InPlace, Direct: direct}, nil
@@ -72,16 +72,16 @@ func (p *Platform) IsInPlace() bool { return p != nil && p.InPlace }
 
 // Path is the platform workspace's.
 func (p *Platform) Path() logicalcluster.Path {
-	_, path := kcpapi.SplitHost(p.Direct.Host)
+	_, path := kcpclient.SplitHost(p.Direct.Host)
 	return path
 }
 
 // Cluster returns the platform workspace's logical cluster. Unless that is elsewhere, it takes only the right to read the slice.
 func (p *Platform) Cluster(ctx context.Context) (logicalcluster.Name, error) {
-	if _, home := kcpapi.SplitHost(p.Config.Host); home != p.Path() {
-		return kcpapi.Route(ctx, p.Direct, p.Path())
+	if _, home := kcpclient.SplitHost(p.Config.Host); home != p.Path() {
+		return kcpclient.Route(ctx, p.Direct, p.Path())
 	}
-	slice, err := kcpapi.Slice(ctx, p.Config, p.Slice)
+	slice, err := kcpclient.Slice(ctx, p.Config, p.Slice)
 	if err != nil {
 		return "", err
 	}
@@ -103,7 +103,7 @@ func (p *Platform) Behind(split fleet.Source, child string) []fleet.Source {
 		return []fleet.Source{split}
 	}
 	if p.InPlace {
-		split.Config, split.Optional = kcpapi.InWorkspace(p.Direct, p.Path().Join(child)), true
+		split.Config, split.Optional = kcpclient.InWorkspace(p.Direct, p.Path().Join(child)), true
 	}
 	return []fleet.Source{split, p.Source}
 }

@@ -10,13 +10,17 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
-func init() {
-	kcpapi.Register(plugins.AddToScheme, plugins.GroupVersion, "AdminPluginDefinition", "AdminPlugin")
-	kcpapi.MapNamespaced(plugins.GroupVersion, "PluginDefinition", "Plugin", "PluginPreset", "Cluster")
+// Kinds are those of the plugins API.
+var Kinds = kcpclient.Group{
+	Version: plugins.GroupVersion, AddToScheme: plugins.AddToScheme,
+	ClusterScoped: []string{"AdminPluginDefinition", "AdminPlugin"}, Namespaced: []string{"PluginDefinition", "Plugin", "PluginPreset", "Cluster"},
 }
+
+// Scheme has those kinds, and the core's.
+var Scheme = kcpclient.Core.With(Kinds)
 
 // maxRelease is Helm's limit on the length of a release's name.
 const maxRelease = 53

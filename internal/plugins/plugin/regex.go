@@ -20,7 +20,8 @@ func compileRegex(text string, budget *int) (*regexp.Regexp, error) {
 	if err != nil {
 		return nil, err
 	}
-	if *budget -= sizeOf(parsed); *budget < 0 {
+	*budget -= sizeOf(parsed)
+	if *budget < 0 {
 		return nil, fmt.Errorf("with its repetitions written out, it brings the definition's regexes over their limit of %d characters; use * or + in place of large counts", maxRegexSize)
 	}
 	return regexp.Compile(text)

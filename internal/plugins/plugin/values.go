@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
+	"github.com/souk-project/souk/internal/kit/document"
 	"github.com/souk-project/souk/internal/kit/spelling"
 )
 
@@ -91,7 +92,8 @@ func (d *Definition) add(v *Values, given plugins.OptionValue, namespace string)
 		return fmt.Errorf("valueFrom gives only text; set value to %s", expected[o.Type])
 	}
 	reference := given.ValueFrom.Secret
-	if reference.Namespace = cmp.Or(reference.Namespace, namespace, corev1.NamespaceDefault); namespace != "" && reference.Namespace != namespace {
+	reference.Namespace = cmp.Or(reference.Namespace, namespace, corev1.NamespaceDefault)
+	if namespace != "" && reference.Namespace != namespace {
 		return fmt.Errorf("valueFrom.secret.namespace can only be this object's own, %s; copy the Secret there", namespace)
 	}
 	v.Secrets = append(v.Secrets, SecretValue{reference, o})
@@ -112,7 +114,7 @@ func (s SecretValue) Text(data []byte) (string, error) {
 
 // Trim takes from a file's text what editors add: a byte order mark, and the blank lines after a single line. Spaces within that line may be meant.
 func Trim(text string) string {
-	text = strings.TrimPrefix(text, "\ufeff")
+	text = string(document.Plain([]byte(text)))
 	if line, rest, _ := strings.Cut(text, "\n"); strings.TrimSpace(rest) == "" {
 		return strings.TrimSuffix(line, "\r")
 	}

@@ -17,12 +17,12 @@ import (
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/await"
 )
 
 // Apply writes a plan's objects, and returns the instance as it is stored.
 // The Secret comes first, so that the instance is never without it, and so that the webhook can check it.
-func (s *Shelf) Apply(ctx context.Context, p *Plan) (Instance, error) {
+func (s *Inventory) Apply(ctx context.Context, p *Plan) (Instance, error) {
 	if p.Secret != nil {
 		if p.Exists {
 			p.Secret.OwnerReferences = ownedBy(p.Instance)
@@ -51,7 +51,7 @@ func ownedBy(i Instance) []metav1.OwnerReference {
 }
 
 // tidySecrets gives a new instance its Secret, and deletes those of its own that nothing names any more.
-func (s *Shelf) tidySecrets(ctx context.Context, p *Plan, stored Instance) (err error) {
+func (s *Inventory) tidySecrets(ctx context.Context, p *Plan, stored Instance) (err error) {
 	if p.Secret != nil && !p.Exists {
 		owned := p.Secret.DeepCopy()
 		owned.OwnerReferences = ownedBy(stored)
@@ -80,13 +80,13 @@ func (s *Shelf) tidySecrets(ctx context.Context, p *Plan, stored Instance) (err 
 }
 
 // Await returns once an instance is Ready, or has failed, or is a preset without a cluster. With newSecret, the controller is given time to see that.
-func (s *Shelf) Await(ctx context.Context, i Instance, newSecret bool) (Instance, error) {
+func (s *Inventory) Await(ctx context.Context, i Instance, newSecret bool) (Instance, error) {
 	hasFailed := func(ready metav1.Condition) bool {
 		return ready.Status == metav1.ConditionFalse && !plugins.IsUnderWay(ready.Reason) && (ready.Reason != plugins.ReasonSecretUnusable || !newSecret)
 	}
-	err := kcpapi.Await(ctx, Ref(i), func(ctx context.Context) (err error) {
+	err := await.Until(ctx, Ref(i), func(ctx context.Context) (err error) {
 		if i, err = s.reread(ctx, i); err != nil {
-			return kcpapi.GiveUp(err)
+			return await.GiveUp(err)
 		}
 		ready := i.Ready()
 		if ready.Status == metav1.ConditionTrue || ready.Reason == plugins.ReasonNoClusters {
@@ -96,14 +96,14 @@ func (s *Shelf) Await(ctx context.Context, i Instance, newSecret bool) (Instance
 		if ready.Reason == plugins.ReasonPluginsBlocked {
 			for _, made := range s.pluginsOf(ctx, i) {
 				if own := made.Ready(); hasFailed(own) {
-					return kcpapi.GiveUp(fmt.Errorf("%s: %s", Ref(made), own.Message))
+					return await.GiveUp(fmt.Errorf("%s: %s", Ref(made), own.Message))
 				} else if own.Reason == plugins.ReasonSecretUnusable {
 					return errors.New(own.Message)
 				}
 			}
 		}
 		if hasFailed(ready) {
-			return kcpapi.GiveUp(errors.New(ready.Message))
+			return await.GiveUp(errors.New(ready.Message))
 		}
 		return errors.New(ready.Message)
 	})
@@ -111,7 +111,7 @@ func (s *Shelf) Await(ctx context.Context, i Instance, newSecret bool) (Instance
 }
 
 // pluginsOf returns a preset's, as far as they can be read.
-func (s *Shelf) pluginsOf(ctx context.Context, preset Instance) (made []Instance) {
+func (s *Inventory) pluginsOf(ctx context.Context, preset Instance) (made []Instance) {
 	var list plugins.PluginList
 	_ = s.client.List(ctx, &list, client.InNamespace(preset.GetNamespace()))
 	for i := range list.Items {
@@ -123,7 +123,7 @@ func (s *Shelf) pluginsOf(ctx context.Context, preset Instance) (made []Instance
 }
 
 // FindInstance also takes the name of a definition that has one instance.
-func (s *Shelf) FindInstance(name string) (Instance, error) {
+func (s *Inventory) FindInstance(name string) (Instance, error) {
 	found, err := Find(s.Instances, "installed plugin", name)
 	if d, undefined := Find(s.Definitions, "definition", name); errors.Is(err, ErrNoMatch) && undefined == nil {
 		var refs []string
@@ -142,7 +142,7 @@ func (s *Shelf) FindInstance(name string) (Instance, error) {
 }
 
 // Orphans reports whether annotations already say that an instance's release is to stay.
-func (s *Shelf) Orphans(i Instance) bool {
+func (s *Inventory) Orphans(i Instance) bool {
 	says := func(obj client.Object) bool { return obj.GetAnnotations()[plugins.OrphanAnnotation] == "true" }
 	switch o := i.Object.(type) {
 	case *plugins.Plugin:
@@ -155,7 +155,7 @@ func (s *Shelf) Orphans(i Instance) bool {
 }
 
 // CheckUninstall changes nothing.
-func (s *Shelf) CheckUninstall(ctx context.Context, i Instance, orphan bool) error {
+func (s *Inventory) CheckUninstall(ctx context.Context, i Instance, orphan bool) error {
 	if _, central := i.Object.(*plugins.AdminPlugin); central && orphan {
 		return errors.New("--orphan: a release cannot be left on the platform")
 	}
@@ -166,7 +166,7 @@ func (s *Shelf) CheckUninstall(ctx context.Context, i Instance, orphan bool) err
 }
 
 // Uninstall deletes an instance, and waits until it is gone or that has failed. With orphan, its releases stay.
-func (s *Shelf) Uninstall(ctx context.Context, i Instance, orphan bool) error {
+func (s *Inventory) Uninstall(ctx context.Context, i Instance, orphan bool) error {
 	if orphan {
 		patch := fmt.Appendf(nil, `{"metadata": {"uid": %q, "annotations": {%q: "true"}}}`, i.GetUID(), plugins.OrphanAnnotation)
 		if err := s.client.Patch(ctx, i.DeepCopyObject().(client.Object), client.RawPatch(types.MergePatchType, patch)); err != nil {
@@ -176,19 +176,19 @@ func (s *Shelf) Uninstall(ctx context.Context, i Instance, orphan bool) error {
 	if err := s.client.Delete(ctx, i.Object, client.Preconditions{UID: new(i.GetUID())}); client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	return kcpapi.Await(ctx, "the end of "+Ref(i), func(ctx context.Context) error {
+	return await.Until(ctx, "the end of "+Ref(i), func(ctx context.Context) error {
 		live, err := s.reread(ctx, i)
 		if apierrors.IsNotFound(err) || (err == nil && live.GetUID() != i.GetUID()) {
 			return nil
 		} else if err != nil {
-			return kcpapi.GiveUp(err)
+			return await.GiveUp(err)
 		}
 		for _, part := range append(s.pluginsOf(ctx, live), live) {
 			ready := part.Ready()
 			if ready.Reason == modules.ReasonModuleOff {
-				return kcpapi.GiveUp(errors.New(ready.Message))
+				return await.GiveUp(errors.New(ready.Message))
 			} else if !orphan && part.GetDeletionTimestamp() != nil && (ready.Reason == plugins.ReasonFailed || ready.Reason == plugins.ReasonClusterUnusable) {
-				return kcpapi.GiveUp(fmt.Errorf("the controller goes on trying, but: %s", ready.Message))
+				return await.GiveUp(fmt.Errorf("the controller goes on trying, but: %s", ready.Message))
 			}
 		}
 		return errors.New(live.Ready().Message)

@@ -46,7 +46,7 @@ type Plan struct {
 }
 
 // Plan has kcp check a request by a dry run.
-func (s *Shelf) Plan(ctx context.Context, r Request) (*Plan, error) {
+func (s *Inventory) Plan(ctx context.Context, r Request) (*Plan, error) {
 	d, err := s.definitionFor(r)
 	if err != nil {
 		return nil, err
@@ -73,7 +73,7 @@ func (s *Shelf) Plan(ctx context.Context, r Request) (*Plan, error) {
 	return p, s.write(ctx, p, p.DeepCopyObject().(client.Object), metav1.DryRunAll)
 }
 
-func (s *Shelf) definitionFor(r Request) (Definition, error) {
+func (s *Inventory) definitionFor(r Request) (Definition, error) {
 	if r.Cluster == "" && r.Selector == nil && r.ReleaseNamespace == "" {
 		return Find(s.Definitions, "definition", r.Definition)
 	}
@@ -85,7 +85,7 @@ func (s *Shelf) definitionFor(r Request) (Definition, error) {
 	return d, err
 }
 
-func (s *Shelf) instanceFor(d Definition, r Request) (_ Instance, exists bool, err error) {
+func (s *Inventory) instanceFor(d Definition, r Request) (_ Instance, exists bool, err error) {
 	own := slices.DeleteFunc(s.InstancesOf(d), func(i Instance) bool {
 		return metav1.GetControllerOf(i) != nil || (r.Name != "" && i.GetName() != r.Name)
 	})
@@ -118,7 +118,7 @@ func (s *Shelf) instanceFor(d Definition, r Request) (_ Instance, exists bool, e
 	return instanceOf(found.Object), true, nil
 }
 
-func (s *Shelf) newInstance(d Definition, r Request) (Instance, error) {
+func (s *Inventory) newInstance(d Definition, r Request) (Instance, error) {
 	named := metav1.ObjectMeta{Namespace: d.GetNamespace(), Name: cmp.Or(r.Name, strings.ReplaceAll(d.GetName(), ".", "-"))}
 	template := plugins.PluginTemplate{Definition: d.GetName(), ReleaseNamespace: r.ReleaseNamespace}
 	var clusters []string
@@ -190,7 +190,7 @@ func (p *Plan) setValues(rules *plugin.Definition, r Request, namespace string) 
 var errChanged = errors.New("has just been changed by someone else; run this again")
 
 // write changes an instance only if its spec is still the one that the plan started from. Its status may have moved on.
-func (s *Shelf) write(ctx context.Context, p *Plan, obj client.Object, dryRun ...string) error {
+func (s *Inventory) write(ctx context.Context, p *Plan, obj client.Object, dryRun ...string) error {
 	if !p.Exists {
 		return s.client.Create(ctx, obj, &client.CreateOptions{DryRun: dryRun})
 	}
@@ -209,7 +209,7 @@ func (s *Shelf) write(ctx context.Context, p *Plan, obj client.Object, dryRun ..
 	})
 }
 
-func (s *Shelf) reread(ctx context.Context, i Instance) (Instance, error) {
+func (s *Inventory) reread(ctx context.Context, i Instance) (Instance, error) {
 	fresh, err := s.client.Scheme().New(i.GetObjectKind().GroupVersionKind())
 	if err == nil {
 		err = s.client.Get(ctx, client.ObjectKeyFromObject(i), fresh.(client.Object))

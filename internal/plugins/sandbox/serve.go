@@ -58,7 +58,8 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		for _, values := range w.cluster.StoredValues(ctx, w.in.Release.NamespacedName) {
 			secrets = append(secrets, formerTexts(values, known)...)
 		}
-		if health.Trouble = Redact(health.Trouble, secrets); err != nil {
+		health.Trouble = Redact(health.Trouble, secrets)
+		if err != nil {
 			w.out.Error = Redact(err.Error(), secrets)
 		}
 	}

@@ -31,7 +31,8 @@ func TestFindTakesBothSecrets(t *testing.T) {
 			t.Errorf("%q found a session", pair)
 		}
 	}
-	if a.End(); st.Find(a.ID, a.Key) != nil {
+	a.End()
+	if st.Find(a.ID, a.Key) != nil {
 		t.Error("an ended session is found")
 	}
 }
@@ -123,7 +124,8 @@ func TestTheEndIsForeseenWhileTheTokenStillWorks(t *testing.T) {
 		if got := s.EndsWithin(20 * time.Second); got != c.want {
 			t.Errorf("%s: got %t", name, got)
 		}
-		if s.End(); !s.EndsWithin(0) || s.LastToken() == "" {
+		s.End()
+		if !s.EndsWithin(0) || s.LastToken() == "" {
 			t.Errorf("%s: after the end, the token is %q", name, s.LastToken())
 		}
 	}

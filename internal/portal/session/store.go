@@ -63,7 +63,8 @@ func (st *Store) Open(login Login, lifetime time.Duration) (*Session, error) {
 func (st *Store) forget(s *Session) {
 	delete(st.byID, s.ID)
 	identity := s.login.Identity
-	if st.byIdentity[identity] = slices.DeleteFunc(st.byIdentity[identity], func(other *Session) bool { return other == s }); len(st.byIdentity[identity]) == 0 {
+	st.byIdentity[identity] = slices.DeleteFunc(st.byIdentity[identity], func(other *Session) bool { return other == s })
+	if len(st.byIdentity[identity]) == 0 {
 		delete(st.byIdentity, identity)
 	}
 }

@@ -34,7 +34,8 @@ func newActivity(file string) (*activity, error) {
 func (a *activity) touch() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.at = time.Now(); a.file != "" && a.at.Sub(a.saved) > time.Second {
+	a.at = time.Now()
+	if a.file != "" && a.at.Sub(a.saved) > time.Second {
 		// If this fails, a later agent only ends early.
 		_ = os.Chtimes(a.file, a.at, a.at)
 		a.saved = a.at

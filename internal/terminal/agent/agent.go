@@ -19,9 +19,6 @@ import (
 	"github.com/souk-project/souk/internal/terminal/protocol"
 )
 
-// Binary is the agent's name.
-const Binary = "terminal-agent"
-
 // Options are the agent's flags.
 type Options struct {
 	Address        string
@@ -44,7 +41,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 
 type agent struct {
 	opts     Options
-	settings Settings
+	settings protocol.Settings
 	verifier *verifier
 	activity *activity
 	// end stops the agent at its user's wish, by closing ended.
@@ -60,7 +57,7 @@ type agent struct {
 
 // Run serves until ctx ends, or the terminal's time is up. Neither is an error.
 func (o *Options) Run(ctx context.Context) error {
-	settings, err := decodeSettings(os.Getenv(SettingsVariable))
+	settings, err := protocol.DecodeSettings(os.Getenv(protocol.SettingsVariable))
 	if err != nil {
 		return err
 	}
@@ -130,7 +127,7 @@ func serveMetrics(ctx context.Context, address string, failed chan<- error) {
 func (a *agent) await(ctx context.Context, failed <-chan error) (string, error) {
 	for {
 		var due <-chan time.Time
-		if end, reason := a.settings.end(a.activity.last()); !end.IsZero() {
+		if end, reason := a.settings.End(a.activity.last()); !end.IsZero() {
 			if !time.Now().Before(end) {
 				return reason, nil
 			}

@@ -29,8 +29,8 @@ func closing(code websocket.StatusCode, reason string) error {
 // connection is one client's WebSocket.
 type connection struct {
 	*agent
-	socket *websocket.Conn
-	sieve  *sieve
+	socket      *websocket.Conn
+	tokenFilter *tokenFilter
 	// token is the last one that was verified.
 	token string
 }
@@ -43,7 +43,7 @@ func (a *agent) serve(ctx context.Context, w http.ResponseWriter, req *http.Requ
 	}
 	ctx, end := context.WithCancelCause(ctx)
 	go func() {
-		c := &connection{agent: a, socket: socket, sieve: newSieve()}
+		c := &connection{agent: a, socket: socket, tokenFilter: newTokenFilter()}
 		end(c.run(ctx, end))
 	}()
 	<-ctx.Done()
@@ -71,7 +71,8 @@ func (c *connection) read() ([]byte, error) {
 func (c *connection) run(ctx context.Context, end context.CancelCauseFunc) error {
 	slow := time.AfterFunc(handshakeTimeout, func() { end(closing(protocol.CloseRefused, "no token came in time")) })
 	size, keys, err := c.handshake(ctx)
-	if slow.Stop(); err != nil {
+	slow.Stop()
+	if err != nil {
 		return err
 	}
 	s, err := c.attach(ctx, end, c.token, size)
@@ -107,7 +108,8 @@ func (c *connection) handshake(ctx context.Context) (size protocol.Size, rest []
 	if json.Unmarshal(frame, &hello) != nil {
 		return size, nil, closing(websocket.StatusProtocolError, "the first frame must be JSON with AuthToken, columns and rows")
 	}
-	if size = hello.Size; hello.AuthToken != "" {
+	size = hello.Size
+	if hello.AuthToken != "" {
 		return size, nil, c.accept(ctx, hello.AuthToken)
 	}
 
@@ -119,7 +121,7 @@ func (c *connection) handshake(ctx context.Context) (size protocol.Size, rest []
 			rest = append(rest, frame[1:]...)
 		}
 	}
-	_, tokens, _ := newSieve().sift(rest)
+	_, tokens, _ := newTokenFilter().sift(rest)
 	return size, rest, c.accept(ctx, append(tokens, "")[0])
 }
 
@@ -152,7 +154,7 @@ func (c *connection) handle(ctx context.Context, s *shell, out *reader, frame []
 }
 
 func (c *connection) input(ctx context.Context, s *shell, data []byte) error {
-	keys, tokens, err := c.sieve.sift(data)
+	keys, tokens, err := c.tokenFilter.sift(data)
 	if err != nil {
 		return err
 	}

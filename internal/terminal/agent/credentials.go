@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/souk-project/souk/internal/terminal/protocol"
 )
 
 var errRevoked = errors.New("the shell has ended")
@@ -22,7 +24,7 @@ type credentials struct {
 	revoked bool
 }
 
-func newCredentials(s Settings, memoryDir, token string) (*credentials, error) {
+func newCredentials(s protocol.Settings, memoryDir, token string) (*credentials, error) {
 	dir, err := os.MkdirTemp(memoryDir, "credentials-")
 	if err != nil {
 		return nil, err

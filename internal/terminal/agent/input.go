@@ -12,8 +12,8 @@ const (
 	erase        = 0x7f
 )
 
-// sieve takes the tokens out of a connection's input, however it is cut into frames.
-type sieve struct {
+// tokenFilter takes the tokens out of a connection's input, however it is cut into frames.
+type tokenFilter struct {
 	// inToken is set until a token's line ends. Input starts with such a line.
 	inToken bool
 	token   []byte
@@ -23,16 +23,17 @@ type sieve struct {
 	typed []byte
 }
 
-func newSieve() *sieve { return &sieve{inToken: true} }
+func newTokenFilter() *tokenFilter { return &tokenFilter{inToken: true} }
 
 // sift returns the keystrokes in a frame, and the tokens that it completes.
 //
 // Keystrokes are never held back, so a command that arrives in pieces is typed
 // in part. That part is erased again; the token is never typed.
-func (s *sieve) sift(data []byte) (keys []byte, tokens []string, err error) {
+func (s *tokenFilter) sift(data []byte) (keys []byte, tokens []string, err error) {
 	for len(data) > 0 {
 		afterReturn := s.afterReturn
-		if s.afterReturn = false; afterReturn && data[0] == '\n' {
+		s.afterReturn = false
+		if afterReturn && data[0] == '\n' {
 			data = data[1:]
 			continue
 		}
@@ -41,7 +42,8 @@ func (s *sieve) sift(data []byte) (keys []byte, tokens []string, err error) {
 			if end < 0 {
 				end = len(data)
 			}
-			if s.token = append(s.token, data[:end]...); len(s.token) > maxTokenSize {
+			s.token = append(s.token, data[:end]...)
+			if len(s.token) > maxTokenSize {
 				return nil, nil, errBadToken
 			}
 			if end == len(data) {

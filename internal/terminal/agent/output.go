@@ -50,7 +50,8 @@ func (o *output) Write(data []byte) (int, error) {
 		for o.reader != nil && !o.released && len(o.data) >= backlog {
 			o.changed.Wait()
 		}
-		if o.data = append(o.data, data...); o.reader == nil && len(o.data) > backlog {
+		o.data = append(o.data, data...)
+		if o.reader == nil && len(o.data) > backlog {
 			cut := len(o.data) - backlog
 			for end := cut + utf8.UTFMax - 1; cut < end && !utf8.RuneStart(o.data[cut]); {
 				cut++

@@ -41,7 +41,7 @@ type shell struct {
 	done chan struct{}
 }
 
-func startShell(settings Settings, opts Options, token string, size protocol.Size) (*shell, error) {
+func startShell(settings protocol.Settings, opts Options, token string, size protocol.Size) (*shell, error) {
 	s := &shell{input: make(chan []byte, inputFrames), output: newOutput(), done: make(chan struct{})}
 	var err error
 	if s.credentials, err = newCredentials(settings, opts.MemoryDir, token); err != nil {
@@ -61,7 +61,7 @@ func startShell(settings Settings, opts Options, token string, size protocol.Siz
 	return s, nil
 }
 
-func shellCommand(settings Settings, kubeconfig string) *exec.Cmd {
+func shellCommand(settings protocol.Settings, kubeconfig string) *exec.Cmd {
 	// The system's profile would replace PATH and the prompt.
 	cmd := exec.Command("bash", "--noprofile", "--norc") //nolint:noctx // run ends it, with all that it started.
 	if cmd.Err != nil {

@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
+	"github.com/souk-project/souk/internal/terminal/protocol"
 )
 
 // cut splits text at random, also inside characters.
@@ -31,7 +32,7 @@ func TestNoTokenIsTypedHoweverInputIsCut(t *testing.T) {
 	const input = "FIRST\nls ___update_tok\rec__update_token__ SECOND\nho __update_token__ THIRD\r\n__update_token__ FOURTH\rdone_"
 	for seed := range uint64(500) {
 		rng := rand.New(rand.NewPCG(seed, 0))
-		s := newSieve()
+		s := newTokenFilter()
 		var line []byte
 		var tokens []string
 		for _, frame := range cut(rng, input, 1+rng.IntN(len(input))) {
@@ -41,7 +42,8 @@ func TestNoTokenIsTypedHoweverInputIsCut(t *testing.T) {
 			}
 			tokens = append(tokens, found...)
 			for _, key := range keys {
-				if line = append(line, key); key == erase {
+				line = append(line, key)
+				if key == erase {
 					line = line[:len(line)-2]
 				}
 			}
@@ -50,7 +52,7 @@ func TestNoTokenIsTypedHoweverInputIsCut(t *testing.T) {
 			t.Fatalf("seed %d: typed %q, and found %q", seed, line, tokens)
 		}
 	}
-	if _, _, err := newSieve().sift(make([]byte, maxTokenSize+1)); err == nil {
+	if _, _, err := newTokenFilter().sift(make([]byte, maxTokenSize+1)); err == nil {
 		t.Error("a token without an end was accepted")
 	}
 }
@@ -63,7 +65,8 @@ func drain(t *testing.T, r *reader) string {
 			return all.String()
 		}
 		r.sent(frame)
-		if all.Write(frame); !utf8.Valid(frame) || len(frame) > maxFrame {
+		all.Write(frame)
+		if !utf8.Valid(frame) || len(frame) > maxFrame {
 			t.Errorf("a frame of %d bytes splits a character", len(frame))
 		}
 	}
@@ -140,16 +143,16 @@ func TestAFrameThatWasNotSentWaitsForTheNextConnection(t *testing.T) {
 func TestTheEarlierLimitEndsATerminal(t *testing.T) {
 	active := time.Unix(1000, 0)
 	for name, tc := range map[string]struct {
-		settings Settings
+		settings protocol.Settings
 		want     time.Time
 	}{
-		"no limits":      {Settings{}, time.Time{}},
-		"idle only":      {Settings{IdleTimeout: 5 * time.Second}, time.Unix(1005, 0)},
-		"deadline only":  {Settings{Deadline: time.Unix(2000, 0)}, time.Unix(2000, 0)},
-		"idle first":     {Settings{IdleTimeout: 5 * time.Second, Deadline: time.Unix(2000, 0)}, time.Unix(1005, 0)},
-		"deadline first": {Settings{IdleTimeout: time.Hour, Deadline: time.Unix(2000, 0)}, time.Unix(2000, 0)},
+		"no limits":      {protocol.Settings{}, time.Time{}},
+		"idle only":      {protocol.Settings{IdleTimeout: 5 * time.Second}, time.Unix(1005, 0)},
+		"deadline only":  {protocol.Settings{Deadline: time.Unix(2000, 0)}, time.Unix(2000, 0)},
+		"idle first":     {protocol.Settings{IdleTimeout: 5 * time.Second, Deadline: time.Unix(2000, 0)}, time.Unix(1005, 0)},
+		"deadline first": {protocol.Settings{IdleTimeout: time.Hour, Deadline: time.Unix(2000, 0)}, time.Unix(2000, 0)},
 	} {
-		if got, _ := tc.settings.end(active); !got.Equal(tc.want) {
+		if got, _ := tc.settings.End(active); !got.Equal(tc.want) {
 			t.Errorf("%s: got %v, want %v", name, got, tc.want)
 		}
 	}
@@ -178,8 +181,8 @@ func TestInputThatNobodyReadsIsBounded(t *testing.T) {
 
 func TestSettingsSurviveKubernetesExpansion(t *testing.T) {
 	creator := terminal.Identity{Username: "$(HOME) $$"}
-	value, err := Settings{Creator: creator, Server: "https://kcp.example.com"}.Encode()
-	decoded, decodeErr := decodeSettings(value)
+	value, err := protocol.Settings{Creator: creator, Server: "https://kcp.example.com"}.Encode()
+	decoded, decodeErr := protocol.DecodeSettings(value)
 	if err != nil || decodeErr != nil || strings.Contains(value, "$") || decoded.Creator != creator {
 		t.Errorf("%s gave %v, with the errors %v and %v", value, decoded.Creator, err, decodeErr)
 	}

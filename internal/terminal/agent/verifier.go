@@ -39,7 +39,7 @@ type verifier struct {
 	client  rest.Interface
 }
 
-func newVerifier(s Settings) (*verifier, error) {
+func newVerifier(s protocol.Settings) (*verifier, error) {
 	config := &rest.Config{Host: s.Server, TLSClientConfig: rest.TLSClientConfig{CAData: s.CA}, QPS: -1, Timeout: verifyTimeout}
 	c, err := authentication.NewForConfig(config)
 	if err != nil {

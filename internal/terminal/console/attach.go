@@ -70,7 +70,8 @@ func readKeys(in io.Reader, keys chan<- []byte) {
 	for {
 		buffer := make([]byte, 4096)
 		n, err := in.Read(buffer)
-		if keys <- buffer[:n]; err != nil {
+		keys <- buffer[:n]
+		if err != nil {
 			keys <- []byte("\nexit\n")
 			return
 		}
@@ -103,7 +104,8 @@ func (c *Console) connect(ctx context.Context, keys <-chan []byte, out *os.File,
 		if err != nil {
 			return time.Since(opened), err
 		}
-		if heard(); len(frame) > 0 && frame[0] == protocol.Output {
+		heard()
+		if len(frame) > 0 && frame[0] == protocol.Output {
 			if _, err := out.Write(frame[1:]); err != nil {
 				return time.Since(opened), websocket.CloseError{Reason: err.Error()}
 			}

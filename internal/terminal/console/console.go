@@ -18,7 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/await"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
+	"github.com/souk-project/souk/internal/terminal/protocol"
 )
 
 // Console is one Terminal's client.
@@ -36,7 +38,7 @@ func New(config *rest.Config, base string) (*Console, error) {
 	if err := checkBase(base); err != nil {
 		return nil, err
 	}
-	gateway, err := kcpapi.TransportBeside(config, base)
+	gateway, err := kcpclient.TransportBeside(config, base)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +46,7 @@ func New(config *rest.Config, base string) (*Console, error) {
 	config = rest.CopyConfig(config)
 	c.token.Store(new(""))
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return tokenTap{next, &c.token} })
-	c.kcp, err = kcpapi.NewClient(config)
+	c.kcp, err = protocol.Scheme.NewClient(config)
 	return c, err
 }
 
@@ -81,19 +83,20 @@ func (c *Console) Create(ctx context.Context) error {
 	} else if err != nil {
 		return fmt.Errorf("create a Terminal: %w", err)
 	}
-	if c.terminal = t; *c.token.Load() == "" {
+	c.terminal = t
+	if *c.token.Load() == "" {
 		return errors.New("a terminal needs a bearer token, and your kubeconfig has none; pass --token, or use a login that gives one")
 	}
-	return kcpapi.Await(ctx, "Terminal "+t.Name, func(ctx context.Context) error {
+	return await.Until(ctx, "Terminal "+t.Name, func(ctx context.Context) error {
 		latest, err := c.read(ctx)
 		if err != nil {
-			return kcpapi.GiveUp(err)
+			return await.GiveUp(err)
 		}
 		switch ready := meta.FindStatusCondition(latest.Status.Conditions, terminal.ConditionReady); {
 		case ready == nil:
 			return errors.New("the controller has not seen it")
 		case latest.Status.Phase == terminal.PhaseFailed:
-			return kcpapi.GiveUp(errors.New(ready.Message))
+			return await.GiveUp(errors.New(ready.Message))
 		case latest.Status.Phase != terminal.PhaseReady:
 			return errors.New(ready.Message)
 		}

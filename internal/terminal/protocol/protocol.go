@@ -12,12 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
-func init() {
-	kcpapi.Register(terminal.AddToScheme, terminal.GroupVersion, "Terminal")
-}
+// Kinds are those of the terminal API.
+var Kinds = kcpclient.Group{Version: terminal.GroupVersion, AddToScheme: terminal.AddToScheme, ClusterScoped: []string{"Terminal"}}
+
+// Scheme has those kinds, and the core's.
+var Scheme = kcpclient.Core.With(Kinds)
 
 // Subprotocol is the one that a client must ask for.
 const Subprotocol = "tty"

@@ -1,5 +1,8 @@
 // Package luigi checks the content of a ContentConfiguration: a fragment of a
 // Luigi portal's navigation. It does no I/O.
+//
+// The JSON Schema library compiles the schema, but a walk of our own enforces it. Authors need each problem's line and column, and
+// a warning for each unknown key that the schema allows, and the library's validator gives neither.
 package luigi
 
 import (
@@ -51,7 +54,8 @@ func CheckValue(root *document.Value, problems document.Problems, publicURL stri
 		rewriteSuffixes(&r.Problems, root, publicURL)
 	}
 	if len(r.Problems.Errors()) == 0 {
-		if r.Result = root.JSON(); len(r.Result) > maxResultSize {
+		r.Result = root.JSON()
+		if len(r.Result) > maxResultSize {
 			r.Problems.Fail(root.Position, nil, "as JSON with its URLs written out, the document is larger than the limit of %d KiB; split it", maxResultSize>>10)
 			r.Result = ""
 		}

@@ -63,8 +63,7 @@ func ruleOf(s *jsonschema.Schema, done map[*jsonschema.Schema]*rule) *rule {
 	return r
 }
 
-// conform checks a value against the schema. The library's validator would give
-// no positions and no unknown keys; a test holds that both reach the same verdict.
+// conform checks a value against the schema. A test holds that the library's validator reaches the same verdict.
 func conform(problems *document.Problems, v *document.Value, path *document.Path, r *rule) {
 	if v == nil || r == nil {
 		return

@@ -69,7 +69,8 @@ func (t table[K, T]) add(key K, item *Item[T]) {
 }
 
 func (t table[K, T]) remove(key K, name string) {
-	if delete(t[key], name); len(t[key]) == 0 {
+	delete(t[key], name)
+	if len(t[key]) == 0 {
 		delete(t, key)
 	}
 }
@@ -85,7 +86,8 @@ func (x *Index[T]) SetMember(cluster logicalcluster.Name, membership *kcpapi.Bin
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	was := x.members[cluster] != nil
-	if x.members[cluster] = membership; membership == nil {
+	x.members[cluster] = membership
+	if membership == nil {
 		delete(x.members, cluster)
 	}
 	return was != (membership != nil) && slices.ContainsFunc(slices.Collect(maps.Values(x.items[cluster])), x.shared)

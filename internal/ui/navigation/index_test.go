@@ -143,13 +143,16 @@ func TestContentForOneConsumer(t *testing.T) {
 	counts := func() string {
 		return fmt.Sprint(len(index.For("a", bound, "main")), len(index.For("b", bound, "main")), len(index.For("a", nil, "main")), len(index.For("provider", nil, "main")))
 	}
-	if address("a"); counts() != "1 0 0 0" {
+	address("a")
+	if counts() != "1 0 0 0" {
 		t.Errorf("for a: %s", counts())
 	}
-	if address("b"); counts() != "0 1 0 0" {
+	address("b")
+	if counts() != "0 1 0 0" {
 		t.Errorf("for b: %s", counts())
 	}
-	if index.Set("provider", "page", nil); counts() != "0 0 0 0" {
+	index.Set("provider", "page", nil)
+	if counts() != "0 0 0 0" {
 		t.Errorf("deleted: %s", counts())
 	}
 }

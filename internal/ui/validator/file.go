@@ -55,7 +55,8 @@ func isManifest(root *document.Value) bool {
 func (f *file) bare(root *document.Value) {
 	f.checked++
 	report := luigi.CheckValue(root, nil, "")
-	if f.problems = append(f.problems, report.Problems...); len(report.Result) > luigi.Limits.Size {
+	f.problems = append(f.problems, report.Problems...)
+	if len(report.Result) > luigi.Limits.Size {
 		f.problems.Fail(root.Position, nil, "the document is larger than the limit of %d KiB; split it", luigi.Limits.Size>>10)
 	}
 }

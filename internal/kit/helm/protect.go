@@ -19,21 +19,21 @@ import (
 	"k8s.io/cli-runtime/pkg/resource"
 )
 
-// holdingKinds take data with them when they are deleted.
-var holdingKinds = []schema.GroupKind{crdKind, {Kind: "Namespace"}, {Kind: "PersistentVolume"}, {Kind: "PersistentVolumeClaim"}}
+// dataKinds take data with them when they are deleted.
+var dataKinds = []schema.GroupKind{crdKind, {Kind: "Namespace"}, {Kind: "PersistentVolume"}, {Kind: "PersistentVolumeClaim"}}
 
-// errRefused is in the error for a write that the keeper does not let through.
+// errRefused is in the error for a write that the protector does not let through.
 var errRefused = errors.New("Souk does not change") //nolint:staticcheck // It is a name.
 
-// keeper stands between Helm and the cluster, so that its rules hold for every action and every hook:
+// protector stands between Helm and the cluster, so that its rules hold for every action and every hook:
 //
-//   - Nothing of the holding kinds is deleted.
+//   - Nothing of the kinds that hold data is deleted.
 //   - No object that the release does not own is changed or deleted.
 //   - No CustomResourceDefinition loses a field or a stored version.
-type keeper struct {
+type protector struct {
 	kube.Interface
 	owner
-	// ctx is for the keeper's own calls, as Helm passes none.
+	// ctx is for the protector's own calls, as Helm passes none.
 	ctx    context.Context
 	access access
 	reader reader
@@ -47,7 +47,7 @@ type keeper struct {
 }
 
 // Build reads a manifest. Helm validates only a new one, and a stored one may name kinds that have gone since.
-func (k *keeper) Build(manifest io.Reader, validate bool) (kube.ResourceList, error) {
+func (k *protector) Build(manifest io.Reader, validate bool) (kube.ResourceList, error) {
 	text, err := io.ReadAll(manifest)
 	if err != nil {
 		return nil, err
@@ -56,8 +56,9 @@ func (k *keeper) Build(manifest io.Reader, validate bool) (kube.ResourceList, er
 	return objects, err
 }
 
-func (k *keeper) build(manifest string, validate bool) (objects kube.ResourceList, gone []Object, err error) {
-	if objects, err = k.Interface.Build(strings.NewReader(manifest), validate); err != nil && !validate {
+func (k *protector) build(manifest string, validate bool) (objects kube.ResourceList, gone []Object, err error) {
+	objects, err = k.Interface.Build(strings.NewReader(manifest), validate)
+	if err != nil && !validate {
 		if served, missing, discoveryErr := k.access.asServed(manifest); discoveryErr == nil {
 			gone = missing
 			objects, err = k.Interface.Build(strings.NewReader(served), false)
@@ -70,7 +71,7 @@ func (k *keeper) build(manifest string, validate bool) (objects kube.ResourceLis
 }
 
 // Create gets a first install, whose objects Helm has checked and marked, and hooks, for which it does neither.
-func (k *keeper) Create(objects kube.ResourceList, options ...kube.ClientCreateOption) (*kube.Result, error) {
+func (k *protector) Create(objects kube.ResourceList, options ...kube.ClientCreateOption) (*kube.Result, error) {
 	for _, info := range objects {
 		if !k.isMarked(contentOf(info)) {
 			if _, err := k.admit(info); err != nil {
@@ -83,7 +84,7 @@ func (k *keeper) Create(objects kube.ResourceList, options ...kube.ClientCreateO
 }
 
 // Update checks every object before it writes the first.
-func (k *keeper) Update(originals, targets kube.ResourceList, options ...kube.ClientUpdateOption) (*kube.Result, error) {
+func (k *protector) Update(originals, targets kube.ResourceList, options ...kube.ClientUpdateOption) (*kube.Result, error) {
 	leaving, err := k.deletable(without(originals, targets))
 	if err != nil {
 		return &kube.Result{}, err
@@ -99,7 +100,8 @@ func (k *keeper) Update(originals, targets kube.ResourceList, options ...kube.Cl
 		case err != nil:
 			return &kube.Result{}, err
 		default:
-			if admitted = append(admitted, target); live != nil {
+			admitted = append(admitted, target)
+			if live != nil {
 				existing[target] = live
 			}
 		}
@@ -119,7 +121,7 @@ func (k *keeper) Update(originals, targets kube.ResourceList, options ...kube.Cl
 }
 
 // Delete keeps the same cause each time, although objects are deleted at once.
-func (k *keeper) Delete(objects kube.ResourceList, policy metav1.DeletionPropagation) (*kube.Result, []error) {
+func (k *protector) Delete(objects kube.ResourceList, policy metav1.DeletionPropagation) (*kube.Result, []error) {
 	objects, err := k.deletable(objects)
 	result, errs := &kube.Result{}, []error(nil)
 	if err != nil {
@@ -133,9 +135,9 @@ func (k *keeper) Delete(objects kube.ResourceList, policy metav1.DeletionPropaga
 	return result, errs
 }
 
-func (k *keeper) deletable(objects kube.ResourceList) (allowed kube.ResourceList, _ error) {
+func (k *protector) deletable(objects kube.ResourceList) (allowed kube.ResourceList, _ error) {
 	for _, info := range objects {
-		if isHolding(info) {
+		if holdsData(info) {
 			continue
 		}
 		if live, err := fetch(info); err != nil {
@@ -148,7 +150,7 @@ func (k *keeper) deletable(objects kube.ResourceList) (allowed kube.ResourceList
 }
 
 // admit returns the object that applying one would change, if there is any.
-func (k *keeper) admit(info *resource.Info) (*unstructured.Unstructured, error) {
+func (k *protector) admit(info *resource.Info) (*unstructured.Unstructured, error) {
 	live, err := fetch(info)
 	if live == nil {
 		return nil, err
@@ -159,7 +161,7 @@ func (k *keeper) admit(info *resource.Info) (*unstructured.Unstructured, error) 
 }
 
 // owns also counts an object that names no release, if it has only lost its marks, or is a hook, which Helm's command does not mark.
-func (k *keeper) owns(live *unstructured.Unstructured) bool {
+func (k *protector) owns(live *unstructured.Unstructured) bool {
 	if annotations := live.GetAnnotations(); annotations[nameAnnotation] != "" {
 		return k.isMarked(live)
 	} else if annotations[release.HookAnnotation] != "" {
@@ -173,6 +175,6 @@ func isUnchanged(target *resource.Info, originals kube.ResourceList) bool {
 	return original != nil && reflect.DeepEqual(contentOf(original).Object["spec"], contentOf(target).Object["spec"])
 }
 
-func isHolding(info *resource.Info) bool {
-	return slices.Contains(holdingKinds, info.Mapping.GroupVersionKind.GroupKind())
+func holdsData(info *resource.Info) bool {
+	return slices.Contains(dataKinds, info.Mapping.GroupVersionKind.GroupKind())
 }

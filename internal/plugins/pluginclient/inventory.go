@@ -18,8 +18,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/kit/spelling"
+	"github.com/souk-project/souk/internal/plugins/plugin"
 )
 
 const copyTime = 5 * time.Second
@@ -75,7 +78,7 @@ func (i Instance) Ready() metav1.Condition {
 
 // typed sets the kind, which decoding drops.
 func typed(obj client.Object) client.Object {
-	kinds, _, _ := kcpapi.Scheme.ObjectKinds(obj)
+	kinds, _, _ := plugin.Scheme.ObjectKinds(obj)
 	obj.GetObjectKind().SetGroupVersionKind(kinds[0])
 	return obj
 }
@@ -86,8 +89,8 @@ func Kind(obj client.Object) string { return obj.GetObjectKind().GroupVersionKin
 // Ref is an object's name with its kind, as kubectl takes it.
 func Ref(obj client.Object) string { return strings.ToLower(Kind(obj)) + "/" + obj.GetName() }
 
-// Shelf is what a workspace has: the central kinds, and the others in one namespace.
-type Shelf struct {
+// Inventory is what a workspace has: the central kinds, and the others in one namespace.
+type Inventory struct {
 	Workspace   logicalcluster.Path
 	Namespace   string
 	Definitions []Definition
@@ -100,12 +103,13 @@ type Shelf struct {
 }
 
 // Read lists all kinds.
-func Read(ctx context.Context, config *rest.Config, namespace string) (s *Shelf, err error) {
-	s = &Shelf{Namespace: namespace}
-	if _, s.Workspace = kcpapi.SplitHost(config.Host); s.Workspace.Empty() {
+func Read(ctx context.Context, config *rest.Config, namespace string) (s *Inventory, err error) {
+	s = &Inventory{Namespace: namespace}
+	_, s.Workspace = kcpclient.SplitHost(config.Host)
+	if s.Workspace.Empty() {
 		return nil, fmt.Errorf("the server %s names no workspace; choose a --context, or a --server that ends in /clusters/<workspace>", config.Host)
 	}
-	if s.client, err = kcpapi.NewClient(config); err != nil {
+	if s.client, err = plugin.Scheme.NewClient(config); err != nil {
 		return nil, err
 	}
 	s.awaitCopies(ctx, config)
@@ -133,11 +137,11 @@ func Read(ctx context.Context, config *rest.Config, namespace string) (s *Shelf,
 }
 
 // awaitCopies gives the controller a moment to bring the platform's definitions to a workspace that has only just installed plugins.
-func (s *Shelf) awaitCopies(ctx context.Context, config *rest.Config) {
+func (s *Inventory) awaitCopies(ctx context.Context, config *rest.Config) {
 	arrived := func(ctx context.Context) error {
 		var copies plugins.AdminPluginDefinitionList
 		if err := s.client.List(ctx, &copies, client.Limit(1)); err != nil || len(copies.Items) > 0 {
-			return kcpapi.GiveUp(err)
+			return await.GiveUp(err)
 		}
 		return errNoCopies
 	}
@@ -152,11 +156,11 @@ func (s *Shelf) awaitCopies(ctx context.Context, config *rest.Config) {
 	if i := slices.IndexFunc(bindings, func(b *kcpapi.Binding) bool { return b.ExportName == plugins.ExportName }); i >= 0 {
 		ctx, cancel := context.WithTimeout(ctx, min(copyTime, time.Until(bindings[i].Created.Add(copyTime))))
 		defer cancel()
-		_ = kcpapi.Await(ctx, "the platform's definitions", arrived)
+		_ = await.Until(ctx, "the platform's definitions", arrived)
 	}
 }
 
-func (s *Shelf) add(obj client.Object) {
+func (s *Inventory) add(obj client.Object) {
 	switch o := obj.(type) {
 	case *plugins.AdminPluginDefinition:
 		s.Definitions = append(s.Definitions, Definition{Object: typed(o), Spec: o.Spec.PluginDefinitionSpec, Central: true, Singleton: o.Spec.Singleton})
@@ -170,7 +174,7 @@ func (s *Shelf) add(obj client.Object) {
 }
 
 // InstancesOf returns a definition's.
-func (s *Shelf) InstancesOf(d Definition) []Instance {
+func (s *Inventory) InstancesOf(d Definition) []Instance {
 	return slices.DeleteFunc(slices.Clone(s.Instances), func(i Instance) bool { return !i.Of(d) })
 }
 
@@ -181,7 +185,8 @@ var ErrNoMatch = errors.New("there is no")
 func Find[T client.Object](among []T, what, name string) (found T, err error) {
 	var names, refs []string
 	for _, obj := range among {
-		if names = append(names, obj.GetName()); obj.GetName() == name || strings.EqualFold(Ref(obj), name) {
+		names = append(names, obj.GetName())
+		if obj.GetName() == name || strings.EqualFold(Ref(obj), name) {
 			found, refs = obj, append(refs, Ref(obj))
 		}
 	}

@@ -20,42 +20,42 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"github.com/souk-project/souk/internal/core/paths"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 const (
-	// depotLabel holds the resource that is being moved.
-	depotLabel        = "marketplace.platform-mesh.io/migrating"
-	depotClusterLabel = depotLabel + "-cluster"
-	depotKey          = "object.json.gz"
+	// parkedLabel holds the resource that is being moved.
+	parkedLabel        = "marketplace.platform-mesh.io/migrating"
+	parkedClusterLabel = parkedLabel + "-cluster"
+	parkedKey          = "object.json.gz"
 
 	// rescued stands for the resource of objects that only a person can put back.
 	rescued = "rescued"
 )
 
-// depot keeps objects between their two bindings, as Secrets in the core workspace.
+// parking keeps objects between their two bindings, as Secrets in the core workspace.
 // So a run on another machine finds them, and no tenant can reach them.
-type depot struct {
+type parking struct {
 	client.Client
 }
 
 func secretFor(resource string, cluster logicalcluster.Name, obj *unstructured.Unstructured) *corev1.Secret {
 	sum := sha256.Sum256([]byte(resource + "/" + cluster.String() + "/" + obj.GetKind() + "/" + cache.MetaObjectToName(obj).String()))
-	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: paths.SystemNamespace, Name: fmt.Sprintf("migrating-%x", sum[:16])}}
+	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: kcpclient.SystemNamespace, Name: fmt.Sprintf("migrating-%x", sum[:16])}}
 }
 
 func describeRescued(obj *unstructured.Unstructured) string {
 	return fmt.Sprintf("%s %s was written while the old binding was deleted, and cannot be moved; the Secret %s in the core workspace has it, under %s",
-		obj.GetKind(), cache.MetaObjectToName(obj), client.ObjectKeyFromObject(secretFor(rescued, logicalcluster.From(obj), obj)), depotKey)
+		obj.GetKind(), cache.MetaObjectToName(obj), client.ObjectKeyFromObject(secretFor(rescued, logicalcluster.From(obj), obj)), parkedKey)
 }
 
 // put returns once it has read each object back.
-func (d depot) put(ctx context.Context, resource string, cluster logicalcluster.Name, objects []*unstructured.Unstructured) error {
+func (d parking) put(ctx context.Context, resource string, cluster logicalcluster.Name, objects []*unstructured.Unstructured) error {
 	for _, obj := range objects {
 		secret := secretFor(resource, cluster, obj)
 		_, err := controllerutil.CreateOrUpdate(ctx, d, secret, func() error {
 			packed, err := pack(obj)
-			secret.Labels, secret.Data = map[string]string{depotLabel: resource, depotClusterLabel: cluster.String()}, map[string][]byte{depotKey: packed}
+			secret.Labels, secret.Data = map[string]string{parkedLabel: resource, parkedClusterLabel: cluster.String()}, map[string][]byte{parkedKey: packed}
 			return err
 		})
 		var stored corev1.Secret
@@ -71,9 +71,9 @@ func (d depot) put(ctx context.Context, resource string, cluster logicalcluster.
 	return nil
 }
 
-func (d depot) list(ctx context.Context, resource string) (map[logicalcluster.Name][]*unstructured.Unstructured, error) {
+func (d parking) list(ctx context.Context, resource string) (map[logicalcluster.Name][]*unstructured.Unstructured, error) {
 	var secrets corev1.SecretList
-	if err := d.List(ctx, &secrets, client.InNamespace(paths.SystemNamespace), client.MatchingLabels{depotLabel: resource}); err != nil {
+	if err := d.List(ctx, &secrets, client.InNamespace(kcpclient.SystemNamespace), client.MatchingLabels{parkedLabel: resource}); err != nil {
 		return nil, fmt.Errorf("look for the objects of an interrupted run: %w", err)
 	}
 	parked := map[logicalcluster.Name][]*unstructured.Unstructured{}
@@ -88,7 +88,7 @@ func (d depot) list(ctx context.Context, resource string) (map[logicalcluster.Na
 }
 
 // clear removes the binding last, as that marks the workspace as unfinished.
-func (d depot) clear(ctx context.Context, resource string, cluster logicalcluster.Name, objects []*unstructured.Unstructured) error {
+func (d parking) clear(ctx context.Context, resource string, cluster logicalcluster.Name, objects []*unstructured.Unstructured) error {
 	// APIBinding sorts before both other kinds.
 	byKind := slices.SortedFunc(slices.Values(objects), func(a, b *unstructured.Unstructured) int { return cmp.Compare(b.GetKind(), a.GetKind()) })
 	for _, obj := range byKind {
@@ -107,7 +107,7 @@ func pack(obj *unstructured.Unstructured) ([]byte, error) {
 }
 
 func unpack(secret *corev1.Secret) (*unstructured.Unstructured, error) {
-	r, err := gzip.NewReader(bytes.NewReader(secret.Data[depotKey]))
+	r, err := gzip.NewReader(bytes.NewReader(secret.Data[parkedKey]))
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
+	mcreconcile "sigs.k8s.io/multicluster-runtime/pkg/reconcile"
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	"github.com/souk-project/souk/internal/core/install"
@@ -15,29 +18,40 @@ import (
 	"github.com/souk-project/souk/internal/kit/status"
 )
 
-type judge struct {
+// reconciler checks all definitions and settings of a workspace at once, and is the only writer of their status.
+type reconciler struct {
+	mgr      mcmanager.Manager
 	platform *install.Platform
-	board    moduleclient.Board
+	store    moduleclient.Client
 	workers  *workers
 }
 
-// reconcile reads from kcp and not from a cache, which could lack the last accepted settings, or a definition that came with them.
-func (j *judge) reconcile(ctx context.Context, cluster logicalcluster.Name, c client.Client) error {
-	if cluster != j.platform.Cluster {
-		return j.disregard(ctx, c)
+func (r *reconciler) Reconcile(ctx context.Context, req mcreconcile.Request) (reconcile.Result, error) {
+	cl, err := r.mgr.GetCluster(ctx, req.ClusterName)
+	if err != nil {
+		return reconcile.Result{}, err
 	}
-	p, err := j.board.Read(ctx)
+	if logicalcluster.Name(req.ClusterName) != r.platform.Cluster {
+		return reconcile.Result{}, r.disregard(ctx, cl.GetClient())
+	}
+	return reconcile.Result{}, r.resolve(ctx, cl.GetClient())
+}
+
+// resolve reads from kcp and not from the cache, which could lack the last accepted settings, or a definition that came with them.
+func (r *reconciler) resolve(ctx context.Context, c client.Client) error {
+	p, err := r.store.Read(ctx)
 	if err != nil {
 		return err
 	}
-	states, err := j.platform.States(ctx)
+	states, err := r.platform.States(ctx)
 	if err != nil {
 		return err
 	}
 	targets := map[string]target{}
 	clear(p.Running)
 	for name, state := range states {
-		if targets[name] = (target{}); state != install.Off {
+		targets[name] = (target{})
+		if state != install.Off {
 			p.Running.Insert(name)
 		}
 	}
@@ -49,7 +63,7 @@ func (j *judge) reconcile(ctx context.Context, cluster logicalcluster.Name, c cl
 	for name, decision := range decisions {
 		targets[name] = targetOf(*decision, p.Settings[name], states)
 	}
-	outcomes := j.workers.aim(targets)
+	outcomes := r.workers.setTargets(targets)
 
 	var errs []error
 	for name, old := range p.Definitions {
@@ -62,9 +76,9 @@ func (j *judge) reconcile(ctx context.Context, cluster logicalcluster.Name, c cl
 }
 
 // disregard tells the objects in any other workspace that they count for nothing.
-func (j *judge) disregard(ctx context.Context, c client.Client) error {
-	p, err := moduleclient.Board{Client: c}.Read(ctx)
-	errs, verdict := []error{err}, status.False(modules.ReasonWrongWorkspace, "%s", wrongWorkspace(j.platform.Path))
+func (r *reconciler) disregard(ctx context.Context, c client.Client) error {
+	p, err := moduleclient.Client{Client: c}.Read(ctx)
+	errs, verdict := []error{err}, status.False(modules.ReasonWrongWorkspace, "%s", wrongWorkspace(r.platform.Path))
 	for _, old := range p.Definitions {
 		next := old.Status.DeepCopy()
 		next.ObservedGeneration = old.Generation

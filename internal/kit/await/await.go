@@ -1,4 +1,5 @@
-package kcpapi
+// Package await waits for a condition.
+package await
 
 import (
 	"context"
@@ -21,9 +22,9 @@ func GiveUp(err error) error {
 	return finalError{err}
 }
 
-// Await calls check until it returns nil or an error from GiveUp. If ctx ends
+// Until calls check until it returns nil or an error from GiveUp. If ctx ends
 // first, the error says what was awaited and what check last said.
-func Await(ctx context.Context, what string, check func(context.Context) error) error {
+func Until(ctx context.Context, what string, check func(context.Context) error) error {
 	var last error
 	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
 		err := check(ctx)
@@ -43,4 +44,26 @@ func Await(ctx context.Context, what string, check func(context.Context) error) 
 		return fmt.Errorf("stopped waiting for %s: %w", what, context.Cause(ctx))
 	}
 	return fmt.Errorf("stopped waiting for %s (%w): %w", what, context.Cause(ctx), last)
+}
+
+// Closed reports whether all channels were closed before ctx ended.
+func Closed(ctx context.Context, channels ...<-chan struct{}) bool {
+	for _, channel := range channels {
+		select {
+		case <-channel:
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
+}
+
+// IsClosed does not wait.
+func IsClosed(channel <-chan struct{}) bool {
+	select {
+	case <-channel:
+		return true
+	default:
+		return false
+	}
 }

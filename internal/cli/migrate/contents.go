@@ -13,12 +13,12 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/platformmesh/unsplit"
 )
 
-// holding is what a workspace has through the old binding, and would lose with it.
-type holding struct {
+// contents is what a workspace has through the old binding, and would lose with it.
+type contents struct {
 	// binding is nil if there is none that serves the kind.
 	binding *unstructured.Unstructured
 	// objects are those of the kind, and metadata the providers'. Neither has any that is being deleted.
@@ -32,13 +32,14 @@ type holding struct {
 }
 
 // inspect looks at the other resources only where the binding might be deleted, unless it is to be thorough.
-func (sw *swap) inspect(ctx context.Context, w *workspace, thorough bool) (h holding, err error) {
+func (sw *swap) inspect(ctx context.Context, w *workspace, thorough bool) (h contents, err error) {
 	b := w.bound(sw.from)
 	if b == nil || !slices.Contains(b.Resources, sw.groupResource()) {
 		return h, nil
 	}
-	if h.binding, err = w.get(ctx, bindingKind, b.Name); kcpapi.IsAbsent(err) {
-		return holding{}, nil
+	h.binding, err = w.get(ctx, bindingKind, b.Name)
+	if kcpclient.IsAbsent(err) {
+		return contents{}, nil
 	} else if err != nil || isGoing(h.binding) {
 		return h, err
 	}
@@ -58,7 +59,8 @@ func (sw *swap) inspect(ctx context.Context, w *workspace, thorough bool) (h hol
 	h.stuck = stuckOn(slices.Concat(h.objects, h.metadata, []*unstructured.Unstructured{h.binding}))
 	h.objects, h.metadata = slices.DeleteFunc(h.objects, isGoing), slices.DeleteFunc(h.metadata, isGoing)
 	if thorough || len(h.objects) > 0 || len(sw.parked[w.cluster]) > 0 || w.cluster == logicalcluster.From(sw.from.APIExport) {
-		if h.occupied, err = w.occupied(ctx, h.others); err == nil && len(h.occupied) == 0 {
+		h.occupied, err = w.occupied(ctx, h.others)
+		if err == nil && len(h.occupied) == 0 {
 			h.dependents, err = w.dependents(ctx, append(slices.Clone(h.objects), h.binding))
 		}
 	}
@@ -98,7 +100,7 @@ func (w *workspace) occupied(ctx context.Context, resources []string) (occupied 
 }
 
 // obstacle says why a workspace must keep its old binding, if it must.
-func (sw *swap) obstacle(w *workspace, h holding, unbindUnused bool) string {
+func (sw *swap) obstacle(w *workspace, h contents, unbindUnused bool) string {
 	switch {
 	case sw.to == nil:
 		return fmt.Sprintf("the module %s is not installed; run `souk install %[1]s`", sw.module)

@@ -1,4 +1,4 @@
-package agent
+package protocol
 
 import (
 	"encoding/json"
@@ -9,6 +9,9 @@ import (
 
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 )
+
+// AgentBinary is the agent's name.
+const AgentBinary = "terminal-agent"
 
 // SettingsVariable is the environment variable that holds Settings, as JSON.
 const SettingsVariable = "TERMINAL_SETTINGS"
@@ -34,7 +37,8 @@ func (s Settings) Encode() (string, error) {
 	return strings.ReplaceAll(string(data), "$", `\u0024`), err
 }
 
-func decodeSettings(value string) (Settings, error) {
+// DecodeSettings reads what Encode wrote.
+func DecodeSettings(value string) (Settings, error) {
 	var s Settings
 	err := json.Unmarshal([]byte(value), &s)
 	if err == nil && (s.Creator.Username == "" || !strings.HasPrefix(s.Server, "https://")) {
@@ -46,8 +50,8 @@ func decodeSettings(value string) (Settings, error) {
 	return s, nil
 }
 
-// end returns when the terminal's time is up, and why. The time is zero if it has no limit.
-func (s Settings) end(lastActive time.Time) (time.Time, string) {
+// End returns when the terminal's time is up, and why. The time is zero if it has no limit.
+func (s Settings) End(lastActive time.Time) (time.Time, string) {
 	if idle := lastActive.Add(s.IdleTimeout); s.IdleTimeout > 0 && (s.Deadline.IsZero() || idle.Before(s.Deadline)) {
 		return idle, fmt.Sprintf("the terminal has ended after %s without input", s.IdleTimeout)
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/souk-project/souk/internal/plugins/plugin"
 )
 
-// wish is what an instance's release should be. If there is an error, the release stays at its last good revision.
-type wish struct {
+// desired is what an instance's release should be. If there is an error, the release stays at its last good revision.
+type desired struct {
 	definition *plugin.Definition
 	values     *plugin.Values
 	// repository is the Secret of a private one.
@@ -21,14 +21,14 @@ type wish struct {
 	err             error
 }
 
-// wishOf checks an instance against its definition, or passes on why it has none.
-func (p *pass) wishOf(obj client.Object, given []plugins.OptionValue, d *plugin.Definition, err error) wish {
+// desiredOf checks an instance against its definition, or passes on why it has none.
+func (p *pass) desiredOf(obj client.Object, given []plugins.OptionValue, d *plugin.Definition, err error) desired {
 	if err != nil {
-		return wish{err: err}
+		return desired{err: err}
 	}
-	w := wish{definition: d}
+	w := desired{definition: d}
 	if w.values, err = d.Resolve(given, obj.GetNamespace()); err != nil {
-		return wish{err: problemf(plugins.ReasonInvalidOptions, "%v", err)}
+		return desired{err: problemf(plugins.ReasonInvalidOptions, "%v", err)}
 	}
 	inputs := []any{given, d.HelmChart, d.Options}
 	use := func(field string, ref plugins.SecretKeyReference) {
@@ -46,7 +46,7 @@ func (p *pass) wishOf(obj client.Object, given []plugins.OptionValue, d *plugin.
 		use(repositoryField, *w.repository)
 	}
 	if err != nil {
-		return wish{err: err}
+		return desired{err: err}
 	}
 	w.content = plugin.Digest(inputs...)
 	w.digest = plugin.Digest(obj.GetUID(), obj.GetGeneration(), obj.GetAnnotations()[plugins.RefreshAnnotation], d.Version, w.content)

@@ -24,25 +24,26 @@ import (
 // ErrNoModule is for a name that has no definition.
 var ErrNoModule = errors.New("there is no module")
 
-// Board works on the workspace of its client.
-type Board struct {
+// Client works on the workspace of its client.
+type Client struct {
 	Client client.Client
 }
 
 // Read returns all definitions and settings. It takes from their status which modules run.
-func (b Board) Read(ctx context.Context) (module.Platform, error) {
+func (m Client) Read(ctx context.Context) (module.Platform, error) {
 	var (
 		definitions modules.ModuleDefinitionList
 		settings    modules.ModuleSettingsList
 	)
 	p := module.Platform{Definitions: map[string]*modules.ModuleDefinition{}, Settings: map[string]*modules.ModuleSettings{}, Running: sets.New[string]()}
 	for _, list := range []client.ObjectList{&definitions, &settings} {
-		if err := b.Client.List(ctx, list); err != nil {
+		if err := m.Client.List(ctx, list); err != nil {
 			return p, fmt.Errorf("read the modules, which takes access to the platform workspace that `souk install` made: %w", err)
 		}
 	}
 	for _, d := range definitions.Items {
-		if p.Definitions[d.Name] = &d; ptr.Deref(d.Status.Enabled, false) {
+		p.Definitions[d.Name] = &d
+		if ptr.Deref(d.Status.Enabled, false) {
 			p.Running.Insert(d.Name)
 		}
 	}
@@ -53,8 +54,8 @@ func (b Board) Read(ctx context.Context) (module.Platform, error) {
 }
 
 // Definition returns a module's definition, if it is sound.
-func (b Board) Definition(ctx context.Context, name string) (*module.Definition, error) {
-	p, err := b.Read(ctx)
+func (m Client) Definition(ctx context.Context, name string) (*module.Definition, error) {
+	p, err := m.Read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -74,16 +75,16 @@ func Find(ctx context.Context, definitions map[string]*modules.ModuleDefinition,
 }
 
 // Edit changes or creates a module's settings. It checks them itself, as the webhook may be down.
-func (b Board) Edit(ctx context.Context, name string, change Change) (result *modules.ModuleSettings, err error) {
+func (m Client) Edit(ctx context.Context, name string, change Change) (result *modules.ModuleSettings, err error) {
 	err = retry.OnError(retry.DefaultBackoff, status.IsStale, func() error {
-		result, err = b.edit(ctx, name, change)
+		result, err = m.edit(ctx, name, change)
 		return err
 	})
 	return result, err
 }
 
-func (b Board) edit(ctx context.Context, name string, change Change) (*modules.ModuleSettings, error) {
-	p, err := b.Read(ctx)
+func (m Client) edit(ctx context.Context, name string, change Change) (*modules.ModuleSettings, error) {
+	p, err := m.Read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +96,8 @@ func (b Board) edit(ctx context.Context, name string, change Change) (*modules.M
 	if old != nil {
 		next = old.DeepCopy()
 	}
-	if next.Spec, _ = d.AcceptStored(ctx, next); next.Spec.Settings == nil {
+	next.Spec, _ = d.AcceptStored(ctx, next)
+	if next.Spec.Settings == nil {
 		next.Spec.Version = d.Latest()
 	}
 	if err := change(d, &next.Spec); err != nil {
@@ -110,9 +112,9 @@ func (b Board) edit(ctx context.Context, name string, change Change) (*modules.M
 	}
 	switch {
 	case old == nil:
-		err = b.Client.Create(ctx, next, fieldOwner)
+		err = m.Client.Create(ctx, next, fieldOwner)
 	case !equality.Semantic.DeepEqual(old.Spec, next.Spec):
-		err = b.Client.Update(ctx, next, fieldOwner)
+		err = m.Client.Update(ctx, next, fieldOwner)
 	}
 	return next, err
 }

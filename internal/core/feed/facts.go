@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/kit/fleet"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
@@ -14,8 +15,34 @@ import (
 // setter takes an object's latest version, or the zero value once it is gone.
 type setter[T any] = func(cluster logicalcluster.Name, name string, value T)
 
-// workspaces feeds the Workspace objects that confirm paths.
-func workspaces(set setter[logicalcluster.Name]) fleet.Kind {
+// Facts are the setters through which one source fills a catalog.
+type Facts struct {
+	SetTenant, SetProvider func(logicalcluster.Name, *kcpapi.Binding)
+
+	SetBinding   setter[*kcpapi.Binding]
+	SetWorkspace setter[logicalcluster.Name]
+	SetMetadata  setter[*marketplace.ProviderMetadata]
+	SetExport    setter[*marketplace.APIExport]
+	SetSchema    setter[*marketplace.ExportedKind]
+}
+
+// layeredFacts returns those of n sources. Of an object that several tell of, the first one's version counts.
+func layeredFacts(c *catalog.Catalog, n int) []Facts {
+	var (
+		tenants, providers   = fleet.MemberLayers(n, c.SetTenant), fleet.MemberLayers(n, c.SetProvider)
+		bindings, workspaces = fleet.Layers(n, c.SetBinding), fleet.Layers(n, c.SetWorkspace)
+		metadata             = fleet.Layers(n, c.SetProviderMetadata)
+		exports, schemas     = fleet.Layers(n, c.SetExport), fleet.Layers(n, c.SetSchema)
+	)
+	facts := make([]Facts, n)
+	for i := range facts {
+		facts[i] = Facts{tenants[i], providers[i], bindings[i], workspaces[i], metadata[i], exports[i], schemas[i]}
+	}
+	return facts
+}
+
+// Workspaces watches the Workspace objects that confirm paths.
+func (f Facts) Workspaces() fleet.Kind {
 	return fleet.Watch(&tenancyv1alpha1.Workspace{},
 		func(ws *tenancyv1alpha1.Workspace) {
 			fleet.KeepAnnotations(ws)
@@ -27,30 +54,22 @@ func workspaces(set setter[logicalcluster.Name]) fleet.Kind {
 			if ws != nil {
 				child = logicalcluster.Name(ws.Spec.Cluster)
 			}
-			set(parent, name, child)
+			f.SetWorkspace(parent, name, child)
 		})
 }
 
-// offers feeds what providers publish.
-func offers(setMetadata setter[*marketplace.ProviderMetadata], setOffering setter[*marketplace.Offering]) []fleet.Kind {
-	return []fleet.Kind{
-		fleet.Watch(&marketplace.ProviderMetadata{}, fleet.DropLastApplied, setMetadata),
-		fleet.Watch(&marketplace.Offering{}, fleet.DropLastApplied, setOffering),
-	}
-}
-
-// apis feeds the exports behind offers, and their kinds.
-func apis(version kcpapi.Version, setExport setter[*marketplace.APIExport], setSchema setter[*marketplace.ExportedKind]) []fleet.Kind {
+// APIs watches the exports behind offers, and their kinds.
+func (f Facts) APIs(version kcpapi.Version) []fleet.Kind {
 	return []fleet.Kind{
 		fleet.Watch(version.NewExport(), fleet.DropLastApplied, func(cluster logicalcluster.Name, name string, obj client.Object) {
 			var export *marketplace.APIExport
 			if obj != nil {
 				export = kcpapi.ExportOf(obj)
 			}
-			setExport(cluster, name, export)
+			f.SetExport(cluster, name, export)
 		}),
 		fleet.Watch(&apisv1alpha1.APIResourceSchema{}, dropOpenAPI, func(cluster logicalcluster.Name, name string, schema *apisv1alpha1.APIResourceSchema) {
-			setSchema(cluster, name, kindOf(schema))
+			f.SetSchema(cluster, name, kindOf(schema))
 		}),
 	}
 }

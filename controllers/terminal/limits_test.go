@@ -22,13 +22,18 @@ func newTerminal(cluster, name, user string) *terminal.Terminal {
 }
 
 func TestLimitsHoldBeforeAnyStatusIsWritten(t *testing.T) {
-	r := newRegistry(func() Limits { return Limits{PerUser: 2, PerWorkspace: 3} })
+	r := newAdmissions(func() Limits { return Limits{PerUser: 2, PerWorkspace: 3} })
+	cache := map[string]*terminal.Terminal{}
+	admit := func(obj *terminal.Terminal) error {
+		return r.admit(obj, func() *terminal.Terminal { return cache[logicalcluster.From(obj).String()+"/"+obj.Name] })
+	}
 	add := func(cluster, name, user, want string) *terminal.Terminal {
 		t.Helper()
 		obj := newTerminal(cluster, name, user)
 		r.setMember(logicalcluster.Name(cluster), true)
-		r.set(logicalcluster.Name(cluster), name, obj)
-		if err := r.admit(obj); !strings.Contains(fmt.Sprint(err), want) || r.wanted(nameOf(obj)) != (err == nil) {
+		r.observe(cache[cluster+"/"+name], obj)
+		cache[cluster+"/"+name] = obj
+		if err := admit(obj); !strings.Contains(fmt.Sprint(err), want) || r.wanted(nameOf(obj)) != (err == nil) {
 			t.Errorf("%s in %s: got %v, want %s", name, cluster, err, want)
 		}
 		return obj
@@ -41,7 +46,7 @@ func TestLimitsHoldBeforeAnyStatusIsWritten(t *testing.T) {
 	add("one", "d", "cy", "3 terminals per workspace")
 
 	add("one", "a", "ann", "nil")
-	if r.wanted(nameOf(first)) || r.admit(first) != nil || r.wanted(nameOf(first)) {
+	if r.wanted(nameOf(first)) || admit(first) != nil || r.wanted(nameOf(first)) {
 		t.Error("a Terminal that was replaced keeps or regains its workload")
 	}
 	r.setMember("two", false)
@@ -49,14 +54,15 @@ func TestLimitsHoldBeforeAnyStatusIsWritten(t *testing.T) {
 }
 
 func TestAnUnknownWorkspacesWorkloadsAreSparedAtFirst(t *testing.T) {
-	r := newRegistry(func() Limits { return Limits{} })
+	r := newAdmissions(func() Limits { return Limits{} })
 	r.setMember("left", true)
 	r.setMember("left", false)
 	unknown, left := workloadName("unknown", uuid.NewUUID()), workloadName("left", uuid.NewUUID())
 	if !r.wanted(unknown) || r.wanted(left) {
 		t.Errorf("at first: unknown = %v, left = %v", r.wanted(unknown), r.wanted(left))
 	}
-	if r.settle(); r.wanted(unknown) {
+	r.settle()
+	if r.wanted(unknown) {
 		t.Error("it is spared for ever")
 	}
 }

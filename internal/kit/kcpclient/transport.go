@@ -1,4 +1,4 @@
-package kcpapi
+package kcpclient
 
 import (
 	"crypto/tls"

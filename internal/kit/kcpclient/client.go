@@ -1,4 +1,5 @@
-package kcpapi
+// Package kcpclient makes clients for kcp's workspaces.
+package kcpclient
 
 import (
 	"context"
@@ -12,6 +13,9 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
+
+// SystemNamespace holds the service accounts, leases and records of Souk in the workspaces of its core and its modules.
+const SystemNamespace = "souk-system"
 
 // SplitHost takes a kubeconfig's server apart into kcp's URL and the
 // workspace, which is empty if the server names none.
@@ -28,16 +32,14 @@ func InWorkspace(cfg *rest.Config, workspace logicalcluster.Path) *rest.Config {
 	return cfg
 }
 
-// NewClient returns an uncached client for the kinds in Scheme.
-func NewClient(cfg *rest.Config) (client.Client, error) {
-	return client.New(cfg, client.Options{Scheme: Scheme, Mapper: Mapper})
-}
+// New returns an uncached client for the kinds in Core.
+func New(cfg *rest.Config) (client.Client, error) { return Core.NewClient(cfg) }
 
 // Route asks kcp which logical cluster a path leads to. Unlike the kcp.io/path
 // annotation, the answer is not in the hands of that workspace's admin. It
 // takes the right to read the workspace's LogicalCluster.
 func Route(ctx context.Context, cfg *rest.Config, path logicalcluster.Path) (logicalcluster.Name, error) {
-	c, err := NewClient(InWorkspace(cfg, path))
+	c, err := New(InWorkspace(cfg, path))
 	if err != nil {
 		return "", err
 	}
@@ -62,7 +64,7 @@ func IsAbsent(err error) bool { return apierrors.IsNotFound(err) || apierrors.Is
 
 // Slice reads an APIExportEndpointSlice in the workspace of cfg.
 func Slice(ctx context.Context, cfg *rest.Config, name string) (*apisv1alpha1.APIExportEndpointSlice, error) {
-	c, err := NewClient(cfg)
+	c, err := New(cfg)
 	if err != nil {
 		return nil, err
 	}
