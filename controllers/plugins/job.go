@@ -86,7 +86,7 @@ func sourceOf(chart plugins.HelmChart) helm.Source {
 	return helm.Source{URI: chart.Repository, Name: chart.Name, Version: chart.Version}
 }
 
-// ensure reads a wish's Secrets, which nothing keeps beyond the job.
+// ensure reads the desired state's Secrets, which nothing keeps beyond the job.
 func (r *reconciler) ensure(ctx context.Context, at target, w desired, release helm.Release) (helm.Deployed, error) {
 	job := sandbox.Job{Action: sandbox.Ensure, Release: release}
 	var err error

@@ -40,7 +40,7 @@ func (f releaseState) pace(now time.Time) time.Duration {
 	return wait
 }
 
-// converge brings the release of an instance that has its finalizer to a wish, and reports on it.
+// converge brings the release of an instance that has its finalizer to its desired state, and reports on it.
 func (p *pass) converge(ctx context.Context, obj client.Object, s *plugins.PluginStatus, at target, w desired) {
 	if w.err != nil {
 		blocked(obj, s, w.err)
@@ -63,7 +63,7 @@ func (p *pass) converge(ctx context.Context, obj client.Object, s *plugins.Plugi
 	s.InputDigest = w.digest
 }
 
-// workOn only repairs the release for a wish that has an error.
+// workOn only repairs the release for a desired state that has an error.
 func (p *pass) workOn(obj client.Object, s *plugins.PluginStatus, at target, w desired) work[releaseState] {
 	r, settings, release := p.reconciler, p.settings(), helm.Release{}
 	for _, o := range s.Kept {

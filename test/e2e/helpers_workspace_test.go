@@ -9,6 +9,7 @@ import (
 	tenancyv1alpha1 "github.com/kcp-dev/sdk/apis/tenancy/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -187,7 +188,7 @@ func (w *workspace) bind(name string, entry *marketplace.MarketplaceEntry) {
 	export := &entry.Spec.APIExport
 	binding := func() client.Object { return w.Version.BindingTo(name, export.Annotations["kcp.io/path"], export) }
 	// kcp learns of a new right to bind a moment after it is written.
-	Eventually(func() error { return w.Create(ctx, binding(), client.DryRunAll) }).ShouldNot(beForbidden())
+	Eventually(func() bool { return apierrors.IsForbidden(w.Create(ctx, binding(), client.DryRunAll)) }).Should(BeFalse())
 	Expect(w.Create(ctx, binding())).To(Succeed())
 }
 

@@ -53,6 +53,7 @@ func pluginCommandSpecs(pw *pluginWorld) {
 		Expect(m.plugins("uninstall", name+"s-qa")).To(failWith("would make", "again"))
 		Expect(m.plugins("uninstall", name+"s", "--yes")).To(printing("Uninstalled"))
 		Expect(pw.qa.values(inDefault(name + "s-qa"))()).To(BeNil())
+		Expect(m.plugins("uninstall", "later", "--yes")).To(printing("Uninstalled pluginpreset/later"))
 		Expect(m.plugins("uninstall", "tool", "--orphan", "--yes")).To(printing("leaves its release"))
 		Expect(pw.qa.values(inDefault(name))()).NotTo(BeNil())
 		Expect(m.plugins("uninstall", "alerts", "--yes")).To(printing("Uninstalled adminplugin/alerts"))

@@ -104,7 +104,7 @@ func dataSpecs(pw *pluginWorld) {
 		t.becomes(beInstalled())
 		Expect(t.cluster.Create(ctx, objects(configMap("name: hooked", "theirs"))[0])).To(Succeed())
 		t.render(configMap("name: shared", "mine"), configMap("name: hooked, annotations: {helm.sh/hook: pre-upgrade}", "mine"))
-		t.becomes(beUnready(plugins.ReasonFailed, "ConfigMap "+t.release.Namespace+"/hooked, as it exists and does not belong to this release"))
+		t.becomes(beUnready(plugins.ReasonFailed, t.release.Namespace+"/hooked, as it exists and does not belong to this release"))
 
 		t.render(configMap("name: shared", "mine"))
 		t.becomes(beInstalled())
