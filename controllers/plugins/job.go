@@ -68,7 +68,7 @@ func (r *reconciler) sharesOf(organization logicalcluster.Name, cluster string, 
 }
 
 func checkSharesOf(organization logicalcluster.Name, cluster string) []share {
-	return []share{{"glances at " + cluster, jobsPerCluster}, {"glances of " + organization.String(), maxChecks / 4}, {"glances", maxChecks}}
+	return []share{{"checks at " + cluster, jobsPerCluster}, {"checks of " + organization.String(), maxChecks / 4}, {"checks", maxChecks}}
 }
 
 func (s target) work(obj client.Object, settings Settings) work[releaseState] {

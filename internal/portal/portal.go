@@ -1,5 +1,7 @@
 // Package portal is the server behind Souk's web pages. It keeps each user's
 // token, and adds it to that user's calls of the public APIs. It has no credentials of its own.
+//
+// Its proxy does not use httputil.ReverseProxy, which passes on trailers and informational responses whatever their headers.
 package portal
 
 import (

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"net/http/httputil"
 	"net/url"
 	"path"
 	"strings"
@@ -78,31 +77,30 @@ func (s *server) proxy(w http.ResponseWriter, req *http.Request) {
 		fail(w, err)
 		return
 	}
-	out.ContentLength, out.Header = req.ContentLength, copyHeaders(req.Header, requestHeaders, out.Header)
-	proxy := httputil.ReverseProxy{
-		Transport: s.kcp.Transport,
-		Rewrite:   func(r *httputil.ProxyRequest) { r.Out = out },
-		ModifyResponse: func(resp *http.Response) error {
-			// What a tenant has stored is never a page of the portal.
-			w.Header().Del("Content-Security-Policy")
-			resp.Header = copyHeaders(resp.Header, responseHeaders, http.Header{"Content-Security-Policy": {"sandbox; default-src 'none'; frame-ancestors 'none'"}})
-			return nil
-		},
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			fail(w, unreachable(serviceNames[req.PathValue("upstream")], err))
-		},
+	out.ContentLength = req.ContentLength
+	copyHeaders(out.Header, req.Header, requestHeaders)
+	resp, err := s.kcp.Do(out) //nolint:gosec // The host is one of the operator's three.
+	if err != nil {
+		fail(w, unreachable(serviceNames[req.PathValue("upstream")], err))
+		return
 	}
-	proxy.ServeHTTP(w, req)
+	defer resp.Body.Close()
+	copyHeaders(w.Header(), resp.Header, responseHeaders)
+	// What a tenant has stored is never a page of the portal.
+	w.Header().Set("Content-Security-Policy", "sandbox; default-src 'none'; frame-ancestors 'none'")
+	w.WriteHeader(resp.StatusCode)
+	if _, err := io.Copy(w, resp.Body); err != nil {
+		// The browser must not take a part for the whole.
+		panic(http.ErrAbortHandler)
+	}
 }
 
 var serviceNames = map[string]string{"kcp": "kcp", "marketplace": "the marketplace", "content": "the navigation service"}
 
-// copyHeaders adds the named headers of from to to.
-func copyHeaders(from http.Header, names []string, to http.Header) http.Header {
+func copyHeaders(to, from http.Header, names []string) {
 	for _, name := range names {
 		if values := from.Values(name); len(values) > 0 {
 			to[name] = values
 		}
 	}
-	return to
 }

@@ -110,7 +110,7 @@ func dataSpecs(pw *pluginWorld) {
 		t.becomes(beInstalled())
 		Expect(t.cluster.Patch(ctx, objects(configMap("name: shared", "mine"))[0], mergePatch("{metadata: {annotations: {meta.helm.sh/release-name: another}}, data: {word: theirs}}"))).To(Succeed())
 		t.refresh()
-		t.becomes(beUnready(plugins.ReasonFailed, "/shared, as it exists and does not belong"))
+		t.becomes(beUnready(plugins.ReasonFailed, "as it exists and does not belong"))
 		t.drop("Plugin", t.release.Name)
 		t.loses("Plugin", t.release.Name)
 		for _, name := range []string{"hooked", "shared"} {

@@ -33,9 +33,9 @@ const (
 	rescued = "rescued"
 )
 
-// parking keeps objects between their two bindings, as Secrets in the core workspace.
+// parkedStore keeps objects between their two bindings, as Secrets in the core workspace.
 // So a run on another machine finds them, and no tenant can reach them.
-type parking struct {
+type parkedStore struct {
 	client.Client
 }
 
@@ -50,7 +50,7 @@ func describeRescued(obj *unstructured.Unstructured) string {
 }
 
 // put returns once it has read each object back.
-func (d parking) put(ctx context.Context, resource string, cluster logicalcluster.Name, objects []*unstructured.Unstructured) error {
+func (d parkedStore) put(ctx context.Context, resource string, cluster logicalcluster.Name, objects []*unstructured.Unstructured) error {
 	for _, obj := range objects {
 		secret := secretFor(resource, cluster, obj)
 		_, err := controllerutil.CreateOrUpdate(ctx, d, secret, func() error {
@@ -71,7 +71,7 @@ func (d parking) put(ctx context.Context, resource string, cluster logicalcluste
 	return nil
 }
 
-func (d parking) list(ctx context.Context, resource string) (map[logicalcluster.Name][]*unstructured.Unstructured, error) {
+func (d parkedStore) list(ctx context.Context, resource string) (map[logicalcluster.Name][]*unstructured.Unstructured, error) {
 	var secrets corev1.SecretList
 	if err := d.List(ctx, &secrets, client.InNamespace(kcpclient.SystemNamespace), client.MatchingLabels{parkedLabel: resource}); err != nil {
 		return nil, fmt.Errorf("look for the objects of an interrupted run: %w", err)
@@ -88,7 +88,7 @@ func (d parking) list(ctx context.Context, resource string) (map[logicalcluster.
 }
 
 // clear removes the binding last, as that marks the workspace as unfinished.
-func (d parking) clear(ctx context.Context, resource string, cluster logicalcluster.Name, objects []*unstructured.Unstructured) error {
+func (d parkedStore) clear(ctx context.Context, resource string, cluster logicalcluster.Name, objects []*unstructured.Unstructured) error {
 	// APIBinding sorts before both other kinds.
 	byKind := slices.SortedFunc(slices.Values(objects), func(a, b *unstructured.Unstructured) int { return cmp.Compare(b.GetKind(), a.GetKind()) })
 	for _, obj := range byKind {

@@ -128,7 +128,7 @@ func NewPlan(ctx context.Context, admin *rest.Config, opts Options) (*Plan, erro
 }
 
 func (s *survey) planRescued(ctx context.Context, p *Plan) error {
-	objects, err := s.parking.list(ctx, rescued)
+	objects, err := s.parkedStore.list(ctx, rescued)
 	stage := p.stage("Rescued objects")
 	stage.Advice = "Put each back where it belongs, and delete its Secret."
 	for _, cluster := range slices.Sorted(maps.Keys(objects)) {

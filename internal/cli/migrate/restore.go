@@ -16,7 +16,7 @@ import (
 	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
-// unpark restores the parked objects, with their owners, and empties the parking.
+// unpark restores the parked objects, with their owners, and empties the store.
 func (r *swapRun) unpark(ctx context.Context, objects []*unstructured.Unstructured) error {
 	next := successors{}
 	for _, obj := range objects {
@@ -42,7 +42,7 @@ func (r *swapRun) unpark(ctx context.Context, objects []*unstructured.Unstructur
 			return err
 		}
 	}
-	return r.survey.parking.clear(ctx, r.resource, r.w.cluster, objects)
+	return r.survey.parkedStore.clear(ctx, r.resource, r.w.cluster, objects)
 }
 
 // servingBinding returns the binding that the workspace has the kind from.

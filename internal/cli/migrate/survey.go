@@ -94,7 +94,7 @@ type survey struct {
 	platform                *install.Platform
 	old, tenants, providers *export
 	swaps                   []*swap
-	parking                 parking
+	parkedStore             parkedStore
 	metadataSchema          *schemaCheck
 	// workspaces are sorted by their labels.
 	workspaces []*workspace
@@ -109,7 +109,7 @@ func newSurvey(ctx context.Context, admin *rest.Config, opts Options) (s *survey
 	if s.platform, err = install.OpenPlatform(ctx, admin, opts.Platform, kinds...); err != nil {
 		return nil, err
 	}
-	s.parking = parking{s.platform.Core}
+	s.parkedStore = parkedStore{s.platform.Core}
 	if s.old, err = findExport(ctx, s.platform.Workspace, opts.Platform, opts.Export); err != nil {
 		return nil, err
 	} else if s.old == nil {

@@ -27,7 +27,7 @@ type swap struct {
 	skipped bool
 	// schema is nil for a kind whose objects cannot be carried over.
 	schema *schemaCheck
-	// parked is what an interrupted run has left in the parking.
+	// parked is what an interrupted run has left in the store.
 	parked map[logicalcluster.Name][]*unstructured.Unstructured
 }
 
@@ -43,7 +43,7 @@ func (s *survey) findSwaps(ctx context.Context) (swaps []*swap, err error) {
 		return nil, err
 	}
 	for _, swap := range []*swap{terminals, content} {
-		if swap.parked, err = s.parking.list(ctx, swap.resource); err != nil {
+		if swap.parked, err = s.parkedStore.list(ctx, swap.resource); err != nil {
 			return nil, err
 		}
 		swap.skipped = slices.Contains(s.Skip, swap.resource)

@@ -19,7 +19,7 @@ import (
 )
 
 // swapRun is a swap in one workspace. From before the old binding is deleted until every
-// object is back, the parking has them all, so another run can go on from any point.
+// object is back, the store has them all, so another run can go on from any point.
 type swapRun struct {
 	*swap
 	survey *survey
@@ -52,14 +52,14 @@ func (r *swapRun) reboundTo(ctx context.Context, e *export) bool {
 	return binding != nil && slices.Contains(binding.Resources, r.groupResource())
 }
 
-// undo empties the parking for a workspace that keeps the old export.
+// undo empties the store for a workspace that keeps the old export.
 func (r *swapRun) undo(ctx context.Context, binding *unstructured.Unstructured) error {
 	parked := r.parked[r.w.cluster]
 	if err := r.w.release(ctx, binding); err != nil {
 		return err
 	}
 	if neverDeleted(binding, parked) {
-		return r.survey.parking.clear(ctx, r.resource, r.w.cluster, parked)
+		return r.survey.parkedStore.clear(ctx, r.resource, r.w.cluster, parked)
 	}
 	return r.unpark(ctx, parked)
 }
@@ -69,7 +69,7 @@ func neverDeleted(binding *unstructured.Unstructured, parked []*unstructured.Uns
 	return hasUID(parked, binding.GetUID())
 }
 
-// park puts all that the old binding holds into the parking.
+// park puts all that the old binding holds into the store.
 func (r *swapRun) park(ctx context.Context) (parked []*unstructured.Unstructured, binding *unstructured.Unstructured, err error) {
 	h, err := r.inspect(ctx, r.w, true)
 	if err != nil || h.binding == nil || isGoing(h.binding) {
@@ -82,14 +82,14 @@ func (r *swapRun) park(ctx context.Context) (parked []*unstructured.Unstructured
 	return parked, h.binding, err
 }
 
-// repark brings the parking up to date with a binding's objects, and returns what it then has.
+// repark brings the store up to date with a binding's objects, and returns what it then has.
 func (r *swapRun) repark(ctx context.Context, parked []*unstructured.Unstructured, binding *unstructured.Unstructured, objects []*unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
 	// The binding goes first, so that no object is ever parked without it.
 	current := append([]*unstructured.Unstructured{binding}, objects...)
 	// What was deleted since it was parked must not come back.
 	if neverDeleted(binding, parked) {
 		gone := slices.DeleteFunc(slices.Clone(parked), func(obj *unstructured.Unstructured) bool { return named(current, obj.GetName()) != nil })
-		if err := r.survey.parking.clear(ctx, r.resource, r.w.cluster, gone); err != nil {
+		if err := r.survey.parkedStore.clear(ctx, r.resource, r.w.cluster, gone); err != nil {
 			return nil, err
 		}
 		parked = slices.DeleteFunc(slices.Clone(parked), func(obj *unstructured.Unstructured) bool { return slices.Contains(gone, obj) })
@@ -100,7 +100,7 @@ func (r *swapRun) repark(ctx context.Context, parked []*unstructured.Unstructure
 			return known.GetKind() == obj.GetKind() && (obj == binding || equality.Semantic.DeepEqual(known, obj))
 		})
 	})
-	return latest(parked, changed), r.survey.parking.put(ctx, r.resource, r.w.cluster, changed)
+	return latest(parked, changed), r.survey.parkedStore.put(ctx, r.resource, r.w.cluster, changed)
 }
 
 // unbind deletes the old binding, and returns what is parked, with every write that kcp took until then.
@@ -158,7 +158,7 @@ func (r *swapRun) catchUp(ctx context.Context, held *unstructured.Unstructured, 
 			movable = append(movable, obj)
 			continue
 		}
-		if err := r.survey.parking.put(ctx, rescued, r.w.cluster, []*unstructured.Unstructured{obj}); err != nil {
+		if err := r.survey.parkedStore.put(ctx, rescued, r.w.cluster, []*unstructured.Unstructured{obj}); err != nil {
 			return nil, err
 		}
 		r.rescued = errors.Join(r.rescued, errors.New(describeRescued(obj)))

@@ -75,7 +75,8 @@ func NewConfigs(source fleet.Source, version kcpapi.Version, platform logicalclu
 }
 
 func (c *Configs) onRule(cluster logicalcluster.Name, old, current client.Object) {
-	if old == nil || current == nil || versionOf(old) != versionOf(current) {
+	changed := old == nil || current == nil || versionOf(old) != versionOf(current)
+	if changed && c.Counts(cmp.Or(current, old)) {
 		c.Refresh()
 	}
 	c.notify(cluster)

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	toolscache "k8s.io/client-go/tools/cache"
 	"slices"
 	"sync"
 	"testing"
@@ -131,6 +132,20 @@ func TestWhatIsDeletedWhileAWatchIsDownGoes(t *testing.T) {
 	r.Eventually(func() []string { return r.told()[before:] }).Should(ConsistOf("+a/new", "-a/old", "-b"))
 	r.Expect(r.offerings(r.member("a").GetClient())).To(ConsistOf("a/kept", "a/new"))
 	r.Expect(r.Membership("b")).To(BeNil())
+}
+
+func TestATombstoneSparesANewObjectOfItsName(t *testing.T) {
+	r := newRig(t)
+	r.follow(newShardServer(t).set([]string{"a"}, "a/again", "a/gone"))
+	offerings := r.shards[0].informers[1]
+	for _, name := range []string{"again", "gone"} {
+		r.Expect(offerings.takeTombstone(toolscache.DeletedFinalStateUnknown{Obj: &marketplace.Offering{ObjectMeta: in("a", name)}})).To(BeTrue())
+		if name == "again" {
+			r.Expect(offerings.takeTombstone(&marketplace.Offering{ObjectMeta: in("a", name)})).To(BeFalse())
+		}
+	}
+	offerings.flush()
+	r.Expect(r.offerings(r.Fleet)).To(ConsistOf("a/again"))
 }
 
 func TestAnIndexFindsObjectsOnEarlierAndLaterShards(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 )
 
-// tombstoneDelay lets the rest of a new list arrive first, so that a handler knows an object's successor before the object goes.
+// tombstoneDelay lets the rest of a new list arrive first, so that an object's successor is known before the object goes.
 const tombstoneDelay = time.Second
 
 // watchedCache refuses to read a kind that the fleet does not watch. The provider's cache would start to watch it in every workspace.
@@ -61,8 +61,8 @@ type informer struct {
 
 	// mu lets one call of the handler run at a time.
 	mu sync.Mutex
-	// tombstones are the objects that were deleted while the watch was down, until the handler is told.
-	tombstones []client.Object
+	// tombstones are the objects that were deleted while the watch was down, until they leave the cache.
+	tombstones map[objectKey]client.Object
 }
 
 // watch adds a kind to a cache that has not started.
@@ -72,7 +72,7 @@ func (c watchedCache) watch(kind Kind) (*informer, error) {
 		return nil, err
 	}
 	c.kinds.Insert(gvk)
-	i := &informer{kind: kind, store: shared.GetStore()}
+	i := &informer{kind: kind, store: shared.GetStore(), tombstones: map[objectKey]client.Object{}}
 	handler, err := shared.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
 		AddFunc:    func(obj any) { i.deliver(nil, obj.(client.Object)) },
 		DeleteFunc: func(obj any) { i.deliver(obj.(client.Object), obj.(client.Object)) },
@@ -112,28 +112,32 @@ func (i *informer) get(obj client.Object) client.Object {
 // WORKAROUND: the shared informer of kcp-dev/apimachinery v2.32.3 cannot make a key of a tombstone, so it keeps an object that
 // was deleted while its watch was down, and tells no handler (kcp-dev/kcp#4364). takeTombstone and flush do both in its place.
 
+// takeTombstone sees each event before the informer applies it.
 func (i *informer) takeTombstone(item any) (taken bool) {
-	tombstone, ok := item.(toolscache.DeletedFinalStateUnknown)
-	if !ok {
-		return false
-	}
-	_ = i.store.Delete(toolscache.ExplicitKey(tombstone.Key))
-	if old, ok := tombstone.Obj.(client.Object); ok {
-		i.mu.Lock()
-		defer i.mu.Unlock()
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	switch item := item.(type) {
+	case client.Object:
+		// A new object has the name, and the informer replaces the old one by itself.
+		delete(i.tombstones, keyOf(item))
+	case toolscache.DeletedFinalStateUnknown:
 		if len(i.tombstones) == 0 {
 			time.AfterFunc(tombstoneDelay, i.flush)
 		}
-		i.tombstones = append(i.tombstones, old)
+		if old, ok := item.Obj.(client.Object); ok {
+			i.tombstones[keyOf(old)] = old
+		}
+		return true
 	}
-	return true
+	return false
 }
 
 func (i *informer) flush() {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	for _, old := range i.tombstones {
-		i.kind.handle(old, i.get(old))
+		_ = i.store.Delete(old)
+		i.kind.handle(old, nil)
 	}
-	i.tombstones = nil
+	clear(i.tombstones)
 }

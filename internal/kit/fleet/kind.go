@@ -5,7 +5,6 @@ import (
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	corev1 "k8s.io/api/core/v1"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -23,9 +22,9 @@ type Kind struct {
 // object as the cache has it, and nil once it is gone. The name of a namespaced object comes as namespace/name.
 func Watch[T client.Object](object T, trim func(T), handle func(cluster logicalcluster.Name, name string, obj T)) Kind {
 	return newKind(object, trim, func(old, current client.Object) {
-		either := cmp.Or(current, old)
+		key := keyOf(cmp.Or(current, old))
 		obj, _ := current.(T)
-		handle(logicalcluster.From(either), toolscache.MetaObjectToName(either).String(), obj)
+		handle(key.cluster, key.name, obj)
 	})
 }
 

@@ -4,6 +4,8 @@ import (
 	"sync"
 
 	"github.com/kcp-dev/logicalcluster/v3"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
@@ -12,6 +14,10 @@ import (
 type objectKey struct {
 	cluster logicalcluster.Name
 	name    string
+}
+
+func keyOf(obj client.Object) objectKey {
+	return objectKey{logicalcluster.From(obj), toolscache.MetaObjectToName(obj).String()}
 }
 
 // Layers returns a handler for each of n sources that tell of the same objects. set gets an object as

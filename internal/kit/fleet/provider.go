@@ -137,11 +137,9 @@ func (f *Fleet) IndexField(ctx context.Context, obj client.Object, field string,
 // List reads the cached objects of all workspaces, also of those that are not members at the moment.
 func (f *Fleet) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
 	f.view.mu.RLock()
-	shards := f.view.shards
-	f.view.mu.RUnlock()
-
+	defer f.view.mu.RUnlock()
 	var all []runtime.Object
-	for _, s := range shards {
+	for _, s := range f.view.shards {
 		part := list.DeepCopyObject().(client.ObjectList)
 		if err := s.cache.List(ctx, part, opts...); err != nil {
 			return err
@@ -152,8 +150,8 @@ func (f *Fleet) List(ctx context.Context, list client.ObjectList, opts ...client
 		}
 		// While a shard changes its URL, two shards have the same objects.
 		all = append(all, slices.DeleteFunc(items, func(item runtime.Object) bool {
-			home := f.view.member(logicalcluster.From(item.(client.Object))).shard
-			return home != nil && home != s
+			home := f.view.members[logicalcluster.From(item.(client.Object))].shard
+			return home != s && slices.Contains(f.view.shards, home)
 		})...)
 	}
 	return meta.SetList(list, all)
