@@ -14,9 +14,11 @@ import (
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/config"
 	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/localstack"
 )
 
@@ -143,6 +145,25 @@ rules: [{nonResourceURLs: [/], verbs: [access]}, {apiGroups: ["*"], resources: [
 		Eventually(setTags).WithArguments(client.DryRunAll).Should(ConsistOf("new"))
 		Expect(setTags()).To(ConsistOf("new"))
 		tenant.sees(name, HaveField("Spec.Tags", ConsistOf("new")))
+	})
+
+	It("applies definitions that use a field which the installed schema lacks", func() {
+		core, platform := fresh.enter(home.Join(paths.CoreWorkspace), localstack.Admin), fresh.enter(home, localstack.Admin)
+		current := must(config.Schema("core", "moduledefinitions"))
+		older := current.DeepCopy()
+		older.Name = "older.moduledefinitions.modules.platform-mesh.io"
+		props := must(older.Spec.Versions[0].GetSchema())
+		delete(props.Properties["spec"].Properties["cleanup"].Properties, "holdResources")
+		Expect(older.Spec.Versions[0].SetSchema(props)).To(Succeed())
+		Expect(core.Create(ctx, older)).To(Succeed())
+		export := core.raw("APIExport", modules.ExportName)
+		Expect(export.UnmarshalJSON([]byte(strings.ReplaceAll(string(must(export.MarshalJSON())), current.Name, older.Name)))).To(Succeed())
+		Expect(core.Update(ctx, export)).To(Succeed())
+		definition := fetch[modules.ModuleDefinition](platform, "plugins")
+		Eventually(definition).Should(HaveField("Spec.Cleanup.HoldResources", BeEmpty()))
+
+		Expect(installAs(localstack.Admin)).To(printing("The core is installed"))
+		Expect(definition()).NotTo(HaveField("Spec.Cleanup.HoldResources", BeEmpty()))
 	})
 
 	It("restores a deleted endpoint slice, while the binaries go on serving", func() {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -36,6 +37,8 @@ func (w *Workspace) ApplyAll(ctx context.Context, objects ...*unstructured.Unstr
 			err := w.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj.DeepCopy()), fieldOwner, client.ForceOwnership)
 			// kcp refuses a type until its default bindings' exports have reached its shard.
 			early := apierrors.IsForbidden(err) && obj.GetKind() == "WorkspaceType"
+			// After an upgrade, kcp serves a new schema a moment after the export names it.
+			early = early || (err != nil && strings.HasSuffix(obj.GroupVersionKind().Group, ".platform-mesh.io") && strings.Contains(err.Error(), "field not declared in schema"))
 			// Two that create one object at once can conflict even in an apply.
 			if (isAbsent(err) || status.IsStale(err) || early) && time.Since(start) < servedWithin {
 				return err
