@@ -119,7 +119,7 @@ func (p *Sharded) Prepare(s *localstack.Stack) (kcpFlags, serviceFlags []string,
 	}, []string{trustProxy}, p.writeFiles(s)
 }
 
-func writeFile(path string, data []byte) error { return os.WriteFile(path, data, 0o600) }
+func writeFile(path string, data []byte) error { return os.WriteFile(path, data, 0o600) } //nolint:gosec // The path is in the stack's folder.
 
 func (p *Sharded) writeFiles(s *localstack.Stack) error {
 	_, key, err := newKey()

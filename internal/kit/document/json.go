@@ -75,12 +75,13 @@ func (p *jsonParser) value(path *Path, depth int) *Value {
 		v.Kind, v.literal, v.Text = String, v.Text, token
 	case json.Delim:
 		v.Text = ""
-		if depth > p.limits.Depth {
+		switch {
+		case depth > p.limits.Depth:
 			tooDeep(&p.problems, v.Position, path, p.limits)
 			p.stopped = true
-		} else if token == '[' {
+		case token == '[':
 			p.array(v, path, depth)
-		} else {
+		default:
 			p.object(v, path, depth)
 		}
 		if !p.stopped {
