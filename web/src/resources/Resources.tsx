@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { discover, urlOf, type Served } from "../api/discovery";
+import { discover, urlOf } from "../api/discovery";
 import { hasCode, pause } from "../api/http";
 import type { Fields, KubeObject } from "../api/objects";
 import type { Match } from "../navigation/match";
