@@ -81,8 +81,8 @@ type workers struct {
 	resync  time.Duration
 	changed func()
 	// hasTargets is closed by the first targets. Until then, a module without one may yet have a definition.
-	hasTargets chan struct{}
-	markAimed  func()
+	hasTargets     chan struct{}
+	markHasTargets func()
 
 	mu    sync.Mutex
 	jobs  map[string]*job
@@ -99,7 +99,7 @@ type job struct {
 
 func newWorkers(pass pass, resync time.Duration, changed func()) *workers {
 	w := &workers{pass: pass, resync: resync, changed: changed, hasTargets: make(chan struct{}), jobs: map[string]*job{}}
-	w.markAimed = sync.OnceFunc(func() { close(w.hasTargets) })
+	w.markHasTargets = sync.OnceFunc(func() { close(w.hasTargets) })
 	return w
 }
 
@@ -132,7 +132,7 @@ func (w *workers) add(mgr manager.Manager, watches ...func(ctx context.Context, 
 
 // setTargets sets the targets of all modules, and returns their outcomes. One is nil until the first pass in this process reports.
 func (w *workers) setTargets(targets map[string]target) map[string]*outcome {
-	defer w.markAimed()
+	defer w.markHasTargets()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for name := range w.jobs {
@@ -205,7 +205,7 @@ func (w *workers) reconcile(parent context.Context, name string) (reconcile.Resu
 		}
 		return reconcile.Result{}, err
 	case known:
-		j.failingSince = (time.Time{})
+		j.failingSince = time.Time{}
 		if !j.target.Enabled {
 			return reconcile.Result{RequeueAfter: min(w.resync, max(firstSweep, time.Since(j.target.since)))}, nil
 		}

@@ -62,7 +62,7 @@ func (p *pages) run(ctx context.Context) {
 		if err := p.sync(ctx, wanted); err != nil {
 			// Without the UI module, kcp does not know the kind.
 			noUI := apierrors.IsNotFound(err)
-			p.listed = (time.Time{})
+			p.listed = time.Time{}
 			if !noUI || len(wanted) > 0 {
 				delay = pagesRetry
 			}

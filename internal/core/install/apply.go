@@ -35,8 +35,8 @@ func (w *Workspace) ApplyAll(ctx context.Context, objects ...*unstructured.Unstr
 		start := time.Now()
 		err = await.Until(ctx, fmt.Sprintf("%s %s in %s", obj.GetKind(), obj.GetName(), w.Path), func(ctx context.Context) error {
 			err := w.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj.DeepCopy()), fieldOwner, client.ForceOwnership)
-			// kcp refuses a type until its default bindings' exports have reached its shard.
-			early := apierrors.IsForbidden(err) && obj.GetKind() == "WorkspaceType"
+			// kcp refuses these two kinds until the exports that they name have reached its cache.
+			early := apierrors.IsForbidden(err) && (obj.GetKind() == "WorkspaceType" || obj.GetKind() == "APIExportEndpointSlice")
 			// After an upgrade, kcp serves a new schema a moment after the export names it.
 			early = early || (err != nil && strings.HasSuffix(obj.GroupVersionKind().Group, ".platform-mesh.io") && strings.Contains(err.Error(), "field not declared in schema"))
 			// Two that create one object at once can conflict even in an apply.

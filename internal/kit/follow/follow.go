@@ -38,7 +38,7 @@ func Kind[T client.Object](ctx context.Context, cfg *rest.Config, kind T, opts O
 		namespaces = map[string]cache.Config{opts.Namespace: {}}
 	}
 	c, err := cache.New(cfg, cache.Options{
-		Scheme: kcpclient.Core.Scheme, Mapper: kcpclient.Core.Mapper, DefaultTransform: cache.TransformStripManagedFields(),
+		Scheme: kcpclient.Core.Scheme, Mapper: kcpclient.Core.Mapper,
 		DefaultNamespaces: namespaces, DefaultLabelSelector: opts.Labels, DefaultFieldSelector: opts.Fields,
 	})
 	if err != nil {
