@@ -26,11 +26,13 @@ import (
 
 const systemNamespace = modules.DefaultNamespace
 
-// helmInstall installs or upgrades one of Souk's charts, with values that are written as YAML.
+// helmInstall installs or upgrades one of Souk's charts for the built binaries, with values that are written as YAML.
 func (c *runtimeCluster) helmInstall(release, chart, values string, args ...any) {
 	GinkgoHelper()
 	r := helm.Release{NamespacedName: types.NamespacedName{Namespace: systemNamespace, Name: release}, Source: helm.Source{URI: "builtin://" + chart}}
 	Expect(yaml.Unmarshal(fmt.Appendf(nil, values, args...), &r.Values)).To(Succeed())
+	// A built-in chart has the version of the program that loads it, and the tests' has none.
+	r.Values["image"] = map[string]any{"tag": builtVersion()}
 	Expect(helm.Cluster{Config: c.env.Config, Fetch: helm.Fetcher{}.Fetch}.Ensure(ctx, r)).To(Succeed())
 }
 
