@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/souk-project/souk/controllers/contentconfig"
@@ -20,11 +19,6 @@ import (
 type options struct {
 	controller contentconfig.Options
 	unsplit    unsplit.Options
-}
-
-func (o *options) addFlags(flags *pflag.FlagSet) {
-	o.controller.AddFlags(flags)
-	o.unsplit.AddFlags(flags)
 }
 
 func (o *options) setup(ctx context.Context, mgr manager.Manager) error {
@@ -54,7 +48,7 @@ func main() {
 		Name:        "content-configuration-controller-manager",
 		Short:       "Fetches and checks each ContentConfiguration's content, and keeps the result in its status.",
 		Elects:      true,
-		Flags:       opts.addFlags,
+		Options:     []service.Options{&opts.controller, &opts.unsplit},
 		Setup:       opts.setup,
 		Commands:    []*cobra.Command{server},
 		Predecessor: legacy.ExtensionManager(&opts.unsplit, server),

@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/kcp-dev/logicalcluster/v3"
-	"github.com/spf13/pflag"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
@@ -21,11 +20,6 @@ import (
 type options struct {
 	workspace contentconfig.Options
 	unsplit   unsplit.Options
-}
-
-func (o *options) addFlags(flags *pflag.FlagSet) {
-	o.workspace.AddFlags(flags)
-	o.unsplit.AddFlags(flags)
 }
 
 func (o *options) setup(ctx context.Context, mgr manager.Manager) error {
@@ -53,7 +47,7 @@ func main() {
 	service.Service{
 		Name:        "content-configuration-virtual-workspace",
 		Short:       "Serves the ContentConfigurations that each workspace gets, from memory.",
-		Flags:       opts.addFlags,
+		Options:     []service.Options{&opts.workspace, &opts.unsplit},
 		Setup:       opts.setup,
 		Predecessor: legacy.VirtualWorkspaces(&opts.unsplit),
 	}.Main()

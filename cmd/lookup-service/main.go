@@ -9,7 +9,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	controller "github.com/souk-project/souk/controllers/lookup"
-	"github.com/souk-project/souk/internal/core/feed"
 	"github.com/souk-project/souk/internal/kit/service"
 	"github.com/souk-project/souk/internal/lookup"
 	"github.com/souk-project/souk/internal/lookup/directory"
@@ -18,16 +17,12 @@ import (
 
 type options struct {
 	coreKubeconfig string
-	local          feed.Options
-	unsplit        unsplit.Options
+	local          unsplit.CatalogOptions
 	api            lookup.Options
 }
 
-func (o *options) addFlags(flags *pflag.FlagSet) {
+func (o *options) AddFlags(flags *pflag.FlagSet) {
 	service.AddCoreKubeconfigFlag(flags, &o.coreKubeconfig)
-	o.local.AddFlags(flags)
-	o.unsplit.AddFlags(flags)
-	o.api.AddFlags(flags)
 }
 
 func (o *options) setup(ctx context.Context, mgr manager.Manager) error {
@@ -35,7 +30,7 @@ func (o *options) setup(ctx context.Context, mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	local, err := o.unsplit.FeedConfig(ctx, core, o.local)
+	local, err := o.local.FeedConfig(ctx, core)
 	if err != nil {
 		return err
 	}
@@ -43,16 +38,16 @@ func (o *options) setup(ctx context.Context, mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(mgr.Add(d), controller.Add(mgr, d), lookup.Add(ctx, mgr, &o.api, d))
+	return errors.Join(mgr.Add(service.InEveryReplica(d.Start)), controller.Add(mgr, d), lookup.Add(ctx, mgr, &o.api, d))
 }
 
 func main() {
 	var opts options
 	service.Service{
-		Name:   "lookup-service",
-		Short:  "Lets outside portals log in, look up a tenant's offerings across kcp installations, and install them as the end user.",
-		Elects: true,
-		Flags:  opts.addFlags,
-		Setup:  opts.setup,
+		Name:    "lookup-service",
+		Short:   "Lets outside portals log in, look up a tenant's offerings across kcp installations, and install them as the end user.",
+		Elects:  true,
+		Options: []service.Options{&opts, &opts.local, &opts.api},
+		Setup:   opts.setup,
 	}.Main()
 }

@@ -13,11 +13,11 @@ import (
 func main() {
 	var opts modules.Options
 	service.Service{
-		Name:   "module-controller-manager",
-		Short:  "Checks each module's definition and settings, and switches it on or off.",
-		Elects: true,
-		Flags:  opts.AddFlags,
-		Home:   opts.Home,
-		Setup:  func(ctx context.Context, mgr manager.Manager) error { return modules.Add(ctx, mgr, opts) },
+		Name:    "module-controller-manager",
+		Short:   "Checks each module's definition and settings, and switches it on or off.",
+		Elects:  true,
+		Options: []service.Options{&opts},
+		Home:    opts.Home,
+		Setup:   func(ctx context.Context, mgr manager.Manager) error { return modules.Add(ctx, mgr, opts) },
 	}.Main()
 }

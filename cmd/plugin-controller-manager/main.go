@@ -22,10 +22,10 @@ func main() {
 	}
 	var opts plugins.Options
 	service.Service{
-		Name:   "plugin-controller-manager",
-		Short:  "Keeps a Helm release for each AdminPlugin on the runtime cluster, and for each Plugin on its tenant's cluster.",
-		Elects: true,
-		Flags:  opts.AddFlags,
+		Name:    "plugin-controller-manager",
+		Short:   "Keeps a Helm release for each AdminPlugin on the runtime cluster, and for each Plugin on its tenant's cluster.",
+		Elects:  true,
+		Options: []service.Options{&opts},
 		Setup: func(ctx context.Context, mgr manager.Manager) error {
 			self, err := os.Executable()
 			if err != nil {

@@ -14,9 +14,9 @@ import (
 func main() {
 	var opts portal.Options
 	service.Service{
-		Name:  "portal",
-		Short: "Serves the marketplace, providers' pages, members and terminals to browsers, with each user's own token.",
-		Flags: opts.AddFlags,
+		Name:    "portal",
+		Short:   "Serves the marketplace, providers' pages, members and terminals to browsers, with each user's own token.",
+		Options: []service.Options{&opts},
 		Setup: func(ctx context.Context, mgr manager.Manager) error {
 			files, err := web.Portal()
 			if err != nil {

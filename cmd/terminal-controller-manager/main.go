@@ -27,11 +27,8 @@ type options struct {
 	unsplit unsplit.Options
 }
 
-func (o *options) addFlags(flags *pflag.FlagSet) {
+func (o *options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.runtime, "runtime", "kubernetes", `Where shells run: "kubernetes", or "local", which is no sandbox and only for "souk up".`)
-	o.controller.AddFlags(flags)
-	o.kubernetes.AddFlags(flags)
-	o.local.AddFlags(flags)
 }
 
 // origin is Souk's export, or Platform Mesh's for a controller that stands in for its own.
@@ -79,7 +76,7 @@ func main() {
 		Name:        "terminal-controller-manager",
 		Short:       "Runs a shell for each Terminal, records who created it, and ends it on time.",
 		Elects:      true,
-		Flags:       opts.addFlags,
+		Options:     []service.Options{&opts, &opts.controller, &opts.kubernetes, &opts.local},
 		Setup:       opts.setup,
 		Predecessor: legacy.Terminals(&opts.unsplit),
 	}.Main()

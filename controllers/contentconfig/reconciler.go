@@ -23,8 +23,6 @@ import (
 	"github.com/souk-project/souk/internal/platformmesh/unsplit"
 )
 
-const kind = "ContentConfiguration"
-
 // reconciler keeps the status of a workspace's ContentConfigurations.
 type reconciler struct {
 	mgr mcmanager.Manager
@@ -100,7 +98,7 @@ func (r *reconciler) update(ctx context.Context, c client.Client, cluster logica
 	}
 	var errs []error
 	for i, obj := range objects {
-		cleared, err := unsplit.ClearFinalizers(ctx, c, kind, obj.ContentConfiguration)
+		cleared, err := unsplit.ClearFinalizers(ctx, c, obj.ContentConfiguration)
 		if !cleared && outcomes[i] != nil {
 			err = write(ctx, c, obj, outcomes[i], around)
 		}
@@ -116,14 +114,14 @@ func write(ctx context.Context, c client.Client, obj object, o *outcome, around 
 	case !equality.Semantic.DeepEqual(wanted, obj.Status):
 		next := obj.DeepCopy()
 		next.Status = wanted
-		err = status.Patch(ctx, c, kind, obj.ContentConfiguration, next)
+		err = status.Patch(ctx, c, obj.ContentConfiguration, next)
 		if tooLarge(err) {
 			obj.source.reject(o)
 		}
 	case refresh && o.ready():
 		next := obj.DeepCopy()
 		delete(next.Labels, ui.RefreshLabel)
-		if err = status.PatchMetadata(ctx, c, kind, obj.ContentConfiguration, next); err == nil {
+		if err = status.PatchMetadata(ctx, c, obj.ContentConfiguration, next); err == nil {
 			obj.source.refreshed()
 		}
 	default:

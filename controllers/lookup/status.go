@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/kcp-dev/logicalcluster/v3"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
@@ -56,18 +55,14 @@ func (r reconciler) Reconcile(ctx context.Context, req mcreconcile.Request) (rec
 		verdict, entries := r.clusterReady(config, rules, clusters)
 		next.Status.ObservedGeneration, next.Status.EntryCount = config.Generation, int32(entries) //nolint:gosec // No platform has that many.
 		verdict.Set(&next.Status.Conditions, lookup.ConditionReady, config.Generation)
-		if !equality.Semantic.DeepEqual(next.Status, config.Status) {
-			errs = append(errs, status.Patch(ctx, c, "ClusterConfig", config, next))
-		}
+		errs = append(errs, status.Patch(ctx, c, config, next))
 	}
 	for i := range clientConfigs.Items {
 		config := &clientConfigs.Items[i]
 		next := config.DeepCopy()
 		next.Status.ObservedGeneration = config.Generation
 		r.clientReady(config).Set(&next.Status.Conditions, lookup.ConditionReady, config.Generation)
-		if !equality.Semantic.DeepEqual(next.Status, config.Status) {
-			errs = append(errs, status.Patch(ctx, c, "ClientConfig", config, next))
-		}
+		errs = append(errs, status.Patch(ctx, c, config, next))
 	}
 	return reconcile.Result{}, errors.Join(errs...)
 }

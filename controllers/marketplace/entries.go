@@ -78,7 +78,7 @@ func store(ctx context.Context, c client.Client, wanted []catalog.Entry) error {
 	}
 
 	for name := range unwanted {
-		status.Writes.WithLabelValues("MarketplaceEntry", "delete").Inc()
+		status.Count("MarketplaceEntry", "delete")
 		if err := c.Delete(ctx, &marketplace.MarketplaceEntry{ObjectMeta: metav1.ObjectMeta{Name: name}}); err != nil {
 			return fmt.Errorf("delete entry %s: %w", name, err)
 		}
@@ -107,11 +107,11 @@ func store(ctx context.Context, c client.Client, wanted []catalog.Entry) error {
 
 func write(ctx context.Context, c client.Client, obj *marketplace.MarketplaceEntry, resourceVersion string) error {
 	if resourceVersion == "" {
-		status.Writes.WithLabelValues("MarketplaceEntry", "create").Inc()
+		status.Count("MarketplaceEntry", "create")
 		return c.Create(ctx, obj)
 	}
 	obj.ResourceVersion = resourceVersion
-	status.Writes.WithLabelValues("MarketplaceEntry", "update").Inc()
+	status.Count("MarketplaceEntry", "update")
 	return c.Update(ctx, obj)
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/kcp-dev/logicalcluster/v3"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
 	mcreconcile "sigs.k8s.io/multicluster-runtime/pkg/reconcile"
@@ -28,18 +27,14 @@ func (r *statusReconciler) Reconcile(ctx context.Context, req mcreconcile.Reques
 	c, report := cl.GetClient(), r.catalog.Report(logicalcluster.Name(req.ClusterName))
 	var errs []error
 	for _, facts := range report.Offerings {
-		if wanted := offeringStatus(facts, report.Membership); !equality.Semantic.DeepEqual(wanted, facts.Offering.Status) {
-			next := facts.Offering.DeepCopy()
-			next.Status = wanted
-			errs = append(errs, status.Patch(ctx, c, "Offering", facts.Offering, next))
-		}
+		next := *facts.Offering
+		next.Status = offeringStatus(facts, report.Membership)
+		errs = append(errs, status.Patch(ctx, c, facts.Offering, &next))
 	}
 	for _, facts := range report.Metadata {
-		if wanted := metadataStatus(facts, report.Membership); !equality.Semantic.DeepEqual(wanted, facts.Metadata.Status) {
-			next := facts.Metadata.DeepCopy()
-			next.Status = wanted
-			errs = append(errs, status.Patch(ctx, c, "ProviderMetadata", facts.Metadata, next))
-		}
+		next := *facts.Metadata
+		next.Status = metadataStatus(facts, report.Membership)
+		errs = append(errs, status.Patch(ctx, c, facts.Metadata, &next))
 	}
 	return reconcile.Result{}, errors.Join(errs...)
 }

@@ -3,12 +3,9 @@ package marketplace
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kcp-dev/sdk/apis/core"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
@@ -58,9 +55,7 @@ func (r *tenantReconciler) Reconcile(ctx context.Context, req mcreconcile.Reques
 		}
 		next.Status.ObservedGeneration, next.Status.Conditions = config.Generation, slices.Clone(config.Status.Conditions)
 		verdict.Set(&next.Status.Conditions, lookup.ConditionReady, config.Generation)
-		if !equality.Semantic.DeepEqual(next.Status, config.Status) {
-			errs = append(errs, status.Patch(ctx, cl.GetClient(), "TenantConfig", config, next))
-		}
+		errs = append(errs, status.Patch(ctx, cl.GetClient(), config, next))
 	}
 	return reconcile.Result{}, errors.Join(errs...)
 }
@@ -99,13 +94,13 @@ func verdictOn(t *audience.Tenant, facts tenantFacts) status.Verdict {
 	case t.Err != nil:
 		return status.False(lookup.ReasonInvalidSelector, "It shows nothing, and keeps its workspaces, until this is mended: %v", t.Err)
 	case len(facts.dropped) > 0:
-		return status.False(lookup.ReasonUnknownField, "kcp has dropped %s, which a TenantConfig does not have, so it may hide less than was meant. Correct the spelling, and run kubectl apply again.", some(facts.dropped))
+		return status.False(lookup.ReasonUnknownField, "kcp has dropped %s, which a TenantConfig does not have, so it may hide less than was meant. Correct the spelling, and run kubectl apply again.", status.Some(facts.dropped))
 	case !hasWorkspaces && !facts.used:
 		return status.False(lookup.ReasonNoWorkspaces, "It hides nothing from anyone, as spec.workspaces names none, and no ClientConfig has it in spec.tenants. Set one of the two.")
 	case len(workspaces) > 0 && !facts.remote:
-		return status.False(lookup.ReasonUnmatchedWorkspace, "No workspace that binds the marketplace matches %s, so nothing is hidden there. Correct the path, or create the workspace. The rest is in force.", some(workspaces))
+		return status.False(lookup.ReasonUnmatchedWorkspace, "No workspace that binds the marketplace matches %s, so nothing is hidden there. Correct the path, or create the workspace. The rest is in force.", status.Some(workspaces))
 	case len(workspaces)+len(providers) > 0:
-		return status.True(lookup.ReasonUnmatchedName, "It is in force, but nothing in this installation matches %s. Check the spelling.", some(slices.Concat(workspaces, providers)))
+		return status.True(lookup.ReasonUnmatchedName, "It is in force, but nothing in this installation matches %s. Check the spelling.", status.Some(slices.Concat(workspaces, providers)))
 	case t.Spec.Clusters == nil && t.Spec.Providers == nil:
 		return status.True(lookup.ReasonAccepted, "It shows nothing, as it has neither spec.clusters nor spec.providers.")
 	case t.Spec.Providers == nil:
@@ -115,15 +110,6 @@ func verdictOn(t *audience.Tenant, facts tenantFacts) status.Verdict {
 	default:
 		return status.True(lookup.ReasonAccepted, "It is in force.")
 	}
-}
-
-// some lists the first few.
-func some(names []string) string {
-	const most = 5
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
 }
 
 func matchesOf(t *audience.Tenant, clusters audience.Clusters, workspaces []string, listings []*catalog.Listing) (s lookup.TenantConfigStatus) {

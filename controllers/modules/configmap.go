@@ -98,7 +98,7 @@ func applyConfigMap(ctx context.Context, c place, key client.ObjectKey, wanted *
 			return err
 		}
 	}
-	status.Writes.WithLabelValues("ConfigMap", "apply").Inc()
+	status.Count("ConfigMap", "apply")
 	return c.Apply(ctx, wanted, client.FieldOwner(fieldOwner), client.ForceOwnership)
 }
 

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -22,6 +21,7 @@ import (
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/kit/fleet"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/service"
 	"github.com/souk-project/souk/internal/kit/webhook"
 )
 
@@ -99,8 +99,5 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options) error {
 		OnMember: func(cluster logicalcluster.Name, _ *kcpapi.Binding) { verdicts.Enqueue(cluster) },
 	})
 	r := &reconciler{mgr: members.Manager(mgr), platform: platform, store: store, workers: workers}
-	return errors.Join(
-		mgr.Add(members), verdicts.Complete(r.mgr, r), workers.add(mgr, steps.watchConfigMaps, steps.watchBindings),
-		mgr.AddReadyzCheck("modules", func(*http.Request) error { return members.Ready() }),
-	)
+	return errors.Join(service.AddWatch(mgr, "modules", members), verdicts.Complete(r.mgr, r), workers.add(mgr, steps.watchConfigMaps, steps.watchBindings))
 }

@@ -96,12 +96,9 @@ func wrongWorkspace(platform logicalcluster.Path) string {
 }
 
 func writeDefinition(ctx context.Context, c client.Client, old *modules.ModuleDefinition, s *modules.ModuleDefinitionStatus) error {
-	if equality.Semantic.DeepEqual(&old.Status, s) {
-		return nil
-	}
 	next := old.DeepCopy()
 	next.Status = *s
-	return status.Patch(ctx, c, "ModuleDefinition", old, next)
+	return status.Patch(ctx, c, old, next)
 }
 
 func writeSettings(ctx context.Context, c client.Client, old *modules.ModuleSettings, s *modules.ModuleSettingsStatus) error {
@@ -111,5 +108,5 @@ func writeSettings(ctx context.Context, c client.Client, old *modules.ModuleSett
 	next := old.DeepCopy()
 	next.Status = *s
 	next.Status.LastCheckTime = new(metav1.Now())
-	return status.Patch(ctx, c, "ModuleSettings", old, next)
+	return status.Patch(ctx, c, old, next)
 }

@@ -17,6 +17,7 @@ import (
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/core/module"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/helm"
 	"github.com/souk-project/souk/internal/kit/status"
 )
@@ -141,7 +142,7 @@ func (s *steps) awaitStart(ctx context.Context, d *module.Definition, waiting fu
 	}
 	for _, url := range d.Spec.StartupURLs {
 		err := wait.PollUntilContextCancel(ctx, minRetry, true, func(ctx context.Context) (bool, error) {
-			up := answers(ctx, url)
+			up := await.Probe(ctx, http.DefaultClient, url, 5*time.Second) == nil
 			if !up {
 				waiting()
 			}
@@ -152,21 +153,6 @@ func (s *steps) awaitStart(ctx context.Context, d *module.Definition, waiting fu
 		}
 	}
 	return s.platform.Started(ctx, d.Name)
-}
-
-func answers(ctx context.Context, url string) bool {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
-	if err != nil {
-		return false
-	}
-	resp, err := http.DefaultClient.Do(req)
-	if err != nil {
-		return false
-	}
-	defer resp.Body.Close()
-	return resp.StatusCode == http.StatusOK
 }
 
 // disable first stops new use, then the workload, and only then clears what that would have restored.

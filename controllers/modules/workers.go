@@ -80,9 +80,8 @@ type workers struct {
 	pass    pass
 	resync  time.Duration
 	changed func()
-	// hasTargets is closed by the first targets. Until then, a module without one may yet have a definition.
-	hasTargets     chan struct{}
-	markHasTargets func()
+	// targets is synced by the first targets. Until then, a module without one may yet have a definition.
+	targets await.FirstSync
 
 	mu    sync.Mutex
 	jobs  map[string]*job
@@ -98,9 +97,7 @@ type job struct {
 }
 
 func newWorkers(pass pass, resync time.Duration, changed func()) *workers {
-	w := &workers{pass: pass, resync: resync, changed: changed, hasTargets: make(chan struct{}), jobs: map[string]*job{}}
-	w.markHasTargets = sync.OnceFunc(func() { close(w.hasTargets) })
-	return w
+	return &workers{pass: pass, resync: resync, changed: changed, targets: await.NewFirstSync("the modules have not been read"), jobs: map[string]*job{}}
 }
 
 // add runs the workers in the leader. Each watch names the modules that need a pass for other reasons.
@@ -132,7 +129,7 @@ func (w *workers) add(mgr manager.Manager, watches ...func(ctx context.Context, 
 
 // setTargets sets the targets of all modules, and returns their outcomes. One is nil until the first pass in this process reports.
 func (w *workers) setTargets(targets map[string]target) map[string]*outcome {
-	defer w.markHasTargets()
+	defer w.targets.MarkSynced()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for name := range w.jobs {
@@ -167,7 +164,7 @@ func (w *workers) retarget(name string, t target) *job {
 }
 
 func (w *workers) reconcile(parent context.Context, name string) (reconcile.Result, error) {
-	if !await.Closed(parent, w.hasTargets) {
+	if !await.Closed(parent, w.targets.Synced()) {
 		return reconcile.Result{}, nil
 	}
 	ctx, cancel := context.WithCancel(parent)

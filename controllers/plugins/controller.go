@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -109,8 +108,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, runner *sandbo
 	}
 	return errors.Join(
 		opts.Settings.Add(ctx, mgr, everyone),
-		mgr.Add(members), mgr.Add(service.InEveryReplica(r.central.follow)), onceSynced(pages.run), onceSynced(sweeper.run),
-		mgr.AddReadyzCheck("plugins", func(*http.Request) error { return members.Ready() }),
+		service.AddWatch(mgr, "plugins", members), mgr.Add(service.InEveryReplica(r.central.follow)), onceSynced(pages.run), onceSynced(sweeper.run),
 		addWebhooks(mgr, opts.WebhookAddress, r),
 		controller.Complete(r.mgr, r, synced...),
 	)

@@ -38,7 +38,7 @@ func (p *pass) syncCopies(ctx context.Context) error {
 	var errs []error
 	for name, stored := range p.copies {
 		if a := p.approved[name]; a == nil || isDeleted(a) {
-			errs = append(errs, remove(ctx, p.client, stored))
+			errs = append(errs, status.Delete(ctx, p.client, stored))
 		}
 	}
 	for name, a := range p.approved {
@@ -78,7 +78,7 @@ func (p *pass) syncDefinition(ctx context.Context, d *plugins.PluginDefinition) 
 // appendUser passes over what is being deleted, as an uninstall needs no definition.
 func appendUser(users []string, d *plugins.PluginDefinition, obj client.Object, spec plugins.PluginTemplate) []string {
 	if obj.GetNamespace() == d.Namespace && spec.Definition == d.Name && !isDeleted(obj) {
-		return append(users, "the "+kindOf(obj)+" "+obj.GetName())
+		return append(users, "the "+status.KindOf(obj)+" "+obj.GetName())
 	}
 	return users
 }

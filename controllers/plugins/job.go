@@ -15,6 +15,7 @@ import (
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	"github.com/souk-project/souk/internal/kit/helm"
+	"github.com/souk-project/souk/internal/kit/status"
 	"github.com/souk-project/souk/internal/plugins/plugin"
 	"github.com/souk-project/souk/internal/plugins/sandbox"
 )
@@ -73,7 +74,7 @@ func checkSharesOf(organization logicalcluster.Name, cluster string) []share {
 
 func (s target) work(obj client.Object, settings Settings) work[releaseState] {
 	return work[releaseState]{
-		key:    kindOf(obj) + " " + keyOf(obj.GetNamespace(), obj.GetName()),
+		key:    status.KindOf(obj) + " " + keyOf(obj.GetNamespace(), obj.GetName()),
 		input:  plugin.Digest(s.version, settings.limits()),
 		shares: s.shares, checkShares: s.checkShares, interval: settings.DriftInterval,
 	}

@@ -89,7 +89,7 @@ func (p *pages) sync(ctx context.Context, wanted map[string]*ui.ContentConfigura
 	var errs []error
 	for name, cc := range p.written {
 		if wanted[name] == nil {
-			status.Writes.WithLabelValues(kindOf(cc), "delete").Inc()
+			status.Count(status.KindOf(cc), "delete")
 			errs = append(errs, client.IgnoreNotFound(p.client.Delete(ctx, cc)))
 			delete(p.written, name)
 		}
@@ -99,7 +99,7 @@ func (p *pages) sync(ctx context.Context, wanted map[string]*ui.ContentConfigura
 		case old == nil:
 			errs = append(errs, create(ctx, p.client, cc.DeepCopy()))
 		case old.Spec.InlineConfiguration == nil || *old.Spec.InlineConfiguration != *cc.Spec.InlineConfiguration:
-			status.Writes.WithLabelValues(kindOf(cc), "patch").Inc()
+			status.Count(status.KindOf(cc), "patch")
 			errs = append(errs, p.client.Patch(ctx, cc.DeepCopy(), client.MergeFrom(old)))
 		}
 		p.written[name] = cc

@@ -70,7 +70,7 @@ func (p *pass) dropPlugins(ctx context.Context, preset *plugins.PluginPreset, wa
 	}
 	for _, made := range p.plugins {
 		if cluster := wanted[made.Name]; p.presetOf(made) == preset && (cluster == nil || cluster.Name != made.Spec.Cluster) {
-			leaving, err = append(leaving, made.Name), errors.Join(err, remove(ctx, p.client, made))
+			leaving, err = append(leaving, made.Name), errors.Join(err, status.Delete(ctx, p.client, made))
 		}
 	}
 	return leaving, err
@@ -127,7 +127,7 @@ func (p *pass) keepPlugin(ctx context.Context, preset *plugins.PluginPreset, nam
 	case made == nil && p.unbinding:
 		return plugins.ReasonUninstalling, nil
 	case made == nil:
-		owner := metav1.NewControllerRef(preset, plugins.GroupVersion.WithKind(kindOf(preset)))
+		owner := metav1.NewControllerRef(preset, plugins.GroupVersion.WithKind(status.KindOf(preset)))
 		owner.BlockOwnerDeletion = nil
 		return plugins.ReasonInstalling, create(ctx, p.client, &plugins.Plugin{
 			ObjectMeta: metav1.ObjectMeta{Namespace: preset.Namespace, Name: name, OwnerReferences: []metav1.OwnerReference{*owner}}, Spec: spec,

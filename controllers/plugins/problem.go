@@ -4,14 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	"github.com/souk-project/souk/internal/kit/status"
 )
-
-// maxListed bounds the objects that a message names.
-const maxListed = 5
 
 // problem is an error with the reason that Ready has for it.
 type problem struct {
@@ -40,13 +36,7 @@ func declare(s *plugins.Status, generation int64, verdict status.Verdict) {
 	verdict.Set(&s.Conditions, plugins.ConditionReady, generation)
 }
 
-func listed(names []string) string {
-	names = slices.Sorted(slices.Values(names))
-	if len(names) > maxListed {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxListed], ", "), len(names)-maxListed)
-	}
-	return strings.Join(names, ", ")
-}
+func listed(names []string) string { return status.Some(slices.Sorted(slices.Values(names))) }
 
 func inUse(users []string) error {
 	return problemf(plugins.ReasonInUse, "it cannot be deleted while it is in use; first delete %s", listed(users))

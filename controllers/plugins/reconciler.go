@@ -3,10 +3,8 @@ package plugins
 import (
 	"context"
 	"errors"
-	"reflect"
 
 	"github.com/kcp-dev/logicalcluster/v3"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -110,8 +108,6 @@ func (r *reconciler) live(ctx context.Context, cluster logicalcluster.Name) (cli
 	return cl.GetAPIReader(), nil
 }
 
-func kindOf(obj client.Object) string { return reflect.TypeOf(obj).Elem().Name() }
-
 func isDeleted(obj client.Object) bool { return obj.GetDeletionTimestamp() != nil }
 
 func isHeld(obj client.Object) bool { return controllerutil.ContainsFinalizer(obj, plugins.Finalizer) }
@@ -125,30 +121,19 @@ func (p *pass) save(ctx context.Context, old, next client.Object, hold bool) err
 		if hold {
 			controllerutil.AddFinalizer(held, plugins.Finalizer)
 		}
-		return status.PatchMetadata(ctx, p.client, kindOf(old), old, held)
+		return status.PatchMetadata(ctx, p.client, old, held)
 	}
-	if equality.Semantic.DeepEqual(old, next) {
-		return nil
-	}
-	return status.Patch(ctx, p.client, kindOf(old), old, next)
+	return status.Patch(ctx, p.client, old, next)
 }
 
 // The writes of objects that the controller makes itself.
 
 func create(ctx context.Context, c client.Client, obj client.Object) error {
-	status.Writes.WithLabelValues(kindOf(obj), "create").Inc()
+	status.Count(status.KindOf(obj), "create")
 	return status.UnlessStale(c.Create(ctx, obj))
 }
 
 func update(ctx context.Context, c client.Client, obj client.Object) error {
-	status.Writes.WithLabelValues(kindOf(obj), "update").Inc()
+	status.Count(status.KindOf(obj), "update")
 	return status.UnlessStale(c.Update(ctx, obj))
-}
-
-func remove(ctx context.Context, c client.Client, obj client.Object) error {
-	if isDeleted(obj) {
-		return nil
-	}
-	status.Writes.WithLabelValues(kindOf(obj), "delete").Inc()
-	return status.UnlessStale(c.Delete(ctx, obj.DeepCopyObject().(client.Object), client.Preconditions{UID: new(obj.GetUID())}))
 }

@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"strings"
 
@@ -22,6 +21,7 @@ import (
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/core/feed"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/fleet"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 	"github.com/souk-project/souk/internal/kit/kcpclient"
@@ -72,7 +72,7 @@ func (o *Options) target(own *rest.Config) (url string, ca []byte, err error) {
 func Add(ctx context.Context, mgr manager.Manager, opts *Options, origin Origin, newRuntime func(Host) (Runtime, error)) error {
 	admissions := newAdmissions(func() Limits { return opts.Settings.Get().Limits })
 	controller := &fleet.Controller{Name: "terminals", Workers: opts.Workers}
-	sweeper := &sweeper{admissions: admissions, wake: make(chan struct{}, 1)}
+	sweeper := &sweeper{admissions: admissions, wake: await.NewSignal()}
 	tenants, err := feed.New(mgr, origin.Tenants)
 	if err != nil {
 		return err
@@ -81,7 +81,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, origin Origin,
 	changed := func(cluster logicalcluster.Name, gone bool) {
 		controller.Enqueue(cluster)
 		if gone {
-			sweeper.poke()
+			sweeper.wake.Send()
 		}
 	}
 	members := fleet.New(origin.Terminals, fleet.Options{
@@ -112,7 +112,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, origin Origin,
 		if cluster, wanted := admissions.clusterOf(name); wanted {
 			controller.Enqueue(cluster)
 		} else {
-			sweeper.poke()
+			sweeper.wake.Send()
 		}
 	}})
 	if err != nil {
@@ -121,9 +121,5 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, origin Origin,
 
 	// A sweep on half of the Terminals would end the shells of the others.
 	sweeper.runtime, sweeper.synced = r.runtime, members.Synced()
-	return errors.Join(
-		mgr.Add(members), mgr.Add(sweeper),
-		mgr.AddReadyzCheck("terminals", func(*http.Request) error { return members.Ready() }),
-		controller.Complete(r.mgr, r, tenants.Synced()),
-	)
+	return errors.Join(service.AddWatch(mgr, "terminals", members), mgr.Add(sweeper), controller.Complete(r.mgr, r, tenants.Synced()))
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -23,8 +22,6 @@ import (
 	"github.com/souk-project/souk/internal/platformmesh/unsplit"
 	"github.com/souk-project/souk/internal/terminal/protocol"
 )
-
-const kind = "Terminal"
 
 type reconciler struct {
 	mgr        mcmanager.Manager
@@ -64,30 +61,28 @@ func (r *reconciler) Reconcile(ctx context.Context, req mcreconcile.Request) (re
 
 // reconcileOne returns when the clock alone calls for another pass, or zero.
 func (r *reconciler) reconcileOne(ctx context.Context, c client.Client, t *terminal.Terminal) (time.Time, error) {
-	if cleared, err := unsplit.ClearFinalizers(ctx, c, kind, t); cleared {
+	if cleared, err := unsplit.ClearFinalizers(ctx, c, t); cleared {
 		return time.Time{}, err
 	}
 	expiry := r.settings().Timeouts.expiry(t)
 	if t.DeletionTimestamp != nil {
 		expiry = time.Time{}
 	} else if !expiry.IsZero() && !time.Now().Before(expiry) {
-		return time.Time{}, remove(ctx, c, t)
+		return time.Time{}, status.Delete(ctx, c, t)
 	}
 
 	next := t.DeepCopy()
 	next.Status.WorkspacePath = r.paths.PathOf(logicalcluster.From(t)).String()
 	state, err := r.run(ctx, c, next)
 	if state.Ended {
-		return time.Time{}, remove(ctx, c, t)
+		return time.Time{}, status.Delete(ctx, c, t)
 	}
 	if err != nil && state.Phase == "" && t.Status.Phase == "" {
 		state = Starting("The runtime does not take the terminal yet; the controller's log says why.")
 	}
 	if state.Phase != "" {
 		r.describe(next, state)
-		if !equality.Semantic.DeepEqual(next.Status, t.Status) {
-			err = errors.Join(err, status.Patch(ctx, c, kind, t, next))
-		}
+		err = errors.Join(err, status.Patch(ctx, c, t, next))
 	}
 	return earliest(expiry, state.Recheck), err
 }
@@ -141,12 +136,4 @@ func (r *reconciler) describe(t *terminal.Terminal, state State) {
 		verdict = status.True
 	}
 	verdict(state.Reason, "%s", state.Message).Set(&s.Conditions, terminal.ConditionReady, t.Generation)
-}
-
-func remove(ctx context.Context, c client.Client, t *terminal.Terminal) error {
-	status.Writes.WithLabelValues(kind, "delete").Inc()
-	if err := status.UnlessStale(c.Delete(ctx, t.DeepCopy(), client.Preconditions{UID: &t.UID})); err != nil {
-		return fmt.Errorf("delete Terminal %s, whose time is up: %w", t.Name, err)
-	}
-	return nil
 }

@@ -15,19 +15,12 @@ const (
 	sweepRetry    = 2 * time.Second
 )
 
-// sweeper removes workloads, when poked and regularly. It runs only in the leader.
+// sweeper removes workloads, when woken and regularly. It runs only in the leader.
 type sweeper struct {
 	runtime    Runtime
 	admissions *admissions
 	synced     <-chan struct{}
-	wake       chan struct{}
-}
-
-func (s *sweeper) poke() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
+	wake       await.Signal
 }
 
 // Start sweeps until ctx ends.
@@ -35,7 +28,7 @@ func (s *sweeper) Start(ctx context.Context) error {
 	await.Closed(ctx, s.synced)
 	defer time.AfterFunc(settleTime, func() {
 		s.admissions.settle()
-		s.poke()
+		s.wake.Send()
 	}).Stop()
 	for ctx.Err() == nil {
 		delay := sweepInterval

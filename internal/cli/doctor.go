@@ -13,6 +13,7 @@ import (
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/cli/doctor"
 	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/kit/spelling"
 	"github.com/souk-project/souk/internal/localstack"
 )
 
@@ -69,7 +70,7 @@ It takes the credentials of kcp's admin, and changes nothing. It exits with 1 if
 				say(out, "           Fix: %s.", f.Fix)
 			}
 		})
-		summary := plural(counts[doctor.Failure], "failure") + ", " + plural(counts[doctor.Warning], "warning")
+		summary := spelling.Plural(counts[doctor.Failure], "failure") + ", " + spelling.Plural(counts[doctor.Warning], "warning")
 		if counts[doctor.Failure] > 0 {
 			return errors.New(summary)
 		}

@@ -3,11 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -22,16 +18,10 @@ type marketplaceCommands struct {
 }
 
 func newMarketplace() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "marketplace",
-		Short: "Find, install and uninstall APIs in your workspace",
-		Long: `Works in the workspace that your kubeconfig points at, with your own credentials.
+	cmd := group("marketplace", "Find, install and uninstall APIs in your workspace",
+		`Works in the workspace that your kubeconfig points at, with your own credentials.
 
-NAME is an entry's name, or an export's if only one entry has it.`,
-		// Without a run function, cobra would answer a mistyped subcommand with help and success.
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+NAME is an entry's name, or an export's if only one entry has it.`)
 	m := &marketplaceCommands{kubeconfig: addKubeconfigFlags(cmd)}
 	cmd.PersistentFlags().StringVar(&m.url, "marketplace-url", "",
 		"URL of the marketplace's virtual workspace. Defaults to $MARKETPLACE_URL, then /services/marketplace on kcp's host, then the entries stored in the workspace.")
@@ -60,37 +50,23 @@ func (m *marketplaceCommands) find(ctx context.Context, name string) (*tenant.Cl
 	return c, entry, err
 }
 
-func oneName(cmd *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return fmt.Errorf("give one NAME, of an entry or an export; see `%s --help`", cmd.CommandPath())
-	}
-	return nil
-}
+var oneName = oneArg("NAME, of an entry or an export")
 
 // completeNames offers the names of the entries that keep accepts, and of their exports.
 func (m *marketplaceCommands) completeNames(keep func(*marketplace.MarketplaceEntry) bool) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		if len(args) > 0 {
-			return nil, cobra.ShellCompDirectiveNoFileComp
-		}
-		ctx, cancel := context.WithTimeout(cmd.Context(), 5*time.Second)
-		defer cancel()
+	return completing(func(ctx context.Context, args []string, offer func(word, description string)) {
 		c, err := m.connect(ctx)
-		if err != nil {
-			return nil, cobra.ShellCompDirectiveNoFileComp
+		if err != nil || len(args) > 0 {
+			return
 		}
 		entries, _ := c.Entries(ctx)
-		var names []cobra.Completion
 		for _, entry := range entries {
-			for _, name := range []string{entry.Name, entry.Spec.APIExport.Name} {
-				if keep(&entry) && strings.HasPrefix(name, prefix) {
-					names = append(names, cobra.CompletionWithDesc(name, clip(line(entry.Spec.DisplayName), titleWidth)))
-				}
+			if keep(&entry) {
+				offer(entry.Name, entry.Spec.DisplayName)
+				offer(entry.Spec.APIExport.Name, entry.Spec.DisplayName)
 			}
 		}
-		slices.Sort(names)
-		return slices.Compact(names), cobra.ShellCompDirectiveNoFileComp
-	}
+	})
 }
 
 func anyEntry(*marketplace.MarketplaceEntry) bool { return true }

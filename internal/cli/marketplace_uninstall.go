@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/souk-project/souk/internal/core/tenant"
+	"github.com/souk-project/souk/internal/kit/spelling"
 )
 
 func (m *marketplaceCommands) newUninstall() *cobra.Command {
@@ -137,5 +138,5 @@ func amountOf(losses []tenant.Loss) string {
 		}
 		total += loss.Count
 	}
-	return plural(total, "object")
+	return spelling.Plural(total, "object")
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/souk-project/souk/internal/cli/manifest"
 	"github.com/souk-project/souk/internal/cli/migrate"
 	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/kit/spelling"
 	"github.com/souk-project/souk/internal/platformmesh/unsplit"
 )
 
@@ -108,7 +109,7 @@ func (m *liveMigration) run(cmd *cobra.Command) error {
 	case steps == 0:
 		say(out, "Nothing else can be moved.")
 	case !m.apply:
-		say(out, "Nothing was changed. Once Souk serves the marketplace and the content, pass --apply for the %s above.", plural(steps, "step"))
+		say(out, "Nothing was changed. Once Souk serves the marketplace and the content, pass --apply for the %s above.", spelling.Plural(steps, "step"))
 	default:
 		folder, err := plan.Backup(m.backupDir)
 		if err != nil {
@@ -118,10 +119,10 @@ func (m *liveMigration) run(cmd *cobra.Command) error {
 		if err := plan.Apply(cmd.Context(), m.timeout); err != nil {
 			return fmt.Errorf("%w\nNothing is lost. Run the same command again to finish; until then, a workspace may lack its content", err)
 		}
-		say(out, "Done: %s.", plural(steps, "step"))
+		say(out, "Done: %s.", spelling.Plural(steps, "step"))
 	}
 	if m.apply && left > 0 {
-		return fmt.Errorf("stopped at %s; the lines that start with ! say why, and what to do", plural(left, "obstacle"))
+		return fmt.Errorf("stopped at %s; the lines that start with ! say why, and what to do", spelling.Plural(left, "obstacle"))
 	}
 	return nil
 }

@@ -3,13 +3,12 @@ package cli
 import (
 	"context"
 	"fmt"
-	"strings"
-	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	"github.com/spf13/cobra"
 
 	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/core/module"
 	"github.com/souk-project/souk/internal/core/moduleclient"
 	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
@@ -21,14 +20,9 @@ type operator struct {
 }
 
 func newModules() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "modules",
-		Short: "Switch the platform's modules on and off, and configure them",
-		Long: `Works on the ModuleSettings in the platform workspace, with your own credentials,
-whichever workspace your kubeconfig points at. Applying those objects with kubectl does the same.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	cmd := group("modules", "Switch the platform's modules on and off, and configure them",
+		`Works on the ModuleSettings in the platform workspace, with your own credentials,
+whichever workspace your kubeconfig points at. Applying those objects with kubectl does the same.`)
 	o := &operator{kubeconfig: addKubeconfigFlags(cmd)}
 	cmd.PersistentFlags().StringVar(&o.platform, "platform-workspace", install.DefaultPlatform, "The operator's workspace.")
 	cmd.AddCommand(o.newList(), o.newEnable(), o.newDisable(), o.newSet(), o.newExplain(), o.newMigrate())
@@ -48,6 +42,14 @@ func (o *operator) connect() (moduleclient.Client, error) {
 	return moduleclient.Client{Client: c}, err
 }
 
+func (o *operator) read(ctx context.Context) (module.Platform, error) {
+	store, err := o.connect()
+	if err != nil {
+		return module.Platform{}, err
+	}
+	return store.Read(ctx)
+}
+
 func oneModule(cmd *cobra.Command, args []string) error {
 	if len(args) != 1 {
 		return fmt.Errorf("give one MODULE; see `%s list`", cmd.Parent().CommandPath())
@@ -57,29 +59,19 @@ func oneModule(cmd *cobra.Command, args []string) error {
 
 // complete offers modules, and after the first argument that module's settings.
 func (o *operator) complete(withKeys bool) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, args []string, prefix string) (offers []cobra.Completion, _ cobra.ShellCompDirective) {
-		ctx, cancel := context.WithTimeout(cmd.Context(), 5*time.Second)
-		defer cancel()
-		offer := func(word, description string) {
-			if strings.HasPrefix(word, prefix) {
-				offers = append(offers, cobra.CompletionWithDesc(word, clip(line(description), titleWidth)))
-			}
-		}
-		switch store, err := o.connect(); {
+	return completing(func(ctx context.Context, args []string, offer func(word, description string)) {
+		switch p, err := o.read(ctx); {
 		case err != nil:
 		case len(args) == 0:
-			p, _ := store.Read(ctx)
 			for name, d := range p.Definitions {
 				offer(name, d.Spec.Description)
 			}
 		case withKeys:
-			if d, err := store.Definition(ctx, args[0]); err == nil {
+			if d, err := moduleclient.Find(ctx, p.Definitions, args[0]); err == nil {
 				for _, setting := range d.Settings() {
 					offer(setting.Key+"=", setting.Schema.Description)
 				}
 			}
-			return offers, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 		}
-		return offers, cobra.ShellCompDirectiveNoFileComp
-	}
+	})
 }

@@ -22,11 +22,7 @@ func (o *operator) newExplain() *cobra.Command {
 		Args:              oneModule,
 		ValidArgsFunction: o.complete(false),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			store, err := o.connect()
-			if err != nil {
-				return err
-			}
-			p, err := store.Read(cmd.Context())
+			p, err := o.read(cmd.Context())
 			if err != nil {
 				return err
 			}

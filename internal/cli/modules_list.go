@@ -22,11 +22,7 @@ func (o *operator) newList() *cobra.Command {
 		Short:   "Show every module, and how it is doing",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			store, err := o.connect()
-			if err != nil {
-				return err
-			}
-			p, err := store.Read(cmd.Context())
+			p, err := o.read(cmd.Context())
 			if err != nil {
 				return err
 			}

@@ -120,22 +120,18 @@ func (m *migrator) migrate(ctx context.Context, obj *unstructured.Unstructured) 
 // complete adds the definitions that the files lack.
 func (m *migrator) complete(ctx context.Context) error {
 	m.completed = true
-	others := map[string]*modules.ModuleDefinition{}
-	store, err := m.connect()
+	p, err := m.read(ctx)
 	if errors.Is(err, errNoKubeconfig) {
+		p.Definitions = map[string]*modules.ModuleDefinition{}
 		for _, name := range install.BuiltIn() {
-			if others[name], err = install.BuiltInDefinition(name); err != nil {
+			if p.Definitions[name], err = install.BuiltInDefinition(name); err != nil {
 				return err
 			}
 		}
-	} else if err == nil {
-		var p module.Platform
-		p, err = store.Read(ctx)
-		others = p.Definitions
 	}
 	if err == nil {
-		maps.Copy(others, m.definitions)
-		m.definitions = others
+		maps.Copy(p.Definitions, m.definitions)
+		m.definitions = p.Definitions
 	}
 	return err
 }

@@ -3,9 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,16 +17,11 @@ type pluginCommands struct {
 }
 
 func newPlugins() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "plugins",
-		Short: "Find, install and uninstall Helm charts, on the platform or on your own clusters",
-		Long: `Works in the workspace that your kubeconfig points at, with your own credentials.
+	cmd := group("plugins", "Find, install and uninstall Helm charts, on the platform or on your own clusters",
+		`Works in the workspace that your kubeconfig points at, with your own credentials.
 
 The platform's definitions run on the platform, and your own on your Clusters. Where
-two objects share a NAME, put the kind before it, as in plugindefinition/alerts.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+two objects share a NAME, put the kind before it, as in plugindefinition/alerts.`)
 	p := &pluginCommands{kubeconfig: addKubeconfigFlags(cmd)}
 	cmd.PersistentFlags().StringVarP(&p.namespace, "namespace", "n", "", "Namespace of your own definitions, Clusters, Plugins and Secrets. Defaults to the context's.")
 	roles := &cobra.Command{
@@ -63,31 +55,16 @@ func (p *pluginCommands) read(ctx context.Context) (*pluginclient.Inventory, err
 
 // complete offers the names of definitions, of instances, or of both.
 func (p *pluginCommands) complete(definitions, instances bool) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, args []string, prefix string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
-		ctx, cancel := context.WithTimeout(cmd.Context(), 5*time.Second)
-		defer cancel()
+	return completing(func(ctx context.Context, args []string, offer func(word, description string)) {
 		inventory, err := p.read(ctx)
-		if len(args) > 0 || err != nil {
-			return nil, cobra.ShellCompDirectiveNoFileComp
+		if err != nil || len(args) > 0 {
+			return
 		}
-		offer := func(wanted bool, name string) {
-			if wanted && strings.HasPrefix(name, prefix) {
-				names = append(names, name)
-			}
+		for i := 0; definitions && i < len(inventory.Definitions); i++ {
+			offer(inventory.Definitions[i].GetName(), "")
 		}
-		for _, d := range inventory.Definitions {
-			offer(definitions, d.GetName())
+		for i := 0; instances && i < len(inventory.Instances); i++ {
+			offer(inventory.Instances[i].GetName(), "")
 		}
-		for _, i := range inventory.Instances {
-			offer(instances, i.GetName())
-		}
-		return names, cobra.ShellCompDirectiveNoFileComp
-	}
-}
-
-func onePlugin(cmd *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return fmt.Errorf("give one NAME; see `%s --help`", cmd.CommandPath())
-	}
-	return nil
+	})
 }

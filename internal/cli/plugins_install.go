@@ -23,7 +23,7 @@ The value of a secret option goes into a new Secret, which is deleted with the i
 		Example: `  souk plugins install alerts --set endpoint=https://alerts.example.com --set-file token=./token
   souk plugins install kube-monitoring --cluster qa --set 'targets=[a, b]'
   souk plugins install kube-monitoring --selector stage=prod`,
-		Args:              onePlugin,
+		Args:              oneArg("NAME"),
 		ValidArgsFunction: p.complete(true, false),
 	}
 	var (
@@ -98,7 +98,7 @@ func (p *pluginCommands) newUninstall() *cobra.Command {
 		Short: "Delete an instance, which uninstalls its release",
 		Long: `Asks, deletes the AdminPlugin, Plugin or PluginPreset, and waits until it is gone.
 The release's volumes, namespaces and CustomResourceDefinitions stay.`,
-		Args:              onePlugin,
+		Args:              oneArg("NAME"),
 		ValidArgsFunction: p.complete(false, true),
 	}
 	flags := addChangeFlags(cmd)

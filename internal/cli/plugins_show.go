@@ -73,7 +73,7 @@ func (p *pluginCommands) newShow() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "show NAME",
 		Short:             "Show a definition with its options and instances, or one instance",
-		Args:              onePlugin,
+		Args:              oneArg("NAME"),
 		ValidArgsFunction: p.complete(true, true),
 	}
 	output := addOutputFlags(cmd)

@@ -85,13 +85,13 @@ func (v *valueFlags) into(r *pluginclient.Request, stdin io.Reader) error {
 }
 
 func readValue(stdin io.Reader, path string) (string, error) {
-	files, err := manifest.ReadFiles(stdin, []string{path})
+	content, err := manifest.ReadFile(stdin, path, maxValueFile)
 	if err != nil {
 		return "", err
-	} else if len(files[0].Content) > maxValueFile {
+	} else if len(content) > maxValueFile {
 		return "", fmt.Errorf("%s is larger than the limit of %d KiB", path, maxValueFile>>10)
 	}
-	text := document.Plain(files[0].Content)
+	text := document.Plain(content)
 	if !utf8.Valid(text) {
 		return "", fmt.Errorf("%s is not text; save it as UTF-8, or encode it as base64", path)
 	}

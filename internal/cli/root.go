@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -99,4 +100,37 @@ func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, c
 		return context.WithCancel(ctx)
 	}
 	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the --timeout of %s has passed", timeout))
+}
+
+// group returns a command that only holds others. Without a run function, cobra would answer a mistyped subcommand with help and success.
+func group(use, short, long string) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Long: long, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+}
+
+// oneArg demands one argument, and says which if there is another number.
+func oneArg(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("give one %s; see `%s --help`", what, cmd.CommandPath())
+		}
+		return nil
+	}
+}
+
+// completing offers the words that list finds within a few seconds, with their descriptions.
+func completing(list func(ctx context.Context, args []string, offer func(word, description string))) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, prefix string) (offers []cobra.Completion, directive cobra.ShellCompDirective) {
+		ctx, cancel := context.WithTimeout(cmd.Context(), 5*time.Second)
+		defer cancel()
+		list(ctx, args, func(word, description string) {
+			if strings.HasPrefix(word, prefix) {
+				offers = append(offers, strings.TrimSuffix(cobra.CompletionWithDesc(word, clip(line(description), titleWidth)), "\t"))
+			}
+			if strings.HasSuffix(word, "=") {
+				directive = cobra.ShellCompDirectiveNoSpace
+			}
+		})
+		slices.Sort(offers)
+		return slices.Compact(offers), directive | cobra.ShellCompDirectiveNoFileComp
+	}
 }

@@ -59,13 +59,6 @@ func (o oneLine) Format(f fmt.State, verb rune) {
 	_, _ = fmt.Fprintf(f, "%*s", width, text)
 }
 
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return strconv.Itoa(n) + " " + noun + "s"
-}
-
 // confirm asks a question, and returns nil only for a yes.
 func confirm(cmd *cobra.Command, question string) error {
 	cmd.PrintErr(question + " [y/N] ")

@@ -6,11 +6,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
+	"github.com/souk-project/souk/internal/cli/manifest"
+	"github.com/souk-project/souk/internal/kit/spelling"
 	"github.com/souk-project/souk/internal/ui/validator"
 )
 
@@ -64,7 +65,7 @@ func validateFiles(cmd *cobra.Command, files []string) error {
 	if err := out.Flush(); err != nil {
 		return err
 	}
-	outcome := fmt.Sprintf("%s and %s in %s", plural(errs, "error"), plural(warnings, "warning"), plural(documents, "document"))
+	outcome := fmt.Sprintf("%s and %s in %s", spelling.Plural(errs, "error"), spelling.Plural(warnings, "warning"), spelling.Plural(documents, "document"))
 	if errs > 0 {
 		return errors.New(outcome)
 	}
@@ -72,18 +73,8 @@ func validateFiles(cmd *cobra.Command, files []string) error {
 	return nil
 }
 
-func readInput(cmd *cobra.Command, name string) (source []byte, err error) {
-	in := cmd.InOrStdin()
-	if name != "-" {
-		var file *os.File
-		if file, err = os.Open(name); err == nil { //nolint:gosec // The user names the file.
-			defer file.Close()
-			in = file
-		}
-	}
-	if err == nil {
-		source, err = io.ReadAll(io.LimitReader(in, validator.MaxFileSize+1))
-	}
+func readInput(cmd *cobra.Command, name string) ([]byte, error) {
+	source, err := manifest.ReadFile(cmd.InOrStdin(), name, validator.MaxFileSize)
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err
 	} else if len(source) > validator.MaxFileSize {

@@ -84,10 +84,7 @@ func (s *Stack) loadPages(ctx context.Context) error {
 		return err
 	}
 	for _, name := range []string{"certificates", "databases"} {
-		ws, err := root.At(paths.ProvidersRoot.Join(name))
-		if err != nil {
-			return err
-		}
+		ws := root.At(paths.ProvidersRoot.Join(name))
 		exists, err := kcpclient.Exists(ctx, root.Config, ws.Path)
 		if exists {
 			err = applySample(ctx, ws, "pages/"+name, "PAGES_URL", s.PagesURL())

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -63,12 +62,10 @@ func (p *Process) Launch(ctx context.Context) {
 // AwaitReady waits for /readyz, and fails at once if the process exits first.
 func (p *Process) AwaitReady(ctx context.Context) error {
 	err := await.Until(ctx, p.Name, func(ctx context.Context) error {
-		select {
-		case <-p.done:
+		if await.IsClosed(p.done) {
 			return await.GiveUp(fmt.Errorf("it ended (%v)", p.exitErr)) //nolint:errorlint // It is nil after exit code 0.
-		default:
-			return p.probe(ctx)
 		}
+		return await.Probe(ctx, p.client, p.HealthURL+"/readyz", 5*time.Second)
 	})
 	if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
 		return fmt.Errorf("%w\nThe end of %s:\n%s", err, p.LogFile, p.logTail())
@@ -97,10 +94,8 @@ func (p *Process) supervise(ctx context.Context) {
 			return
 		}
 		p.progress(fmt.Sprintf("%s ended (%v) and is started again; see %s", p.Name, p.exitErr, p.LogFile))
-		select {
-		case <-ctx.Done():
+		if !await.Sleep(ctx, restartDelay) {
 			return
-		case <-time.After(restartDelay):
 		}
 	}
 }
@@ -121,25 +116,6 @@ func (p *Process) run(ctx context.Context) error {
 	}
 	p.running.Store(cmd.Process)
 	return cmd.Wait()
-}
-
-func (p *Process) probe(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, p.HealthURL+"/readyz", http.NoBody)
-	if err != nil {
-		return err
-	}
-	resp, err := p.client.Do(req)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	_, _ = io.Copy(io.Discard, resp.Body)
-	if resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("/readyz answers %s", resp.Status)
-	}
-	return nil
 }
 
 func (p *Process) logTail() []byte {

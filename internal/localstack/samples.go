@@ -19,6 +19,7 @@ import (
 	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/kit/await"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/ui/authors"
 )
 
@@ -105,8 +106,7 @@ func EnsureOwned(ctx context.Context, root *install.Workspace, path logicalclust
 
 // awaitList waits until a user gets at least so many objects from the API at base.
 func (s *Stack) awaitList(ctx context.Context, base, user string, path logicalcluster.Path, list client.ObjectList, count int) error {
-	cfg := s.Config(user, path)
-	cfg.Host = base + path.RequestPath()
+	cfg := kcpclient.At(s.Config(user, path), base, path)
 	c, err := authors.Scheme.NewClient(cfg)
 	if err != nil {
 		return err

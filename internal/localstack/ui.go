@@ -65,14 +65,8 @@ func (s *Stack) StartUI(ctx context.Context) error {
 // loadContent gives the platform and the sample providers their navigation.
 func (s *Stack) loadContent(ctx context.Context, root *install.Workspace) error {
 	s.opts.Progress("Loading the samples' content")
-	platform, err := root.At(Platform)
-	if err != nil {
-		return err
-	}
-	home, err := root.At(Platform.Join(UIWorkspace))
-	if err != nil {
-		return err
-	}
+	platform := root.At(Platform)
+	home := root.At(Platform.Join(UIWorkspace))
 	export, err := home.Export(ctx, ui.ExportName)
 	if err != nil {
 		return err
@@ -82,10 +76,7 @@ func (s *Stack) loadContent(ctx context.Context, root *install.Workspace) error 
 	group.Go(func() error { return applySample(groupCtx, platform, "content/platform") })
 	for _, name := range sampleProviders {
 		group.Go(func() error {
-			ws, err := root.At(paths.ProvidersRoot.Join(name))
-			if err != nil {
-				return err
-			}
+			ws := root.At(paths.ProvidersRoot.Join(name))
 			// The user may have deleted a sample since a run with --api-only.
 			if exists, err := kcpclient.Exists(groupCtx, root.Config, ws.Path); !exists {
 				return err

@@ -94,7 +94,8 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, d *directory.D
 	}
 	handler := otelhttp.NewHandler(promhttp.InstrumentHandlerCounter(requests, s.handler()), "lookup")
 	return errors.Join(
-		mgr.Add(s.signingKey), mgr.Add(s.revocations), mgr.Add(s.retirer()), mgr.Add(service.InEveryReplica(certificate.Start)),
+		mgr.Add(service.InEveryReplica(s.signingKey.Start)), mgr.Add(service.InEveryReplica(s.revocations.Start)),
+		mgr.Add(s.retirer()), mgr.Add(service.InEveryReplica(certificate.Start)),
 		mgr.AddReadyzCheck("directory", func(*http.Request) error { return s.ready() }),
 		service.AddHTTP(ctx, mgr, "--listen-address", opts.address, &tls.Config{GetCertificate: certificate.GetCertificate, MinVersion: tls.VersionTLS12}, handler),
 	)
@@ -102,7 +103,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, d *directory.D
 
 func (s *server) ready() error {
 	_, err := s.signingKey.Get()
-	return cmp.Or(err, s.directory.Ready(), s.revocations.Ready())
+	return cmp.Or(err, s.directory.Configs.Members.Ready(), s.directory.Ready(), s.revocations.Ready())
 }
 
 // documentPath is served even while the service is not ready.

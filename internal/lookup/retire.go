@@ -15,16 +15,11 @@ import (
 
 // retirer revokes the tokens of each password that is replaced. They are void anyway, but would be good again if it came back.
 func (s *server) retirer() service.InEveryReplica {
-	wake := make(chan struct{}, 1)
-	s.directory.Subscribe(func(logicalcluster.Name) {
-		select {
-		case wake <- struct{}{}:
-		default:
-		}
-	})
+	wake := await.NewSignal()
+	s.directory.Subscribe(func(logicalcluster.Name) { wake.Send() })
 	return func(ctx context.Context) error {
 		known := map[types.UID]token.Credential{}
-		for await.Closed(ctx, s.directory.Synced()) {
+		for wake.Send(); await.Closed(ctx, s.directory.Synced(), wake); {
 			current := map[types.UID]token.Credential{}
 			for _, client := range s.directory.Configs.Clients() {
 				credential, usable := s.credentialOf(client)
@@ -36,11 +31,6 @@ func (s *server) retirer() service.InEveryReplica {
 				}
 			}
 			known = current
-			select {
-			case <-ctx.Done():
-				return nil
-			case <-wake:
-			}
 		}
 		return nil
 	}

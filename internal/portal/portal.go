@@ -166,14 +166,10 @@ func (s *server) connect(config *rest.Config) error {
 }
 
 func (s *server) roots(kcp *rest.Config) (*x509.CertPool, error) {
-	roots, err := x509.SystemCertPool()
+	roots, err := kcpclient.Roots(kcp)
 	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	if err := rest.LoadTLSFiles(kcp); err != nil {
 		return nil, fmt.Errorf("--kubeconfig: %w", err)
 	}
-	roots.AppendCertsFromPEM(kcp.CAData)
 	if s.caFile == "" {
 		return roots, nil
 	}

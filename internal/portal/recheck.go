@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/portal/session"
 )
@@ -29,12 +30,7 @@ func (s *server) whileAllowed(ctx context.Context, own *session.Session, method 
 	ctx, cancel := context.WithCancelCause(ctx)
 	if workspace, watched := watchOf(method, asked); watched != nil {
 		go func() {
-			for {
-				select {
-				case <-ctx.Done():
-					return
-				case <-time.After(recheckInterval):
-				}
+			for await.Sleep(ctx, recheckInterval) {
 				if err := s.review(ctx, own, workspace, watched); err != nil {
 					cancel(err)
 				}

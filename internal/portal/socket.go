@@ -11,6 +11,7 @@ import (
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/portal/session"
 	"github.com/souk-project/souk/internal/terminal/protocol"
 )
@@ -106,12 +107,7 @@ func (s *server) serveSocket(req *http.Request, conn *websocket.Conn, handle soc
 }
 
 func keepAlive(ctx context.Context, conn *websocket.Conn) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pingInterval):
-		}
+	for await.Sleep(ctx, pingInterval) {
 		waiting, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 		err := conn.Ping(waiting)
 		cancel()

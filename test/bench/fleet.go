@@ -86,10 +86,7 @@ func (w *workspace) create(ctx context.Context, objects ...client.Object) error 
 }
 
 func (w *workspace) bind(ctx context.Context, path logicalcluster.Path, name string) error {
-	home, err := w.At(path)
-	if err != nil {
-		return err
-	}
+	home := w.At(path)
 	export, err := home.Export(ctx, name)
 	if err != nil {
 		return err

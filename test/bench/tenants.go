@@ -16,10 +16,7 @@ import (
 // buildTenantConfigs has the measured tenant's list come from several of them, one for each
 // provider and one for the samples. So it is as long as without any. The others have other workspaces.
 func (b *bench) buildTenantConfigs(ctx context.Context) error {
-	platform, err := b.root.At(localstack.Platform)
-	if err != nil {
-		return err
-	}
+	platform := b.root.At(localstack.Platform)
 	names := func(patterns ...lookup.NamePattern) *lookup.NameSelector {
 		return &lookup.NameSelector{MatchNames: patterns}
 	}

@@ -54,7 +54,7 @@ func (p *platform) newWorkspace(path logicalcluster.Path, kind tenancyv1alpha1.W
 	must(localstack.EnsureOwned(ctx, p.root, path, kind, admin))
 	DeferCleanup(func(ctx context.Context) error {
 		parent, name := path.Split()
-		return client.IgnoreNotFound(must(p.root.At(parent)).Delete(ctx, &tenancyv1alpha1.Workspace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
+		return client.IgnoreNotFound(p.root.At(parent).Delete(ctx, &tenancyv1alpha1.Workspace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
 	})
 	w := p.enter(path, admin)
 	Eventually(func() ([]*kcpapi.Binding, error) { return w.Version.ListBindings(ctx, w) }).ShouldNot(BeEmpty())
@@ -65,7 +65,7 @@ func (p *platform) newWorkspace(path logicalcluster.Path, kind tenancyv1alpha1.W
 func awaitDeletions() {
 	GinkgoHelper()
 	for _, parent := range []logicalcluster.Path{localstack.Root, paths.OrgsRoot, paths.ProvidersRoot, localstack.Acme} {
-		admin := must(stack.root.At(parent))
+		admin := stack.root.At(parent)
 		Eventually(func() ([]tenancyv1alpha1.Workspace, error) {
 			var children tenancyv1alpha1.WorkspaceList
 			err := admin.List(ctx, &children)
@@ -76,8 +76,7 @@ func awaitDeletions() {
 
 func (p *platform) enter(path logicalcluster.Path, user string) *workspace {
 	GinkgoHelper()
-	asUser := &install.Workspace{Config: p.Config(user, path), Version: p.root.Version, Kinds: p.root.Kinds}
-	return &workspace{must(asUser.At(path)), p, must(kcpclient.Route(ctx, p.root.Config, path))}
+	return &workspace{must(p.root.At(path).As(p.Config(user, path))), p, must(kcpclient.Route(ctx, p.root.Config, path))}
 }
 
 func (w *workspace) as(user string) *workspace { return w.platform.enter(w.Path, user) }

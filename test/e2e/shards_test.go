@@ -70,7 +70,7 @@ var _ = Describe("Two shards behind the front-proxy", Label("core"), Ordered, fu
 		ws := &tenancyv1alpha1.Workspace{ObjectMeta: metav1.ObjectMeta{Name: "on-" + shard}, Spec: tenancyv1alpha1.WorkspaceSpec{
 			Type: &kind, Location: &tenancyv1alpha1.WorkspaceLocation{Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"name": shard}}},
 		}}
-		Expect(must(p.root.At(parent)).Create(ctx, ws)).To(Succeed())
+		Expect(p.root.At(parent).Create(ctx, ws)).To(Succeed())
 		Eventually(func() (*install.Workspace, error) {
 			return localstack.EnsureOwned(ctx, p.root, parent.Join(ws.Name), kind, admin)
 		}).ShouldNot(BeNil())

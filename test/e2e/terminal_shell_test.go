@@ -23,7 +23,7 @@ import (
 func (w *workspace) withToken(token string) *workspace {
 	other := &install.Workspace{Config: rest.CopyConfig(w.Config), Version: w.Version, Kinds: w.Kinds}
 	other.Config.BearerToken = token
-	return &workspace{must(other.At(w.Path)), w.platform, w.cluster}
+	return &workspace{other.At(w.Path), w.platform, w.cluster}
 }
 
 var _ = Describe("A terminal's shell", Label("terminal"), Ordered, ContinueOnFailure, func() {

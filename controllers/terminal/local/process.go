@@ -17,6 +17,7 @@ import (
 
 	terminalv1alpha1 "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	"github.com/souk-project/souk/controllers/terminal"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/child"
 	"github.com/souk-project/souk/internal/terminal/protocol"
 )
@@ -108,7 +109,7 @@ func (p *process) stop() {
 func (p *process) state(ctx context.Context) terminal.State {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if p.running() && p.answers(ctx) {
+	if !await.IsClosed(p.done) && await.Probe(ctx, http.DefaultClient, p.url.String()+"/readyz", time.Minute) == nil {
 		return terminal.Ready
 	}
 	select {
@@ -122,26 +123,4 @@ func (p *process) state(ctx context.Context) terminal.State {
 		return terminal.Failed(terminalv1alpha1.ReasonCrashed, fmt.Sprintf("The agent ended (%v); see %s. Delete this Terminal, and create another.", p.err, p.logFile))
 	}
 	return terminal.State{Ended: true}
-}
-
-func (p *process) running() bool {
-	select {
-	case <-p.done:
-		return false
-	default:
-		return true
-	}
-}
-
-func (p *process) answers(ctx context.Context) bool {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, p.url.String()+"/readyz", http.NoBody)
-	if err != nil {
-		return false
-	}
-	resp, err := http.DefaultClient.Do(req)
-	if err != nil {
-		return false
-	}
-	defer resp.Body.Close()
-	return resp.StatusCode == http.StatusOK
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
@@ -19,6 +18,7 @@ import (
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 	"github.com/souk-project/souk/internal/kit/kcpclient"
+	"github.com/souk-project/souk/internal/kit/spelling"
 )
 
 // namedAtMost bounds the workspaces that one check names.
@@ -26,20 +26,15 @@ const namedAtMost = 10
 
 // checkExport follows an export's slice to each shard, and looks at the bindings there.
 func (v *check) checkExport(ctx context.Context, path logicalcluster.Path, name string) {
-	var (
-		export *marketplace.APIExport
-		slice  apisv1alpha1.APIExportEndpointSlice
-	)
-	w, err := v.platform.At(path)
-	if err == nil {
-		waiting, cancel := context.WithTimeout(ctx, callTimeout)
-		defer cancel()
-		export, err = w.Export(waiting, name)
-	}
+	waiting, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	w := v.platform.At(path)
+	export, err := w.Export(waiting, name)
 	if err != nil {
 		v.found(Failure, "see the export's conditions, and kcp's log", "%v", err)
 		return
 	}
+	var slice apisv1alpha1.APIExportEndpointSlice
 	if err := w.Get(ctx, client.ObjectKey{Name: name}, &slice); err != nil {
 		v.found(Failure, v.reinstall, "the endpoint slice of %s cannot be read: %v", name, err)
 		return
@@ -54,10 +49,8 @@ func (v *check) checkExport(ctx context.Context, path logicalcluster.Path, name 
 	var bindings []*kcpapi.Binding
 	answered := 0
 	for _, endpoint := range slice.Status.APIExportEndpoints {
-		config := rest.CopyConfig(w.Config)
-		config.Host = endpoint.URL + logicalcluster.Wildcard.RequestPath()
 		var here []*kcpapi.Binding
-		c, err := kcpclient.New(config)
+		c, err := kcpclient.New(kcpclient.At(w.Config, endpoint.URL, logicalcluster.Wildcard))
 		if err == nil {
 			here, err = w.Version.ListBindings(ctx, c)
 		}
@@ -71,7 +64,7 @@ func (v *check) checkExport(ctx context.Context, path logicalcluster.Path, name 
 		})...)
 	}
 	if answered == len(slice.Status.APIExportEndpoints) {
-		v.ok("%s has %s, on %s", name, count(len(bindings), "binding"), count(answered, "shard"))
+		v.ok("%s has %s, on %s", name, spelling.Plural(len(bindings), "binding"), spelling.Plural(answered, "shard"))
 	}
 	v.checkClaims(export, bindings)
 }
@@ -113,12 +106,7 @@ func (v *check) checkRoots(ctx context.Context) {
 	var sound []string
 	for _, cluster := range slices.Sorted(maps.Keys(roots)) {
 		path := roots[cluster]
-		var bindings []*kcpapi.Binding
-		w, err := v.platform.At(path)
-		if err == nil {
-			bindings, err = w.Version.ListBindings(ctx, w)
-		}
-		switch {
+		switch bindings, err := v.platform.Version.ListBindings(ctx, v.platform.At(path)); {
 		case err != nil:
 			v.found(Failure, v.reinstall, "the root %s cannot be read: %v", path, err)
 		case !slices.ContainsFunc(bindings, func(b *kcpapi.Binding) bool {
@@ -133,11 +121,4 @@ func (v *check) checkRoots(ctx context.Context) {
 	if len(sound) == len(roots) {
 		v.ok("paths are confirmed below %s", strings.Join(sound, ", "))
 	}
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

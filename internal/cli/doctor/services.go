@@ -3,8 +3,6 @@ package doctor
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -18,9 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
-	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
@@ -84,30 +82,14 @@ func (v *check) probe(ctx context.Context, base string) error {
 		return err
 	}
 	defer transport.CloseIdleConnections()
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimRight(base, "/")+"/readyz", http.NoBody)
-	if err != nil {
-		return err
-	}
-	resp, err := (&http.Client{Transport: transport}).Do(req)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	if body, _ := io.ReadAll(io.LimitReader(resp.Body, 512)); resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s: %s", resp.Status, body)
-	}
-	return nil
+	return await.Probe(ctx, &http.Client{Transport: transport}, strings.TrimRight(base, "/")+"/readyz", callTimeout)
 }
 
 // checkVirtualWorkspace lists in the platform workspace, as a client would.
 func (v *check) checkVirtualWorkspace(ctx context.Context, service VirtualWorkspace) {
 	base, _ := kcpclient.SplitHost(v.platform.Config.Host)
 	url := strings.TrimRight(cmp.Or(service.URL, base+"/services/"+service.Name), "/")
-	config := rest.CopyConfig(v.platform.Config)
-	config.Host = url + v.Platform.RequestPath()
-	c, err := discovery.NewDiscoveryClientForConfig(config)
+	c, err := discovery.NewDiscoveryClientForConfig(kcpclient.At(v.platform.Config, url, v.Platform))
 	if err == nil {
 		err = c.RESTClient().Get().AbsPath(service.Resource).Param("limit", "1").MaxRetries(2).Do(ctx).Error()
 	}

@@ -30,7 +30,7 @@ type Files []File
 func ReadFiles(stdin io.Reader, names []string) (Files, error) {
 	files := make(Files, len(names))
 	for i, name := range names {
-		content, err := readFile(stdin, name)
+		content, err := ReadFile(stdin, name, MaxSize)
 		if err != nil {
 			return nil, err
 		}
@@ -39,7 +39,8 @@ func ReadFiles(stdin io.Reader, names []string) (Files, error) {
 	return files, nil
 }
 
-func readFile(source io.Reader, name string) ([]byte, error) {
+// ReadFile stops one byte past a limit. It takes the name - for source.
+func ReadFile(source io.Reader, name string, limit int64) ([]byte, error) {
 	if name != "-" {
 		file, err := os.Open(name) //nolint:gosec // The user names the file.
 		if err != nil {
@@ -48,7 +49,7 @@ func readFile(source io.Reader, name string) ([]byte, error) {
 		defer file.Close()
 		source = file
 	}
-	return io.ReadAll(io.LimitReader(source, MaxSize+1))
+	return io.ReadAll(io.LimitReader(source, limit+1))
 }
 
 // Rewrite is the function of that name for each file.

@@ -7,13 +7,12 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 // A moved object has a new UID, and kcp deletes whatever names an owner that is gone.
@@ -42,16 +41,8 @@ func (w *workspace) dependents(ctx context.Context, owners []*unstructured.Unstr
 	if err != nil {
 		return nil, fmt.Errorf("look for dependent objects: %w", err)
 	}
-	c, err := metadata.NewForConfig(w.Config)
-	if err != nil {
-		return nil, err
-	}
 	for resource, kind := range kinds {
-		pages := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-			return c.Resource(resource).List(ctx, opts)
-		})
-		err := pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-			obj := item.(*metav1.PartialObjectMetadata)
+		err := kcpclient.EachMetadata(ctx, w.Config, resource, func(obj *metav1.PartialObjectMetadata) {
 			if !hasUID(owners, obj.UID) && slices.ContainsFunc(obj.OwnerReferences, func(owner metav1.OwnerReference) bool { return hasUID(owners, owner.UID) }) {
 				dependent := &unstructured.Unstructured{}
 				dependent.SetGroupVersionKind(resource.GroupVersion().WithKind(kind))
@@ -59,7 +50,6 @@ func (w *workspace) dependents(ctx context.Context, owners []*unstructured.Unstr
 				dependent.SetName(obj.Name)
 				found = append(found, dependent)
 			}
-			return nil
 		})
 		if client.IgnoreNotFound(err) != nil {
 			return nil, fmt.Errorf("look for dependent %s: %w", resource.GroupResource(), err)

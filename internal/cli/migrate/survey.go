@@ -13,11 +13,7 @@ import (
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	"github.com/kcp-dev/sdk/apis/core"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/pager"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/install"
@@ -36,10 +32,7 @@ type export struct {
 
 // findExport returns nil if there is none.
 func findExport(ctx context.Context, near *install.Workspace, path logicalcluster.Path, name string) (*export, error) {
-	home, err := near.At(path)
-	if err != nil {
-		return nil, err
-	}
+	home := near.At(path)
 	found, err := home.Export(ctx, name)
 	if kcpclient.IsAbsent(err) {
 		return nil, nil
@@ -69,18 +62,8 @@ func (e *export) consumers(ctx context.Context, into map[logicalcluster.Name]boo
 		return err
 	}
 	for _, config := range configs {
-		c, err := metadata.NewForConfig(kcpclient.InWorkspace(config, logicalcluster.Wildcard))
-		if err != nil {
-			return err
-		}
-		bindings := c.Resource(apisv1alpha1.SchemeGroupVersion.WithResource("apibindings"))
-		list := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-			return bindings.List(ctx, opts)
-		})
-		err = list.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-			into[logicalcluster.From(item.(client.Object))] = true
-			return nil
-		})
+		err := kcpclient.EachMetadata(ctx, kcpclient.InWorkspace(config, logicalcluster.Wildcard), apisv1alpha1.SchemeGroupVersion.WithResource("apibindings"),
+			func(binding *metav1.PartialObjectMetadata) { into[logicalcluster.From(binding)] = true })
 		if err != nil {
 			return fmt.Errorf("list the workspaces that bind %s, at %s: %w", e.Name, config.Host, err)
 		}

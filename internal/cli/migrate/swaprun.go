@@ -135,7 +135,7 @@ func (r *swapRun) awaitEmptied(ctx context.Context, binding *unstructured.Unstru
 		}
 		objects, listErr := r.w.listAll(ctx, r.kind)
 		for _, obj := range objects {
-			_, clearErr := unsplit.ClearFinalizers(ctx, r.w, r.kind.Kind, obj)
+			_, clearErr := unsplit.ClearFinalizers(ctx, r.w, obj)
 			listErr = cmp.Or(listErr, clearErr)
 		}
 		return cmp.Or(err, listErr, errors.New(cmp.Or(stuckOn(objects), "kcp is still deleting its objects")))

@@ -39,9 +39,7 @@ type workspace struct {
 // read returns nil for a workspace that is being deleted. With an error comes what is known of it.
 func (s *survey) read(ctx context.Context, cluster logicalcluster.Name) (w *workspace, err error) {
 	w = &workspace{cluster: cluster, label: cluster.String(), allContents: map[*swap]contents{}}
-	if w.Workspace, err = s.platform.At(cluster.Path()); err != nil {
-		return w, err
-	}
+	w.Workspace = s.platform.At(cluster.Path())
 	var self kcpcorev1alpha1.LogicalCluster
 	if err := w.Get(ctx, client.ObjectKey{Name: kcpcorev1alpha1.LogicalClusterName}, &self); err != nil {
 		return w, err

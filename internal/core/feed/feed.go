@@ -4,7 +4,6 @@ package feed
 import (
 	"context"
 	"errors"
-	"net/http"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	"github.com/spf13/pflag"
@@ -21,6 +20,7 @@ import (
 	"github.com/souk-project/souk/internal/kit/fleet"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 	"github.com/souk-project/souk/internal/kit/kcpclient"
+	"github.com/souk-project/souk/internal/kit/service"
 )
 
 // Options name the endpoint slices in the core workspace.
@@ -77,10 +77,8 @@ type Fallback struct {
 
 // Watch fills a part of the catalog.
 type Watch interface {
-	Start(context.Context) error
+	service.Watch
 	Synced() <-chan struct{}
-	// Ready says what Synced is waiting for.
-	Ready() error
 }
 
 // Feed is a catalog, and the watches that fill it.
@@ -112,7 +110,7 @@ func New(mgr manager.Manager, config Config) (*Feed, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f, errors.Join(mgr.Add(f), mgr.AddReadyzCheck("catalog", func(*http.Request) error { return f.Ready() }))
+	return f, service.AddWatch(mgr, "catalog", f)
 }
 
 // Open returns a feed whose catalog stays empty until it is started.
@@ -149,9 +147,6 @@ func (f *Feed) Reviewer(ctx context.Context, cluster logicalcluster.Name) (clien
 	}
 	return tenant.GetClient(), catalog.RequireClaim(membership, catalog.AccessReviewsClaim)
 }
-
-// NeedLeaderElection is false, so that a standby has a full catalog.
-func (f *Feed) NeedLeaderElection() bool { return false }
 
 // Synced is closed once the catalog is filled.
 func (f *Feed) Synced() <-chan struct{} { return f.synced }

@@ -3,6 +3,7 @@ package feed
 import (
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/fleet"
 )
 
@@ -37,7 +38,7 @@ func (f *Feed) wire(config Config) (err error) {
 		f.watches = append(f.watches, f.fallback.Follow(f, facts[1])...)
 	}
 	if f.fallback == nil || !f.fallback.Standalone {
-		f.watches = append(f.watches, &roots{config: f.KCP, catalog: f.Catalog, synced: make(chan struct{})})
+		f.watches = append(f.watches, &roots{await.NewFirstSync("workspace paths have not been read; `souk install` records them in ConfigMap souk-system/souk-roots"), f.KCP, f.Catalog})
 	}
 	return nil
 }

@@ -126,10 +126,7 @@ func Core(ctx context.Context, admin *rest.Config, opts Options) error {
 	}
 
 	opts.Progress(fmt.Sprintf("Applying the workspace types tenant and provider in %s; providers are in group %s", values.Platform, strings.Join(values.ProviderGroups, ", ")))
-	platform, err := root.At(values.Platform)
-	if err != nil {
-		return err
-	}
+	platform := root.At(values.Platform)
 	if err := platform.applyFiles(ctx, "core", values, "platform.yaml"); err != nil {
 		return err
 	}

@@ -84,12 +84,8 @@ func (p *Platform) ifPresent(ctx context.Context, workspace string, do func(*Wor
 	if exists, err := kcpclient.Exists(ctx, p.Config, p.pathOf(workspace)); !exists {
 		return err
 	}
-	w, err := p.child(workspace)
-	if err == nil {
-		err = do(w)
+	if err := do(p.child(workspace)); !isAbsent(err) {
+		return err
 	}
-	if isAbsent(err) {
-		return nil
-	}
-	return err
+	return nil
 }

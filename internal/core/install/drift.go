@@ -27,11 +27,7 @@ type Expected struct {
 
 // InspectCore compares the core with what this Souk would install. It writes nothing.
 func (p *Platform) InspectCore(ctx context.Context) ([]Expected, error) {
-	root, err := p.At(core.RootCluster.Path())
-	if err != nil {
-		return nil, err
-	}
-	tenancyExport, err := root.Export(ctx, tenancy.GroupName)
+	tenancyExport, err := p.At(core.RootCluster.Path()).Export(ctx, tenancy.GroupName)
 	if err != nil {
 		return nil, err
 	}
@@ -66,8 +62,8 @@ func (p *Platform) InspectModule(ctx context.Context, d *module.Definition) (all
 		return nil, err
 	}
 	for i, source := range workspaces {
-		w, err := p.child(source.Name)
-		if err == nil && !slices.ContainsFunc(workspaces[:i], func(earlier module.Workspace) bool { return earlier.Name == source.Name }) {
+		w := p.child(source.Name)
+		if !slices.ContainsFunc(workspaces[:i], func(earlier module.Workspace) bool { return earlier.Name == source.Name }) {
 			all, err = w.inspect(ctx, all, common...)
 		}
 		if err != nil {

@@ -111,10 +111,7 @@ func (p *Platform) applyIn(ctx context.Context, source module.Workspace, unchang
 }
 
 func (p *Platform) bindIn(ctx context.Context, w *Workspace, binding modules.ExportReference) error {
-	home, err := p.child(binding.Workspace)
-	if err != nil {
-		return err
-	}
+	home := p.child(binding.Workspace)
 	if binding.IfModule != "" {
 		if err := home.Get(ctx, client.ObjectKey{Name: binding.Export}, home.Version.NewExport()); kcpclient.IsAbsent(err) {
 			return nil
@@ -148,10 +145,7 @@ func (p *Platform) Kubeconfigs(ctx context.Context, d *module.Definition, kcpURL
 	}
 	files := Kubeconfigs{}
 	for _, source := range workspaces {
-		w, err := p.child(source.Name)
-		if err != nil {
-			return nil, err
-		}
+		w := p.child(source.Name)
 		for _, file := range source.Kubeconfigs {
 			if files[file.Name], err = w.kubeconfig(ctx, kcpURL, file.ServiceAccount); err != nil {
 				return nil, err

@@ -64,17 +64,11 @@ type Platform struct {
 
 // OpenPlatform takes an admin's credentials, for any workspace.
 func OpenPlatform(ctx context.Context, admin *rest.Config, path logicalcluster.Path, groups ...kcpclient.Group) (*Platform, error) {
-	p := &Platform{}
 	root, err := Root(admin, groups...)
 	if err != nil {
 		return nil, err
 	}
-	if p.Workspace, err = root.At(path); err != nil {
-		return nil, err
-	}
-	if p.Core, err = p.child(paths.CoreWorkspace); err != nil {
-		return nil, err
-	}
+	p := &Platform{Workspace: root.At(path), Core: root.At(path.Join(paths.CoreWorkspace))}
 	if _, err := p.Core.Export(ctx, modules.ExportName); err != nil {
 		return nil, fmt.Errorf("this needs the core, and the credentials of kcp's admin; run `souk install` first, with the same --platform-workspace: %w", err)
 	}
@@ -90,7 +84,7 @@ func (p *Platform) pathOf(child string) logicalcluster.Path {
 	return p.Path.Join(child)
 }
 
-func (p *Platform) child(name string) (*Workspace, error) { return p.At(p.pathOf(name)) }
+func (p *Platform) child(name string) *Workspace { return p.At(p.pathOf(name)) }
 
 // Labels mark what belongs to one of the platform's modules.
 func (p *Platform) Labels(module string) map[string]string {

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,11 +13,9 @@ import (
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	kcpcorev1alpha1 "github.com/kcp-dev/sdk/apis/core/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -53,9 +52,7 @@ type orphans struct {
 }
 
 func (o orphans) in(cluster logicalcluster.Path) (metadata.Getter, error) {
-	config := rest.CopyConfig(o.admin)
-	config.Host = o.endpoint + cluster.RequestPath()
-	c, err := metadata.NewForConfig(config)
+	c, err := metadata.NewForConfig(kcpclient.At(o.admin, o.endpoint, cluster))
 	if err != nil {
 		return nil, err
 	}
@@ -64,17 +61,9 @@ func (o orphans) in(cluster logicalcluster.Path) (metadata.Getter, error) {
 
 // clear goes on after an object's error, and reports the first.
 func (o orphans) clear(ctx context.Context) error {
-	all, err := o.in(logicalcluster.Wildcard)
-	if err != nil {
-		return err
-	}
 	var first error
-	list := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) { return all.List(ctx, opts) })
-	err = list.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-		if err := client.IgnoreNotFound(o.clearOne(ctx, item.(*metav1.PartialObjectMetadata))); first == nil {
-			first = err
-		}
-		return nil
+	err := kcpclient.EachMetadata(ctx, kcpclient.At(o.admin, o.endpoint, logicalcluster.Wildcard), o.resource.gvr(), func(obj *metav1.PartialObjectMetadata) {
+		first = cmp.Or(first, client.IgnoreNotFound(o.clearOne(ctx, obj)))
 	})
 	// kcp answers 404 on a shard where nobody binds the export.
 	return errors.Join(client.IgnoreNotFound(err), first)
@@ -117,11 +106,8 @@ func (o orphans) hold(ctx context.Context, obj *metav1.PartialObjectMetadata) (b
 	if obj.DeletionTimestamp == nil {
 		return true, nil
 	}
-	cluster, home := logicalcluster.From(obj), &kcpcorev1alpha1.LogicalCluster{}
-	workspace, err := kcpclient.New(kcpclient.InWorkspace(o.admin, cluster.Path()))
-	if err == nil {
-		err = workspace.Get(ctx, client.ObjectKey{Name: kcpcorev1alpha1.LogicalClusterName}, home)
-	}
+	cluster, home := logicalcluster.From(obj), &kcpcorev1alpha1.LogicalCluster{ObjectMeta: metav1.ObjectMeta{Name: kcpcorev1alpha1.LogicalClusterName}}
+	err := kcpclient.Get(ctx, kcpclient.InWorkspace(o.admin, cluster.Path()), home)
 	if kcpclient.IsAbsent(err) || home.DeletionTimestamp != nil {
 		log.FromContext(ctx).Info("A workspace is deleted while a module is off, so nothing is cleaned up for its object", "cluster", cluster, "resource", o.resource.Resource, "namespace", obj.Namespace, "name", obj.Name)
 		return false, nil

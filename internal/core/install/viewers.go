@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/souk-project/souk/internal/core/viewer"
-	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 const concurrentWorkspaces = 16
@@ -55,10 +54,7 @@ func syncViewers(ctx context.Context, top *Workspace, progress func(string)) err
 }
 
 func syncViewer(ctx context.Context, top *Workspace, path logicalcluster.Path) (children []logicalcluster.Path, _ error) {
-	c, err := kcpclient.New(kcpclient.InWorkspace(top.Config, path))
-	if err != nil {
-		return nil, err
-	}
+	c := top.At(path)
 	var list tenancyv1alpha1.WorkspaceList
 	listErr := c.List(ctx, &list)
 	for _, child := range list.Items {

@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"net/http"
+	"net/url"
 	"slices"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -39,6 +42,9 @@ type Workspace struct {
 	Version kcpapi.Version
 	// Kinds are those that have Go types, and need no discovery.
 	Kinds *kcpclient.Scheme
+
+	// http is shared by all workspaces that are reached with the same credentials.
+	http *http.Client
 }
 
 // Root returns the root workspace of the kcp behind config, whichever workspace config points at.
@@ -48,24 +54,29 @@ func Root(config *rest.Config, groups ...kcpclient.Group) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (&Workspace{Config: config, Version: version, Kinds: kcpclient.Core.With(groups...)}).At(core.RootCluster.Path())
+	return (&Workspace{Path: core.RootCluster.Path(), Version: version, Kinds: kcpclient.Core.With(groups...)}).As(config)
 }
 
-// At returns another workspace of the same kcp, without checking that it exists.
-func (w *Workspace) At(path logicalcluster.Path) (*Workspace, error) {
-	config := kcpclient.InWorkspace(w.Config, path)
+// As returns the same workspace with other credentials.
+func (w *Workspace) As(config *rest.Config) (*Workspace, error) {
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, err
 	}
+	return (&Workspace{Config: config, Version: w.Version, Kinds: w.Kinds, http: httpClient}).At(w.Path), nil
+}
+
+// At returns another workspace of the same kcp, without checking that it exists.
+func (w *Workspace) At(path logicalcluster.Path) *Workspace {
+	// Only a URL that does not parse could fail below. kcp's has been used already, and the path is escaped.
+	config := kcpclient.InWorkspace(w.Config, logicalcluster.NewPath(url.PathEscape(path.String())))
 	// Discovery is only for a kind that Souk does not know, such as a third party's module may have.
-	discovered, err := apiutil.NewDynamicRESTMapper(config, httpClient)
-	if err != nil {
-		return nil, err
-	}
+	discovered, err := apiutil.NewDynamicRESTMapper(config, w.http)
+	utilruntime.Must(err)
 	mapper := meta.FirstHitRESTMapper{MultiRESTMapper: meta.MultiRESTMapper{w.Kinds.Mapper, discovered}}
-	c, err := client.New(config, client.Options{Scheme: w.Kinds.Scheme, Mapper: mapper, HTTPClient: httpClient})
-	return &Workspace{Client: c, Path: path, Config: config, Version: w.Version, Kinds: w.Kinds}, err
+	c, err := client.New(config, client.Options{Scheme: w.Kinds.Scheme, Mapper: mapper, HTTPClient: w.http})
+	utilruntime.Must(err)
+	return &Workspace{Client: c, Path: path, Config: config, Version: w.Version, Kinds: w.Kinds, http: w.http}
 }
 
 // Ensure returns the workspace at a path once it is Ready. If it is missing, it
@@ -73,7 +84,7 @@ func (w *Workspace) At(path logicalcluster.Path) (*Workspace, error) {
 func (w *Workspace) Ensure(ctx context.Context, path logicalcluster.Path, kind tenancyv1alpha1.WorkspaceTypeReference) (*Workspace, error) {
 	parentPath, name := path.Split()
 	if parentPath.Empty() || path == w.Path {
-		return w.At(path)
+		return w.At(path), nil
 	}
 	parent, err := w.Ensure(ctx, parentPath, Universal)
 	if err != nil {
@@ -105,10 +116,7 @@ func (w *Workspace) Ensure(ctx context.Context, path logicalcluster.Path, kind t
 		}
 		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return w.At(path)
+	return w.At(path), err
 }
 
 // Export returns one of the workspace's exports, once it has its identity.

@@ -3,6 +3,7 @@
 package tenant
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,13 +52,8 @@ func Connect(ctx context.Context, config *rest.Config, serviceURL string) (*Clie
 		return nil, err
 	}
 
-	service := rest.CopyConfig(c.config)
-	if serviceURL != "" {
-		service.Host = strings.TrimRight(serviceURL, "/") + workspace.RequestPath()
-	} else {
-		service.Host = base + "/services/marketplace" + workspace.RequestPath()
-		c.Stored = !servesEntries(ctx, service)
-	}
+	service := kcpclient.At(c.config, cmp.Or(strings.TrimRight(serviceURL, "/"), base+"/services/marketplace"), workspace)
+	c.Stored = serviceURL == "" && !servesEntries(ctx, service)
 	if c.Stored {
 		service = c.config
 	}

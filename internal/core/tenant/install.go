@@ -124,7 +124,7 @@ func (c *Client) usable(ctx context.Context, binding *kcpapi.Binding) error {
 	}
 	for _, resource := range binding.Resources {
 		// A refusal shows that the resource is served, if not to this user.
-		if _, err := c.list(ctx, resource, 1, ""); err != nil && !apierrors.IsForbidden(err) {
+		if err := c.tryList(ctx, resource); err != nil && !apierrors.IsForbidden(err) {
 			return fmt.Errorf("%s is not served: %w", resource, err)
 		}
 	}

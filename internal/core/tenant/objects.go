@@ -11,9 +11,8 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
-
-const pageSize = 500
 
 // Loss is how many objects of one resource an uninstall deletes.
 type Loss struct {
@@ -41,30 +40,26 @@ func SameLosses(a, b []Loss) bool {
 }
 
 // count returns how many objects of a resource the workspace has, in all namespaces.
-func (c *Client) count(ctx context.Context, resource schema.GroupResource) (int, error) {
-	for count, next := 0, ""; ; {
-		page, err := c.list(ctx, resource, pageSize, next)
-		if err != nil {
-			return 0, err
-		}
-		count, next = count+len(page.Items), page.Continue
-		if next == "" {
-			return count, nil
-		}
-	}
-}
-
-// list finds a resource by discovery, as any client would, and reads one page of it.
-func (c *Client) list(ctx context.Context, resource schema.GroupResource, limit int64, next string) (*metav1.PartialObjectMetadataList, error) {
+func (c *Client) count(ctx context.Context, resource schema.GroupResource) (count int, _ error) {
 	version, err := c.servedVersion(resource)
 	if err != nil {
-		return nil, err
+		return 0, err
+	}
+	err = kcpclient.EachMetadata(ctx, c.config, resource.WithVersion(version), func(*metav1.PartialObjectMetadata) { count++ })
+	return count, err
+}
+
+// tryList lists at most one object of a resource.
+func (c *Client) tryList(ctx context.Context, resource schema.GroupResource) error {
+	version, err := c.servedVersion(resource)
+	if err != nil {
+		return err
 	}
 	objects, err := metadata.NewForConfig(c.config)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		_, err = objects.Resource(resource.WithVersion(version)).List(ctx, metav1.ListOptions{Limit: 1})
 	}
-	return objects.Resource(resource.WithVersion(version)).List(ctx, metav1.ListOptions{Limit: limit, Continue: next})
+	return err
 }
 
 func (c *Client) servedVersion(resource schema.GroupResource) (string, error) {

@@ -12,7 +12,6 @@ import (
 	"github.com/kcp-dev/sdk/apis/apis/v1alpha1/permissionclaims"
 	"github.com/kcp-dev/sdk/apis/third_party/conditions/util/conditions"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/souk-project/souk/internal/kit/kcpapi"
@@ -109,9 +108,7 @@ func shardsOf(slice *apisv1alpha1.APIExportEndpointSlice) (shards []string) {
 // sample returns some of a shard's bindings to a slice's export. kcp refuses the request where there are none.
 func (f *Fleet) sample(ctx context.Context, shard string, slice *apisv1alpha1.APIExportEndpointSlice) ([]*kcpapi.Binding, error) {
 	cluster, name := logicalcluster.From(slice), slice.Spec.APIExport.Name
-	config := rest.CopyConfig(f.source.Config)
-	config.Host = shard + exportsAt + cluster.String() + "/" + name + logicalcluster.Wildcard.RequestPath()
-	c, err := kcpclient.New(config)
+	c, err := kcpclient.New(kcpclient.At(f.source.Config, shard+exportsAt+cluster.String()+"/"+name, logicalcluster.Wildcard))
 	if err != nil {
 		return nil, err
 	}

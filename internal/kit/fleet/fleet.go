@@ -77,9 +77,8 @@ type Fleet struct {
 	source Source
 	opts   Options
 	// wake asks the main loop to look at the shards again.
-	wake       chan struct{}
-	synced     chan struct{}
-	markSynced func()
+	wake  await.Signal
+	first await.FirstSync
 
 	mu sync.RWMutex
 	// slice is nil while it does not exist.
@@ -97,15 +96,13 @@ type Fleet struct {
 // New returns a fleet that does nothing until it is started.
 func New(source Source, opts Options) *Fleet {
 	opts.Scheme = cmp.Or(opts.Scheme, kcpclient.Core)
-	f := &Fleet{
+	return &Fleet{
 		source: source,
 		opts:   opts,
-		wake:   make(chan struct{}, 1),
-		synced: make(chan struct{}),
+		wake:   await.NewSignal(),
+		first:  await.NewFirstSync("the shards have not been read"),
 		view:   view{members: map[logicalcluster.Name]member{}},
 	}
-	f.markSynced = sync.OnceFunc(func() { close(f.synced) })
-	return f
 }
 
 // NeedLeaderElection is false, so that a standby has warm caches.
@@ -113,11 +110,11 @@ func (f *Fleet) NeedLeaderElection() bool { return false }
 
 // Synced is closed once the slice is complete, and every shard in it has delivered its objects.
 // It stays closed, as a shard that is down or new takes nothing from the others.
-func (f *Fleet) Synced() <-chan struct{} { return f.synced }
+func (f *Fleet) Synced() <-chan struct{} { return f.first.Synced() }
 
 // Ready says what Synced is waiting for.
 func (f *Fleet) Ready() error {
-	if await.IsClosed(f.synced) {
+	if f.first.Ready() == nil {
 		return nil
 	}
 	f.mu.RLock()
@@ -167,7 +164,7 @@ func (f *Fleet) Start(ctx context.Context) error {
 			}
 			f.slice = slice
 			f.mu.Unlock()
-			f.poke()
+			f.wake.Send()
 		})
 	})
 	group.Go(func() error {
@@ -209,7 +206,7 @@ func (f *Fleet) trySync(ctx context.Context, slice *apisv1alpha1.APIExportEndpoi
 	if doubt != nil || f.slice != slice {
 		return false
 	}
-	f.markSynced()
+	f.first.MarkSynced()
 	return true
 }
 
@@ -218,7 +215,7 @@ func (f *Fleet) awaitSlice(ctx context.Context) bool {
 	return wait.PollUntilContextCancel(ctx, absentRetry, true, func(ctx context.Context) (bool, error) {
 		_, err := kcpclient.Slice(ctx, f.source.Config, f.source.Slice)
 		if kcpclient.IsAbsent(err) && (f.source.Dispensable || f.lacksExport(ctx)) {
-			f.markSynced()
+			f.first.MarkSynced()
 		}
 		return err == nil, nil
 	}) == nil
@@ -228,13 +225,6 @@ func (f *Fleet) awaitSlice(ctx context.Context) bool {
 func (f *Fleet) lacksExport(ctx context.Context) bool {
 	c, err := kcpclient.New(f.source.Config)
 	return err == nil && kcpclient.IsAbsent(c.Get(ctx, client.ObjectKey{Name: f.source.Slice}, f.opts.Version.NewExport()))
-}
-
-func (f *Fleet) poke() {
-	select {
-	case f.wake <- struct{}{}:
-	default:
-	}
 }
 
 // align starts the shards that the slice lists, and returns those due to stop. It also returns the slice, if all of its shards have delivered.

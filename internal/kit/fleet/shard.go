@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"path"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -35,10 +34,9 @@ type shard struct {
 	exportName    string
 	// informers has that of APIBindings first.
 	informers []*informer
-	// joined is closed by the first member.
-	joined     chan struct{}
-	markJoined func()
-	stop       func()
+	// joined is synced by the first member.
+	joined await.FirstSync
+	stop   func()
 
 	// The fleet's mutex guards the rest.
 	members map[logicalcluster.Name]*kcpapi.Binding
@@ -51,8 +49,7 @@ type shard struct {
 
 // newShard is called with f.mu held.
 func (f *Fleet) newShard(ctx context.Context, url string) (*shard, error) {
-	config := rest.CopyConfig(f.source.Config)
-	config.Host = url
+	config := f.source.Config
 	transport, err := rest.TransportFor(config)
 	if err != nil {
 		return nil, err
@@ -65,13 +62,12 @@ func (f *Fleet) newShard(ctx context.Context, url string) (*shard, error) {
 		config:        &rest.Config{Host: url, Transport: transport, UserAgent: config.UserAgent, QPS: config.QPS, Burst: config.Burst},
 		exportCluster: logicalcluster.Name(path.Base(dir)),
 		exportName:    name,
-		joined:        make(chan struct{}),
+		joined:        await.NewFirstSync("the shard has no member"),
 		members:       map[logicalcluster.Name]*kcpapi.Binding{},
 	}
-	s.markJoined = sync.OnceFunc(func() { close(s.joined) })
 
 	scheme := f.opts.Scheme
-	watching := &http.Client{Transport: untilJoined{observed{transport, f.source.label()}, s.joined}}
+	watching := &http.Client{Transport: untilJoined{observed{transport, f.source.label()}, s.joined.Synced()}}
 	wildcard, err := mcpcache.NewWildcardCache(s.config, cache.Options{Scheme: scheme.Scheme, Mapper: scheme.Mapper, HTTPClient: watching})
 	if err != nil {
 		return nil, err
@@ -137,9 +133,9 @@ func (s *shard) publishOnceSynced(ctx context.Context) {
 	f.mu.Lock()
 	s.synced = len(s.members) == 0
 	f.mu.Unlock()
-	f.poke()
+	f.wake.Send()
 
-	steps := []<-chan struct{}{s.joined}
+	steps := []<-chan struct{}{s.joined.Synced()}
 	for _, i := range s.informers {
 		steps = append(steps, i.synced)
 	}
@@ -153,7 +149,7 @@ func (s *shard) publishOnceSynced(ctx context.Context) {
 		f.publish(cluster)
 	}
 	f.mu.Unlock()
-	f.poke()
+	f.wake.Send()
 }
 
 func (s *shard) onBinding(cluster logicalcluster.Name, name string, obj client.Object) {
@@ -171,7 +167,7 @@ func (s *shard) onBinding(cluster logicalcluster.Name, name string, obj client.O
 	switch current := s.members[cluster]; {
 	case binding != nil && binding.Bound && (!binding.Deleting || f.opts.UntilUnbound) && binding.ExportCluster == s.exportCluster && binding.ExportName == s.exportName:
 		s.members[cluster] = binding
-		s.markJoined()
+		s.joined.MarkSynced()
 	case current != nil && current.Name == name:
 		delete(s.members, cluster)
 	default:

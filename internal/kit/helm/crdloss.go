@@ -11,10 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
-)
 
-// maxNamed bounds what a message lists.
-const maxNamed = 5
+	"github.com/souk-project/souk/internal/kit/status"
+)
 
 var crdKind = schema.GroupKind{Group: apiextensionsv1.GroupName, Kind: "CustomResourceDefinition"}
 
@@ -31,16 +30,9 @@ func checkCRD(live, wanted *unstructured.Unstructured) error {
 	}
 	if lost := losses(&before, &after); len(lost) > 0 {
 		return fmt.Errorf("%w CustomResourceDefinition %s, as the chart's would drop %s. To lose that on purpose, first apply the chart's with kubectl",
-			errRefused, live.GetName(), some(lost))
+			errRefused, live.GetName(), status.Some(lost))
 	}
 	return nil
-}
-
-func some(names []string) string {
-	if len(names) > maxNamed {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNamed], ", "), len(names)-maxNamed)
-	}
-	return strings.Join(names, ", ")
 }
 
 func losses(before, after *apiextensionsv1.CustomResourceDefinition) (lost []string) {

@@ -16,6 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
+// maxNamed bounds the objects that a report names.
+const maxNamed = 5
+
 // podPages of podPage pods are searched for the reason why a workload is not healthy.
 const podPages, podPage = 10, "10"
 

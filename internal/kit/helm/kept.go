@@ -11,6 +11,8 @@ import (
 	release "helm.sh/helm/v4/pkg/release/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/souk-project/souk/internal/kit/status"
 )
 
 // MaxKept bounds how many kept objects are named.
@@ -78,5 +80,5 @@ func DescribeKept(kept []Object) string {
 	for i, o := range kept {
 		names[i] = o.String()
 	}
-	return " The chart no longer has these objects, which may hold data, and stay until you delete them: " + some(names) + "."
+	return " The chart no longer has these objects, which may hold data, and stay until you delete them: " + status.Some(names) + "."
 }

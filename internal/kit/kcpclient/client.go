@@ -4,6 +4,11 @@ package kcpclient
 import (
 	"context"
 	"fmt"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/tools/pager"
 	"strings"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -26,10 +31,39 @@ func SplitHost(host string) (base string, workspace logicalcluster.Path) {
 
 // InWorkspace returns a copy of cfg that points at another workspace.
 func InWorkspace(cfg *rest.Config, workspace logicalcluster.Path) *rest.Config {
-	cfg = rest.CopyConfig(cfg)
 	base, _ := SplitHost(cfg.Host)
-	cfg.Host = base + workspace.RequestPath()
+	return At(cfg, base, workspace)
+}
+
+// At returns a copy of cfg that points at a workspace below another URL, such as a virtual workspace's.
+func At(cfg *rest.Config, url string, workspace logicalcluster.Path) *rest.Config {
+	cfg = rest.CopyConfig(cfg)
+	cfg.Host = url + workspace.RequestPath()
 	return cfg
+}
+
+// Get reads the one object that has obj's kind, namespace and name.
+func Get(ctx context.Context, cfg *rest.Config, obj client.Object) error {
+	c, err := New(cfg)
+	if err != nil {
+		return err
+	}
+	return c.Get(ctx, client.ObjectKeyFromObject(obj), obj)
+}
+
+// EachMetadata visits the metadata of all objects of a resource, page by page.
+func EachMetadata(ctx context.Context, cfg *rest.Config, resource schema.GroupVersionResource, visit func(*metav1.PartialObjectMetadata)) error {
+	c, err := metadata.NewForConfig(cfg)
+	if err != nil {
+		return err
+	}
+	pages := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
+		return c.Resource(resource).List(ctx, opts)
+	})
+	return pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+		visit(item.(*metav1.PartialObjectMetadata))
+		return nil
+	})
 }
 
 // New returns an uncached client for the kinds in Core.
@@ -39,12 +73,8 @@ func New(cfg *rest.Config) (client.Client, error) { return Core.NewClient(cfg) }
 // annotation, the answer is not in the hands of that workspace's admin. It
 // takes the right to read the workspace's LogicalCluster.
 func Route(ctx context.Context, cfg *rest.Config, path logicalcluster.Path) (logicalcluster.Name, error) {
-	c, err := New(InWorkspace(cfg, path))
-	if err != nil {
-		return "", err
-	}
-	var cluster kcpcorev1alpha1.LogicalCluster
-	if err := c.Get(ctx, client.ObjectKey{Name: kcpcorev1alpha1.LogicalClusterName}, &cluster); err != nil {
+	cluster := kcpcorev1alpha1.LogicalCluster{ObjectMeta: metav1.ObjectMeta{Name: kcpcorev1alpha1.LogicalClusterName}}
+	if err := Get(ctx, InWorkspace(cfg, path), &cluster); err != nil {
 		return "", fmt.Errorf("resolve workspace %s: %w", path, err)
 	}
 	return logicalcluster.From(&cluster), nil
@@ -64,12 +94,8 @@ func IsAbsent(err error) bool { return apierrors.IsNotFound(err) || apierrors.Is
 
 // Slice reads an APIExportEndpointSlice in the workspace of cfg.
 func Slice(ctx context.Context, cfg *rest.Config, name string) (*apisv1alpha1.APIExportEndpointSlice, error) {
-	c, err := New(cfg)
-	if err != nil {
-		return nil, err
-	}
-	var slice apisv1alpha1.APIExportEndpointSlice
-	if err := c.Get(ctx, client.ObjectKey{Name: name}, &slice); err != nil {
+	slice := apisv1alpha1.APIExportEndpointSlice{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	if err := Get(ctx, cfg, &slice); err != nil {
 		return nil, fmt.Errorf("read APIExportEndpointSlice %s at %s: %w", name, cfg.Host, err)
 	}
 	return &slice, nil

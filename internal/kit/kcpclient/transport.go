@@ -12,15 +12,10 @@ import (
 // TransportBeside returns a transport to another server of a kubeconfig's platform. It has the kubeconfig's proxy and trust,
 // and none of its credentials.
 func TransportBeside(config *rest.Config, server string) (*http.Transport, error) {
-	config = rest.AnonymousClientConfig(config)
-	if err := rest.LoadTLSFiles(config); err != nil {
+	roots, err := Roots(config)
+	if err != nil {
 		return nil, err
 	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	roots.AppendCertsFromPEM(config.CAData)
 	transport := &http.Transport{
 		Proxy:           http.ProxyFromEnvironment,
 		TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12, InsecureSkipVerify: config.Insecure}, //nolint:gosec // The kubeconfig says so.
@@ -33,6 +28,18 @@ func TransportBeside(config *rest.Config, server string) (*http.Transport, error
 		transport.TLSClientConfig.ServerName = config.ServerName
 	}
 	return transport, nil
+}
+
+// Roots returns the system's certificate authorities, and a kubeconfig's.
+func Roots(config *rest.Config) (*x509.CertPool, error) {
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	config = rest.AnonymousClientConfig(config)
+	err = rest.LoadTLSFiles(config)
+	roots.AppendCertsFromPEM(config.CAData)
+	return roots, err
 }
 
 func hostOf(server string) string {

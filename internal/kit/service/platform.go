@@ -6,8 +6,8 @@ import (
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
@@ -15,12 +15,8 @@ import (
 // ReadPlatform returns the platform workspace's logical cluster, from the record in a
 // workspace of the core or a module. It cannot change, as that workspace is a child of the platform's.
 func ReadPlatform(ctx context.Context, config *rest.Config) (logicalcluster.Name, error) {
-	c, err := kcpclient.New(config)
-	if err != nil {
-		return "", err
-	}
-	var record corev1.ConfigMap
-	if err := c.Get(ctx, client.ObjectKey{Namespace: kcpclient.SystemNamespace, Name: "souk-platform"}, &record); err != nil {
+	record := corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: kcpclient.SystemNamespace, Name: "souk-platform"}}
+	if err := kcpclient.Get(ctx, config, &record); err != nil {
 		return "", fmt.Errorf("--kubeconfig must be the one that `souk install` wrote for this binary: %w", err)
 	}
 	return logicalcluster.Name(record.Data["cluster"]), nil

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 
@@ -30,8 +31,8 @@ type Service struct {
 	Short string
 	// Elects says that only one replica at a time may do the work.
 	Elects bool
-	// Flags adds the binary's own flags.
-	Flags func(*pflag.FlagSet)
+	// Options have the binary's own flags.
+	Options []Options
 	// Home, if set, says that the binary runs with the operator's credentials, and in which workspace.
 	Home func() (logicalcluster.Path, error)
 	// Setup adds the binary's work to a manager, whose config is the kubeconfig's.
@@ -41,6 +42,9 @@ type Service struct {
 	// Predecessor, if set, is a service that it can stand in for.
 	Predecessor Predecessor
 }
+
+// Options are bound to flags.
+type Options interface{ AddFlags(*pflag.FlagSet) }
 
 type options struct {
 	kubeconfig     string
@@ -91,7 +95,9 @@ func (s Service) Main() {
 	if s.Elects {
 		flags.BoolVar(&o.leaderElect, "leader-elect", true, "Write only while holding a lease in kcp, so that replicas can stand by.")
 	}
-	s.Flags(flags)
+	for _, own := range s.Options {
+		own.AddFlags(flags)
+	}
 	o.inPlace = s.Predecessor.Adapt != nil
 	if o.inPlace {
 		s.Predecessor.Adapt(cmd)
@@ -179,6 +185,18 @@ func (f InEveryReplica) Start(ctx context.Context) error { return f(ctx) }
 
 // NeedLeaderElection is false.
 func (InEveryReplica) NeedLeaderElection() bool { return false }
+
+// Watch fills a cache.
+type Watch interface {
+	Start(context.Context) error
+	// Ready says what it is waiting for, until the cache is filled.
+	Ready() error
+}
+
+// AddWatch runs a watch in every replica, so that a standby has warm caches. The replica is ready only once the watch is.
+func AddWatch(mgr manager.Manager, name string, w Watch) error {
+	return errors.Join(mgr.Add(InEveryReplica(w.Start)), mgr.AddReadyzCheck(name, func(*http.Request) error { return w.Ready() }))
+}
 
 // LoadConfig reads a kubeconfig, or $KUBECONFIG if the path is empty.
 func LoadConfig(path string) (*rest.Config, error) {

@@ -61,9 +61,5 @@ func (l *Live[T, P]) read(ctx context.Context, configMap *corev1.ConfigMap) (*re
 	if err != nil {
 		return nil, err
 	}
-	c, err := kcpclient.New(config)
-	if err != nil {
-		return nil, err
-	}
-	return config, c.Get(ctx, client.ObjectKeyFromObject(configMap), configMap)
+	return config, kcpclient.Get(ctx, config, configMap)
 }

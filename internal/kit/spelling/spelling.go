@@ -1,7 +1,8 @@
-// Package spelling suggests what a mistyped word was meant to be.
+// Package spelling suggests what a mistyped word was meant to be, and spells plurals.
 package spelling
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -45,4 +46,12 @@ func (s *Speller) Suggest(word string, lists ...[]string) string {
 		return ""
 	}
 	return "; did you mean " + document.Quote(best) + "?"
+}
+
+// Plural spells a number of things, whose noun takes an s.
+func Plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
 }

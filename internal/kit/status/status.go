@@ -2,12 +2,15 @@
 package status
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,8 +21,7 @@ import (
 // MaxMessage is the limit on a condition's message, in bytes.
 const MaxMessage = 32768
 
-// Writes counts a controller's writes, by kind and verb.
-var Writes = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+var writes = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
 	Name: "souk_controller_writes_total", Help: "Writes sent to kcp, whatever their outcome.",
 }, []string{"kind", "verb"})
 
@@ -53,24 +55,53 @@ func (v Verdict) Set(conditions *[]metav1.Condition, kind string, generation int
 	})
 }
 
-// Patch writes the status of next, unless the object has changed since old.
-func Patch(ctx context.Context, c client.Client, kind string, old, next client.Object) error {
-	Writes.WithLabelValues(kind, "patch").Inc()
-	err := c.Status().Patch(ctx, next, client.MergeFromWithOptions(old, client.MergeFromWithOptimisticLock{}))
-	if err := UnlessStale(err); err != nil {
-		return fmt.Errorf("write the status of %s %s: %w", kind, old.GetName(), err)
+// KindOf names an object's kind. A typed object that was read from kcp does not carry it.
+func KindOf(obj client.Object) string {
+	return cmp.Or(obj.GetObjectKind().GroupVersionKind().Kind, reflect.TypeOf(obj).Elem().Name())
+}
+
+// Count notes a write that is about to be sent.
+func Count(kind, verb string) { writes.WithLabelValues(kind, verb).Inc() }
+
+// Patch writes the status of next if it differs, unless the object has changed since old. It changes neither.
+func Patch(ctx context.Context, c client.Client, old, next client.Object) error {
+	of := func(obj client.Object) any { return reflect.ValueOf(obj).Elem().FieldByName("Status").Interface() }
+	if equality.Semantic.DeepEqual(of(old), of(next)) {
+		return nil
+	}
+	Count(KindOf(old), "patch")
+	return describe("write the status of", old, c.Status().Patch(ctx, next.DeepCopyObject().(client.Object), client.MergeFromWithOptions(old, client.MergeFromWithOptimisticLock{})))
+}
+
+// PatchMetadata writes the labels and finalizers of next, unless the object has changed since old.
+func PatchMetadata(ctx context.Context, c client.Client, old, next client.Object) error {
+	Count(KindOf(old), "patch")
+	return describe("write the metadata of", old, c.Patch(ctx, next, client.MergeFromWithOptions(old, client.MergeFromWithOptimisticLock{})))
+}
+
+// Delete deletes this very object, and no later one of its name.
+func Delete(ctx context.Context, c client.Client, obj client.Object) error {
+	if obj.GetDeletionTimestamp() != nil {
+		return nil
+	}
+	Count(KindOf(obj), "delete")
+	return describe("delete", obj, c.Delete(ctx, obj.DeepCopyObject().(client.Object), client.Preconditions{UID: new(obj.GetUID())}))
+}
+
+func describe(action string, obj client.Object, err error) error {
+	if UnlessStale(err) != nil {
+		return fmt.Errorf("%s %s %s: %w", action, KindOf(obj), obj.GetName(), err)
 	}
 	return nil
 }
 
-// PatchMetadata is Patch for the labels and finalizers of next.
-func PatchMetadata(ctx context.Context, c client.Client, kind string, old, next client.Object) error {
-	Writes.WithLabelValues(kind, "patch").Inc()
-	err := c.Patch(ctx, next, client.MergeFromWithOptions(old, client.MergeFromWithOptimisticLock{}))
-	if err := UnlessStale(err); err != nil {
-		return fmt.Errorf("write the metadata of %s %s: %w", kind, old.GetName(), err)
+// Some lists the first few of many names, for a message.
+func Some(names []string) string {
+	const most = 5
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 	}
-	return nil
+	return strings.Join(names, ", ")
 }
 
 // IsStale reports whether a write has lost a race with another.

@@ -94,7 +94,7 @@ func (d *Directory) align(ctx context.Context, group *errgroup.Group) {
 				state.Catalog, state.KCP = last.Catalog, last.KCP
 			}
 		}
-		w := &watcher{credentials: cluster.Credentials, digest: digest, stop: func() {}, changed: d.poke}
+		w := &watcher{credentials: cluster.Credentials, digest: digest, stop: func() {}, changed: d.wake.Send}
 		w.state.Store(&state)
 		next[key] = w
 		if err == nil {

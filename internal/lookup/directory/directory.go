@@ -4,7 +4,6 @@ package directory
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -28,12 +27,12 @@ const patience = 20 * time.Second
 
 // Directory is a manager's runnable.
 type Directory struct {
+	await.FirstSync
 	Configs *feed.Configs
 
 	local    feed.Config
 	platform *rest.Config
-	wake     chan struct{}
-	synced   chan struct{}
+	wake     await.Signal
 
 	mu          sync.RWMutex
 	secrets     map[string]*corev1.Secret
@@ -48,13 +47,13 @@ func New(local feed.Config, platform *rest.Config) (*Directory, error) {
 		return nil, err
 	}
 	d := &Directory{
-		local: local, platform: platform, wake: make(chan struct{}, 1), synced: make(chan struct{}),
+		local: local, platform: platform, wake: await.NewSignal(), FirstSync: await.NewFirstSync("the Secrets or the clusters' catalogs have not been read"),
 		secrets: map[string]*corev1.Secret{}, watchers: map[string]*watcher{},
 	}
 	// Tenants are applied to each answer here, and not in any catalog.
 	d.local.Platform = ""
 	d.Configs, err = feed.NewConfigs(local.Source(lookup.ExportName), version, local.Platform, feed.ConfigOptions{
-		Clients: true, OnRules: func(*audience.Rules) { d.poke() }, OnObject: d.notify,
+		Clients: true, OnRules: func(*audience.Rules) { d.wake.Send() }, OnObject: d.notify,
 	})
 	return d, err
 }
@@ -72,29 +71,6 @@ func (d *Directory) notify(cluster logicalcluster.Name) {
 
 func (d *Directory) changed() { d.notify(d.Configs.Platform()) }
 
-func (d *Directory) poke() {
-	select {
-	case d.wake <- struct{}{}:
-	default:
-	}
-}
-
-// NeedLeaderElection is false, as every replica answers.
-func (d *Directory) NeedLeaderElection() bool { return false }
-
-// Synced is closed once the configs are read, and each cluster has been tried.
-func (d *Directory) Synced() <-chan struct{} { return d.synced }
-
-// Ready says what Synced is waiting for.
-func (d *Directory) Ready() error {
-	select {
-	case <-d.synced:
-		return nil
-	default:
-		return cmp.Or(d.Configs.Members.Ready(), errors.New("the Secrets or the clusters' catalogs have not been read"))
-	}
-}
-
 // Start runs until ctx ends.
 func (d *Directory) Start(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
@@ -107,20 +83,15 @@ func (d *Directory) Start(ctx context.Context) error {
 		if !await.Closed(ctx, d.Configs.Members.Synced(), secretsRead) {
 			return nil
 		}
-		markSynced := sync.OnceFunc(func() { close(d.synced) })
-		defer time.AfterFunc(patience, markSynced).Stop()
-		for {
+		defer time.AfterFunc(patience, d.MarkSynced).Stop()
+		for d.wake.Send(); await.Closed(ctx, d.wake); {
 			d.align(ctx, group)
 			if !slices.ContainsFunc(d.Clusters(d.Configs.Rules()), func(c Cluster) bool { return c.Reason == lookup.ReasonConnecting }) {
-				markSynced()
+				d.MarkSynced()
 			}
 			d.changed()
-			select {
-			case <-ctx.Done():
-				return nil
-			case <-d.wake:
-			}
 		}
+		return nil
 	})
 	return group.Wait()
 }
@@ -133,7 +104,7 @@ func (d *Directory) setSecret(secret *corev1.Secret, exists bool) {
 	} else {
 		delete(d.secrets, secret.Name)
 	}
-	d.poke()
+	d.wake.Send()
 }
 
 // secretValue reads a key of a Secret in the configs' namespace.

@@ -126,9 +126,7 @@ func probe(ctx context.Context, source feed.Config, needProviders bool) error {
 			return fmt.Errorf("the APIExportEndpointSlice %s lists no shard", name)
 		}
 		for _, endpoint := range slice.Status.APIExportEndpoints {
-			shard := rest.CopyConfig(source.Core)
-			shard.Host = endpoint.URL + logicalcluster.Wildcard.RequestPath()
-			c, err := kcpclient.New(shard)
+			c, err := kcpclient.New(kcpclient.At(source.Core, endpoint.URL, logicalcluster.Wildcard))
 			if err == nil {
 				err = c.List(ctx, kcpapi.V1alpha1.NewBindingList(), client.Limit(1))
 			}

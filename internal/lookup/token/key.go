@@ -28,7 +28,7 @@ const (
 	keyRetry = time.Second
 )
 
-// SigningKey is the platform's, which every replica follows. Whichever misses it first makes a new one. It is a manager's runnable.
+// SigningKey is the platform's, which every replica follows. Whichever misses it first makes a new one.
 type SigningKey struct {
 	config  *rest.Config
 	client  client.Client
@@ -48,9 +48,6 @@ func (k *SigningKey) Get() ([]byte, error) {
 	return nil, fmt.Errorf("the Secret %s/%s has not been read, or lacks a key of %d bytes; delete it to get a new one", Namespace, keyName, keySize)
 }
 
-// NeedLeaderElection is false, as every replica checks tokens.
-func (k *SigningKey) NeedLeaderElection() bool { return false }
-
 // Start runs until ctx ends.
 func (k *SigningKey) Start(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
@@ -62,10 +59,7 @@ func (k *SigningKey) Start(ctx context.Context) error {
 		if k.current.Load() == nil {
 			k.create(ctx)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(keyRetry):
-		}
+		await.Sleep(ctx, keyRetry)
 	}
 	return group.Wait()
 }

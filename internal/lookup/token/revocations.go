@@ -35,9 +35,9 @@ type revocation struct {
 
 // Revocations are the tokens that were ended early. All replicas follow them in kcp. It is a manager's runnable.
 type Revocations struct {
+	await.FirstSync
 	config *rest.Config
 	client client.Client
-	synced chan struct{}
 
 	mu   sync.RWMutex
 	byID map[string]revocation
@@ -45,26 +45,13 @@ type Revocations struct {
 
 // NewRevocations takes credentials for the platform workspace.
 func NewRevocations(config *rest.Config, c client.Client) *Revocations {
-	return &Revocations{config: config, client: c, synced: make(chan struct{}), byID: map[string]revocation{}}
-}
-
-// NeedLeaderElection is false, as every replica checks tokens.
-func (r *Revocations) NeedLeaderElection() bool { return false }
-
-// Ready fails until they have all been read.
-func (r *Revocations) Ready() error {
-	select {
-	case <-r.synced:
-		return nil
-	default:
-		return errors.New("the revoked tokens have not been read")
-	}
+	return &Revocations{config: config, client: c, FirstSync: await.NewFirstSync("the revoked tokens have not been read"), byID: map[string]revocation{}}
 }
 
 // Start follows them, and deletes those that are no longer needed, until ctx ends.
 func (r *Revocations) Start(ctx context.Context) error {
 	go wait.JitterUntilWithContext(ctx, r.sweep, sweepInterval, 1, true)
-	return follow.Kind(ctx, r.config, &corev1.ConfigMap{}, follow.Options{Namespace: Namespace, Synced: func() { close(r.synced) }}, r.set)
+	return follow.Kind(ctx, r.config, &corev1.ConfigMap{}, follow.Options{Namespace: Namespace, Synced: r.MarkSynced}, r.set)
 }
 
 func (r *Revocations) set(stored *corev1.ConfigMap, exists bool) {
@@ -147,7 +134,7 @@ func (r *Revocations) where(matches func(revocation) bool) (ids []string) {
 }
 
 func (r *Revocations) sweep(ctx context.Context) {
-	if !await.Closed(ctx, r.synced) {
+	if !await.Closed(ctx, r.Synced()) {
 		return
 	}
 	for _, id := range r.where(func(known revocation) bool { return time.Since(known.until) > clockSlack }) {

@@ -2,7 +2,6 @@ package unsplit
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	tenancyv1alpha1 "github.com/kcp-dev/sdk/apis/tenancy/v1alpha1"
+	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -29,13 +29,25 @@ import (
 // rootRetry is the time between looks for a root that does not exist.
 const rootRetry = 3 * time.Second
 
+// CatalogOptions say which exports a binary with the whole catalog follows.
+type CatalogOptions struct {
+	Options
+	slices feed.Options
+}
+
+// AddFlags binds the options to flags.
+func (o *CatalogOptions) AddFlags(flags *pflag.FlagSet) {
+	o.slices.AddFlags(flags)
+	o.Options.AddFlags(flags)
+}
+
 // FeedConfig returns that of the whole catalog and its rules, with a service's own credentials.
-func (o Options) FeedConfig(ctx context.Context, own *rest.Config, slices feed.Options) (feed.Config, error) {
+func (o *CatalogOptions) FeedConfig(ctx context.Context, own *rest.Config) (feed.Config, error) {
 	p, err := o.Open(own)
 	if err != nil {
 		return feed.Config{}, err
 	}
-	config := p.Extend(feed.Config{Core: own, TenantSlice: slices.TenantSlice, ProviderSlice: slices.ProviderSlice})
+	config := p.Extend(feed.Config{Core: own, TenantSlice: o.slices.TenantSlice, ProviderSlice: o.slices.ProviderSlice})
 	config.Platform, err = p.PlatformOf(ctx, own)
 	return config, err
 }
@@ -57,7 +69,7 @@ func (p *Platform) Extend(config feed.Config, roots ...logicalcluster.Path) feed
 		all := sets.New(roots...).Insert(p.Path(), paths.OrgsRoot, paths.ProvidersRoot)
 		return []feed.Watch{p.members(f, facts), &rootWatch{
 			config: p.Direct, catalog: f.Catalog, paths: all.UnsortedList(), setWorkspace: layers[1],
-			synced: make(chan struct{}), resolved: map[logicalcluster.Name]logicalcluster.Path{},
+			FirstSync: await.NewFirstSync("the workspaces in the roots have not been read"), resolved: map[logicalcluster.Name]logicalcluster.Path{},
 		}}
 	}}
 	return config
@@ -98,35 +110,26 @@ func asTenant(membership *kcpapi.Binding) *kcpapi.Binding {
 // rootWatch is for a service in place, which has no installer's record of roots, but an admin's credentials.
 // It resolves each root itself, and watches the Workspace objects there, whatever the root binds.
 type rootWatch struct {
+	await.FirstSync
 	config       *rest.Config
 	catalog      *catalog.Catalog
 	paths        []logicalcluster.Path
 	setWorkspace func(parent logicalcluster.Name, name string, child logicalcluster.Name)
-	synced       chan struct{}
 
 	mu       sync.Mutex
 	resolved map[logicalcluster.Name]logicalcluster.Path
-}
-
-func (r *rootWatch) Synced() <-chan struct{} { return r.synced }
-
-func (r *rootWatch) Ready() error {
-	if await.IsClosed(r.synced) {
-		return nil
-	}
-	return errors.New("the workspaces in the roots have not been read")
 }
 
 func (r *rootWatch) Start(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var steps []<-chan struct{}
 	for _, path := range r.paths {
-		read := make(chan struct{})
-		steps = append(steps, read)
-		group.Go(func() error { return r.watch(ctx, path, sync.OnceFunc(func() { close(read) })) })
+		read := await.NewFirstSync("the root has not been read")
+		steps = append(steps, read.Synced())
+		group.Go(func() error { return r.watch(ctx, path, read.MarkSynced) })
 	}
 	if await.Closed(ctx, steps...) {
-		close(r.synced)
+		r.MarkSynced()
 	}
 	return group.Wait()
 }

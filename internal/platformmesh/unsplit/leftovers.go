@@ -27,13 +27,13 @@ func OtherFinalizers(obj client.Object) []string {
 }
 
 // ClearFinalizers leaves an object only those others. It reports whether there were any.
-func ClearFinalizers(ctx context.Context, c client.Client, kind string, obj client.Object) (found bool, err error) {
+func ClearFinalizers(ctx context.Context, c client.Client, obj client.Object) (found bool, err error) {
 	if !slices.ContainsFunc(obj.GetFinalizers(), isFinalizer) {
 		return false, nil
 	}
 	next := obj.DeepCopyObject().(client.Object)
 	next.SetFinalizers(OtherFinalizers(obj))
-	return true, status.PatchMetadata(ctx, c, kind, obj, next)
+	return true, status.PatchMetadata(ctx, c, obj, next)
 }
 
 // WithoutSteps returns a copy of conditions without those for the steps of Platform Mesh's controllers, which would go stale.

@@ -59,11 +59,10 @@ func (o Options) Open(own *rest.Config) (*Platform, error) {
 	if path.Empty() {
 		return nil, fmt.Errorf("the kubeconfig's server %s must end in the platform workspace, such as /clusters/root:platform-mesh-system", config.Host)
 	}
-	direct := rest.CopyConfig(config)
 	if o.ServerURL != "" {
 		base, _ = kcpclient.SplitHost(o.ServerURL)
 	}
-	direct.Host = base + logicalcluster.NewPath(cmp.Or(o.Workspace, path.String())).RequestPath()
+	direct := kcpclient.At(config, base, logicalcluster.NewPath(cmp.Or(o.Workspace, path.String())))
 	return &Platform{Source: fleet.Source{Config: config, Slice: o.Slice}, InPlace: o.InPlace, Direct: direct}, nil
 }
 

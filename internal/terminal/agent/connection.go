@@ -12,6 +12,7 @@ import (
 	"github.com/coder/websocket"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/terminal/protocol"
 )
 
@@ -203,13 +204,8 @@ func (c *connection) send(out *reader) error {
 }
 
 func (c *connection) keepAlive(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pingInterval):
-			// It returns with the pong, or when the socket is closed.
-			_ = c.socket.Ping(context.WithoutCancel(ctx))
-		}
+	for await.Sleep(ctx, pingInterval) {
+		// It returns with the pong, or when the socket is closed.
+		_ = c.socket.Ping(context.WithoutCancel(ctx))
 	}
 }

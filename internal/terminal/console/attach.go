@@ -17,6 +17,7 @@ import (
 	"golang.org/x/term"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/terminal/protocol"
 )
 
@@ -58,10 +59,7 @@ func (c *Console) Attach(ctx context.Context, in, out *os.File) (string, error) 
 		case time.Now().After(giveUp):
 			return "", fmt.Errorf("cannot reach the terminal at %s: %w", c.base, err)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(resumePause):
-		}
+		await.Sleep(ctx, resumePause)
 	}
 }
 
