@@ -37,14 +37,17 @@ linters:
       enable-default-rules: true
       rules:
         - name: dot-imports
-          arguments: [{allowedPackages: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega]}]
+          arguments: [{allowedPackages: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega, github.com/souk-project/souk/test/framework]}]
   exclusions:
     presets: [std-error-handling]
     rules:
       # Tests run binaries, read files, echo requests, and use made-up credentials and seeded randomness.
-      - {path: _test\.go$, linters: [gosec], text: '^G(101|204|304|404|705)'}
+      - {path: _test\.go$|^test/framework/, linters: [gosec], text: '^G(101|204|304|404|705)'}
       # A table or a story is long without being tangled.
-      - {path: _test\.go$, linters: [gocognit]}
+      - {path: _test\.go$|^test/framework/, linters: [gocognit]}
+      # The framework is written as the specs are, and only they import it.
+      - {path: ^test/framework/, linters: [revive], text: '^exported: .* should have comment'}
+      - {path: ^test/framework/, linters: [staticcheck], text: ^ST1001}
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	. "github.com/souk-project/souk/test/framework"
 	"path/filepath"
 	"strings"
 
@@ -8,12 +9,12 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-var _ = Describe("The benchmark", Label("release"), func() {
+var _ = Describe("The benchmark", Label("release"), OwnPlatform, func() {
 	It("runs every part at a tiny size", func() {
-		Expect(run(command("bench", "--workspaces=3"))).To(failWith("--workspaces: must be at least 10"))
+		Expect(Run(Command("bench", "--workspaces=3"))).To(FailWith("--workspaces: must be at least 10"))
 
-		profiles, cluster := GinkgoT().TempDir(), startRuntimeCluster().kubeconfig("owner", "system:masters")
-		session := start(command("bench", "--bin-dir="+binDir, "--profiles="+profiles, "--entries=4", "--sources=2", "--tenant-configs=5", "--workspaces=10", "--contents=2", "--watchers=3",
+		profiles, cluster := GinkgoT().TempDir(), StartRuntimeCluster().Kubeconfig("owner", "system:masters")
+		session := Start(Command("bench", "--bin-dir="+BinDir, "--profiles="+profiles, "--entries=4", "--sources=2", "--tenant-configs=5", "--workspaces=10", "--contents=2", "--watchers=3",
 			"--releases=2", "--cluster-kubeconfig="+cluster, "--catalog-tenants=100", "--catalog-offerings=100", "--rounds=1", "--round=200ms", "--connections=2")).Wait("12m")
 		Expect(session.ExitCode()).To(BeZero())
 		// Speed is not judged here, but what is counted is.
@@ -21,7 +22,7 @@ var _ = Describe("The benchmark", Label("release"), func() {
 		for _, row := range []string{
 			"live heap", "Storing 9 entries in each of 12 workspaces", "with 5 TenantConfigs", "static TLS server", "gzip", "Navigation for 2 bindings", "Start of terminal-controller-manager, 10 tenants: peak memory",
 			"4 ContentConfigurations in 2 workspaces", "A new offering reaches 3 watchers", "A new binding reaches 3 watchers",
-			virtualWorkspace + " | 0 calls", contentWorkspace + " | 0 calls", "10 tenants | 0 writes", "Check for drift, 2 Plugins",
+			VirtualWorkspace + " | 0 calls", ContentWorkspace + " | 0 calls", "10 tenants | 0 writes", "Check for drift, 2 Plugins",
 		} {
 			Expect(report).To(ContainSubstring(row))
 		}

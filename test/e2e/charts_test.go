@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	. "github.com/souk-project/souk/test/framework"
 	"net"
 	"net/http"
 	"os"
@@ -26,13 +27,13 @@ import (
 	"github.com/souk-project/souk/web"
 )
 
-var _ = Describe("The charts, on a real API server", Label("release"), Ordered, func() {
+var _ = Describe("The charts, on a real API server", Label("release"), OwnPlatform, Ordered, func() {
 	var (
-		cluster  *runtimeCluster
-		p        *platform
-		home     *workspace
-		tenant   *workspace
-		seats    = map[string]seat{}
+		cluster  *RuntimeCluster
+		p        *Platform
+		home     *Workspace
+		tenant   *Workspace
+		seats    = map[string]Seat{}
 		trusting = map[string][]byte{}
 	)
 	const validator = localstack.Validator
@@ -40,157 +41,157 @@ var _ = Describe("The charts, on a real API server", Label("release"), Ordered, 
 	certify := func(name string) {
 		chain, key, err := cert.GenerateSelfSignedCertKey(name, []net.IP{net.ParseIP(seats[name].BindAddress)}, nil)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(client.IgnoreNotFound(cluster.system().Delete(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name + "-tls"}}))).To(Succeed())
-		cluster.putSecret(name+"-tls", map[string][]byte{corev1.TLSCertKey: chain, corev1.TLSPrivateKeyKey: key})
+		Expect(client.IgnoreNotFound(cluster.System().Delete(Ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name + "-tls"}}))).To(Succeed())
+		cluster.PutSecret(name+"-tls", map[string][]byte{corev1.TLSCertKey: chain, corev1.TLSPrivateKeyKey: key})
 		trusting[name] = chain
 	}
-	ask := func(name, path string) func() (response, error) {
+	ask := func(name, path string) func() (Response, error) {
 		config := &rest.Config{BearerToken: tenant.Config.BearerToken, TLSClientConfig: rest.TLSClientConfig{CAData: trusting[name]}}
-		return get(must(rest.HTTPClientFor(config)), "https://"+seats[name].BindAddress+":8443"+servicePaths[name]+tenant.Path.RequestPath()+path)
+		return Get(Must(rest.HTTPClientFor(config)), "https://"+seats[name].BindAddress+":8443"+ServicePaths[name]+tenant.Path.RequestPath()+path)
 	}
 	may := func(account, namespace, verb, resource string) bool {
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-			User: "system:serviceaccount:" + systemNamespace + ":" + account, ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: verb, Resource: resource},
+			User: "system:serviceaccount:" + SystemNamespace + ":" + account, ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: verb, Resource: resource},
 		}}
-		Expect(cluster.Create(ctx, review)).To(Succeed())
+		Expect(cluster.Create(Ctx, review)).To(Succeed())
 		return review.Status.Allowed
 	}
 
 	BeforeAll(func() {
-		cluster = startRuntimeCluster()
-		p = adopt(localstack.StartKCP(ctx, stackOptions()))
-		Expect(run(p.enter(localstack.Root, localstack.Admin).command("souk", "install", "--kubeconfig-dir="+p.KubeconfigDir()))).To(printing("The core is installed"))
-		home, tenant = p.enter(localstack.Platform, localstack.Admin), p.newWorkspace(localstack.Acme, localstack.TenantType, localstack.AcmeAdmin)
+		cluster = StartRuntimeCluster()
+		p = Adopt(localstack.StartKCP(Ctx, StackOptions()))
+		Expect(Run(p.Enter(localstack.Root, localstack.Admin).Command("souk", "install", "--kubeconfig-dir="+p.KubeconfigDir()))).To(Printing("The core is installed"))
+		home, tenant = p.Enter(localstack.Platform, localstack.Admin), p.NewWorkspace(localstack.Acme, localstack.TenantType, localstack.AcmeAdmin)
 
-		cluster.create("{apiVersion: v1, kind: Namespace, metadata: {name: " + systemNamespace + ", labels: {pod-security.kubernetes.io/enforce: restricted}}}")
-		ca := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "kube-root-ca.crt"}, Data: map[string]string{"ca.crt": string(cluster.env.Config.CAData)}}
-		Expect(cluster.system().Create(ctx, ca)).To(Succeed())
+		cluster.CreateYAML("{apiVersion: v1, kind: Namespace, metadata: {name: " + SystemNamespace + ", labels: {pod-security.kubernetes.io/enforce: restricted}}}")
+		ca := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "kube-root-ca.crt"}, Data: map[string]string{"ca.crt": string(cluster.Env.Config.CAData)}}
+		Expect(cluster.System().Create(Ctx, ca)).To(Succeed())
 		kubeconfigs := map[string][]byte{}
-		for _, file := range must(os.ReadDir(p.KubeconfigDir())) {
-			kubeconfigs[file.Name()] = []byte(readFile(filepath.Join(p.KubeconfigDir(), file.Name())))
+		for _, file := range Must(os.ReadDir(p.KubeconfigDir())) {
+			kubeconfigs[file.Name()] = []byte(ReadFile(filepath.Join(p.KubeconfigDir(), file.Name())))
 		}
-		cluster.putSecret("souk-core-kubeconfigs", kubeconfigs)
-		cluster.putSecret("souk-admin-kubeconfig", map[string][]byte{"kubeconfig": kubeconfigFor(home.Config)})
+		cluster.PutSecret("souk-core-kubeconfigs", kubeconfigs)
+		cluster.PutSecret("souk-admin-kubeconfig", map[string][]byte{"kubeconfig": KubeconfigFor(home.Config)})
 		_, proxyCA := certifiedFor(p)
-		cluster.putSecret("proxy-ca", map[string][]byte{"tls.crt": []byte(readFile(proxyCA))})
-		for _, name := range append([]string{validator, localstack.Portal, localstack.LookupService, localstack.PluginController}, services...) {
-			seats[name] = newSeat()
+		cluster.PutSecret("proxy-ca", map[string][]byte{"tls.crt": []byte(ReadFile(proxyCA))})
+		for _, name := range append([]string{validator, localstack.Portal, localstack.LookupService, localstack.PluginController}, Services...) {
+			seats[name] = NewSeat()
 		}
-		certify(virtualWorkspace)
-		certify(contentWorkspace)
+		certify(VirtualWorkspace)
+		certify(ContentWorkspace)
 
-		cluster.helmInstall("souk-core", "souk-core", `
+		cluster.HelmInstall("souk-core", "souk-core", `
 kubernetesURL: %s
 imagePullSecrets: [{name: registry}]
 frontProxy: {clientCASecret: proxy-ca, allowedNames: [front-proxy]}
 controller: {%s}
 virtualWorkspace: {%s}
 moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentController: {%s}, contentWorkspace: {%s}, validator: {%s}, terminal: {%s}, portal: {%s, hostnames: [portal.example]}, lookupService: {%s}, pluginController: {%s}}}`,
-			cluster.env.Config.Host, seats[controller], seats[virtualWorkspace], seats[moduleController], seats[moduleController].BindAddress,
-			seats[contentController], seats[contentWorkspace], seats[validator], seats[terminalController], seats[localstack.Portal], seats[localstack.LookupService], seats[localstack.PluginController])
-		for _, name := range []string{controller, virtualWorkspace, moduleController} {
-			cluster.runPod(name, seats[name])
+			cluster.Env.Config.Host, seats[Controller], seats[VirtualWorkspace], seats[ModuleController], seats[ModuleController].BindAddress,
+			seats[ContentController], seats[ContentWorkspace], seats[validator], seats[TerminalController], seats[localstack.Portal], seats[localstack.LookupService], seats[localstack.PluginController])
+		for _, name := range []string{Controller, VirtualWorkspace, ModuleController} {
+			cluster.RunPod(name, seats[name])
 		}
 	})
 
 	It("runs the marketplace from the core chart alone", func() {
-		Expect(cluster.deployments()).To(ConsistOf(controller, virtualWorkspace, moduleController))
-		name := p.newWorkspace(paths.ProvidersRoot.Join("shop"), localstack.ProviderType, localstack.ProviderAdmin).publish(newGroup())
-		Eventually(ask(virtualWorkspace, entriesPath)).Should(listing(name))
-		Eventually(entryNames(tenant)).Should(ContainElement(name))
-		Expect(os.ReadDir(filepath.Join(seats[virtualWorkspace].MountPath, "kubeconfig"))).To(HaveLen(1), "a pod has only its own credentials")
+		Expect(cluster.Deployments()).To(ConsistOf(Controller, VirtualWorkspace, ModuleController))
+		name := p.NewWorkspace(paths.ProvidersRoot.Join("shop"), localstack.ProviderType, localstack.ProviderAdmin).Publish(NewGroup())
+		Eventually(ask(VirtualWorkspace, EntriesPath)).Should(Listing(name))
+		Eventually(EntryNames(tenant)).Should(ContainElement(name))
+		Expect(os.ReadDir(filepath.Join(seats[VirtualWorkspace].MountPath, "kubeconfig"))).To(HaveLen(1), "a pod has only its own credentials")
 	})
 
 	It("serves a renewed certificate without a restart", func() {
-		certify(virtualWorkspace)
-		Expect(ask(virtualWorkspace, entriesPath)()).Error().To(MatchError(ContainSubstring("certificate")))
-		cluster.mount(cluster.admitPod(virtualWorkspace))
-		Eventually(ask(virtualWorkspace, entriesPath)).Should(haveCode(http.StatusOK))
+		certify(VirtualWorkspace)
+		Expect(ask(VirtualWorkspace, EntriesPath)()).Error().To(MatchError(ContainSubstring("certificate")))
+		cluster.Mount(cluster.AdmitPod(VirtualWorkspace))
+		Eventually(ask(VirtualWorkspace, EntriesPath)).Should(HaveCode(http.StatusOK))
 	})
 
 	It("gives the module ui its parts of the UI chart, and its settings", func() {
-		Expect(home.modules("enable", "ui")).To(printing("The module is on"))
-		Expect(cluster.deployments()).To(ConsistOf(controller, virtualWorkspace, moduleController, contentController, contentWorkspace, validator))
-		for _, name := range []string{contentController, contentWorkspace, validator} {
-			cluster.runPod(name, seats[name])
+		Expect(home.Modules("enable", "ui")).To(Printing("The module is on"))
+		Expect(cluster.Deployments()).To(ConsistOf(Controller, VirtualWorkspace, ModuleController, ContentController, ContentWorkspace, validator))
+		for _, name := range []string{ContentController, ContentWorkspace, validator} {
+			cluster.RunPod(name, seats[name])
 		}
-		home.put("home", map[string]string{ui.EntityLabel: ui.EntityOrganization}, remote(newOrigin(sending(page("Home"))).URL))
-		Eventually(home.cc("home")).Should(beUnready(ui.ReasonFetchFailed, "allow"))
-		Expect(home.modules("set", "ui", "content.allowNetworks=127.0.0.1")).To(printing("accepted"))
-		Eventually(ask(contentWorkspace, contentPath)).Should(listing("home"))
+		home.Put("home", map[string]string{ui.EntityLabel: ui.EntityOrganization}, Remote(NewOrigin(Sending(Page("Home"))).URL))
+		Eventually(home.Cc("home")).Should(BeUnready(ui.ReasonFetchFailed, "allow"))
+		Expect(home.Modules("set", "ui", "content.allowNetworks=127.0.0.1")).To(Printing("accepted"))
+		Eventually(ask(ContentWorkspace, ContentPath)).Should(Listing("home"))
 	})
 
 	It("gives the module portal its part, its route and its pages, and takes them away again", func() {
 		if _, err := web.Portal(); err != nil {
 			Skip(err.Error())
 		}
-		Expect(home.modules("set", localstack.Portal, "oidc.required=true")).To(printing("accepted"))
-		Expect(home.modules("enable", localstack.Portal)).To(printing("The module is on"))
-		Expect(cluster.deployments()).To(ConsistOf(controller, virtualWorkspace, moduleController, contentController, contentWorkspace, validator, localstack.Portal))
-		for _, name := range []string{localstack.Portal, contentController, contentWorkspace} {
-			cluster.runPod(name, seats[name])
+		Expect(home.Modules("set", localstack.Portal, "oidc.required=true")).To(Printing("accepted"))
+		Expect(home.Modules("enable", localstack.Portal)).To(Printing("The module is on"))
+		Expect(cluster.Deployments()).To(ConsistOf(Controller, VirtualWorkspace, ModuleController, ContentController, ContentWorkspace, validator, localstack.Portal))
+		for _, name := range []string{localstack.Portal, ContentController, ContentWorkspace} {
+			cluster.RunPod(name, seats[name])
 		}
-		Expect(get(http.DefaultClient, "http://"+seats[localstack.Portal].BindAddress+":8080/auth/methods")()).To(HaveField("Body", ContainSubstring(`"token":false`)))
+		Expect(Get(http.DefaultClient, "http://"+seats[localstack.Portal].BindAddress+":8080/auth/methods")()).To(HaveField("Body", ContainSubstring(`"token":false`)))
 		route := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "gateway.networking.k8s.io/v1", "kind": "HTTPRoute"}}
-		Expect(cluster.system().Get(ctx, client.ObjectKey{Name: localstack.Portal}, route)).To(Succeed())
-		Eventually(home.cc("portal-account")).Should(warnOfNothing())
-		Eventually(ask(contentWorkspace, contentPath)).Should(listing("portal-main"))
+		Expect(cluster.System().Get(Ctx, client.ObjectKey{Name: localstack.Portal}, route)).To(Succeed())
+		Eventually(home.Cc("portal-account")).Should(WarnOfNothing())
+		Eventually(ask(ContentWorkspace, ContentPath)).Should(Listing("portal-main"))
 
-		Expect(home.modules("disable", localstack.Portal)).To(printing("The module is off"))
-		Expect(cluster.deployments()).NotTo(ContainElement(localstack.Portal))
-		Eventually(ask(contentWorkspace, contentPath)).Should(SatisfyAll(listing("home"), Not(listing("portal-main"))))
+		Expect(home.Modules("disable", localstack.Portal)).To(Printing("The module is off"))
+		Expect(cluster.Deployments()).NotTo(ContainElement(localstack.Portal))
+		Eventually(ask(ContentWorkspace, ContentPath)).Should(SatisfyAll(Listing("home"), Not(Listing("portal-main"))))
 	})
 
 	It("gives the module lookup its own chart, whose leader writes status", func() {
 		certify(localstack.LookupService)
-		Expect(home.modules("enable", "lookup")).To(printing("The module is on"))
-		running := cluster.runPod(localstack.LookupService, seats[localstack.LookupService])
-		Expect(home.applyFile(configFile("ClusterConfig", "home", "{}"))).To(haveCode(0))
-		Eventually(fetch[lookup.ClusterConfig](client.NewNamespacedClient(home, lookup.Namespace), "home")).Should(beReady(lookup.ReasonReachable))
+		Expect(home.Modules("enable", "lookup")).To(Printing("The module is on"))
+		running := cluster.RunPod(localstack.LookupService, seats[localstack.LookupService])
+		Expect(home.ApplyFile(ConfigFile("ClusterConfig", "home", "{}"))).To(HaveCode(0))
+		Eventually(Fetch[lookup.ClusterConfig](client.NewNamespacedClient(home, lookup.Namespace), "home")).Should(BeReady(lookup.ReasonReachable))
 		running.Terminate().Wait()
-		Expect(home.modules("disable", "lookup")).To(printing("The module is off"))
-		Expect(cluster.deployments()).NotTo(ContainElement(localstack.LookupService))
+		Expect(home.Modules("disable", "lookup")).To(Printing("The module is off"))
+		Expect(cluster.Deployments()).NotTo(ContainElement(localstack.LookupService))
 	})
 
 	It("gives the module terminal its part, which makes pods, and takes it away again", func() {
-		Expect(run(home.command("souk", "install", "terminal", "--webhook-url=https://"+seats[terminalController].BindAddress+":9443"))).To(printing("is installed"))
-		running := cluster.runPod(terminalController, seats[terminalController])
-		export := must(p.enter(localstack.Platform.Join("ui"), localstack.Admin).Export(ctx, terminal.ExportName))
-		Expect(tenant.Bind(ctx, localstack.Platform.Join("ui"), export)).To(Succeed())
-		pod := fetch[corev1.Pod](client.NewNamespacedClient(cluster, "terminal-sessions"), tenant.startTerminal("mine", terminal.PhaseCreating).Status.PodName)
+		Expect(Run(home.Command("souk", "install", "terminal", "--webhook-url=https://"+seats[TerminalController].BindAddress+":9443"))).To(Printing("is installed"))
+		running := cluster.RunPod(TerminalController, seats[TerminalController])
+		export := Must(p.Enter(localstack.Platform.Join("ui"), localstack.Admin).Export(Ctx, terminal.ExportName))
+		Expect(tenant.Bind(Ctx, localstack.Platform.Join("ui"), export)).To(Succeed())
+		pod := Fetch[corev1.Pod](client.NewNamespacedClient(cluster, "terminal-sessions"), tenant.StartTerminal("mine", terminal.PhaseCreating).Status.PodName)
 		Eventually(pod).Should(SatisfyAll(
-			HaveField("Spec.Containers", ConsistOf(HaveField("Image", "souk-terminal:"+builtVersion()))), HaveField("Spec.ImagePullSecrets", ConsistOf(HaveField("Name", "registry"))),
+			HaveField("Spec.Containers", ConsistOf(HaveField("Image", "souk-terminal:"+BuiltVersion()))), HaveField("Spec.ImagePullSecrets", ConsistOf(HaveField("Name", "registry"))),
 		))
 
 		running.Terminate().Wait()
-		Expect(home.modules("disable", "terminal")).To(printing("The module is off"))
-		Expect(cluster.deployments()).To(SatisfyAll(ContainElement(contentController), Not(ContainElement(terminalController))))
+		Expect(home.Modules("disable", "terminal")).To(Printing("The module is off"))
+		Expect(cluster.Deployments()).To(SatisfyAll(ContainElement(ContentController), Not(ContainElement(TerminalController))))
 		_, err := pod()
 		Expect(err).To(MatchError(ContainSubstring("not found")))
 	})
 
 	It("gives the module plugins its own chart, which only validates AdminPlugins without the cluster's admin rights", func() {
 		at := seats[localstack.PluginController]
-		Expect(run(home.command("souk", "install", "plugins", "--webhook-url=https://"+at.BindAddress+":9443"))).To(printing("is installed"))
-		cluster.runPod(localstack.PluginController, at)
-		m := member{workspace: home}
-		Eventually(func() result { return m.applyFile(readFile(pluginSamples + "approved.yaml")) }).Should(haveCode(0))
-		Expect(m.try("AdminPlugin", "alerts", "{definition: alerts}")).To(MatchError(ContainSubstring("this option is required")))
-		m.put("AdminPlugin", "plutono", "{definition: plutono}")
-		Eventually(m.adminPlugin("plutono")).Should(beUnready(plugins.ReasonNoRuntimeCluster, "--runtime-kubeconfig"))
-		m.drop("AdminPlugin", "plutono")
-		m.loses("AdminPlugin", "plutono")
+		Expect(Run(home.Command("souk", "install", "plugins", "--webhook-url=https://"+at.BindAddress+":9443"))).To(Printing("is installed"))
+		cluster.RunPod(localstack.PluginController, at)
+		m := Member{Workspace: home}
+		Eventually(func() Result { return m.ApplyFile(ReadFile(PluginSamples + "approved.yaml")) }).Should(HaveCode(0))
+		Expect(m.Try("AdminPlugin", "alerts", "{definition: alerts}")).To(MatchError(ContainSubstring("this option is required")))
+		m.Put("AdminPlugin", "plutono", "{definition: plutono}")
+		Eventually(m.AdminPlugin("plutono")).Should(BeUnready(plugins.ReasonNoRuntimeCluster, "--runtime-kubeconfig"))
+		m.Drop("AdminPlugin", "plutono")
+		m.Loses("AdminPlugin", "plutono")
 	})
 
 	It("grants no right outside the modules' namespaces, and none to a part that needs none", func() {
 		Expect([]bool{
-			may(moduleController, systemNamespace, "create", "secrets"), may(moduleController, "kube-system", "list", "secrets"),
-			may(contentController, systemNamespace, "list", "configmaps"), may(virtualWorkspace, systemNamespace, "get", "secrets"),
+			may(ModuleController, SystemNamespace, "create", "secrets"), may(ModuleController, "kube-system", "list", "secrets"),
+			may(ContentController, SystemNamespace, "list", "configmaps"), may(VirtualWorkspace, SystemNamespace, "get", "secrets"),
 		}).To(Equal([]bool{true, false, false, false}))
 	})
 
 	It("deploys only the gateway, with the marketplace's ClusterAccess", func() {
-		crd := writeTemp([]byte(`
+		crd := WriteTemp([]byte(`
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: clusteraccesses.gateway.platform-mesh.io}
@@ -200,16 +201,16 @@ spec:
   scope: Cluster
   versions: [{name: v1alpha1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]`))
 		Expect(os.Rename(crd, crd+".yaml")).To(Succeed())
-		must(envtest.InstallCRDs(cluster.env.Config, envtest.CRDInstallOptions{Paths: []string{crd + ".yaml"}}))
-		before := must(cluster.deployments())
-		cluster.helmInstall("graphql", "souk-ui", "gatewayOnly: true")
-		Expect(cluster.deployments()).To(ConsistOf(append(before, "graphql-gateway", "graphql-listener")))
+		Must(envtest.InstallCRDs(cluster.Env.Config, envtest.CRDInstallOptions{Paths: []string{crd + ".yaml"}}))
+		before := Must(cluster.Deployments())
+		cluster.HelmInstall("graphql", "souk-ui", "gatewayOnly: true")
+		Expect(cluster.Deployments()).To(ConsistOf(append(before, "graphql-gateway", "graphql-listener")))
 		for name, first := range map[string]string{"graphql-gateway": "gateway", "graphql-listener": "listener"} {
-			container := cluster.admitPod(name).Spec.Containers[0]
+			container := cluster.AdmitPod(name).Spec.Containers[0]
 			Expect(container).To(SatisfyAll(HaveField("Command", BeEmpty()), HaveField("Image", ContainSubstring("kubernetes-graphql-gateway")), HaveField("Args", ContainElement(first))))
 		}
 		access := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "gateway.platform-mesh.io/v1alpha1", "kind": "ClusterAccess"}}
-		Expect(cluster.Get(ctx, client.ObjectKey{Name: "marketplace"}, access)).To(Succeed())
+		Expect(cluster.Get(Ctx, client.ObjectKey{Name: "marketplace"}, access)).To(Succeed())
 		Expect(access.Object["spec"]).To(SatisfyAll(HaveKeyWithValue("introspectionPath", "/clusters/*"), HaveKeyWithValue("requestPathTemplate", "/clusters/{clusterTarget}")))
 	})
 })

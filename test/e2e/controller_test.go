@@ -5,66 +5,65 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
+	. "github.com/souk-project/souk/test/framework"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 )
 
-const writesMetric = "souk_controller_writes_total"
-
 var _ = Describe("The controller", Label("core"), func() {
 	var (
-		provider, tenant *workspace
+		provider, tenant *Workspace
 		group, name      string
 	)
 	BeforeEach(func() {
-		provider, tenant, group = newProvider(), newTenant(), newGroup()
-		name = provider.publish(group, "{resource: secrets, all: true}")
-		tenant.sees(name)
+		provider, tenant, group = NewProvider(), NewTenant(), NewGroup()
+		name = provider.Publish(group, "{resource: secrets, all: true}")
+		tenant.Sees(name)
 	})
 
 	It("writes nothing after a restart in which nothing changed", func() {
-		provider.apply("%s", readFile("testdata/every-field.yaml"))
-		provider.emptyExport("api")
-		tenant.sees(provider.offer("api", "complete"))
-		tenant.bind("mine", tenant.sees(name))
-		tenant.sees(name, inPhase(marketplace.PhaseInstalled))
+		provider.ApplyYAML("%s", ReadFile("testdata/every-field.yaml"))
+		provider.EmptyExport("api")
+		tenant.Sees(provider.Offer("api", "complete"))
+		tenant.BindEntry("mine", tenant.Sees(name))
+		tenant.Sees(name, InPhase(marketplace.PhaseInstalled))
 
-		Expect(metric(stack.Process(controller).MetricsURL, writesMetric)).To(BeNumerically(">", 0))
-		awaitDeletions()
-		awaitIdle(controller)
-		Expect(writesAfterRestart(controller)).To(BeZero())
+		Expect(Metric(Shared.Process(Controller).MetricsURL, WritesMetric)).To(BeNumerically(">", 0))
+		AwaitDeletions()
+		AwaitIdle(Controller)
+		Expect(WritesAfterRestart(Controller)).To(BeZero())
 	})
 
 	It("catches up with what changed while it was down", func() {
-		process := pause(controller)
-		provider.remove(&marketplace.Offering{}, group)
-		provider.metadata("other", "Other")
-		provider.offering("again", group, "other")
-		Expect(process.Start(ctx)).To(Succeed())
-		tenant.loses(name)
-		Eventually(entryNames(tenant)).Should(ContainElement(HavePrefix(group + "-other-")))
+		process := Pause(Controller)
+		provider.Remove(&marketplace.Offering{}, group)
+		provider.Metadata("other", "Other")
+		provider.Offering("again", group, "other")
+		Expect(process.Start(Ctx)).To(Succeed())
+		tenant.Loses(name)
+		Eventually(EntryNames(tenant)).Should(ContainElement(HavePrefix(group + "-other-")))
 	})
 
 	It("takes the stored entries away under --store-entries=false, and still keeps status", func() {
-		replace(controller, "--store-entries=false")
-		Eventually(entryNames(tenant)).Should(BeEmpty())
+		Replace(Controller, "--store-entries=false")
+		Eventually(EntryNames(tenant)).Should(BeEmpty())
 
-		added := provider.publish(newGroup())
-		Eventually(tenant.served(added)).Should(titled("Team"))
-		Expect(tenant.marketplace("install", added, "--yes")).To(printing("Installed"))
-		Expect(entryNames(tenant)()).To(BeEmpty())
+		added := provider.Publish(NewGroup())
+		Eventually(tenant.Served(added)).Should(Titled("Team"))
+		Expect(tenant.Marketplace("install", added, "--yes")).To(Printing("Installed"))
+		Expect(EntryNames(tenant)()).To(BeEmpty())
 	})
 
 	It("writes from one replica at a time, and hands over on SIGTERM", func() {
-		pause(controller)
-		leader := startReplica(controller, "--leader-elect")
+		Pause(Controller)
+		leader := StartReplica(Controller, "--leader-elect")
 		Eventually(leader.Err).Should(gbytes.Say(`Starting workers" controller=stored-entries`))
-		standby := startReplica(controller, "--leader-elect")
-		tenant.sees(provider.publish(newGroup()))
-		Expect(metric(leader.metricsURL, writesMetric)).To(BeNumerically(">", 0))
-		Expect(metric(standby.metricsURL, writesMetric)).To(BeZero())
+		standby := StartReplica(Controller, "--leader-elect")
+		tenant.Sees(provider.Publish(NewGroup()))
+		Expect(Metric(leader.MetricsURL, WritesMetric)).To(BeNumerically(">", 0))
+		Expect(Metric(standby.MetricsURL, WritesMetric)).To(BeZero())
 
 		Eventually(leader.Terminate()).Should(gexec.Exit(0))
-		tenant.sees(provider.publish(newGroup()))
+		tenant.Sees(provider.Publish(NewGroup()))
 	})
 })

@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"fmt"
+	. "github.com/souk-project/souk/test/framework"
 	"path/filepath"
 	"strings"
 
@@ -22,13 +23,13 @@ type sample struct {
 
 func samples() []sample {
 	var all []sample
-	for _, line := range strings.Split(strings.TrimSpace(readFile(filepath.Join(corpus, "EXPECTED.tsv"))), "\n")[1:] {
+	for _, line := range strings.Split(strings.TrimSpace(ReadFile(filepath.Join(Corpus, "EXPECTED.tsv"))), "\n")[1:] {
 		row := strings.Split(line, "\t")
-		s := sample{path: must(filepath.Abs(filepath.Join(corpus, row[0]))), object: row[1], valid: row[4] == "valid"}
+		s := sample{path: Must(filepath.Abs(filepath.Join(Corpus, row[0]))), object: row[1], valid: row[4] == "valid"}
 		if s.object == "-" {
-			s.source = ui.InlineConfiguration{ContentType: ui.ContentType(row[2]), Content: readFile(s.path)}
+			s.source = ui.InlineConfiguration{ContentType: ui.ContentType(row[2]), Content: ReadFile(s.path)}
 		}
-		for _, obj := range objects(readFile(s.path)) {
+		for _, obj := range Objects(ReadFile(s.path)) {
 			if obj.GetName() == s.object {
 				var cc ui.ContentConfiguration
 				Expect(runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &cc)).To(Succeed())
@@ -45,7 +46,7 @@ func samples() []sample {
 // expected is the document as another parser reads it.
 func (s sample) expected() []byte {
 	if s.source.ContentType == ui.ContentTypeYAML {
-		return must(yaml.YAMLToJSON([]byte(s.source.Content)))
+		return Must(yaml.YAMLToJSON([]byte(s.source.Content)))
 	}
 	return []byte(s.source.Content)
 }
@@ -54,22 +55,22 @@ var _ = Describe("Content of real providers", Label("ui"), func() {
 	BeforeEach(needCorpus)
 
 	It("gets its verdict from the controller and the validation server, and comes out equal", func() {
-		author, all := newAuthor(), samples()
+		author, all := NewAuthor(), samples()
 		for i, s := range all {
-			author.put(fmt.Sprint("sample-", i), nil, ui.ContentConfigurationSpec{InlineConfiguration: &s.source})
+			author.Put(fmt.Sprint("sample-", i), nil, ui.ContentConfigurationSpec{InlineConfiguration: &s.source})
 		}
 		for i, s := range all {
 			By(s.path + " " + s.object)
-			cc, answer := author.cc(fmt.Sprint("sample-", i)), validate(string(s.source.ContentType), s.source.Content)
+			cc, answer := author.Cc(fmt.Sprint("sample-", i)), validate(string(s.source.ContentType), s.source.Content)
 			if !s.valid {
-				Eventually(cc).Should(SatisfyAll(beInvalid("line "), haveResult("")))
+				Eventually(cc).Should(SatisfyAll(BeInvalid("line "), HaveResult("")))
 				Expect(answer.ValidationErrors).NotTo(BeEmpty())
 				continue
 			}
 			Expect(answer.ParsedConfiguration).To(MatchJSON(s.expected()))
-			Eventually(cc).Should(beComplete(answer.ParsedConfiguration))
+			Eventually(cc).Should(BeComplete(answer.ParsedConfiguration))
 			if filepath.Base(s.path) == "openmfp-example-wc.json" {
-				Expect(cc()).To(warnOf("no default locale"))
+				Expect(cc()).To(WarnOf("no default locale"))
 			}
 		}
 	})
@@ -80,16 +81,16 @@ var _ = Describe("Content of real providers", Label("ui"), func() {
 			codes[s.path] |= map[bool]int{true: 0, false: 1}[s.valid]
 		}
 		for path, code := range codes {
-			Expect(run(command("souk", "validate", path))).To(haveCode(code), path)
+			Expect(Run(Command("souk", "validate", path))).To(HaveCode(code), path)
 		}
 	})
 
 	It("is admitted as its manifests are written", func() {
-		author := newAuthor()
-		for _, path := range must(filepath.Glob(filepath.Join(corpus, "contentconfigurations", "*.yaml"))) {
-			manifest := strings.ReplaceAll(readFile(path), "core.openmfp.io/v1alpha1", ui.GroupVersion.String())
+		author := NewAuthor()
+		for _, path := range Must(filepath.Glob(filepath.Join(Corpus, "contentconfigurations", "*.yaml"))) {
+			manifest := strings.ReplaceAll(ReadFile(path), "core.openmfp.io/v1alpha1", ui.GroupVersion.String())
 			// A dry run stores nothing, so no URL in it is fetched.
-			Expect(author.kubectl(manifest, "apply", "--dry-run=server", "-f", "-")).To(printing("created"), path)
+			Expect(author.Kubectl(manifest, "apply", "--dry-run=server", "-f", "-")).To(Printing("created"), path)
 		}
 	})
 })

@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"encoding/json"
+	. "github.com/souk-project/souk/test/framework"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,58 +16,55 @@ import (
 	"github.com/souk-project/souk/internal/localstack"
 )
 
-// corpus holds public manifests of Platform Mesh's providers. It is not part of the repository.
-var corpus = filepath.Join(repository, "..", "shared", "corpus")
-
 func needCorpus() {
-	if _, err := os.Stat(corpus); err != nil {
-		Skip("there is no corpus at " + corpus)
+	if _, err := os.Stat(Corpus); err != nil {
+		Skip("there is no corpus at " + Corpus)
 	}
 }
 
 // inCoreGroup reads a ProviderMetadata that was written for Platform Mesh.
 func inCoreGroup(path string) string {
-	return strings.Replace(readFile(path), "ui.platform-mesh.io/v1alpha1", marketplace.GroupVersion.String(), 1)
+	return strings.Replace(ReadFile(path), "ui.platform-mesh.io/v1alpha1", marketplace.GroupVersion.String(), 1)
 }
 
 var _ = Describe("Manifests of real providers", Label("core"), func() {
 	BeforeEach(needCorpus)
 
 	It("are listed", func() {
-		tenant := stack.enter(localstack.Acme, localstack.AcmeAdmin)
-		exports, withMetadata := must(filepath.Glob(filepath.Join(corpus, "apiexports", "*.yaml"))), 0
+		tenant := Shared.Enter(localstack.Acme, localstack.AcmeAdmin)
+		exports, withMetadata := Must(filepath.Glob(filepath.Join(Corpus, "apiexports", "*.yaml"))), 0
 		Expect(exports).NotTo(BeEmpty())
 		for _, path := range exports {
 			By(filepath.Base(path))
-			provider, export := newProvider(), objects(readFile(path))[0]
+			provider, export := NewProvider(), Objects(ReadFile(path))[0]
 			owner := export.GetLabels()[marketplace.ContentForLabel]
 			if provider.Version == kcpapi.V1alpha1 {
 				// The installer's conversion stands in for the version that this kcp lacks.
-				provider.apply("%s", readFile(path))
+				provider.ApplyYAML("%s", ReadFile(path))
 			} else {
-				Expect(provider.kubectl(readFile(path), "apply", "-f", "-")).To(printing("created"))
+				Expect(provider.Kubectl(ReadFile(path), "apply", "-f", "-")).To(Printing("created"))
 			}
 
 			var spec any = map[string]any{"displayName": "Supplied"}
-			metadata := filepath.Join(corpus, "providermetadata", filepath.Base(path))
+			metadata := filepath.Join(Corpus, "providermetadata", filepath.Base(path))
 			if _, err := os.Stat(metadata); err != nil {
-				provider.metadata(owner, "Supplied")
+				provider.Metadata(owner, "Supplied")
 			} else {
-				Expect(provider.kubectl(inCoreGroup(metadata), "apply", "-f", "-")).To(printing("created"))
-				spec = objects(readFile(metadata))[0].Object["spec"]
+				Expect(provider.Kubectl(inCoreGroup(metadata), "apply", "-f", "-")).To(Printing("created"))
+				spec = Objects(ReadFile(metadata))[0].Object["spec"]
 				withMetadata++
 			}
-			entry := tenant.sees(catalog.EntryName(provider.cluster, export.GetName(), owner), inPhase(marketplace.PhaseAvailable))
-			Expect(json.Marshal(entry.Spec.ProviderMetadata.Spec)).To(MatchJSON(must(json.Marshal(spec))))
+			entry := tenant.Sees(catalog.EntryName(provider.Cluster, export.GetName(), owner), InPhase(marketplace.PhaseAvailable))
+			Expect(json.Marshal(entry.Spec.ProviderMetadata.Spec)).To(MatchJSON(Must(json.Marshal(spec))))
 			Expect(entry.Spec.APIExport.Spec.Resources).To(HaveLen(len(entry.Spec.APIExport.Spec.LatestResourceSchemas)))
 		}
-		Expect(filepath.Glob(filepath.Join(corpus, "providermetadata", "*.yaml"))).To(HaveLen(withMetadata+1), "every file but the bad one must be used")
+		Expect(filepath.Glob(filepath.Join(Corpus, "providermetadata", "*.yaml"))).To(HaveLen(withMetadata+1), "every file but the bad one must be used")
 	})
 
 	It("are refused clearly if their spec is empty", func() {
-		provider, manifest := newProvider(), inCoreGroup(filepath.Join(corpus, "providermetadata", "bad-empty-spec.yaml"))
+		provider, manifest := NewProvider(), inCoreGroup(filepath.Join(Corpus, "providermetadata", "bad-empty-spec.yaml"))
 		for _, verb := range [][]string{{"apply"}, {"create"}, {"apply", "--server-side"}} {
-			Expect(provider.kubectl(manifest, append(verb, "-f", "-")...)).To(failWith("spec.displayName"))
+			Expect(provider.Kubectl(manifest, append(verb, "-f", "-")...)).To(FailWith("spec.displayName"))
 		}
 	})
 })

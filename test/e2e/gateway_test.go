@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"regexp"
 	"slices"
@@ -69,11 +70,11 @@ func valuesAt(value any, path []string) (all []any) {
 }
 
 // installComplete publishes an entry with every field that the server can hold, and has a tenant install it.
-func installComplete(provider, tenant *workspace) string {
+func installComplete(provider, tenant *Workspace) string {
 	GinkgoHelper()
-	provider.apply("%s", readFile("testdata/every-field.yaml"))
-	provider.allowBinding()
-	provider.apply(`
+	provider.ApplyYAML("%s", ReadFile("testdata/every-field.yaml"))
+	provider.AllowBinding()
+	provider.ApplyYAML(`
 apiVersion: apis.kcp.io/v1alpha2
 kind: APIExport
 metadata: {name: complete}
@@ -81,16 +82,16 @@ spec:
   permissionClaims:
     - {group: tenancy.kcp.io, resource: workspaces, identityHash: %s, verbs: [get]}
     - {resource: secrets, verbs: [get], defaultSelector: {matchLabels: {a: b}, matchExpressions: [{key: c, operator: In, values: [d]}]}}`,
-		must(provider.platform.root.Export(ctx, "tenancy.kcp.io")).Status.IdentityHash)
-	name := provider.offer("complete", "complete")
-	tenant.bind("mine", tenant.sees(name))
-	tenant.sees(name, HaveField("Spec.APIBindingName", "mine"))
+		Must(provider.Platform.Root.Export(Ctx, "tenancy.kcp.io")).Status.IdentityHash)
+	name := provider.Offer("complete", "complete")
+	tenant.BindEntry("mine", tenant.Sees(name))
+	tenant.Sees(name, HaveField("Spec.APIBindingName", "mine"))
 	return name
 }
 
 var _ = Describe("For Platform Mesh's GraphQL gateway, the marketplace", Label("platformmesh"), Ordered, ContinueOnFailure, func() {
 	var (
-		tenant  *workspace
+		tenant  *Workspace
 		entry   any
 		schemas map[string]*spec.Schema
 	)
@@ -98,23 +99,23 @@ var _ = Describe("For Platform Mesh's GraphQL gateway, the marketplace", Label("
 	// read sends the media type of aggregated discovery alone, as the gateway's listener does for OpenAPI.
 	read := func(path string) string {
 		GinkgoHelper()
-		answer := must(get(tenant.http(), stack.MarketplaceURL()+"/clusters/*"+path, "Accept: "+discovery.AcceptV2)())
-		Expect(answer).To(haveCode(http.StatusOK), path)
+		answer := Must(Get(tenant.HTTP(), Shared.MarketplaceURL()+"/clusters/*"+path, "Accept: "+discovery.AcceptV2)())
+		Expect(answer).To(HaveCode(http.StatusOK), path)
 		return answer.Body
 	}
 	BeforeAll(func() {
-		tenant = newTenant()
-		entry = decode[any](must(tenant.get(entriesPath + "/" + installComplete(newProvider(), tenant))()).Body)
-		index := decode[handler3.OpenAPIV3Discovery](read("/openapi/v3"))
+		tenant = NewTenant()
+		entry = Decode[any](Must(tenant.Fetching(EntriesPath + "/" + installComplete(NewProvider(), tenant))()).Body)
+		index := Decode[handler3.OpenAPIV3Discovery](read("/openapi/v3"))
 		Expect(index.Paths).To(HaveLen(1))
-		schemas = decode[spec3.OpenAPI](read(index.Paths[groupVersionPath[1:]].ServerRelativeURL)).Components.Schemas
+		schemas = Decode[spec3.OpenAPI](read(index.Paths[GroupVersionPath[1:]].ServerRelativeURL)).Components.Schemas
 	})
 
 	It("has its kind in the discovery of every workspace at once", func() {
 		for _, path := range []string{"/api", "/apis", "/apis/" + marketplace.GroupName} {
-			Expect(decode[metav1.TypeMeta](read(path)).Kind).To(HavePrefix("API"))
+			Expect(Decode[metav1.TypeMeta](read(path)).Kind).To(HavePrefix("API"))
 		}
-		Expect(decode[metav1.APIResourceList](read(groupVersionPath)).APIResources).To(ConsistOf(HaveField("Kind", "MarketplaceEntry")))
+		Expect(Decode[metav1.APIResourceList](read(GroupVersionPath)).APIResources).To(ConsistOf(HaveField("Kind", "MarketplaceEntry")))
 	})
 
 	It("names one kind, refers to ObjectMeta through allOf, and leaves an export's metadata without properties", func() {

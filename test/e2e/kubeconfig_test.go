@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	. "github.com/souk-project/souk/test/framework"
 	"io"
 	"net"
 	"net/http"
@@ -40,24 +41,24 @@ func forward(w http.ResponseWriter, r *http.Request) {
 var _ = Describe("A kubeconfig", Label("core"), func() {
 	It("has its auth-provider and its proxy honoured by every connection", func() {
 		const email = "ada@example.com"
-		tenant, proxy := newTerminalUser(), newOrigin(forward)
-		tenant.grant(email, `{apiGroups: ["*"], resources: ["*"], verbs: ["*"]}`)
-		config := must(clientcmd.Load(kubeconfigFor(tenant.Config)))
+		tenant, proxy := NewTerminalUser(), NewOrigin(forward)
+		tenant.Grant(email, `{apiGroups: ["*"], resources: ["*"], verbs: ["*"]}`)
+		config := Must(clientcmd.Load(KubeconfigFor(tenant.Config)))
 		config.Clusters["kcp"].ProxyURL = proxy.URL
 		config.AuthInfos["user"] = &clientcmdapi.AuthInfo{AuthProvider: &clientcmdapi.AuthProviderConfig{Name: "oidc", Config: map[string]string{
-			"idp-issuer-url": sso.URL, "client-id": clientID,
-			"id-token": sso.sign(map[string]any{"iss": sso.URL, "aud": clientID, "sub": email, "email": email, "exp": time.Now().Add(time.Hour).Unix()}),
+			"idp-issuer-url": SSO.URL, "client-id": ClientID,
+			"id-token": SSO.Sign(map[string]any{"iss": SSO.URL, "aud": ClientID, "sub": email, "email": email, "exp": time.Now().Add(time.Hour).Unix()}),
 		}}}
-		file := writeTemp(must(clientcmd.Write(*config)))
-		souk := func(stdin string, args ...string) result {
-			cmd := command("souk", append(args, "--kubeconfig="+file)...)
-			cmd.Env, cmd.Stdin = append(cmd.Env, stack.Env()...), strings.NewReader(stdin)
-			return run(cmd)
+		file := WriteTemp(Must(clientcmd.Write(*config)))
+		souk := func(stdin string, args ...string) Result {
+			cmd := Command("souk", append(args, "--kubeconfig="+file)...)
+			cmd.Env, cmd.Stdin = append(cmd.Env, Shared.Env()...), strings.NewReader(stdin)
+			return Run(cmd)
 		}
 
-		Eventually(souk).WithArguments("", "marketplace", "list").Should(printing("databases.example.com"))
-		Expect(souk("kubectl auth whoami; exit\n", "terminal")).To(printing(email))
-		host := func(address string) string { return must(url.Parse(address)).Host }
-		Expect(proxy.each(func(r *http.Request) string { return r.Host })).To(ContainElements(host(stack.KCPURL()), host(stack.MarketplaceURL()), host(stack.TerminalURL())))
+		Eventually(souk).WithArguments("", "marketplace", "list").Should(Printing("databases.example.com"))
+		Expect(souk("kubectl auth whoami; exit\n", "terminal")).To(Printing(email))
+		host := func(address string) string { return Must(url.Parse(address)).Host }
+		Expect(proxy.Each(func(r *http.Request) string { return r.Host })).To(ContainElements(host(Shared.KCPURL()), host(Shared.MarketplaceURL()), host(Shared.TerminalURL())))
 	})
 })

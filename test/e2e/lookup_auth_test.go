@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"fmt"
+	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"slices"
 	"strings"
@@ -20,7 +21,7 @@ import (
 )
 
 func revocationsOf(client string) int {
-	stored := operator().kubectl("", "get", "configmaps", "--namespace="+token.Namespace, "-o=jsonpath={.items[*].data.client}").Out
+	stored := Operator().Kubectl("", "get", "configmaps", "--namespace="+token.Namespace, "-o=jsonpath={.items[*].data.client}").Out
 	return len(slices.DeleteFunc(strings.Fields(stored), func(other string) bool { return other != client }))
 }
 
@@ -28,61 +29,61 @@ var _ = Describe("The lookup service's logins", Label("lookup"), Ordered, Contin
 	const inlineClient = "{client: {password: %s}, roles: [tenant], tenants: ['customer-*']}"
 	var (
 		name     string
-		badToken = refusal(http.StatusUnauthorized, "BadToken", "")
+		badToken = Refusal(http.StatusUnauthorized, "BadToken", "")
 	)
-	BeforeAll(needLookup)
-	BeforeEach(func() { name = unique("shop") })
+	BeforeAll(NeedLookup)
+	BeforeEach(func() { name = Unique("shop") })
 
 	It("gives tokens that work on every replica, and die on logout, with the password and with the client", func() {
-		configure("ClientConfig", name, inlineClient, "first-password")
-		first, second := logIn(name, "first-password"), logIn(name, "first-password")
-		replica := startReplica(localstack.LookupService, "--log-level=debug")
-		everywhere := func(o outsider, answer OmegaMatcher) {
+		Configure("ClientConfig", name, inlineClient, "first-password")
+		first, second := LogIn(name, "first-password"), LogIn(name, "first-password")
+		replica := StartReplica(localstack.LookupService, "--log-level=debug")
+		everywhere := func(o Outsider, answer OmegaMatcher) {
 			GinkgoHelper()
-			for _, url := range []string{o.url, replica.url} {
-				Eventually(outsider{url, o.token}.get("/auth/verify")).Should(answer, url)
+			for _, url := range []string{o.URL, replica.URL} {
+				Eventually(Outsider{url, o.Token}.Get("/auth/verify")).Should(answer, url)
 			}
 		}
 		everywhere(first, HaveField("Body", ContainSubstring(`"name":"`+name)))
 
-		there := outsider{replica.url, first.token}
-		Expect(there.call(http.MethodPost, "/auth/logout", "")).To(haveCode(http.StatusOK))
-		Expect(there.get("/auth/verify")()).To(badToken)
+		there := Outsider{replica.URL, first.Token}
+		Expect(there.Call(http.MethodPost, "/auth/logout", "")).To(HaveCode(http.StatusOK))
+		Expect(there.Get("/auth/verify")()).To(badToken)
 		everywhere(first, badToken)
-		restart(localstack.LookupService)
-		Expect(first.get("/auth/verify")()).To(badToken)
-		everywhere(second, haveCode(http.StatusOK))
+		Restart(localstack.LookupService)
+		Expect(first.Get("/auth/verify")()).To(badToken)
+		everywhere(second, HaveCode(http.StatusOK))
 
 		By("changing the password, and changing it back")
-		configure("ClientConfig", name, inlineClient, "next-password")
+		Configure("ClientConfig", name, inlineClient, "next-password")
 		everywhere(second, badToken)
 		Eventually(func() int { return revocationsOf(name) }).Should(Equal(2))
-		configure("ClientConfig", name, inlineClient, "first-password")
-		third := logIn(name, "first-password")
-		everywhere(third, haveCode(http.StatusOK))
+		Configure("ClientConfig", name, inlineClient, "first-password")
+		third := LogIn(name, "first-password")
+		everywhere(third, HaveCode(http.StatusOK))
 		everywhere(second, badToken)
 
 		By("making the client anew")
-		Expect(operator().kubectl("", "delete", "clientconfig", name, "--namespace=souk-config")).To(haveCode(0))
+		Expect(Operator().Kubectl("", "delete", "clientconfig", name, "--namespace=souk-config")).To(HaveCode(0))
 		everywhere(third, badToken)
-		configure("ClientConfig", name, inlineClient, "first-password")
-		logIn(name, "first-password")
-		Expect(third.get("/auth/verify")()).To(badToken)
+		Configure("ClientConfig", name, inlineClient, "first-password")
+		LogIn(name, "first-password")
+		Expect(third.Get("/auth/verify")()).To(badToken)
 		Eventually(replica.Terminate()).Should(gexec.Exit(0))
-		Expect(string(replica.Err.Contents())).NotTo(SatisfyAny(ContainSubstring("first-password"), ContainSubstring(third.token)))
+		Expect(string(replica.Err.Contents())).NotTo(SatisfyAny(ContainSubstring("first-password"), ContainSubstring(third.Token)))
 	})
 
 	It("ends all of a client's tokens after 1,000 logouts, and forgets logouts that are over", func() {
 		// The service sweeps as it starts, and then not for minutes.
-		restart(localstack.LookupService)
-		configure("ClientConfig", name, inlineClient, "first-password")
-		last, beyond, bystander := logIn(name, "first-password"), logIn(name, "first-password"), logIn(name, "first-password")
-		admin := operator()
+		Restart(localstack.LookupService)
+		Configure("ClientConfig", name, inlineClient, "first-password")
+		last, beyond, bystander := LogIn(name, "first-password"), LogIn(name, "first-password"), LogIn(name, "first-password")
+		admin := Operator()
 		var group errgroup.Group
 		group.SetLimit(10)
 		for i := range 999 {
 			group.Go(func() error {
-				return admin.Create(ctx, &corev1.ConfigMap{
+				return admin.Create(Ctx, &corev1.ConfigMap{
 					ObjectMeta: metav1.ObjectMeta{Namespace: token.Namespace, Name: fmt.Sprint(name, "-", i)},
 					Data:       map[string]string{"client": name, "issuedBy": "2001-01-01T00:00:00Z", "until": "2001-01-01T01:00:00Z"},
 				})
@@ -90,15 +91,15 @@ var _ = Describe("The lookup service's logins", Label("lookup"), Ordered, Contin
 		}
 		Expect(group.Wait()).To(Succeed())
 
-		Expect(last.call(http.MethodPost, "/auth/logout", "")).To(haveCode(http.StatusOK))
-		Expect(bystander.get("/auth/verify")()).To(haveCode(http.StatusOK))
-		Expect(beyond.call(http.MethodPost, "/auth/logout", "")).To(haveCode(http.StatusOK))
-		Expect(bystander.get("/auth/verify")()).To(badToken)
-		Expect(logIn(name, "first-password").get("/auth/verify")()).To(haveCode(http.StatusOK))
+		Expect(last.Call(http.MethodPost, "/auth/logout", "")).To(HaveCode(http.StatusOK))
+		Expect(bystander.Get("/auth/verify")()).To(HaveCode(http.StatusOK))
+		Expect(beyond.Call(http.MethodPost, "/auth/logout", "")).To(HaveCode(http.StatusOK))
+		Expect(bystander.Get("/auth/verify")()).To(badToken)
+		Expect(LogIn(name, "first-password").Get("/auth/verify")()).To(HaveCode(http.StatusOK))
 
-		restart(localstack.LookupService)
+		Restart(localstack.LookupService)
 		Eventually(func() int { return revocationsOf(name) }).WithPolling(time.Second).Should(Equal(2))
-		Expect(bystander.get("/auth/verify")()).To(badToken)
+		Expect(bystander.Get("/auth/verify")()).To(badToken)
 	})
 
 	It("takes a password from a Secret, follows it, and says what is wrong with one", func() {
@@ -108,75 +109,75 @@ var _ = Describe("The lookup service's logins", Label("lookup"), Ordered, Contin
 			"{client: {password: long-enough}, roles: []}":   "spec.roles",
 			"{client: {password: long-enough}, roles: [ro]}": `"admin", "tenant"`,
 		} {
-			Expect(operator().applyFile(configFile("ClientConfig", name, spec))).To(failWith(problem))
+			Expect(Operator().ApplyFile(ConfigFile("ClientConfig", name, spec))).To(FailWith(problem))
 		}
-		configure("ClientConfig", name, "{client: {passwordSecretRef: {name: %s}}, roles: [tenant]}", name)
-		Eventually(configNamed[lookup.ClientConfig](name)).Should(beUnready(lookup.ReasonCredentialsUnusable, "there is no Secret "+name))
-		configSecret(name, "password", "short\n")
-		Eventually(configNamed[lookup.ClientConfig](name)).Should(beUnready(lookup.ReasonCredentialsUnusable, "8 to 1024 characters"))
-		Expect(outsider{url: stack.LookupURL()}.attempt(name, "short")).To(haveCode(http.StatusUnauthorized))
-		configSecret(name, "password", "from a file, pässword\r\n")
-		o := logIn(name, "from a file, pässword")
-		configSecret(name, "password", "rotated password")
-		Eventually(o.get("/auth/verify")).Should(badToken)
+		Configure("ClientConfig", name, "{client: {passwordSecretRef: {name: %s}}, roles: [tenant]}", name)
+		Eventually(ConfigNamed[lookup.ClientConfig](name)).Should(BeUnready(lookup.ReasonCredentialsUnusable, "there is no Secret "+name))
+		ConfigSecret(name, "password", "short\n")
+		Eventually(ConfigNamed[lookup.ClientConfig](name)).Should(BeUnready(lookup.ReasonCredentialsUnusable, "8 to 1024 characters"))
+		Expect(Outsider{URL: Shared.LookupURL()}.Attempt(name, "short")).To(HaveCode(http.StatusUnauthorized))
+		ConfigSecret(name, "password", "from a file, pässword\r\n")
+		o := LogIn(name, "from a file, pässword")
+		ConfigSecret(name, "password", "rotated password")
+		Eventually(o.Get("/auth/verify")).Should(badToken)
 
 		By("deleting the signing key")
-		o = logIn(name, "rotated password")
-		Expect(operator().kubectl("", "delete", "secret", "signing-key", "--namespace=souk-lookup")).To(haveCode(0))
-		Eventually(o.get("/auth/verify")).Should(badToken)
-		Expect(logIn(name, "rotated password").get("/auth/verify")()).To(haveCode(http.StatusOK))
+		o = LogIn(name, "rotated password")
+		Expect(Operator().Kubectl("", "delete", "secret", "signing-key", "--namespace=souk-lookup")).To(HaveCode(0))
+		Eventually(o.Get("/auth/verify")).Should(badToken)
+		Expect(LogIn(name, "rotated password").Get("/auth/verify")()).To(HaveCode(http.StatusOK))
 
-		setFor("lookup", "tokenLifetime=1s")
-		brief := outsider{url: startReplica(localstack.LookupService).url}
-		brief.token = decode[map[string]any](brief.attempt(name, "rotated password").Body)["access_token"].(string)
-		Eventually(brief.get("/auth/verify")).Should(badToken)
+		SetFor("lookup", "tokenLifetime=1s")
+		brief := Outsider{URL: StartReplica(localstack.LookupService).URL}
+		brief.Token = Decode[map[string]any](brief.Attempt(name, "rotated password").Body)["access_token"].(string)
+		Eventually(brief.Get("/auth/verify")).Should(badToken)
 	})
 
 	It("limits failed logins, and answers alike for an unknown name", func() {
-		configure("ClientConfig", name, inlineClient, "first-password")
-		o := logIn(name, "first-password")
+		Configure("ClientConfig", name, inlineClient, "first-password")
+		o := LogIn(name, "first-password")
 		answers := map[string][]string{}
-		for _, user := range []string{name, unique("nobody")} {
-			Eventually(func() response {
-				answer := o.attempt(user, "wrong-password")
+		for _, user := range []string{name, Unique("nobody")} {
+			Eventually(func() Response {
+				answer := o.Attempt(user, "wrong-password")
 				answers[user] = append(answers[user], answer.Body)
 				return answer
-			}).Should(SatisfyAll(refusal(http.StatusTooManyRequests, "TooManyFailures", ""), HaveField("Header", HaveKey("Retry-After"))))
+			}).Should(SatisfyAll(Refusal(http.StatusTooManyRequests, "TooManyFailures", ""), HaveField("Header", HaveKey("Retry-After"))))
 			Expect([]string{answers[user][0], answers[user][len(answers[user])-1]}).To(Equal([]string{answers[name][0], answers[name][len(answers[name])-1]}))
 			Expect(answers[user][:5]).To(HaveEach(ContainSubstring("BadLogin")))
 		}
-		Expect(o.get("/auth/verify")()).To(haveCode(http.StatusOK))
+		Expect(o.Get("/auth/verify")()).To(HaveCode(http.StatusOK))
 	})
 
 	It("goes by the client's present roles and tenants, and answers every error in JSON", func() {
-		configure("ClientConfig", name, inlineClient, "first-password")
-		configure("TenantConfig", "customer-1", "{}")
-		configure("TenantConfig", "other", "{}")
-		o := logIn(name, "first-password")
-		Eventually(o.get("/api/v1/tenants/customer-1/entries")).Should(haveCode(http.StatusOK))
+		Configure("ClientConfig", name, inlineClient, "first-password")
+		Configure("TenantConfig", "customer-1", "{}")
+		Configure("TenantConfig", "other", "{}")
+		o := LogIn(name, "first-password")
+		Eventually(o.Get("/api/v1/tenants/customer-1/entries")).Should(HaveCode(http.StatusOK))
 		for path, answer := range map[string]OmegaMatcher{
-			"/api/v1/tenants/other/entries":                 refusal(http.StatusForbidden, "WrongTenant", "other"),
-			"/api/v1/tenants/unknown/entries":               refusal(http.StatusForbidden, "WrongTenant", "unknown"),
-			"/api/v1/tenants/customer-2/entries":            refusal(http.StatusNotFound, "NoSuchTenant", "customer-2"),
-			"/api/v1/tenants/customer-1/entries?limit=0":    refusal(http.StatusBadRequest, "BadRequest", "limit: must be a number from 1 to 500"),
-			"/api/v1/tenants/customer-1/entries?continue=!": refusal(http.StatusBadRequest, "BadRequest", "continue"),
-			"/api/v1/tenants/customer-1/entries?q=sql":      refusal(http.StatusBadRequest, "BadRequest", "there are search"),
-			"/api/v1/clusters":                              refusal(http.StatusForbidden, "WrongRole", "admin"),
-			"/api/v1/tenants":                               refusal(http.StatusForbidden, "WrongRole", "admin"),
-			"/api/v1/clients":                               refusal(http.StatusForbidden, "WrongRole", "admin"),
-			"/auth/login":                                   refusal(http.StatusMethodNotAllowed, "MethodNotAllowed", "POST"),
-			"/api/v2":                                       refusal(http.StatusNotFound, "NotFound", "/openapi.json"),
+			"/api/v1/tenants/other/entries":                 Refusal(http.StatusForbidden, "WrongTenant", "other"),
+			"/api/v1/tenants/unknown/entries":               Refusal(http.StatusForbidden, "WrongTenant", "unknown"),
+			"/api/v1/tenants/customer-2/entries":            Refusal(http.StatusNotFound, "NoSuchTenant", "customer-2"),
+			"/api/v1/tenants/customer-1/entries?limit=0":    Refusal(http.StatusBadRequest, "BadRequest", "limit: must be a number from 1 to 500"),
+			"/api/v1/tenants/customer-1/entries?continue=!": Refusal(http.StatusBadRequest, "BadRequest", "continue"),
+			"/api/v1/tenants/customer-1/entries?q=sql":      Refusal(http.StatusBadRequest, "BadRequest", "there are search"),
+			"/api/v1/clusters":                              Refusal(http.StatusForbidden, "WrongRole", "admin"),
+			"/api/v1/tenants":                               Refusal(http.StatusForbidden, "WrongRole", "admin"),
+			"/api/v1/clients":                               Refusal(http.StatusForbidden, "WrongRole", "admin"),
+			"/auth/login":                                   Refusal(http.StatusMethodNotAllowed, "MethodNotAllowed", "POST"),
+			"/api/v2":                                       Refusal(http.StatusNotFound, "NotFound", "/openapi.json"),
 		} {
-			Expect(o.get(path)()).To(answer, path)
+			Expect(o.Get(path)()).To(answer, path)
 		}
-		Expect(outsider{o.url, o.token + "x"}.get("/api/v1/tenants/customer-1/entries")()).To(badToken)
-		Expect(o.call(http.MethodPost, "/auth/login", `{"user": "a"}`)).To(refusal(http.StatusBadRequest, "BadRequest", `unknown field "user"`))
-		Expect(o.call(http.MethodPost, "/auth/login", strings.Repeat(" ", 70_000))).To(refusal(http.StatusRequestEntityTooLarge, "TooLarge", "64 KiB"))
+		Expect(Outsider{o.URL, o.Token + "x"}.Get("/api/v1/tenants/customer-1/entries")()).To(badToken)
+		Expect(o.Call(http.MethodPost, "/auth/login", `{"user": "a"}`)).To(Refusal(http.StatusBadRequest, "BadRequest", `unknown field "user"`))
+		Expect(o.Call(http.MethodPost, "/auth/login", strings.Repeat(" ", 70_000))).To(Refusal(http.StatusRequestEntityTooLarge, "TooLarge", "64 KiB"))
 
-		configure("ClientConfig", name, "{client: {password: first-password}, roles: [admin], tenants: [other]}")
-		Eventually(o.get("/api/v1/clients")).Should(HaveField("Body", SatisfyAll(ContainSubstring(name), Not(ContainSubstring("first-password")))))
-		Expect(o.get("/api/v1/tenants/other/entries")()).To(haveCode(http.StatusOK))
-		Expect(o.get("/api/v1/tenants/customer-1/entries")()).To(haveCode(http.StatusForbidden))
-		Expect(stack.doctor()).To(printing("0 failures", localstack.LookupService+" is ready"))
+		Configure("ClientConfig", name, "{client: {password: first-password}, roles: [admin], tenants: [other]}")
+		Eventually(o.Get("/api/v1/clients")).Should(HaveField("Body", SatisfyAll(ContainSubstring(name), Not(ContainSubstring("first-password")))))
+		Expect(o.Get("/api/v1/tenants/other/entries")()).To(HaveCode(http.StatusOK))
+		Expect(o.Get("/api/v1/tenants/customer-1/entries")()).To(HaveCode(http.StatusForbidden))
+		Expect(Shared.Doctor()).To(Printing("0 failures", localstack.LookupService+" is ready"))
 	})
 })

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -17,30 +18,30 @@ import (
 )
 
 var _ = Describe("Module settings", Label("core"), func() {
-	var w *workspace
+	var w *Workspace
 	define := func() {
 		GinkgoHelper()
-		Expect(w.applyFile(readFile(moduleSamples + "definition.yaml"))).To(printing("created"))
+		Expect(w.ApplyFile(ReadFile(ModuleSamples + "definition.yaml"))).To(Printing("created"))
 	}
 	BeforeEach(func() {
-		w = operator()
-		forgetLater("top", "base", sampleModule)
+		w = Operator()
+		ForgetLater("top", "base", SampleModule)
 	})
 	AfterEach(func() {
-		Expect(client.IgnoreNotFound(w.DeleteAllOf(ctx, &modules.ModuleSettings{}, client.MatchingFields{"metadata.name": sampleModule}))).To(Succeed())
-		Eventually(configMap(w)).Should(beAbsent())
+		Expect(client.IgnoreNotFound(w.DeleteAllOf(Ctx, &modules.ModuleSettings{}, client.MatchingFields{"metadata.name": SampleModule}))).To(Succeed())
+		Eventually(ConfigMap(w)).Should(BeAbsent())
 	})
 
 	It("are refused by field path, and nothing is stored", func() {
 		define()
-		Expect(w.applyFile(settingsFile(sampleModule, "{version: 3, settings: {eval: {lmeval: {allowOnline: 'yes', allowCodeExecutoin: true}}}}"))).
-			To(failWith("spec.settings."+allowOnline, "must be of type boolean", "spec.settings.eval.lmeval.allowCodeExecutoin", `did you mean "`+allowCode))
-		Expect(w.applyFile(settingsFile(sampleModule, "{version: 4}"))).To(failWith("spec.version", "newest version"))
-		Expect(w.applyFile(settingsFile(sampleModule, "{devFlags: {manifests: [{uri: /etc/chart}]}}"))).To(failWith("spec.devFlags.manifests[0].uri"))
-		Expect(w.modules("set", sampleModule, allowOnline+"=true", allowCode+"=maybe")).To(failWith(allowCode, "boolean"))
-		Expect(w.kubectl("", "get", "modulesettings", sampleModule)).To(failWith("not found"))
-		Expect(w.applyFile(definitionFile("base", "{versions: [{version: 1, schema: {type: object, properties: {a: {type: bool}}}}]}"))).
-			To(failWith("spec.versions[0].schema.properties[a].type"))
+		Expect(w.ApplyFile(SettingsFile(SampleModule, "{version: 3, settings: {eval: {lmeval: {allowOnline: 'yes', allowCodeExecutoin: true}}}}"))).
+			To(FailWith("spec.settings."+AllowOnline, "must be of type boolean", "spec.settings.eval.lmeval.allowCodeExecutoin", `did you mean "`+AllowCode))
+		Expect(w.ApplyFile(SettingsFile(SampleModule, "{version: 4}"))).To(FailWith("spec.version", "newest version"))
+		Expect(w.ApplyFile(SettingsFile(SampleModule, "{devFlags: {manifests: [{uri: /etc/chart}]}}"))).To(FailWith("spec.devFlags.manifests[0].uri"))
+		Expect(w.Modules("set", SampleModule, AllowOnline+"=true", AllowCode+"=maybe")).To(FailWith(AllowCode, "boolean"))
+		Expect(w.Kubectl("", "get", "modulesettings", SampleModule)).To(FailWith("not found"))
+		Expect(w.ApplyFile(DefinitionFile("base", "{versions: [{version: 1, schema: {type: object, properties: {a: {type: bool}}}}]}"))).
+			To(FailWith("spec.versions[0].schema.properties[a].type"))
 	})
 
 	DescribeTable("of version 1 are migrated through 2 to 3, and the old file keeps applying", func(version string, args ...string) {
@@ -49,23 +50,23 @@ var _ = Describe("Module settings", Label("core"), func() {
 			settings string
 			want     OmegaMatcher
 		}{
-			{"{codeExecution: true, network: offline}", haveData(allowCode, "true", allowOnline, "false")},
-			{"{codeExecution: true, network: offline}", haveData(allowCode, "true", allowOnline, "false")},
-			{"{network: online}", haveData(allowOnline, "true")},
+			{"{codeExecution: true, network: offline}", HaveData(AllowCode, "true", AllowOnline, "false")},
+			{"{codeExecution: true, network: offline}", HaveData(AllowCode, "true", AllowOnline, "false")},
+			{"{network: online}", HaveData(AllowOnline, "true")},
 		} {
-			applied := w.applyFile(settingsFile(sampleModule, "{"+version+"settings: "+step.settings+"}"), args...)
-			Expect(applied).To(SatisfyAll(printing(), HaveField("Err", ContainSubstring("migrated from version 1 to 3"))))
-			Eventually(w.settings(sampleModule)).Should(SatisfyAll(haveVerdict(modules.VerdictAccepted, "off"), HaveField("Spec.Version", BeEquivalentTo(3))))
-			Expect(configMap(w)()).To(step.want)
+			applied := w.ApplyFile(SettingsFile(SampleModule, "{"+version+"settings: "+step.settings+"}"), args...)
+			Expect(applied).To(SatisfyAll(Printing(), HaveField("Err", ContainSubstring("migrated from version 1 to 3"))))
+			Eventually(w.Settings(SampleModule)).Should(SatisfyAll(HaveVerdict(modules.VerdictAccepted, "off"), HaveField("Spec.Version", BeEquivalentTo(3))))
+			Expect(ConfigMap(w)()).To(step.want)
 		}
-		Expect(w.settings(sampleModule)()).To(HaveField("Generation", BeEquivalentTo(2)))
-		Expect(w.applyFile(settingsFile(sampleModule, "{"+version+"settings: {network: 'on'}}"), args...)).To(failWith("spec.settings.network", `"offline"`))
+		Expect(w.Settings(SampleModule)()).To(HaveField("Generation", BeEquivalentTo(2)))
+		Expect(w.ApplyFile(SettingsFile(SampleModule, "{"+version+"settings: {network: 'on'}}"), args...)).To(FailWith("spec.settings.network", `"offline"`))
 
 		By("changing them by other means, which the old file does not undo by itself")
-		Expect(w.modules("set", sampleModule, allowCode+"=false")).To(printing("accepted"))
-		Expect(w.kubectl("", "label", "modulesettings", sampleModule, "a=b")).To(printing("labeled"))
-		Expect(w.modules("disable", sampleModule)).To(printing("accepted"))
-		Expect(configMap(w)()).To(haveData(allowCode, "false", allowOnline, "true"))
+		Expect(w.Modules("set", SampleModule, AllowCode+"=false")).To(Printing("accepted"))
+		Expect(w.Kubectl("", "label", "modulesettings", SampleModule, "a=b")).To(Printing("labeled"))
+		Expect(w.Modules("disable", SampleModule)).To(Printing("accepted"))
+		Expect(ConfigMap(w)()).To(HaveData(AllowCode, "false", AllowOnline, "true"))
 	},
 		Entry("with kubectl apply", "version: 1, "),
 		Entry("with kubectl apply, and no version", ""),
@@ -76,151 +77,151 @@ var _ = Describe("Module settings", Label("core"), func() {
 
 	It("in an old file survive an apply while the webhook is down, and lose a key that its next version drops", func() {
 		define()
-		Expect(w.modules("enable", sampleModule)).To(printing("accepted"))
-		old := settingsFile(sampleModule, "{version: 1, settings: {codeExecution: true}}")
-		Expect(w.applyFile(old, "--server-side", "--dry-run=server")).To(printing("applied"))
-		Expect(w.applyFile(old)).To(printing("configured"))
-		Eventually(w.settings(sampleModule)).Should(beOn())
+		Expect(w.Modules("enable", SampleModule)).To(Printing("accepted"))
+		old := SettingsFile(SampleModule, "{version: 1, settings: {codeExecution: true}}")
+		Expect(w.ApplyFile(old, "--server-side", "--dry-run=server")).To(Printing("applied"))
+		Expect(w.ApplyFile(old)).To(Printing("configured"))
+		Eventually(w.Settings(SampleModule)).Should(BeOn())
 
-		process := pause(moduleController)
-		Expect(w.applyFile(old)).To(printing("configured"))
-		Expect(w.settings(sampleModule)()).To(HaveField("Spec.Settings", SatisfyAll(HaveKey("eval"), HaveKey("codeExecution"))))
-		Expect(process.Start(ctx)).To(Succeed())
-		Eventually(w.settings(sampleModule)).Should(beOn())
-		Expect(w.applyFile(settingsFile(sampleModule, "{version: 1, settings: {codeExecution: true, network: online}}"))).To(printing("configured"))
-		Eventually(configMap(w)).Should(haveData(allowCode, "true", allowOnline, "true"))
+		process := Pause(ModuleController)
+		Expect(w.ApplyFile(old)).To(Printing("configured"))
+		Expect(w.Settings(SampleModule)()).To(HaveField("Spec.Settings", SatisfyAll(HaveKey("eval"), HaveKey("codeExecution"))))
+		Expect(process.Start(Ctx)).To(Succeed())
+		Eventually(w.Settings(SampleModule)).Should(BeOn())
+		Expect(w.ApplyFile(SettingsFile(SampleModule, "{version: 1, settings: {codeExecution: true, network: online}}"))).To(Printing("configured"))
+		Eventually(ConfigMap(w)).Should(HaveData(AllowCode, "true", AllowOnline, "true"))
 
-		Expect(w.applyFile(settingsFile(sampleModule, "{version: 3, settings: {eval: {lmeval: {allowOnline: true}}}}"))).To(printing("configured"))
-		Eventually(configMap(w)).Should(haveData(allowOnline, "true"))
-		Eventually(w.settings(sampleModule)).Should(beOn())
-		Expect(w.kubectl(settingsFile(sampleModule, "{version: 3, settings: {a: b}}"), "replace", "--filename=-")).To(failWith("spec.settings.a"))
+		Expect(w.ApplyFile(SettingsFile(SampleModule, "{version: 3, settings: {eval: {lmeval: {allowOnline: true}}}}"))).To(Printing("configured"))
+		Eventually(ConfigMap(w)).Should(HaveData(AllowOnline, "true"))
+		Eventually(w.Settings(SampleModule)).Should(BeOn())
+		Expect(w.Kubectl(SettingsFile(SampleModule, "{version: 3, settings: {a: b}}"), "replace", "--filename=-")).To(FailWith("spec.settings.a"))
 	})
 
 	It("that a new definition no longer fits stay in force, and do not keep the module from being switched off", func() {
 		define()
-		Expect(w.applyFile(settingsFile(sampleModule, "{enabled: true, version: 3, settings: {eval: {lmeval: {allowOnline: true}}}}"))).To(printing("created"))
-		Eventually(w.settings(sampleModule)).Should(beOn())
-		Expect(w.applyFile(strings.Replace(readFile(moduleSamples+"definition.yaml"), "allowOnline:", "allowNetwork:", 1))).
-			To(SatisfyAll(printing("configured"), HaveField("Err", ContainSubstring("the settings of trustyai are in error"))))
-		Eventually(w.settings(sampleModule)).Should(haveVerdict(modules.VerdictError, "stay in force"))
-		Expect(w.modules("disable", sampleModule)).To(printing("still in error", "The module is off"))
-		Eventually(w.definition(sampleModule)).Should(beReady(modules.ReasonDisabled))
-		Expect(configMap(w)()).To(haveData(allowOnline, "true"))
+		Expect(w.ApplyFile(SettingsFile(SampleModule, "{enabled: true, version: 3, settings: {eval: {lmeval: {allowOnline: true}}}}"))).To(Printing("created"))
+		Eventually(w.Settings(SampleModule)).Should(BeOn())
+		Expect(w.ApplyFile(strings.Replace(ReadFile(ModuleSamples+"definition.yaml"), "allowOnline:", "allowNetwork:", 1))).
+			To(SatisfyAll(Printing("configured"), HaveField("Err", ContainSubstring("the settings of trustyai are in error"))))
+		Eventually(w.Settings(SampleModule)).Should(HaveVerdict(modules.VerdictError, "stay in force"))
+		Expect(w.Modules("disable", SampleModule)).To(Printing("still in error", "The module is off"))
+		Eventually(w.Definition(SampleModule)).Should(BeReady(modules.ReasonDisabled))
+		Expect(ConfigMap(w)()).To(HaveData(AllowOnline, "true"))
 	})
 
 	It("of an unknown module are admitted with a warning, and accepted when its definition arrives", func() {
-		Expect(w.applyFile(readFile(moduleSamples + "settings.yaml"))).To(SatisfyAll(printing("created"), HaveField("Err", ContainSubstring("Warning: There is no ModuleDefinition"))))
-		Eventually(w.settings(sampleModule)).Should(haveVerdict(modules.VerdictUnknownModule, "no ModuleDefinition"))
-		Expect(w.kubectl("", "get", "modulesettings")).To(printing("CONDITION", "unknownModule", "terminal", "accepted"))
-		Expect(w.modules("list")).To(printing("unknownModule", "trustyai: There is no"))
+		Expect(w.ApplyFile(ReadFile(ModuleSamples + "settings.yaml"))).To(SatisfyAll(Printing("created"), HaveField("Err", ContainSubstring("Warning: There is no ModuleDefinition"))))
+		Eventually(w.Settings(SampleModule)).Should(HaveVerdict(modules.VerdictUnknownModule, "no ModuleDefinition"))
+		Expect(w.Kubectl("", "get", "modulesettings")).To(Printing("CONDITION", "unknownModule", "terminal", "accepted"))
+		Expect(w.Modules("list")).To(Printing("unknownModule", "trustyai: There is no"))
 
 		define()
-		Eventually(w.settings(sampleModule)).Should(haveVerdict(modules.VerdictAccepted, "no runtime cluster"))
-		Expect(configMap(w)()).To(SatisfyAll(haveData(allowCode, "true", allowOnline, "false"), HaveField("OwnerReferences", ConsistOf(HaveField("Kind", "ModuleSettings")))))
-		Expect(w.modules("explain", sampleModule)).To(printing("version 3", allowCode+" (boolean, default false, set to true)", "reach the network"))
+		Eventually(w.Settings(SampleModule)).Should(HaveVerdict(modules.VerdictAccepted, "no runtime cluster"))
+		Expect(ConfigMap(w)()).To(SatisfyAll(HaveData(AllowCode, "true", AllowOnline, "false"), HaveField("OwnerReferences", ConsistOf(HaveField("Kind", "ModuleSettings")))))
+		Expect(w.Modules("explain", SampleModule)).To(Printing("version 3", AllowCode+" (boolean, default false, set to true)", "reach the network"))
 
 		By("repairing the ConfigMap, and removing it once nothing is set")
-		Expect(w.Patch(ctx, must(configMap(w)()), mergePatch("data: {"+allowOnline+": 'true'}"))).To(Succeed())
-		Eventually(configMap(w)).Should(haveData(allowCode, "true", allowOnline, "false"))
-		Expect(w.modules("set", sampleModule, "--unset=eval")).To(printing("accepted"))
-		Expect(configMap(w)()).To(beAbsent())
+		Expect(w.Patch(Ctx, Must(ConfigMap(w)()), MergePatch("data: {"+AllowOnline+": 'true'}"))).To(Succeed())
+		Eventually(ConfigMap(w)).Should(HaveData(AllowCode, "true", AllowOnline, "false"))
+		Expect(w.Modules("set", SampleModule, "--unset=eval")).To(Printing("accepted"))
+		Expect(ConfigMap(w)()).To(BeAbsent())
 	})
 
 	It("that got in while the webhook was down are an error, and the last accepted ones stay, also after a restart", func() {
 		define()
-		Expect(w.applyFile(settingsFile(sampleModule, "{enabled: true, version: 2, settings: {lmeval: {allowOnline: true}}}"))).To(printing("created"))
-		Eventually(w.settings(sampleModule)).Should(beOn())
+		Expect(w.ApplyFile(SettingsFile(SampleModule, "{enabled: true, version: 2, settings: {lmeval: {allowOnline: true}}}"))).To(Printing("created"))
+		Eventually(w.Settings(SampleModule)).Should(BeOn())
 
-		process := pause(moduleController)
-		w.patch(&modules.ModuleSettings{}, sampleModule, "spec: {enabled: false, settings: {eval: {lmeval: {allowOnline: sometimes}}}}")
-		Expect(w.applyFile(definitionFile("base", "{configMap: {name: Bad_Name}}") + "---\n" + settingsFile("base", "{enabled: true}"))).To(printing("created"))
-		Expect(w.modules("set", "terminal", "allowOnline=sometimes")).To(failWith("spec.settings.allowOnline"))
+		process := Pause(ModuleController)
+		w.PatchYAML(&modules.ModuleSettings{}, SampleModule, "spec: {enabled: false, settings: {eval: {lmeval: {allowOnline: sometimes}}}}")
+		Expect(w.ApplyFile(DefinitionFile("base", "{configMap: {name: Bad_Name}}") + "---\n" + SettingsFile("base", "{enabled: true}"))).To(Printing("created"))
+		Expect(w.Modules("set", "terminal", "allowOnline=sometimes")).To(FailWith("spec.settings.allowOnline"))
 		for range 2 {
-			Expect(w.Delete(ctx, must(configMap(w)()))).To(Succeed())
-			Expect(process.Start(ctx)).To(Succeed())
-			Eventually(w.settings(sampleModule)).Should(SatisfyAll(haveVerdict(modules.VerdictError, "spec.settings."+allowOnline), HaveField("Status.Enabled", HaveValue(BeTrue()))))
-			Eventually(configMap(w)).Should(haveData(allowOnline, "true"))
+			Expect(w.Delete(Ctx, Must(ConfigMap(w)()))).To(Succeed())
+			Expect(process.Start(Ctx)).To(Succeed())
+			Eventually(w.Settings(SampleModule)).Should(SatisfyAll(HaveVerdict(modules.VerdictError, "spec.settings."+AllowOnline), HaveField("Status.Enabled", HaveValue(BeTrue()))))
+			Eventually(ConfigMap(w)).Should(HaveData(AllowOnline, "true"))
 			process.Stop()
 		}
-		Expect(process.Start(ctx)).To(Succeed())
-		Eventually(w.settings("base")).Should(haveVerdict(modules.VerdictError, "ModuleDefinition base"))
-		Expect(w.definition("base")()).To(beUnready(modules.ReasonInvalid, "spec.configMap.name"))
+		Expect(process.Start(Ctx)).To(Succeed())
+		Eventually(w.Settings("base")).Should(HaveVerdict(modules.VerdictError, "ModuleDefinition base"))
+		Expect(w.Definition("base")()).To(BeUnready(modules.ReasonInvalid, "spec.configMap.name"))
 
 		By("leaving other modules unaffected")
-		Expect(w.modules("set", "terminal", "limits.perUser=7")).To(printing("accepted"))
-		Expect(w.modules("set", "terminal", "--unset=limits.perUser")).To(printing("accepted"))
-		Expect(w.modules("set", sampleModule, allowOnline+"=false")).To(printing("accepted. The module is off"))
+		Expect(w.Modules("set", "terminal", "limits.perUser=7")).To(Printing("accepted"))
+		Expect(w.Modules("set", "terminal", "--unset=limits.perUser")).To(Printing("accepted"))
+		Expect(w.Modules("set", SampleModule, AllowOnline+"=false")).To(Printing("accepted. The module is off"))
 	})
 
 	It("hold requirements both ways, also within one file", func() {
-		Expect(w.applyFile(definitionFile("base", "{}") + "---\n" + definitionFile("top", "{requires: [base]}"))).To(printing("top created"))
-		Expect(w.applyFile(settingsFile("top", "{enabled: true}"))).To(failWith("spec.enabled", "requires the module base, which is off"))
-		Expect(w.modules("enable", "top")).To(failWith("requires the module base"))
-		Expect(w.applyFile(settingsFile("base", "{enabled: true}") + "---\n" + settingsFile("top", "{enabled: true}"))).To(printing("top created"))
-		Eventually(w.settings("top")).Should(beOn())
+		Expect(w.ApplyFile(DefinitionFile("base", "{}") + "---\n" + DefinitionFile("top", "{requires: [base]}"))).To(Printing("top created"))
+		Expect(w.ApplyFile(SettingsFile("top", "{enabled: true}"))).To(FailWith("spec.enabled", "requires the module base, which is off"))
+		Expect(w.Modules("enable", "top")).To(FailWith("requires the module base"))
+		Expect(w.ApplyFile(SettingsFile("base", "{enabled: true}") + "---\n" + SettingsFile("top", "{enabled: true}"))).To(Printing("top created"))
+		Eventually(w.Settings("top")).Should(BeOn())
 
 		const needed = "base is required by top"
-		Expect(w.applyFile(settingsFile("base", "{enabled: false}"))).To(failWith("spec.enabled", needed))
-		Expect(w.kubectl("", "delete", "modulesettings", "base")).To(failWith(needed))
-		Expect(w.kubectl("", "delete", "moduledefinition", "base")).To(failWith(needed))
+		Expect(w.ApplyFile(SettingsFile("base", "{enabled: false}"))).To(FailWith("spec.enabled", needed))
+		Expect(w.Kubectl("", "delete", "modulesettings", "base")).To(FailWith(needed))
+		Expect(w.Kubectl("", "delete", "moduledefinition", "base")).To(FailWith(needed))
 
 		By("switching it off while the webhook is down")
-		process := pause(moduleController)
-		w.patch(&modules.ModuleSettings{}, "base", "spec: {enabled: false}")
-		Expect(process.Start(ctx)).To(Succeed())
-		Eventually(w.settings("base")).Should(SatisfyAll(haveVerdict(modules.VerdictError, needed), HaveField("Status.Enabled", HaveValue(BeTrue()))))
-		Expect(w.modules("disable", "top")).To(printing("accepted"))
-		Eventually(w.settings("base")).Should(haveVerdict(modules.VerdictAccepted, "off"))
+		process := Pause(ModuleController)
+		w.PatchYAML(&modules.ModuleSettings{}, "base", "spec: {enabled: false}")
+		Expect(process.Start(Ctx)).To(Succeed())
+		Eventually(w.Settings("base")).Should(SatisfyAll(HaveVerdict(modules.VerdictError, needed), HaveField("Status.Enabled", HaveValue(BeTrue()))))
+		Expect(w.Modules("disable", "top")).To(Printing("accepted"))
+		Eventually(w.Settings("base")).Should(HaveVerdict(modules.VerdictAccepted, "off"))
 	})
 
 	It("count only in the platform workspace, and only its operator can write them", func() {
-		tenant, core := newTenant(), stack.enter(localstack.Platform.Join(paths.CoreWorkspace), localstack.Admin)
-		export := must(core.Export(ctx, modules.ExportName))
-		Expect(tenant.Create(ctx, tenant.Version.BindingTo("modules", corePath, export))).To(MatchError(ContainSubstring("forbidden")))
-		Expect(tenant.modules("disable", "terminal")).To(failWith("platform workspace"))
-		Expect(w.Status().Patch(ctx, must(w.settings("terminal")()), mergePatch("status: {lastAccepted: {enabled: false}}"))).To(MatchError(ContainSubstring("forbidden")))
+		tenant, core := NewTenant(), Shared.Enter(localstack.Platform.Join(paths.CoreWorkspace), localstack.Admin)
+		export := Must(core.Export(Ctx, modules.ExportName))
+		Expect(tenant.Create(Ctx, tenant.Version.BindingTo("modules", CorePath, export))).To(MatchError(ContainSubstring("forbidden")))
+		Expect(tenant.Modules("disable", "terminal")).To(FailWith("platform workspace"))
+		Expect(w.Status().Patch(Ctx, Must(w.Settings("terminal")()), MergePatch("status: {lastAccepted: {enabled: false}}"))).To(MatchError(ContainSubstring("forbidden")))
 
-		Expect(tenant.as(localstack.Admin).Bind(ctx, core.Path, export)).To(Succeed())
-		Eventually(func() result { return tenant.applyFile(settingsFile("terminal", "{enabled: false}")) }).Should(printing("created"))
-		Eventually(tenant.settings("terminal")).Should(haveVerdict(modules.VerdictError, "Apply it in the platform workspace"))
-		Expect(w.settings("terminal")()).To(beOn())
+		Expect(tenant.AsUser(localstack.Admin).Bind(Ctx, core.Path, export)).To(Succeed())
+		Eventually(func() Result { return tenant.ApplyFile(SettingsFile("terminal", "{enabled: false}")) }).Should(Printing("created"))
+		Eventually(tenant.Settings("terminal")).Should(HaveVerdict(modules.VerdictError, "Apply it in the platform workspace"))
+		Expect(w.Settings("terminal")()).To(BeOn())
 	})
 
 	It("cost no write after a restart, nor at a resync", func() {
 		define()
-		Expect(w.applyFile(readFile(moduleSamples + "settings.yaml"))).To(printing("created"))
-		Eventually(w.settings(sampleModule)).Should(beOn())
-		Eventually(w.definition(sampleModule)).Should(beReady(modules.ReasonEnabled))
+		Expect(w.ApplyFile(ReadFile(ModuleSamples + "settings.yaml"))).To(Printing("created"))
+		Eventually(w.Settings(SampleModule)).Should(BeOn())
+		Eventually(w.Definition(SampleModule)).Should(BeReady(modules.ReasonEnabled))
 
-		r := replace(moduleController, "--resync-interval=1s")
+		r := Replace(ModuleController, "--resync-interval=1s")
 		const passes = `controller_runtime_reconcile_total{controller="modules",result="requeue_after"}`
-		Eventually(metric).WithArguments(r.metricsURL, passes).Should(BeNumerically(">", 20))
-		metrics := must(get(http.DefaultClient, r.metricsURL)()).Body
+		Eventually(Metric).WithArguments(r.MetricsURL, passes).Should(BeNumerically(">", 20))
+		metrics := Must(Get(http.DefaultClient, r.MetricsURL)()).Body
 		Expect(metrics).To(ContainSubstring(`method="GET"`))
 		Expect(metrics).NotTo(MatchRegexp(`rest_client_requests_total.*method="(PUT|POST|PATCH|DELETE)"`))
 
 		By("restoring an object that was deleted")
-		home := stack.enter(localstack.Platform.Join(sampleModule), localstack.Admin)
-		Expect(home.kubectl("", "delete", "clusterrole", "trustyai-user", "--wait=false")).To(printing("deleted"))
-		Eventually(func() result { return home.kubectl("", "get", "clusterrole", "trustyai-user") }).Should(printing("trustyai-user"))
+		home := Shared.Enter(localstack.Platform.Join(SampleModule), localstack.Admin)
+		Expect(home.Kubectl("", "delete", "clusterrole", "trustyai-user", "--wait=false")).To(Printing("deleted"))
+		Eventually(func() Result { return home.Kubectl("", "get", "clusterrole", "trustyai-user") }).Should(Printing("trustyai-user"))
 		Eventually(r.Terminate()).Should(gexec.Exit(0))
 		Expect(string(r.Err.Contents())).NotTo(ContainSubstring(w.Config.BearerToken))
 	})
 
 	It("in a file are migrated by souk, which keeps the rest", func() {
-		old := "\ufeff" + strings.ReplaceAll(readFile(moduleSamples+"settings.yaml")+"---\nkind:   Other # mine\n", "\n", "\r\n")
-		file, wrong := writeTemp([]byte(old)), writeTemp([]byte(settingsFile("terminal", "{settings: {allowOnline: 1}}")))
-		Expect(run(command("souk", "modules", "migrate", file))).To(failWith(`no module "trustyai"`, "--definition"))
-		offline := run(command("souk", "modules", "migrate", file, "--definition", must(filepath.Abs(moduleSamples+"definition.yaml"))))
-		Expect(offline).To(printing("version: 3\r\n", "allowCodeExecution: true", "some benchmarks need it", "kind:   Other # mine"))
+		old := "\ufeff" + strings.ReplaceAll(ReadFile(ModuleSamples+"settings.yaml")+"---\nkind:   Other # mine\n", "\n", "\r\n")
+		file, wrong := WriteTemp([]byte(old)), WriteTemp([]byte(SettingsFile("terminal", "{settings: {allowOnline: 1}}")))
+		Expect(Run(Command("souk", "modules", "migrate", file))).To(FailWith(`no module "trustyai"`, "--definition"))
+		offline := Run(Command("souk", "modules", "migrate", file, "--definition", Must(filepath.Abs(ModuleSamples+"definition.yaml"))))
+		Expect(offline).To(Printing("version: 3\r\n", "allowCodeExecution: true", "some benchmarks need it", "kind:   Other # mine"))
 
 		define()
-		Expect(w.modules("migrate", "--write", file, wrong)).To(failWith(wrong, "spec.settings.allowOnline"))
-		Expect(readFile(file)).To(Equal(old))
-		Expect(w.modules("migrate", "--write", file)).To(printing("Wrote"))
+		Expect(w.Modules("migrate", "--write", file, wrong)).To(FailWith(wrong, "spec.settings.allowOnline"))
+		Expect(ReadFile(file)).To(Equal(old))
+		Expect(w.Modules("migrate", "--write", file)).To(Printing("Wrote"))
 		Expect(os.ReadFile(file)).To(BeEquivalentTo(offline.Out))
-		Expect(w.modules("migrate", "--write", file)).To(SatisfyAll(HaveField("Out", ""), HaveField("Err", ContainSubstring("up to date"))))
-		migrated, _, _ := strings.Cut(readFile(file), "---")
-		Expect(w.applyFile(migrated)).To(SatisfyAll(printing("created"), HaveField("Err", "")))
+		Expect(w.Modules("migrate", "--write", file)).To(SatisfyAll(HaveField("Out", ""), HaveField("Err", ContainSubstring("up to date"))))
+		migrated, _, _ := strings.Cut(ReadFile(file), "---")
+		Expect(w.ApplyFile(migrated)).To(SatisfyAll(Printing("created"), HaveField("Err", "")))
 	})
 })

@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"errors"
 	"fmt"
+	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"sync"
 	"syscall"
@@ -17,22 +18,22 @@ import (
 
 var _ = Describe("A workspace that the service has yet to know", Label("core"), func() {
 	It("gets a right or a retryable answer, from the moment it is Ready and during a restart", func() {
-		name := newProvider().publish(newGroup())
+		name := NewProvider().Publish(NewGroup())
 		// The user makes these workspaces, and so is their admin from the start.
-		parent := newTenant()
-		entry := parent.sees(name)
-		tenants := make([]*workspace, 20)
+		parent := NewTenant()
+		entry := parent.Sees(name)
+		tenants := make([]*Workspace, 20)
 
 		// settle asks until the answer is right, and fails on any wrong one.
-		settle := func(w *workspace, right OmegaMatcher, down bool) {
-			Eventually(func() (response, error) {
-				answer, err := w.get(entriesPath)()
+		settle := func(w *Workspace, right OmegaMatcher, down bool) {
+			Eventually(func() (Response, error) {
+				answer, err := w.Fetching(EntriesPath)()
 				if down && errors.Is(err, syscall.ECONNREFUSED) {
 					return answer, err
 				}
-				Expect(answer, err).To(SatisfyAny(right, beRetryable("")))
+				Expect(answer, err).To(SatisfyAny(right, BeRetryable("")))
 				return answer, nil
-			}).WithPolling(20 * time.Millisecond).Should(haveCode(http.StatusOK))
+			}).WithPolling(20 * time.Millisecond).Should(HaveCode(http.StatusOK))
 		}
 		each := func(do func(i int)) {
 			var group sync.WaitGroup
@@ -46,27 +47,27 @@ var _ = Describe("A workspace that the service has yet to know", Label("core"), 
 		}
 
 		each(func(i int) {
-			made := must(parent.Ensure(ctx, parent.Path.Join(unique("new")), localstack.TenantType))
-			tenants[i] = &workspace{Workspace: made, platform: stack}
-			settle(tenants[i], listing(name), false)
+			made := Must(parent.Ensure(Ctx, parent.Path.Join(Unique("new")), localstack.TenantType))
+			tenants[i] = &Workspace{Workspace: made, Platform: Shared}
+			settle(tenants[i], Listing(name), false)
 		})
 
 		By("restarting the service, once half of them have installed the entry")
 		binding := func(i int) string { return fmt.Sprint("mine-", i) }
 		for i := 0; i < len(tenants); i += 2 {
-			tenants[i].bind(binding(i), entry)
+			tenants[i].BindEntry(binding(i), entry)
 		}
 		for i := 0; i < len(tenants); i += 2 {
-			tenants[i].sees(name, inPhase(marketplace.PhaseInstalled))
+			tenants[i].Sees(name, InPhase(marketplace.PhaseInstalled))
 		}
-		process := pause(virtualWorkspace)
-		process.Launch(ctx)
+		process := Pause(VirtualWorkspace)
+		process.Launch(Ctx)
 		each(func(i int) {
 			installed := HaveField("Body", ContainSubstring(`"apiBindingName":"`+binding(i)+`"`))
 			if i%2 == 1 {
 				installed = HaveField("Body", Not(ContainSubstring("apiBindingName")))
 			}
-			settle(tenants[i], SatisfyAll(listing(name), installed), true)
+			settle(tenants[i], SatisfyAll(Listing(name), installed), true)
 		})
 	})
 })

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	. "github.com/souk-project/souk/test/framework"
 	"os"
 	"path/filepath"
 
@@ -19,42 +20,42 @@ import (
 
 var _ = Describe("The portal, where access is granted and objects are deleted,", Label("portal"), Ordered, ContinueOnFailure, func() {
 	var (
-		provider, tenant *workspace
+		provider, tenant *Workspace
 		group            string
 	)
-	BeforeAll(needBrowser)
-	BeforeEach(func() { provider, tenant, group = newProvider(), newTenant(), newGroup() })
-	open := func(w *workspace, entry string) *tab {
-		t := w.browse()
-		t.visit(stack.PortalURL() + "/workspaces/" + w.Path.String() + "#/marketplace/" + entry)
+	BeforeAll(NeedBrowser)
+	BeforeEach(func() { provider, tenant, group = NewProvider(), NewTenant(), NewGroup() })
+	open := func(w *Workspace, entry string) *Tab {
+		t := w.Browse()
+		t.Visit(Shared.PortalURL() + "/workspaces/" + w.Path.String() + "#/marketplace/" + entry)
 		return t
 	}
 	const granted, asked = `[aria-label^="This workspace lets"]`, `[aria-label^="The provider asks to"]`
 
 	It("binds by path, and shows a wider request apart from the grant", func() {
-		before, after := widening()
-		entry := provider.publishClaiming(group, before)
+		before, after := Widening()
+		entry := provider.PublishClaiming(group, before)
 		t := open(tenant, entry)
-		t.press("Install")
-		t.confirm("Install")
-		t.shows(granted, "ConfigMaps")
-		Expect(kcpapi.BindingFor(must(provider.Export(ctx, group)), must(tenant.Version.ListBindings(ctx, tenant)))).To(HaveField("ExportPath", provider.Path.String()))
+		t.Press("Install")
+		t.Confirm("Install")
+		t.Shows(granted, "ConfigMaps")
+		Expect(kcpapi.BindingFor(Must(provider.Export(Ctx, group)), Must(tenant.Version.ListBindings(Ctx, tenant)))).To(HaveField("ExportPath", provider.Path.String()))
 
-		provider.claim(group, after)
-		t.press("Review the access")
-		Eventually(t.text("dialog " + asked)).Should(MatchRegexp(`^[^\n]*delete all Secrets[^\n]*$`))
-		Expect(t.text("dialog " + granted)()).NotTo(ContainSubstring("delete all Secrets"))
-		t.isAccessible()
-		t.confirm("Grant the access")
-		t.shows(granted, "delete all Secrets")
-		tenant.sees(entry, askingFor())
+		provider.Claim(group, after)
+		t.Press("Review the access")
+		Eventually(t.Text("dialog " + asked)).Should(MatchRegexp(`^[^\n]*delete all Secrets[^\n]*$`))
+		Expect(t.Text("dialog " + granted)()).NotTo(ContainSubstring("delete all Secrets"))
+		t.IsAccessible()
+		t.Confirm("Grant the access")
+		t.Shows(granted, "delete all Secrets")
+		tenant.Sees(entry, AskingFor())
 	})
 
 	It("takes no double tap for consent", func() {
-		t := open(tenant, provider.publish(group))
-		t.focus("Install")
+		t := open(tenant, provider.Publish(group))
+		t.Focus("Install")
 		// A timer never fires early, so a slow machine cannot fail this.
-		Expect(t.eval(`() => new Promise(done => {
+		Expect(t.Script(`() => new Promise(done => {
 			const tapped = performance.now();
 			new MutationObserver(() => document.querySelector("dialog .primary:enabled") && done(performance.now() - tapped))
 				.observe(document.body, {subtree: true, childList: true, attributes: true});
@@ -63,65 +64,65 @@ var _ = Describe("The portal, where access is granted and objects are deleted,",
 	})
 
 	It("saves objects first, asks again if there are more, and offers no Cancel once it deletes", func() {
-		entry, downloads := provider.publish(group), GinkgoT().TempDir()
-		tenant.install(group)
-		tenant.createWidgets(group, "one")
+		entry, downloads := provider.Publish(group), GinkgoT().TempDir()
+		tenant.Install(group)
+		tenant.CreateWidgets(group, "one")
 		t := open(tenant, entry)
-		Expect(proto.BrowserSetDownloadBehavior{Behavior: proto.BrowserSetDownloadBehaviorBehaviorAllow, BrowserContextID: t.Browser().BrowserContextID, DownloadPath: downloads}.Call(browser)).To(Succeed())
-		t.press("Uninstall")
-		t.press("Save them first")
+		Expect(proto.BrowserSetDownloadBehavior{Behavior: proto.BrowserSetDownloadBehaviorBehaviorAllow, BrowserContextID: t.Browser().BrowserContextID, DownloadPath: downloads}.Call(Browser)).To(Succeed())
+		t.Press("Uninstall")
+		t.Press("Save them first")
 		Eventually(os.ReadFile).WithArguments(filepath.Join(downloads, group+".yaml")).Should(ContainSubstring("name: one"))
-		t.isAccessible()
+		t.IsAccessible()
 
-		tenant.createWidgets(group, "two")
-		t.press("Uninstall")
-		t.shows("dialog", "has changed since you saved them", "2 objects")
-		Expect(tenant.widgets(group)()).To(HaveLen(2))
+		tenant.CreateWidgets(group, "two")
+		t.Press("Uninstall")
+		t.Shows("dialog", "has changed since you saved them", "2 objects")
+		Expect(tenant.Widgets(group)()).To(HaveLen(2))
 
-		must(t.eval(`() => {
+		Must(t.Script(`() => {
 			const send = fetch;
 			window.fetch = (url, options) => options?.method === "DELETE" ? new Promise(go => { window.go = go }).then(() => send(url, options)) : send(url, options);
 		}`)())
-		t.press("Uninstall")
-		Eventually(t.eval(`() => "go" in window`)).Should(BeTrue())
+		t.Press("Uninstall")
+		Eventually(t.Script(`() => "go" in window`)).Should(BeTrue())
 		Expect(t.Keyboard.Type(input.Escape, input.Escape, input.Escape)).To(Succeed())
-		Eventually(t.text("dialog[open] footer button:disabled")).Should(Equal("Cancel"))
-		must(t.eval(`() => go()`)())
-		Eventually(t.text("dialog")).Should(BeEmpty())
-		tenant.sees(entry, inPhase(marketplace.PhaseAvailable))
+		Eventually(t.Text("dialog[open] footer button:disabled")).Should(Equal("Cancel"))
+		Must(t.Script(`() => go()`)())
+		Eventually(t.Text("dialog")).Should(BeEmpty())
+		tenant.Sees(entry, InPhase(marketplace.PhaseAvailable))
 	})
 
 	It("keeps an API under Installed when its Offering goes", func() {
-		entry := provider.publish(group, "{resource: secrets, all: true}")
-		tenant.install(group)
-		t := tenant.browse()
-		t.shows(".card", "Team")
-		provider.remove(&marketplace.Offering{}, group)
-		tenant.loses(entry)
-		t.press(group)
-		t.shows("main", "no longer offered", "Installed")
-		t.shows(granted, "all Secrets")
-		t.isAccessible()
-		t.press("Uninstall")
-		t.confirm("Uninstall")
-		Eventually(func() error { return tenant.Get(ctx, client.ObjectKey{Name: group}, tenant.Version.NewBinding()) }).Should(MatchError(apierrors.IsNotFound, "IsNotFound"))
+		entry := provider.Publish(group, "{resource: secrets, all: true}")
+		tenant.Install(group)
+		t := tenant.Browse()
+		t.Shows(".card", "Team")
+		provider.Remove(&marketplace.Offering{}, group)
+		tenant.Loses(entry)
+		t.Press(group)
+		t.Shows("main", "no longer offered", "Installed")
+		t.Shows(granted, "all Secrets")
+		t.IsAccessible()
+		t.Press("Uninstall")
+		t.Confirm("Uninstall")
+		Eventually(func() error { return tenant.Get(Ctx, client.ObjectKey{Name: group}, tenant.Version.NewBinding()) }).Should(MatchError(apierrors.IsNotFound, "IsNotFound"))
 	})
 
 	It("refuses to uninstall what a module needs, which comes back if kubectl deletes it", func() {
-		home := operator()
-		Eventually(func() result { return home.marketplace("uninstall", ui.ExportName, "--yes") }).Should(failWith("needed by the enabled module portal", "souk modules disable portal"))
-		t := open(home, must(stack.enter(localstack.Platform.Join(localstack.UIWorkspace), localstack.Admin).offeringNamed(ui.ExportName)()).Status.EntryName)
-		t.press("Uninstall")
-		t.shows("dialog", "The enabled module portal needs this")
-		Expect(t.text("dialog footer button")()).To(Equal("Close"))
+		home := Operator()
+		Eventually(func() Result { return home.Marketplace("uninstall", ui.ExportName, "--yes") }).Should(FailWith("needed by the enabled module portal", "souk modules disable portal"))
+		t := open(home, Must(Shared.Enter(localstack.Platform.Join(localstack.UIWorkspace), localstack.Admin).OfferingNamed(ui.ExportName)()).Status.EntryName)
+		t.Press("Uninstall")
+		t.Shows("dialog", "The enabled module portal needs this")
+		Expect(t.Text("dialog footer button")()).To(Equal("Close"))
 
-		before := must(home.cc("portal-main")())
+		before := Must(home.Cc("portal-main")())
 		// The sample is the operator's own, and goes with the binding.
-		DeferCleanup(home.apply, readFile(repository+"/config/samples/content/platform.yaml"))
-		Expect(home.kubectl("", "delete", "apibinding", home.bindingTo(ui.ExportName))).To(printing("deleted"))
-		Eventually(func() ([]*kcpapi.Binding, error) { return home.Version.ListBindings(ctx, home) }).
+		DeferCleanup(home.ApplyYAML, ReadFile(Repository+"/config/samples/content/platform.yaml"))
+		Expect(home.Kubectl("", "delete", "apibinding", home.BindingTo(ui.ExportName))).To(Printing("deleted"))
+		Eventually(func() ([]*kcpapi.Binding, error) { return home.Version.ListBindings(Ctx, home) }).
 			Should(ContainElement(SatisfyAll(HaveField("ExportName", ui.ExportName), HaveField("Bound", true), HaveField("NeededBy", ConsistOf("portal", "ui")))))
-		Eventually(home.cc("portal-main")).Should(SatisfyAll(HaveField("ObjectMeta.UID", Not(Equal(before.GetUID()))), haveResult(Not(BeEmpty()))))
-		tenant.browse().shows("nav", "Marketplace", "Members")
+		Eventually(home.Cc("portal-main")).Should(SatisfyAll(HaveField("ObjectMeta.UID", Not(Equal(before.GetUID()))), HaveResult(Not(BeEmpty()))))
+		tenant.Browse().Shows("nav", "Marketplace", "Members")
 	})
 })

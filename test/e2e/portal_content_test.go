@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"encoding/base64"
 	"fmt"
+	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"path/filepath"
 	"strings"
@@ -15,9 +16,9 @@ import (
 )
 
 // newMicroFrontend serves a page with the real Luigi Client, which shows every message that it gets.
-func newMicroFrontend() *origin {
-	client := readFile(filepath.Join(repository, "web/node_modules/@luigi-project/client/luigi-client.js"))
-	return newOrigin(func(w http.ResponseWriter, r *http.Request) {
+func newMicroFrontend() *Origin {
+	client := ReadFile(filepath.Join(Repository, "web/node_modules/@luigi-project/client/luigi-client.js"))
+	return NewOrigin(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/client.js" {
 			fmt.Fprint(w, client)
 			return
@@ -28,113 +29,113 @@ func newMicroFrontend() *origin {
 }
 
 var _ = Describe("The portal's navigation", Label("portal"), Ordered, ContinueOnFailure, func() {
-	var tenant *workspace
-	BeforeAll(needBrowser)
+	var tenant *Workspace
+	BeforeAll(NeedBrowser)
 	BeforeEach(func() {
-		tenant = newTenant()
-		tenant.install(ui.ExportName)
+		tenant = NewTenant()
+		tenant.Install(ui.ExportName)
 	})
 
 	It("follows content live, with its order, categories, texts, entities and placeholders, and loses only what is broken", func() {
-		page, t := newMicroFrontend(), tenant.browse()
-		tenant.content("good", nil, fmt.Sprintf(`{"name":"good","luigiConfigFragment":{"data":{"texts":[{"locale":"","textDictionary":{"first":"Reports"}}],"nodes":[`+
+		page, t := newMicroFrontend(), tenant.Browse()
+		tenant.Content("good", nil, fmt.Sprintf(`{"name":"good","luigiConfigFragment":{"data":{"texts":[{"locale":"","textDictionary":{"first":"Reports"}}],"nodes":[`+
 			`{"entityType":"main","pathSegment":"later","label":"Later","order":30,"url":"%[1]s/later","category":"Tools"},`+
 			`{"entityType":"main","pathSegment":"reports","label":"{{first}}","order":5,"url":"%[1]s/{context.organization}","defineEntity":{"id":"report"}},`+
 			`{"entityType":"main","pathSegment":"script","label":"Script","url":"javascript:alert(1)"}]}}}`, page.URL))
-		tenant.content("addition", nil, withNodes(`{"entityType":"main.report","pathSegment":"monthly","label":"Monthly","url":"`+page.URL+`/monthly"}`))
-		tenant.content("grabbing", nil, withNodes(`{"entityType":"main","pathSegment":":all","url":"`+page.URL+`"},`+
+		tenant.Content("addition", nil, WithNodes(`{"entityType":"main.report","pathSegment":"monthly","label":"Monthly","url":"`+page.URL+`/monthly"}`))
+		tenant.Content("grabbing", nil, WithNodes(`{"entityType":"main","pathSegment":":all","url":"`+page.URL+`"},`+
 			`{"entityType":"main","pathSegment":"members","label":"Imitation","url":"`+page.URL+`/imitation"}`))
-		Eventually(t.text("nav a, nav .category")).Should(Equal("Reports\nMarketplace\nTools\nLater\nImitation\nSettings\nMembers"))
-		t.press("2 pages left out")
-		t.shows("dialog", `"Script" is left out`, `":all" is left out`)
-		t.escape()
+		Eventually(t.Text("nav a, nav .category")).Should(Equal("Reports\nMarketplace\nTools\nLater\nImitation\nSettings\nMembers"))
+		t.Press("2 pages left out")
+		t.Shows("dialog", `"Script" is left out`, `":all" is left out`)
+		t.Escape()
 
 		_, organization := tenant.Path.Split()
-		t.press("Reports")
-		t.frame("started at " + page.URL + "/" + organization)
-		t.press("Monthly")
-		t.frame("started at " + page.URL + "/monthly")
+		t.Press("Reports")
+		t.Frame("started at " + page.URL + "/" + organization)
+		t.Press("Monthly")
+		t.Frame("started at " + page.URL + "/monthly")
 		Expect(t.Reload()).To(Succeed())
-		t.frame("started at " + page.URL + "/monthly")
-		t.press("Members")
-		t.shows("main", "Who has which role")
-		t.press("Souk")
-		t.shows("h1", "Marketplace")
+		t.Frame("started at " + page.URL + "/monthly")
+		t.Press("Members")
+		t.Shows("main", "Who has which role")
+		t.Press("Souk")
+		t.Shows("h1", "Marketplace")
 
-		t.press("Imitation")
-		t.frame("/imitation")
-		tenant.remove(&ui.ContentConfiguration{}, "grabbing")
-		t.shows("h1", "Page not found")
-		Eventually(t.eval(`() => frames.length`)).Should(BeEquivalentTo(0))
-		t.isAccessible()
+		t.Press("Imitation")
+		t.Frame("/imitation")
+		tenant.Remove(&ui.ContentConfiguration{}, "grabbing")
+		t.Shows("h1", "Page not found")
+		Eventually(t.Script(`() => frames.length`)).Should(BeEquivalentTo(0))
+		t.IsAccessible()
 	})
 
 	It("shows a page's modals, alerts and questions, and guards its unsaved work", func() {
-		page, t := newMicroFrontend(), tenant.browse()
-		tenant.content("pages", nil, withNodes(`{"entityType":"main","pathSegment":"form","label":"Form","url":"`+page.URL+`/form"},`+
+		page, t := newMicroFrontend(), tenant.Browse()
+		tenant.Content("pages", nil, WithNodes(`{"entityType":"main","pathSegment":"form","label":"Form","url":"`+page.URL+`/form"},`+
 			`{"entityType":"main","pathSegment":"help","url":"`+page.URL+`/help"}`))
-		t.press("Form")
-		inner := t.frame("started at")
-		must(inner.eval(`() => { LuigiClient.uxManager().showConfirmationModal({body: "<img src=x>Sure?"}).then(() => document.body.append("agreed")) }`)())
-		t.shows("dialog", "<img src=x>Sure?")
-		t.confirm("Yes")
-		t.frame("agreed")
-		must(inner.eval(`() => { LuigiClient.uxManager().showAlert({text: "<b>Saved</b>", type: "success"}) }`)())
-		t.shows(".notices", "<b>Saved</b>")
+		t.Press("Form")
+		inner := t.Frame("started at")
+		Must(inner.Script(`() => { LuigiClient.uxManager().showConfirmationModal({body: "<img src=x>Sure?"}).then(() => document.body.append("agreed")) }`)())
+		t.Shows("dialog", "<img src=x>Sure?")
+		t.Confirm("Yes")
+		t.Frame("agreed")
+		Must(inner.Script(`() => { LuigiClient.uxManager().showAlert({text: "<b>Saved</b>", type: "success"}) }`)())
+		t.Shows(".notices", "<b>Saved</b>")
 
 		store := `size => LuigiClient.storageManager().setItem("k", "x".repeat(size)).then(() => "kept", String)`
-		Expect([]any{must(inner.eval(store, 10)()), must(inner.eval(store, 2<<20)())}).To(HaveExactElements("kept", ContainSubstring("full")))
+		Expect([]any{Must(inner.Script(store, 10)()), Must(inner.Script(store, 2<<20)())}).To(HaveExactElements("kept", ContainSubstring("full")))
 
-		must(inner.eval(`() => { LuigiClient.linkManager().openAsModal("/help", {title: "Some help"}) }`)())
-		t.shows("[role=dialog]", "Some help")
-		t.frame("started at " + page.URL + "/help")
-		t.press("close")
-		t.lacks("main", "Some help")
+		Must(inner.Script(`() => { LuigiClient.linkManager().openAsModal("/help", {title: "Some help"}) }`)())
+		t.Shows("[role=dialog]", "Some help")
+		t.Frame("started at " + page.URL + "/help")
+		t.Press("close")
+		t.Lacks("main", "Some help")
 
-		must(inner.eval(`() => { LuigiClient.uxManager().setDirtyStatus(true); return LuigiClient.linkManager().pathExists("/help") }`)())
-		t.press("Dark theme")
-		t.press("Members")
-		t.confirm("Stay")
-		t.frame("agreed")
-		t.press("Members")
-		t.confirm("Leave")
-		t.shows("h1", "Members")
+		Must(inner.Script(`() => { LuigiClient.uxManager().setDirtyStatus(true); return LuigiClient.linkManager().pathExists("/help") }`)())
+		t.Press("Dark theme")
+		t.Press("Members")
+		t.Confirm("Stay")
+		t.Frame("agreed")
+		t.Press("Members")
+		t.Confirm("Leave")
+		t.Shows("h1", "Members")
 	})
 
 	It("gives the token only to the pages of an origin that the operator allows", func() {
 		trusted, other, token := newMicroFrontend(), newMicroFrontend(), tenant.Config.BearerToken
-		tenant.content("pages", nil, withNodes(`{"entityType":"main","pathSegment":"trusted","label":"Trusted","url":"`+trusted.URL+`/","children":[`+
+		tenant.Content("pages", nil, WithNodes(`{"entityType":"main","pathSegment":"trusted","label":"Trusted","url":"`+trusted.URL+`/","children":[`+
 			`{"pathSegment":"other","label":"Other","url":"`+other.URL+`/?t={context.token}{token}"}]}`))
-		t := tenant.browse()
-		t.press("Trusted")
-		Expect(t.frame("started at").text("body")()).To(SatisfyAll(ContainSubstring(tenant.Path.String()), Not(ContainSubstring(token))))
+		t := tenant.Browse()
+		t.Press("Trusted")
+		Expect(t.Frame("started at").Text("body")()).To(SatisfyAll(ContainSubstring(tenant.Path.String()), Not(ContainSubstring(token))))
 
-		setFor(localstack.Portal, "tokenOrigins="+trusted.URL)
-		Eventually(t.eval(`() => fetch("/api/session", {headers: {"X-Souk-Key": localStorage["souk.key"]}}).then(r => r.text())`)).Should(ContainSubstring(trusted.URL))
+		SetFor(localstack.Portal, "tokenOrigins="+trusted.URL)
+		Eventually(t.Script(`() => fetch("/api/session", {headers: {"X-Souk-Key": localStorage["souk.key"]}}).then(r => r.text())`)).Should(ContainSubstring(trusted.URL))
 		Expect(t.Reload()).To(Succeed())
-		Expect(t.frame(token).eval(`() => LuigiClient.getContext().token`)()).To(Equal(token))
+		Expect(t.Frame(token).Script(`() => LuigiClient.getContext().token`)()).To(Equal(token))
 
 		By("having the other page open the trusted one beside itself, and then try to stay under its route")
-		t.press("Other")
-		inner := t.frame("started at " + other.URL)
-		Expect(inner.text("body")()).NotTo(ContainSubstring(token))
-		must(inner.eval(`() => { LuigiClient.linkManager().openAsModal("/trusted") }`)())
-		Expect(t.frame("started at " + trusted.URL).text("body")()).NotTo(ContainSubstring(token))
-		must(inner.eval(`() => { LuigiClient.linkManager().withoutSync().navigate("/trusted") }`)())
-		Eventually(t.eval(`() => [...document.querySelectorAll("iframe")].map(frame => frame.src)`)).Should(ConsistOf(trusted.URL + "/"))
+		t.Press("Other")
+		inner := t.Frame("started at " + other.URL)
+		Expect(inner.Text("body")()).NotTo(ContainSubstring(token))
+		Must(inner.Script(`() => { LuigiClient.linkManager().openAsModal("/trusted") }`)())
+		Expect(t.Frame("started at " + trusted.URL).Text("body")()).NotTo(ContainSubstring(token))
+		Must(inner.Script(`() => { LuigiClient.linkManager().withoutSync().navigate("/trusted") }`)())
+		Eventually(t.Script(`() => [...document.querySelectorAll("iframe")].map(frame => frame.src)`)).Should(ConsistOf(trusted.URL + "/"))
 
 		By("replaying the cookie, which browsers also send to the host's other ports")
-		cookie := must(t.Cookies([]string{stack.PortalURL()}))[0]
-		Expect(get(http.DefaultClient, stack.PortalURL()+"/api/session", "Cookie: "+cookie.Name+"="+cookie.Value)()).To(haveCode(http.StatusUnauthorized))
+		cookie := Must(t.Cookies([]string{Shared.PortalURL()}))[0]
+		Expect(Get(http.DefaultClient, Shared.PortalURL()+"/api/session", "Cookie: "+cookie.Name+"="+cookie.Value)()).To(HaveCode(http.StatusUnauthorized))
 	})
 
 	It("keeps a hostile provider's text, links and icons inert", func() {
-		provider, group, spy := newAuthor(), newGroup(), newOrigin(http.NotFound)
+		provider, group, spy := NewAuthor(), NewGroup(), NewOrigin(http.NotFound)
 		markup := `<img src=x onerror="window.owned=1"><script>window.owned=1</script>`
 		icon := "data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(fmt.Appendf(nil,
 			`<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9" onload="fetch('%s');top.owned=1"><script>fetch('%[1]s')</script></svg>`, spy.URL))
-		provider.export(group, group)
-		provider.apply(`
+		provider.MakeExport(group, group)
+		provider.ApplyYAML(`
 apiVersion: marketplace.platform-mesh.io/v1alpha1
 kind: ProviderMetadata
 metadata: {name: team}
@@ -147,42 +148,42 @@ spec:
   contacts: [{displayName: %[1]q, email: "a@example.com?body=x"}]
   documentation: [{displayName: Docs, url: "javascript:window.owned=1"}, {displayName: Tabbed, url: " jav\tascript:window.owned=1"}, {displayName: Data, url: "data:text/html,x"}]
 `, markup, icon)
-		entry := provider.offer(group, "team")
-		provider.content("page", forExport(group, ui.EntityOrganization), withNodes(fmt.Sprintf(
+		entry := provider.Offer(group, "team")
+		provider.Content("page", ForExport(group, ui.EntityOrganization), WithNodes(fmt.Sprintf(
 			`{"entityType":"main","pathSegment":"a","label":%[1]q,"icon":%[2]q,"category":{"label":%[1]q},"context":{"resourceDefinition":{"group":%[3]q,"kind":"Widget"}}},`+
 				`{"entityType":"main","label":"Out","externalLink":{"url":"javascript:window.owned=1"}},`+
 				`{"entityType":"main","pathSegment":"b","label":"Component","url":"%[4]s/c.js","webcomponent":true},`+
-				`{"entityType":"main","pathSegment":"c","label":"Mirror","url":"%[5]s/"}`, markup, icon, group, spy.URL, stack.PortalURL())))
+				`{"entityType":"main","pathSegment":"c","label":"Mirror","url":"%[5]s/"}`, markup, icon, group, spy.URL, Shared.PortalURL())))
 
-		t := tenant.browse()
-		t.shows(".card", markup)
-		t.press("Install " + markup)
-		t.shows("dialog h2", markup)
-		t.confirm("Install")
-		t.shows("nav", markup, "3 pages left out")
-		t.visit(stack.PortalURL() + "/workspaces/" + tenant.Path.String() + "#/marketplace/" + entry)
-		t.shows("main", "by "+markup, "Docs", "Tabbed")
-		Eventually(t.eval(`() => document.querySelector("img.emblem").naturalWidth`)).Should(BeEquivalentTo(9))
-		Expect(t.eval(`() => [...document.links].map(a => a.href).filter(url => !url.startsWith(location.origin))`)()).To(ConsistOf("mailto:a@example.com%3Fbody%3Dx"))
-		t.press("Dark theme")
-		t.press(markup)
-		t.shows("h1", markup)
+		t := tenant.Browse()
+		t.Shows(".card", markup)
+		t.Press("Install " + markup)
+		t.Shows("dialog h2", markup)
+		t.Confirm("Install")
+		t.Shows("nav", markup, "3 pages left out")
+		t.Visit(Shared.PortalURL() + "/workspaces/" + tenant.Path.String() + "#/marketplace/" + entry)
+		t.Shows("main", "by "+markup, "Docs", "Tabbed")
+		Eventually(t.Script(`() => document.querySelector("img.emblem").naturalWidth`)).Should(BeEquivalentTo(9))
+		Expect(t.Script(`() => [...document.links].map(a => a.href).filter(url => !url.startsWith(location.origin))`)()).To(ConsistOf("mailto:a@example.com%3Fbody%3Dx"))
+		t.Press("Dark theme")
+		t.Press(markup)
+		t.Shows("h1", markup)
 
 		By("planting markup, which the policy keeps from running")
-		Expect(t.eval(`markup => new Promise(blocked => {
+		Expect(t.Script(`markup => new Promise(blocked => {
 			addEventListener("securitypolicyviolation", e => blocked(e.effectiveDirective));
 			document.body.insertAdjacentHTML("beforeend", markup);
 		})`, markup)()).To(Equal("script-src-attr"))
-		Expect(t.eval(`() => window.owned ?? 0`)()).To(BeEquivalentTo(0))
-		Expect(spy.header("Accept")()).To(BeEmpty())
+		Expect(t.Script(`() => window.owned ?? 0`)()).To(BeEquivalentTo(0))
+		Expect(spy.Header("Accept")()).To(BeEmpty())
 	})
 
 	It("shows only the chosen key of a Secret, and only when asked", func() {
-		tenant.apply("{apiVersion: v1, kind: Secret, metadata: {namespace: default, name: login}, stringData: {user: shown-user, password: hidden-password}}")
-		tenant.content("list", nil, withNodes(`{"entityType":"main","pathSegment":"logins","label":"Logins","url":"/assets/portal-ui-wc.js#generic-list-view","webcomponent":{"selfRegistered":true},`+
+		tenant.ApplyYAML("{apiVersion: v1, kind: Secret, metadata: {namespace: default, name: login}, stringData: {user: shown-user, password: hidden-password}}")
+		tenant.Content("list", nil, WithNodes(`{"entityType":"main","pathSegment":"logins","label":"Logins","url":"/assets/portal-ui-wc.js#generic-list-view","webcomponent":{"selfRegistered":true},`+
 			`"context":{"resourceDefinition":{"group":"","version":"v1","plural":"secrets","kind":"Secret","scope":"Namespaced",`+
 			`"ui":{"listView":{"fields":[{"label":"User","property":"data","propertyField":{"key":"user","transform":["decode"]}}]}}}}}`))
-		t := tenant.browse()
+		t := tenant.Browse()
 		anyOf := func(values ...string) OmegaMatcher {
 			for _, value := range values {
 				values = append(values, base64.StdEncoding.EncodeToString([]byte(value)))
@@ -190,27 +191,27 @@ spec:
 			return MatchRegexp(strings.Join(values, "|"))
 		}
 		for _, link := range []string{"Logins", "login"} {
-			t.press(link)
-			t.shows("h1", link)
-			t.focus("Show")
+			t.Press(link)
+			t.Shows("h1", link)
+			t.Focus("Show")
 			Expect(t.HTML()).NotTo(anyOf("shown-user", "hidden-password"))
-			t.press("Show")
-			t.shows("main", "shown-user")
+			t.Press("Show")
+			t.Shows("main", "shown-user")
 			Expect(t.HTML()).NotTo(anyOf("hidden-password"))
 		}
 	})
 
 	DescribeTable("lists, shows, creates and deletes resources", func(definition, child string) {
-		tenant.install("databases.example.com")
-		tenant.content("list", nil, withNodes(`{"entityType":"main","pathSegment":"stores","label":"Stores","url":"/assets/portal-ui-wc.js#generic-list-view",`+
+		tenant.Install("databases.example.com")
+		tenant.Content("list", nil, WithNodes(`{"entityType":"main","pathSegment":"stores","label":"Stores","url":"/assets/portal-ui-wc.js#generic-list-view",`+
 			`"webcomponent":{"selfRegistered":true},"children":[`+child+`],"context":{"resourceDefinition":{`+definition+`,"scope":"Namespaced",`+
 			`"readyCondition":{"jsonPathExpression":"spec.version"},"ui":{"listView":{"fields":[{"label":"Size","property":"spec.sizeGiB"}]}}}}}`))
 		database := func(name, spec string) string {
 			return "apiVersion: databases.example.com/v1\nkind: Database\nmetadata: {name: " + name + "}\nspec: {" + spec + "}\n"
 		}
-		t := tenant.browse()
-		t.press("Stores")
-		t.press("Create")
+		t := tenant.Browse()
+		t.Press("Stores")
+		t.Press("Create")
 		for text, problem := range map[string]string{
 			"kind: [":                             "line 1",
 			"# A\n\napiVersion: v1\nkind: Secret": "line 3 must have apiVersion databases.example.com/v1",
@@ -219,26 +220,26 @@ spec:
 			database("a", "") + "---\n" + database("b, resourceVersion: '7'", ""): "metadata.resourceVersion",
 			database("a", "size: 1"):                                              `unknown field "spec.size"`,
 		} {
-			t.fill("YAML", text)
-			t.press("Create")
-			t.shows("dialog [role=alert]", problem)
+			t.Fill("YAML", text)
+			t.Press("Create")
+			t.Shows("dialog [role=alert]", problem)
 		}
-		t.fill("YAML", strings.ReplaceAll("\ufeff---\n"+database("a", "sizeGiB: 7, version: '17'")+"---\n"+database("b", "sizeGiB: 9007199254740993")+"---\n", "\n", "\r\n"))
-		t.confirm("Create")
-		Eventually(t.text("tbody tr")).Should(MatchRegexp(`^a\s+default\s+Ready\s+7\s[^\n]*\s+b\s+default\s+Not ready`))
-		Expect(tenant.kubectl("", "get", "database", "b", "-o=jsonpath={.spec.sizeGiB}")).To(printing("9007199254740993"))
+		t.Fill("YAML", strings.ReplaceAll("\ufeff---\n"+database("a", "sizeGiB: 7, version: '17'")+"---\n"+database("b", "sizeGiB: 9007199254740993")+"---\n", "\n", "\r\n"))
+		t.Confirm("Create")
+		Eventually(t.Text("tbody tr")).Should(MatchRegexp(`^a\s+default\s+Ready\s+7\s[^\n]*\s+b\s+default\s+Not ready`))
+		Expect(tenant.Kubectl("", "get", "database", "b", "-o=jsonpath={.spec.sizeGiB}")).To(Printing("9007199254740993"))
 
-		t.press("Delete b")
-		t.confirm("Delete")
-		t.lacks("tbody", "Not ready")
-		t.press("a")
-		t.shows("pre", "sizeGiB: 7")
-		Expect(tenant.kubectl("", "patch", "database", "a", "--type=merge", `-p={"spec":{"sizeGiB":8}}`)).To(printing("patched"))
-		t.shows("pre", "sizeGiB: 8")
-		t.isAccessible()
-		t.press("Delete")
-		t.confirm("Delete")
-		t.shows("main", "No Database objects yet")
+		t.Press("Delete b")
+		t.Confirm("Delete")
+		t.Lacks("tbody", "Not ready")
+		t.Press("a")
+		t.Shows("pre", "sizeGiB: 7")
+		Expect(tenant.Kubectl("", "patch", "database", "a", "--type=merge", `-p={"spec":{"sizeGiB":8}}`)).To(Printing("patched"))
+		t.Shows("pre", "sizeGiB: 8")
+		t.IsAccessible()
+		t.Press("Delete")
+		t.Confirm("Delete")
+		t.Shows("main", "No Database objects yet")
 	},
 		Entry("by group and plural", `"group":"databases.example.com","plural":"databases","kind":"Database"`, ""),
 		Entry("by the gateway's names", `"apiGroup":"databases_example_com","version":"v1","entity":"Database","entityCollection":"Databases"`,

@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"context"
+	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"strings"
 
@@ -30,49 +31,49 @@ func (t traces) Export(_ context.Context, req *collector.ExportTraceServiceReque
 
 var _ = DescribeTableSubtree("The binary", Label("core"), func(name, export, check, path string) {
 	It("has --help and --version, and names a bad flag", func() {
-		Expect(run(command(name, "--help"))).To(printing("--kubeconfig"))
-		Expect(run(command(name, "--version"))).To(printing(name + " version"))
-		Expect(run(command(name))).To(failWith("--kubeconfig", "souk install"))
-		Expect(run(command(name, "--log-level=loud"))).To(failWith("--log-level", "one of debug"))
+		Expect(Run(Command(name, "--help"))).To(Printing("--kubeconfig"))
+		Expect(Run(Command(name, "--version"))).To(Printing(name + " version"))
+		Expect(Run(Command(name))).To(FailWith("--kubeconfig", "souk install"))
+		Expect(Run(Command(name, "--log-level=loud"))).To(FailWith("--log-level", "one of debug"))
 	})
 
 	It("is healthy but not ready while it cannot fill its caches", func() {
-		r := launchReplica(name, "--"+export+"-endpoint-slice=missing")
-		Eventually(get(http.DefaultClient, r.healthURL+"/healthz")).Should(haveCode(http.StatusOK))
-		Expect(get(http.DefaultClient, r.healthURL+"/readyz/"+check)()).To(SatisfyAll(
-			haveCode(http.StatusInternalServerError), HaveField("Body", ContainSubstring("APIExportEndpointSlice missing"))))
-		if acme := stack.enter(localstack.Acme, localstack.AcmeAdmin); r.url != "" {
-			Eventually(get(acme.http(), acme.servedBy(r.url).Host+path)).Should(beRetryable("filling its caches"))
+		r := LaunchReplica(name, "--"+export+"-endpoint-slice=missing")
+		Eventually(Get(http.DefaultClient, r.HealthURL+"/healthz")).Should(HaveCode(http.StatusOK))
+		Expect(Get(http.DefaultClient, r.HealthURL+"/readyz/"+check)()).To(SatisfyAll(
+			HaveCode(http.StatusInternalServerError), HaveField("Body", ContainSubstring("APIExportEndpointSlice missing"))))
+		if acme := Shared.Enter(localstack.Acme, localstack.AcmeAdmin); r.URL != "" {
+			Eventually(Get(acme.HTTP(), acme.ServedBy(r.URL).Host+path)).Should(BeRetryable("filling its caches"))
 		}
 	})
 
 	It("logs JSON without tokens, sends traces, and stops cleanly", func() {
-		listener, server, received := listen(), grpc.NewServer(), traces{Buffer: gbytes.NewBuffer()}
+		listener, server, received := Listen(), grpc.NewServer(), traces{Buffer: gbytes.NewBuffer()}
 		collector.RegisterTraceServiceServer(server, received)
 		go func() { _ = server.Serve(listener) }()
 		DeferCleanup(server.Stop)
 
-		r := startReplica(name, "--log-level=debug", "--log-format=json", "--tracing-ratio=1", "--tracing-endpoint="+listener.Addr().String())
-		acme := stack.enter(localstack.Acme, localstack.AcmeAdmin)
-		if r.url != "" {
-			stream(acme.http(), acme.servedBy(r.url).Host+path+"?watch=true")
+		r := StartReplica(name, "--log-level=debug", "--log-format=json", "--tracing-ratio=1", "--tracing-endpoint="+listener.Addr().String())
+		acme := Shared.Enter(localstack.Acme, localstack.AcmeAdmin)
+		if r.URL != "" {
+			stream(acme.HTTP(), acme.ServedBy(r.URL).Host+path+"?watch=true")
 		}
-		Expect(get(http.DefaultClient, r.metricsURL)()).To(HaveField("Body", SatisfyAll(ContainSubstring("souk_export_workspaces"), Not(ContainSubstring(acme.cluster.String())))))
+		Expect(Get(http.DefaultClient, r.MetricsURL)()).To(HaveField("Body", SatisfyAll(ContainSubstring("souk_export_workspaces"), Not(ContainSubstring(acme.Cluster.String())))))
 		Eventually(r.Terminate()).Should(gexec.Exit(0))
 		Expect(received.Buffer).To(gbytes.Say(name))
 
-		own := must(clientcmd.BuildConfigFromFlags("", install.KubeconfigPath(stack.KubeconfigDir(), name)))
+		own := Must(clientcmd.BuildConfigFromFlags("", install.KubeconfigPath(Shared.KubeconfigDir(), name)))
 		logs := string(r.Err.Contents())
 		Expect(logs + string(received.Contents())).NotTo(SatisfyAny(ContainSubstring(own.BearerToken), ContainSubstring(acme.Config.BearerToken)))
 		Expect(logs).To(ContainSubstring("Following a shard"))
 		for line := range strings.Lines(logs) {
-			Expect(decode[map[string]any](line)).To(SatisfyAll(HaveKey("msg"), HaveKey("level")))
+			Expect(Decode[map[string]any](line)).To(SatisfyAll(HaveKey("msg"), HaveKey("level")))
 		}
 	})
 },
-	Entry(controller, controller, "tenant", "catalog", ""),
-	Entry(virtualWorkspace, virtualWorkspace, "tenant", "catalog", entriesPath),
-	Entry(contentController, contentController, "ui", "content", ""),
-	Entry(contentWorkspace, contentWorkspace, "ui", "content", contentPath),
-	Entry(terminalController, terminalController, "terminal", "terminals", ""),
+	Entry(Controller, Controller, "tenant", "catalog", ""),
+	Entry(VirtualWorkspace, VirtualWorkspace, "tenant", "catalog", EntriesPath),
+	Entry(ContentController, ContentController, "ui", "content", ""),
+	Entry(ContentWorkspace, ContentWorkspace, "ui", "content", ContentPath),
+	Entry(TerminalController, TerminalController, "terminal", "terminals", ""),
 )

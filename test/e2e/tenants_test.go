@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"strings"
 
@@ -16,186 +17,186 @@ import (
 
 var _ = Describe("A TenantConfig", Label("core"), Ordered, ContinueOnFailure, func() {
 	var (
-		gold, plain, tenant   *workspace
+		gold, plain, tenant   *Workspace
 		goldEntry, plainEntry string
 	)
 	BeforeAll(func() {
-		gold, plain = newProvider(), newProvider()
-		goldEntry, plainEntry = gold.publish(newGroup()), plain.publish(newGroup())
-		gold.labelProvider("{tier: gold}")
+		gold, plain = NewProvider(), NewProvider()
+		goldEntry, plainEntry = gold.Publish(NewGroup()), plain.Publish(NewGroup())
+		gold.LabelProvider("{tier: gold}")
 	})
-	BeforeEach(func() { tenant = newTenant() })
+	BeforeEach(func() { tenant = NewTenant() })
 	show := func(name, selectors string) {
 		GinkgoHelper()
-		configure("TenantConfig", name, "{workspaces: %s, %s}", named(tenant.Path, tenant.Path.Join("*")), selectors)
+		Configure("TenantConfig", name, "{workspaces: %s, %s}", Named(tenant.Path, tenant.Path.Join("*")), selectors)
 	}
-	seesOnly := func(w *workspace, entries ...string) {
+	seesOnly := func(w *Workspace, entries ...string) {
 		GinkgoHelper()
-		Eventually(entryNames(w.virtual())).Should(ConsistOf(entries), "served")
-		Eventually(entryNames(w)).Should(ConsistOf(entries), "stored")
+		Eventually(EntryNames(w.Virtual())).Should(ConsistOf(entries), "served")
+		Eventually(EntryNames(w)).Should(ConsistOf(entries), "stored")
 	}
-	why := func(entry string, w *workspace) result {
-		return operator().marketplace("why", entry, "--workspace="+w.Path.String())
+	why := func(entry string, w *Workspace) Result {
+		return Operator().Marketplace("why", entry, "--workspace="+w.Path.String())
 	}
 
 	It("governs get, list, an open watch and stored entries as it is edited, and only its own workspaces", func() {
-		tenant.sees(plainEntry)
-		events, informed := gbytes.BufferReader(stream(tenant.http(), tenant.url()+entriesPath+"?watch=true&fieldSelector=metadata.name="+plainEntry)), tenant.informer("")
+		tenant.Sees(plainEntry)
+		events, informed := gbytes.BufferReader(stream(tenant.HTTP(), tenant.URL()+EntriesPath+"?watch=true&fieldSelector=metadata.name="+plainEntry)), tenant.Informer("")
 		Eventually(events).Should(gbytes.Say(`"ADDED"`))
 
-		show("acme", "providers: "+named(gold.Path))
+		show("acme", "providers: "+Named(gold.Path))
 		Eventually(events).Should(gbytes.Say(`"DELETED"`))
 		seesOnly(tenant, goldEntry)
-		Expect(tenant.get(entriesPath + "/" + plainEntry)()).To(haveCode(http.StatusNotFound))
-		stack.enter(localstack.Globex, localstack.GlobexAdmin).sees(plainEntry)
-		Eventually(configNamed[lookup.TenantConfig]("acme")).Should(SatisfyAll(beReady(lookup.ReasonAccepted), HaveField("Status", SatisfyAll(
+		Expect(tenant.Fetching(EntriesPath + "/" + plainEntry)()).To(HaveCode(http.StatusNotFound))
+		Shared.Enter(localstack.Globex, localstack.GlobexAdmin).Sees(plainEntry)
+		Eventually(ConfigNamed[lookup.TenantConfig]("acme")).Should(SatisfyAll(BeReady(lookup.ReasonAccepted), HaveField("Status", SatisfyAll(
 			HaveField("Clusters", ConsistOf("local")), HaveField("Workspaces", ConsistOf(tenant.Path.String())),
 			HaveField("Providers", ConsistOf(gold.Path.String())), HaveField("EntryCount", BeEquivalentTo(1))))))
-		Expect(operator().kubectl("", "get", "tenantconfigs", "--namespace=souk-config").Out).To(MatchRegexp(`acme +True +Accepted +\["local"\] +1 +1 +1`))
-		Expect(why(plainEntry, tenant)).To(printing("does not see", "TenantConfig acme", "no name that matches "+plain.Path.String()))
-		Expect(why(goldEntry, tenant)).To(printing(" sees ", "TenantConfig acme has the workspace, and shows it"))
+		Expect(Operator().Kubectl("", "get", "tenantconfigs", "--namespace=souk-config").Out).To(MatchRegexp(`acme +True +Accepted +\["local"\] +1 +1 +1`))
+		Expect(why(plainEntry, tenant)).To(Printing("does not see", "TenantConfig acme", "no name that matches "+plain.Path.String()))
+		Expect(why(goldEntry, tenant)).To(Printing(" sees ", "TenantConfig acme has the workspace, and shows it"))
 
 		By("adding a second tenant, which adds up")
-		show("more", "providers: "+named("*"+strings.TrimPrefix(plain.Path.Base(), "provider")))
+		show("more", "providers: "+Named("*"+strings.TrimPrefix(plain.Path.Base(), "provider")))
 		Eventually(events).Should(gbytes.Say(`"ADDED"`))
 		seesOnly(tenant, goldEntry, plainEntry)
-		Eventually(configNamed[lookup.TenantConfig]("more")).Should(SatisfyAll(beReady(lookup.ReasonAccepted), HaveField("Status", SatisfyAll(
+		Eventually(ConfigNamed[lookup.TenantConfig]("more")).Should(SatisfyAll(BeReady(lookup.ReasonAccepted), HaveField("Status", SatisfyAll(
 			HaveField("Workspaces", ConsistOf(tenant.Path.String())), HaveField("Providers", ConsistOf(plain.Path.String())), HaveField("EntryCount", BeEquivalentTo(1))))))
 
 		By("restarting the controller, once it owes no write")
 		own := func() []any {
 			var stored marketplace.MarketplaceEntryList
-			Expect(tenant.List(ctx, &stored)).To(Succeed())
-			return []any{stored.Items, must(configNamed[lookup.TenantConfig]("acme")()), must(configNamed[lookup.TenantConfig]("more")())}
+			Expect(tenant.List(Ctx, &stored)).To(Succeed())
+			return []any{stored.Items, Must(ConfigNamed[lookup.TenantConfig]("acme")()), Must(ConfigNamed[lookup.TenantConfig]("more")())}
 		}
-		awaitDeletions()
-		awaitIdle(controller)
+		AwaitDeletions()
+		AwaitIdle(Controller)
 		before := own()
-		Expect(writesAfterRestart(controller)).To(BeZero())
+		Expect(WritesAfterRestart(Controller)).To(BeZero())
 		Expect(own()).To(Equal(before))
 
 		By("demanding names and labels together, and following a provider's labels")
-		show("more", "clusters: "+named("elsewhere"))
+		show("more", "clusters: "+Named("elsewhere"))
 		show("acme", "providers: {nameSelector: {matchNames: ['root:providers:provider-??????']}, labelSelector: {matchLabels: {tier: gold}}}")
 		Eventually(events).Should(gbytes.Say(`"DELETED"`))
 		seesOnly(tenant, goldEntry)
-		plain.labelProvider("{tier: gold}")
+		plain.LabelProvider("{tier: gold}")
 		Eventually(events).Should(gbytes.Say(`"ADDED"`))
-		plain.labelProvider("{tier: null}")
+		plain.LabelProvider("{tier: null}")
 		Eventually(informed).Should(SatisfyAll(HaveLen(1), HaveKey(goldEntry)))
 	})
 
 	It("leaves what is installed visible, and the right to bind as it is", func() {
-		hidden := tenant.sees(plainEntry)
+		hidden := tenant.Sees(plainEntry)
 		show("acme", "")
 		seesOnly(tenant)
-		Expect(why(plainEntry, tenant)).To(printing("neither spec.clusters nor spec.providers"))
-		tenant.bind("mine", hidden)
+		Expect(why(plainEntry, tenant)).To(Printing("neither spec.clusters nor spec.providers"))
+		tenant.BindEntry("mine", hidden)
 		seesOnly(tenant, plainEntry)
-		Expect(why(plainEntry, tenant)).To(printing(" sees ", "installed there, as APIBinding mine"))
-		tenant.remove(tenant.Version.NewBinding(), "mine")
+		Expect(why(plainEntry, tenant)).To(Printing(" sees ", "installed there, as APIBinding mine"))
+		tenant.Remove(tenant.Version.NewBinding(), "mine")
 		seesOnly(tenant)
 	})
 
 	It("selects the local cluster by the name and labels of its ClusterConfig", func() {
-		show("acme", "providers: "+named(gold.Path)+", clusters: "+named("local"))
+		show("acme", "providers: "+Named(gold.Path)+", clusters: "+Named("local"))
 		seesOnly(tenant, goldEntry)
-		configure("ClusterConfig", "home", "{labels: [{name: environment, value: production}, {name: flag}]}")
+		Configure("ClusterConfig", "home", "{labels: [{name: environment, value: production}, {name: flag}]}")
 		seesOnly(tenant)
-		Expect(why(goldEntry, tenant)).To(printing("spec.clusters.nameSelector has no name that matches home"))
-		show("acme", "providers: "+named(gold.Path)+", clusters: {labelSelector: {matchExpressions: [{key: environment, operator: In, values: [production]}, {key: flag, operator: Exists}]}}")
+		Expect(why(goldEntry, tenant)).To(Printing("spec.clusters.nameSelector has no name that matches home"))
+		show("acme", "providers: "+Named(gold.Path)+", clusters: {labelSelector: {matchExpressions: [{key: environment, operator: In, values: [production]}, {key: flag, operator: Exists}]}}")
 		seesOnly(tenant, goldEntry)
 	})
 
 	It("shows nothing by default once a tenant has every workspace", func() {
-		other := newTenant()
-		show("acme", "providers: "+named(gold.Path))
-		other.sees(plainEntry)
-		Expect(why(plainEntry, other)).To(printing("No TenantConfig has the workspace"))
-		configure("TenantConfig", "default", "{workspaces: %s}", named("*"))
+		other := NewTenant()
+		show("acme", "providers: "+Named(gold.Path))
+		other.Sees(plainEntry)
+		Expect(why(plainEntry, other)).To(Printing("No TenantConfig has the workspace"))
+		Configure("TenantConfig", "default", "{workspaces: %s}", Named("*"))
 		seesOnly(other)
 		seesOnly(tenant, goldEntry)
 	})
 
 	It("fails closed if it cannot be understood, and is refused where the schema can tell", func() {
 		for spec, problem := range map[string]string{
-			"{portals: " + named("a") + "}":                                             "name it providers",
+			"{portals: " + Named("a") + "}":                                             "name it providers",
 			"{providers: {}}":                                                           "set nameSelector or labelSelector",
 			"{providers: {labelSelector: {matchLabel: {a: b}}}}":                        "set matchLabels or matchExpressions",
 			"{clusters: {labelSelector: {matchExpressions: [{key: a, operator: In}]}}}": "In and NotIn need values",
-			"{workspaces: " + named("root:Orgs:[a]") + "}":                              "spec.workspaces.nameSelector.matchNames[0]",
+			"{workspaces: " + Named("root:Orgs:[a]") + "}":                              "spec.workspaces.nameSelector.matchNames[0]",
 		} {
-			Expect(operator().applyFile(configFile("TenantConfig", "bad", spec), "--validate=false")).To(failWith(problem))
+			Expect(Operator().ApplyFile(ConfigFile("TenantConfig", "bad", spec), "--validate=false")).To(FailWith(problem))
 		}
-		tenant.sees(goldEntry)
+		tenant.Sees(goldEntry)
 		show("acme", "providers: {labelSelector: {matchExpressions: [{key: 'not a key', operator: DoesNotExist}]}}")
-		Eventually(configNamed[lookup.TenantConfig]("acme")).Should(beUnready(lookup.ReasonInvalidSelector, "spec.providers.labelSelector.matchExpressions[0].key"))
+		Eventually(ConfigNamed[lookup.TenantConfig]("acme")).Should(BeUnready(lookup.ReasonInvalidSelector, "spec.providers.labelSelector.matchExpressions[0].key"))
 		seesOnly(tenant)
-		Expect(why(goldEntry, tenant)).To(printing("it cannot be understood"))
+		Expect(why(goldEntry, tenant)).To(Printing("it cannot be understood"))
 	})
 
 	It("points at a mistyped path or field, in its status and in souk doctor", func() {
-		configure("TenantConfig", "acme", "{workspaces: %s, providers: %s}", named(tenant.Path.Join("*")), named(gold.Path))
-		Eventually(stack.doctor).Should(printing("every TenantConfig is in force as it was written"))
+		Configure("TenantConfig", "acme", "{workspaces: %s, providers: %s}", Named(tenant.Path.Join("*")), Named(gold.Path))
+		Eventually(Shared.Doctor).Should(Printing("every TenantConfig is in force as it was written"))
 
-		configure("TenantConfig", "acme", "{workspaces: %s, providers: %s}", named("root:orgs:acne"), named(gold.Path))
+		Configure("TenantConfig", "acme", "{workspaces: %s, providers: %s}", Named("root:orgs:acne"), Named(gold.Path))
 		const path = "spec.workspaces.nameSelector.matchNames[0] (root:orgs:acne)"
-		Eventually(configNamed[lookup.TenantConfig]("acme")).Should(beUnready(lookup.ReasonUnmatchedWorkspace, path))
-		Expect(stack.doctor()).To(diagnose("TenantConfig acme", path))
+		Eventually(ConfigNamed[lookup.TenantConfig]("acme")).Should(BeUnready(lookup.ReasonUnmatchedWorkspace, path))
+		Expect(Shared.Doctor()).To(diagnose("TenantConfig acme", path))
 
-		Expect(operator().applyFile(configFile("TenantConfig", "acme", "{workspaces: %s, clusters: %s, provider: %s}", named(tenant.Path), named("*"), named(gold.Path)), "--validate=false")).To(haveCode(0))
-		Eventually(configNamed[lookup.TenantConfig]("acme")).Should(beUnready(lookup.ReasonUnknownField, "spec.provider,"))
-		Expect(stack.doctor()).To(diagnose("TenantConfig acme", "spec.provider,"))
+		Expect(Operator().ApplyFile(ConfigFile("TenantConfig", "acme", "{workspaces: %s, clusters: %s, provider: %s}", Named(tenant.Path), Named("*"), Named(gold.Path)), "--validate=false")).To(HaveCode(0))
+		Eventually(ConfigNamed[lookup.TenantConfig]("acme")).Should(BeUnready(lookup.ReasonUnknownField, "spec.provider,"))
+		Expect(Shared.Doctor()).To(diagnose("TenantConfig acme", "spec.provider,"))
 
-		show("acme", "providers: "+named(gold.Path))
-		Eventually(configNamed[lookup.TenantConfig]("acme")).Should(beReady(lookup.ReasonAccepted))
+		show("acme", "providers: "+Named(gold.Path))
+		Eventually(ConfigNamed[lookup.TenantConfig]("acme")).Should(BeReady(lookup.ReasonAccepted))
 	})
 
 	It("gives nothing more to a tenant or provider who forges a path, or hides a child's", func() {
-		child := stack.newWorkspace(tenant.Path.Join("a"), localstack.TenantType, localstack.AcmeAdmin)
-		show("acme", "providers: "+named(gold.Path))
-		child.forgePath("root:orgs:free")
-		plain.forgePath(gold.Path.String())
-		forged := plain.publish(newGroup())
-		late := gold.publish(newGroup())
-		DeferCleanup(gold.remove, &marketplace.Offering{}, child.sees(late).Spec.APIExport.Name)
-		stack.enter(localstack.Globex, localstack.GlobexAdmin).sees(forged)
+		child := Shared.NewWorkspace(tenant.Path.Join("a"), localstack.TenantType, localstack.AcmeAdmin)
+		show("acme", "providers: "+Named(gold.Path))
+		child.ForgePath("root:orgs:free")
+		plain.ForgePath(gold.Path.String())
+		forged := plain.Publish(NewGroup())
+		late := gold.Publish(NewGroup())
+		DeferCleanup(gold.Remove, &marketplace.Offering{}, child.Sees(late).Spec.APIExport.Name)
+		Shared.Enter(localstack.Globex, localstack.GlobexAdmin).Sees(forged)
 		seesOnly(child, goldEntry, late)
 
-		tenant.answerClaim(marketplace.TenantExportName, "workspaces", "Rejected")
-		Eventually(entryNames(child)).Should(BeEmpty())
-		Expect(why(goldEntry, child)).To(printing("path is not confirmed", tenant.Path.String()+" must bind"))
-		Expect(tenant.marketplace("why", goldEntry)).To(failWith("kcp's admin"))
+		tenant.AnswerClaim(marketplace.TenantExportName, "workspaces", "Rejected")
+		Eventually(EntryNames(child)).Should(BeEmpty())
+		Expect(why(goldEntry, child)).To(Printing("path is not confirmed", tenant.Path.String()+" must bind"))
+		Expect(tenant.Marketplace("why", goldEntry)).To(FailWith("kcp's admin"))
 	})
 
 	It("keeps a service from getting ready while it cannot be read", func() {
-		core := stack.enter(localstack.Platform.Join("core"), localstack.Admin)
-		show("acme", "providers: "+named(gold.Path))
+		core := Shared.Enter(localstack.Platform.Join("core"), localstack.Admin)
+		show("acme", "providers: "+Named(gold.Path))
 		seesOnly(tenant, goldEntry)
-		mend := core.emptySlice(lookup.ExportName)
-		replica := launchReplica(virtualWorkspace)
-		Eventually(get(http.DefaultClient, replica.healthURL+"/readyz/catalog")).Should(HaveField("Body", ContainSubstring("kcp does not fill")))
-		list := get(tenant.http(), tenant.servedBy(replica.url).Host+entriesPath)
-		Eventually(list).Should(beRetryable("filling its caches"))
+		mend := core.EmptySlice(lookup.ExportName)
+		replica := LaunchReplica(VirtualWorkspace)
+		Eventually(Get(http.DefaultClient, replica.HealthURL+"/readyz/catalog")).Should(HaveField("Body", ContainSubstring("kcp does not fill")))
+		list := Get(tenant.HTTP(), tenant.ServedBy(replica.URL).Host+EntriesPath)
+		Eventually(list).Should(BeRetryable("filling its caches"))
 		seesOnly(tenant, goldEntry)
 		mend()
-		Eventually(list).Should(SatisfyAll(listing(goldEntry), Not(listing(plainEntry))))
+		Eventually(list).Should(SatisfyAll(Listing(goldEntry), Not(Listing(plainEntry))))
 	})
 
 	It("counts only in its namespace of the platform workspace, where no tenant can write", func() {
-		core, admin := stack.enter(localstack.Platform.Join("core"), localstack.Admin), tenant.as(localstack.Admin)
-		export := must(core.Export(ctx, lookup.ExportName))
-		Expect(tenant.Create(ctx, tenant.Version.BindingTo("mine", corePath, export))).To(MatchError(ContainSubstring("no permission to bind")))
-		Expect(admin.Bind(ctx, core.Path, export)).To(Succeed())
-		admin.apply("{apiVersion: v1, kind: Namespace, metadata: {name: souk-config}}")
+		core, admin := Shared.Enter(localstack.Platform.Join("core"), localstack.Admin), tenant.AsUser(localstack.Admin)
+		export := Must(core.Export(Ctx, lookup.ExportName))
+		Expect(tenant.Create(Ctx, tenant.Version.BindingTo("mine", CorePath, export))).To(MatchError(ContainSubstring("no permission to bind")))
+		Expect(admin.Bind(Ctx, core.Path, export)).To(Succeed())
+		admin.ApplyYAML("{apiVersion: v1, kind: Namespace, metadata: {name: souk-config}}")
 
-		hiding := configFile("TenantConfig", "stray", "{workspaces: %s}", named(tenant.Path))
-		Eventually(admin.applyFile).WithArguments(hiding).Should(haveCode(0))
-		operator().applyFor(strings.Replace(hiding, lookup.Namespace, "default", 1))
-		for _, c := range []client.Client{client.NewNamespacedClient(admin, lookup.Namespace), client.NewNamespacedClient(operator(), "default")} {
-			Eventually(fetch[lookup.TenantConfig](c, "stray")).Should(beUnready(lookup.ReasonIgnored, "souk-config"))
+		hiding := ConfigFile("TenantConfig", "stray", "{workspaces: %s}", Named(tenant.Path))
+		Eventually(admin.ApplyFile).WithArguments(hiding).Should(HaveCode(0))
+		Operator().ApplyFor(strings.Replace(hiding, lookup.Namespace, "default", 1))
+		for _, c := range []client.Client{client.NewNamespacedClient(admin, lookup.Namespace), client.NewNamespacedClient(Operator(), "default")} {
+			Eventually(Fetch[lookup.TenantConfig](c, "stray")).Should(BeUnready(lookup.ReasonIgnored, "souk-config"))
 		}
-		restart(virtualWorkspace)
-		tenant.sees(plainEntry)
+		Restart(VirtualWorkspace)
+		tenant.Sees(plainEntry)
 	})
 })

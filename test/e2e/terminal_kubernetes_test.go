@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"encoding/json"
 	"fmt"
+	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"strings"
 
@@ -27,25 +28,25 @@ import (
 var _ = Describe("The kubernetes runtime", Label("terminal"), Ordered, ContinueOnFailure, func() {
 	const namespace = "terminal-sessions"
 	var (
-		cluster    *runtimeCluster
+		cluster    *RuntimeCluster
 		in         client.Client
-		user       *workspace
+		user       *Workspace
 		kubeconfig string
-		running    *replica
+		running    *Replica
 	)
 	startWith := func(args ...string) {
 		if running != nil {
 			Eventually(running.Terminate()).Should(gexec.Exit())
 		}
-		running = startReplica(terminalController, append([]string{"--runtime=kubernetes", "--runtime-kubeconfig=" + kubeconfig, "--terminal-image=souk-terminal"}, args...)...)
+		running = StartReplica(TerminalController, append([]string{"--runtime=kubernetes", "--runtime-kubeconfig=" + kubeconfig, "--terminal-image=souk-terminal"}, args...)...)
 	}
 	BeforeAll(func() {
-		cluster = startRuntimeCluster()
-		cluster.create("apiVersion: v1\nkind: Namespace\nmetadata: {name: platform-mesh-system}")
-		cluster.helmInstall("terminal", "souk-ui", "terminal: {enabled: true}")
-		in, kubeconfig = client.NewNamespacedClient(cluster, namespace), cluster.kubeconfig("system:serviceaccount:platform-mesh-system:terminal-controller-manager")
-		user = newTerminalUser()
-		pause(terminalController)
+		cluster = StartRuntimeCluster()
+		cluster.CreateYAML("apiVersion: v1\nkind: Namespace\nmetadata: {name: platform-mesh-system}")
+		cluster.HelmInstall("terminal", "souk-ui", "terminal: {enabled: true}")
+		in, kubeconfig = client.NewNamespacedClient(cluster, namespace), cluster.Kubeconfig("system:serviceaccount:platform-mesh-system:terminal-controller-manager")
+		user = NewTerminalUser()
+		Pause(TerminalController)
 	})
 	BeforeEach(func() { startWith() })
 
@@ -57,7 +58,7 @@ var _ = Describe("The kubernetes runtime", Label("terminal"), Ordered, ContinueO
 	versions := func(name string) []string {
 		var all []string
 		for _, obj := range kinds(name) {
-			Expect(client.IgnoreNotFound(in.Get(ctx, client.ObjectKeyFromObject(obj), obj))).To(Succeed())
+			Expect(client.IgnoreNotFound(in.Get(Ctx, client.ObjectKeyFromObject(obj), obj))).To(Succeed())
 			if obj.GetUID() != "" {
 				all = append(all, obj.GetResourceVersion())
 			}
@@ -66,35 +67,35 @@ var _ = Describe("The kubernetes runtime", Label("terminal"), Ordered, ContinueO
 	}
 	// The specs play the kubelet and the Gateway.
 	setPod := func(name, status string) {
-		Expect(in.Status().Patch(ctx, kinds(name)[0], mergePatch("status: "+status))).To(Succeed())
+		Expect(in.Status().Patch(Ctx, kinds(name)[0], MergePatch("status: "+status))).To(Succeed())
 	}
 	const podReady = "{phase: Running, conditions: [{type: Ready, status: 'True'}]}"
 	setRoute := func(name string, status metav1.ConditionStatus, reason string) {
-		route := must(fetch[gatewayv1.HTTPRoute](in, name)())
+		route := Must(Fetch[gatewayv1.HTTPRoute](in, name)())
 		route.Status.Parents = []gatewayv1.RouteParentStatus{{ParentRef: route.Spec.ParentRefs[0], ControllerName: "example.com/gateway"}}
 		meta.SetStatusCondition(&route.Status.Parents[0].Conditions, metav1.Condition{Type: "Accepted", Status: status, Reason: reason, ObservedGeneration: route.Generation})
-		Expect(in.Status().Update(ctx, route)).To(Succeed())
+		Expect(in.Status().Update(Ctx, route)).To(Succeed())
 	}
-	starting := func(w *workspace, name string) string {
-		return w.startTerminal(name, terminal.PhaseCreating).Status.PodName
+	starting := func(w *Workspace, name string) string {
+		return w.StartTerminal(name, terminal.PhaseCreating).Status.PodName
 	}
 
 	It("makes a restricted pod whose own command serves the creator, and is Ready once pod and route are", func() {
-		Expect(in.Create(ctx, objects("apiVersion: v1\nkind: Pod\nmetadata: {name: plain}\nspec: {containers: [{name: a, image: a}]}")[0])).To(MatchError(ContainSubstring("PodSecurity")))
+		Expect(in.Create(Ctx, Objects("apiVersion: v1\nkind: Pod\nmetadata: {name: plain}\nspec: {containers: [{name: a, image: a}]}")[0])).To(MatchError(ContainSubstring("PodSecurity")))
 		name := starting(user, "mine")
-		t, pod := must(user.terminal("mine")()), must(fetch[corev1.Pod](in, name)())
-		Expect(name).To(Equal("terminal-" + user.cluster.String() + "-" + string(t.UID)))
+		t, pod := Must(user.Terminal("mine")()), Must(Fetch[corev1.Pod](in, name)())
+		Expect(name).To(Equal("terminal-" + user.Cluster.String() + "-" + string(t.UID)))
 		container := pod.Spec.Containers[0]
 		Expect(pod.Spec).To(SatisfyAll(HaveField("AutomountServiceAccountToken", HaveValue(BeFalse())), HaveField("ActiveDeadlineSeconds", Not(BeNil()))))
 		Expect(container.Resources.Limits).To(SatisfyAll(HaveKey(corev1.ResourceCPU), HaveKey(corev1.ResourceMemory)))
-		Expect(fetch[corev1.Service](in, name)()).To(HaveField("Spec.Selector", WithTransform(func(s map[string]string) bool {
+		Expect(Fetch[corev1.Service](in, name)()).To(HaveField("Spec.Selector", WithTransform(func(s map[string]string) bool {
 			return len(s) > 0 && labels.SelectorFromSet(s).Matches(labels.Set(pod.Labels))
 		}, BeTrue())))
-		rule := must(fetch[gatewayv1.HTTPRoute](in, name)()).Spec.Rules[0]
+		rule := Must(Fetch[gatewayv1.HTTPRoute](in, name)()).Spec.Rules[0]
 		Expect([]any{*rule.Matches[0].Path.Value, *rule.Filters[0].URLRewrite.Path.ReplacePrefixMatch, string(rule.BackendRefs[0].Name)}).To(Equal([]any{"/terminals/" + t.Status.SessionID, "/", name}))
 
 		By("running its command and environment, with its volumes and port moved to this machine")
-		address, memory := "127.0.0.1:"+freePort(), ""
+		address, memory := "127.0.0.1:"+FreePort(), ""
 		moves := []string{fmt.Sprint("=:", container.Ports[0].ContainerPort), "=" + address}
 		for i, mount := range container.VolumeMounts {
 			moves = append(moves, "="+mount.MountPath, "="+GinkgoT().TempDir())
@@ -103,7 +104,7 @@ var _ = Describe("The kubernetes runtime", Label("terminal"), Ordered, ContinueO
 			}
 		}
 		moved := strings.NewReplacer(moves...)
-		cmd := command(container.Command[0])
+		cmd := Command(container.Command[0])
 		for _, arg := range container.Args {
 			cmd.Args = append(cmd.Args, moved.Replace(arg))
 		}
@@ -111,55 +112,55 @@ var _ = Describe("The kubernetes runtime", Label("terminal"), Ordered, ContinueO
 			cmd.Env = append(cmd.Env, moved.Replace(variable.Name+"="+variable.Value))
 		}
 		Expect(cmd.Args).To(ContainElement("--listen=" + address))
-		start(cmd)
+		Start(cmd)
 		for _, probe := range []*corev1.Probe{container.ReadinessProbe, container.LivenessProbe} {
-			Eventually(get(http.DefaultClient, "http://"+address+probe.HTTPGet.Path)).Should(haveCode(http.StatusOK))
+			Eventually(Get(http.DefaultClient, "http://"+address+probe.HTTPGet.Path)).Should(HaveCode(http.StatusOK))
 		}
-		connect("http://"+address+"/ws", stack.root.Config.BearerToken).closesWith(1008, "another user")
-		l := connect("http://"+address+"/ws", user.Config.BearerToken)
-		l.run("kubectl auth whoami", "Username +"+localstack.AcmeAdmin)
-		l.run("echo $KUBECONFIG", memory+"/credentials")
+		Connect("http://"+address+"/ws", Shared.Root.Config.BearerToken).ClosesWith(1008, "another user")
+		l := Connect("http://"+address+"/ws", user.Config.BearerToken)
+		l.Run("kubectl auth whoami", "Username +"+localstack.AcmeAdmin)
+		l.Run("echo $KUBECONFIG", memory+"/credentials")
 
 		setPod(name, podReady)
-		Eventually(user.terminal("mine")).Should(beUnready(terminal.ReasonStarting, "Gateway"))
+		Eventually(user.Terminal("mine")).Should(BeUnready(terminal.ReasonStarting, "Gateway"))
 		setRoute(name, metav1.ConditionTrue, "Accepted")
-		Eventually(user.terminal("mine")).Should(HaveField("Status.Phase", terminal.PhaseReady))
+		Eventually(user.Terminal("mine")).Should(HaveField("Status.Phase", terminal.PhaseReady))
 
 		By("writing nothing after a restart, and ending the Terminal when its agent has")
 		before := versions(name)
 		startWith()
-		Eventually(func() float64 { return metric(running.metricsURL, "controller_runtime_reconcile_total") }).Should(BeNumerically(">", 0))
+		Eventually(func() float64 { return Metric(running.MetricsURL, "controller_runtime_reconcile_total") }).Should(BeNumerically(">", 0))
 		starting(user, "later")
 		Expect(versions(name)).To(Equal(before))
-		Expect(get(http.DefaultClient, running.metricsURL)()).NotTo(HaveField("Body", ContainSubstring(`method="PUT"`)))
+		Expect(Get(http.DefaultClient, running.MetricsURL)()).NotTo(HaveField("Body", ContainSubstring(`method="PUT"`)))
 		setPod(name, "{phase: Succeeded}")
-		user.losesTerminal("mine")
+		user.LosesTerminal("mine")
 		Eventually(versions).WithArguments(name).Should(BeEmpty())
 	})
 
 	It("allows egress only to kcp and DNS, unless it may go online", func() {
 		name := starting(user, "mine")
 		egress := func() ([]byte, error) {
-			return json.Marshal(must(fetch[networkingv1.NetworkPolicy](in, name)()).Spec.Egress)
+			return json.Marshal(Must(Fetch[networkingv1.NetworkPolicy](in, name)()).Spec.Egress)
 		}
-		Expect(egress()).To(MatchJSON(must(yaml.YAMLToJSON(fmt.Appendf(nil, `
+		Expect(egress()).To(MatchJSON(Must(yaml.YAMLToJSON(fmt.Appendf(nil, `
 - to: [{ipBlock: {cidr: 127.0.0.1/32}}]
   ports: [{protocol: TCP, port: %d}]
 - to: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}, podSelector: {matchLabels: {k8s-app: kube-dns}}}]
-  ports: [{protocol: UDP, port: 53}, {protocol: TCP, port: 53}]`, portOf(stack.KCPURL()))))))
+  ports: [{protocol: UDP, port: 53}, {protocol: TCP, port: 53}]`, portOf(Shared.KCPURL()))))))
 		startWith("--allow-online")
 		Eventually(egress).Should(ContainSubstring("0.0.0.0/0"))
 		startWith()
 		Eventually(egress).ShouldNot(ContainSubstring("0.0.0.0/0"))
 
 		By("following the setting allowOnline on the runtime cluster, without a restart")
-		replace(moduleController, "--runtime-kubeconfig="+cluster.kubeconfig("operator", "system:masters"))
+		Replace(ModuleController, "--runtime-kubeconfig="+cluster.Kubeconfig("operator", "system:masters"))
 		startWith("--settings-kubeconfig=" + kubeconfig)
-		setFor("terminal", "allowOnline=true")
+		SetFor("terminal", "allowOnline=true")
 		Eventually(egress).Should(ContainSubstring("0.0.0.0/0"))
-		Expect(operator().modules("set", "terminal", "--unset=allowOnline")).To(printing("accepted"))
+		Expect(Operator().Modules("set", "terminal", "--unset=allowOnline")).To(Printing("accepted"))
 		Eventually(egress).ShouldNot(ContainSubstring("0.0.0.0/0"))
-		setFor("terminal", "allowOnline=true")
+		SetFor("terminal", "allowOnline=true")
 		Eventually(egress).Should(ContainSubstring("0.0.0.0/0"))
 
 		By("letting a flag override it")
@@ -171,15 +172,15 @@ var _ = Describe("The kubernetes runtime", Label("terminal"), Ordered, ContinueO
 		name := starting(user, "mine")
 		for i, drift := range []string{"metadata: {labels: null}", "spec: {selector: {drift: drift}}", "spec: {hostnames: [drift.example.com]}", "spec: {egress: [{ports: [{port: drift}]}]}"} {
 			obj := kinds(name)[i]
-			Expect(in.Patch(ctx, obj, mergePatch(drift))).To(Succeed())
+			Expect(in.Patch(Ctx, obj, MergePatch(drift))).To(Succeed())
 			Eventually(func(g Gomega) {
 				obj = kinds(name)[i]
-				g.Expect(in.Get(ctx, client.ObjectKeyFromObject(obj), obj)).To(Succeed())
+				g.Expect(in.Get(Ctx, client.ObjectKeyFromObject(obj), obj)).To(Succeed())
 				obj.SetManagedFields(nil)
 				g.Expect(json.Marshal(obj)).NotTo(ContainSubstring("drift"))
 				g.Expect(obj.GetLabels()).To(ContainElement(name))
 			}).Should(Succeed())
-			Expect(in.Delete(ctx, obj)).To(Succeed())
+			Expect(in.Delete(Ctx, obj)).To(Succeed())
 			Eventually(versions).WithArguments(name).Should(HaveLen(4))
 		}
 	})
@@ -187,30 +188,30 @@ var _ = Describe("The kubernetes runtime", Label("terminal"), Ordered, ContinueO
 	It("gives Failed and the reason for what cannot start", func() {
 		name := starting(user, "mine")
 		setRoute(name, metav1.ConditionFalse, "NotAllowedByListeners")
-		Eventually(user.terminal("mine")).Should(beUnready("NotAllowedByListeners", "Gateway refuses"))
+		Eventually(user.Terminal("mine")).Should(BeUnready("NotAllowedByListeners", "Gateway refuses"))
 		setPod(name, "{containerStatuses: [{name: terminal, image: a, imageID: '', ready: false, restartCount: 0, state: {waiting: {reason: ErrImagePull, message: no such image}}}]}")
-		Eventually(user.terminal("mine")).Should(SatisfyAll(beUnready("ErrImagePull", "no such image"), HaveField("Status.Phase", terminal.PhaseFailed)))
+		Eventually(user.Terminal("mine")).Should(SatisfyAll(BeUnready("ErrImagePull", "no such image"), HaveField("Status.Phase", terminal.PhaseFailed)))
 
 		startWith("--terminal-image= padded")
-		Expect(user.startTerminal("refused", terminal.PhaseFailed)).To(beUnready(terminal.ReasonRefused, "image"))
+		Expect(user.StartTerminal("refused", terminal.PhaseFailed)).To(BeUnready(terminal.ReasonRefused, "image"))
 	})
 
 	It("leaves nothing behind a deleted workspace, binding or Terminal, and touches nothing else", func() {
-		cluster.create("apiVersion: v1\nkind: Service\nmetadata: {namespace: " + namespace + ", name: terminal-foreign}\nspec: {ports: [{port: 1}]}")
-		deleted, unbound := newTerminalUser(), newTerminalUser()
+		cluster.CreateYAML("apiVersion: v1\nkind: Service\nmetadata: {namespace: " + namespace + ", name: terminal-foreign}\nspec: {ports: [{port: 1}]}")
+		deleted, unbound := NewTerminalUser(), NewTerminalUser()
 		kept, missed := starting(user, "same"), starting(user, "missed")
 		gone, before := []string{starting(deleted, "same"), starting(unbound, "same")}, versions(kept)
 
-		stack.enter(paths.OrgsRoot, localstack.Admin).remove(&tenancyv1alpha1.Workspace{}, deleted.Path.Base())
-		unbound.remove(unbound.Version.NewBinding(), terminal.ExportName)
+		Shared.Enter(paths.OrgsRoot, localstack.Admin).Remove(&tenancyv1alpha1.Workspace{}, deleted.Path.Base())
+		unbound.Remove(unbound.Version.NewBinding(), terminal.ExportName)
 		for _, name := range gone {
 			Eventually(versions).WithArguments(name).Should(BeEmpty())
 		}
 
 		By("deleting one while the controller is down, which no finalizer holds up")
 		Eventually(running.Terminate()).Should(gexec.Exit(0))
-		user.remove(&terminal.Terminal{}, "missed")
-		user.losesTerminal("missed")
+		user.Remove(&terminal.Terminal{}, "missed")
+		user.LosesTerminal("missed")
 		Expect(versions(missed)).To(HaveLen(4))
 		startWith()
 		Eventually(versions).WithArguments(missed).Should(BeEmpty())
@@ -220,15 +221,15 @@ var _ = Describe("The kubernetes runtime", Label("terminal"), Ordered, ContinueO
 
 	It("has its objects cleared when the module is switched off, with its controller already gone", func() {
 		name := starting(user, "mine")
-		cluster.create(`{apiVersion: v1, kind: Service, spec: {ports: [{port: 1}]}, metadata: {namespace: ` + namespace + `, name: other-platform,
+		cluster.CreateYAML(`{apiVersion: v1, kind: Service, spec: {ports: [{port: 1}]}, metadata: {namespace: ` + namespace + `, name: other-platform,
   labels: {modules.platform-mesh.io/module: terminal, modules.platform-mesh.io/platform: other}}}`)
 		Eventually(running.Terminate()).Should(gexec.Exit(0))
 		Expect(versions(name)).To(HaveLen(4))
 
-		replace(moduleController, "--runtime-kubeconfig="+cluster.kubeconfig("operator", "system:masters"))
-		switchOff("terminal")
+		Replace(ModuleController, "--runtime-kubeconfig="+cluster.Kubeconfig("operator", "system:masters"))
+		SwitchOff("terminal")
 		Expect(versions(name)).To(BeEmpty())
 		Expect(versions("other-platform")).To(HaveLen(1))
-		user.losesTerminal("mine")
+		user.LosesTerminal("mine")
 	})
 })

@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"fmt"
+	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"os"
 	"strings"
@@ -25,128 +26,128 @@ import (
 )
 
 var _ = Describe("A Terminal's life", Label("terminal"), Ordered, ContinueOnFailure, func() {
-	var user *workspace
-	BeforeAll(func() { user = newTerminalUser() })
+	var user *Workspace
+	BeforeAll(func() { user = NewTerminalUser() })
 	all := func() []terminal.Terminal {
 		var list terminal.TerminalList
-		Expect(user.List(ctx, &list)).To(Succeed())
+		Expect(user.List(Ctx, &list)).To(Succeed())
 		return list.Items
 	}
 
 	It("lasts two hours if no lifetime is set, and has no end for 0", func() {
-		t := user.startTerminal("timed", terminal.PhaseReady)
+		t := user.StartTerminal("timed", terminal.PhaseReady)
 		Expect(t.Status.ExpiresAt.Sub(t.CreationTimestamp.Time)).To(Equal(2 * time.Hour))
-		restart(terminalController)
-		connect(sessionURLOnceServed(t), user.Config.BearerToken).run("echo =$((6*7))", "=42")
-		Expect(user.terminal("timed")()).To(HaveField("ResourceVersion", t.ResourceVersion), "a restart changes nothing")
+		Restart(TerminalController)
+		Connect(sessionURLOnceServed(t), user.Config.BearerToken).Run("echo =$((6*7))", "=42")
+		Expect(user.Terminal("timed")()).To(HaveField("ResourceVersion", t.ResourceVersion), "a restart changes nothing")
 
-		replace(terminalController, "--terminal-lifetime=0", "--terminal-idle-timeout=0")
-		Eventually(user.terminal("timed")).Should(SatisfyAll(HaveField("Status.ExpiresAt", BeNil()), HaveField("Status.Phase", terminal.PhaseReady)))
+		Replace(TerminalController, "--terminal-lifetime=0", "--terminal-idle-timeout=0")
+		Eventually(user.Terminal("timed")).Should(SatisfyAll(HaveField("Status.ExpiresAt", BeNil()), HaveField("Status.Phase", terminal.PhaseReady)))
 	})
 
 	It("ends at its lifetime however busy it is, and also if that passes while the controller is down", func() {
-		running := replace(terminalController, "--terminal-lifetime=12s")
-		t := user.startTerminal("busy", terminal.PhaseReady)
+		running := Replace(TerminalController, "--terminal-lifetime=12s")
+		t := user.StartTerminal("busy", terminal.PhaseReady)
 		Expect(t.Status.ExpiresAt.Sub(t.CreationTimestamp.Time)).To(Equal(12 * time.Second))
-		l := connect(sessionURL(t), user.Config.BearerToken)
+		l := Connect(SessionURL(t), user.Config.BearerToken)
 		Eventually(func() any {
-			l.send("0 ")
-			return l.end.Load()
+			l.Send("0 ")
+			return l.End.Load()
 		}).ShouldNot(BeNil())
 		Expect(time.Now()).To(BeTemporally(">=", t.Status.ExpiresAt.Time))
-		user.losesTerminal("busy")
+		user.LosesTerminal("busy")
 
-		t = user.startTerminal("missed", terminal.PhaseReady)
+		t = user.StartTerminal("missed", terminal.PhaseReady)
 		Eventually(running.Terminate()).Should(gexec.Exit(0))
 		Eventually(time.Now).Should(BeTemporally(">", t.Status.ExpiresAt.Time))
-		startReplica(terminalController, "--terminal-lifetime=12s")
-		user.losesTerminal("missed")
+		StartReplica(TerminalController, "--terminal-lifetime=12s")
+		user.LosesTerminal("missed")
 	})
 
 	It("ends when it has had no input, and no sooner", func() {
-		replace(terminalController, "--terminal-idle-timeout=5s")
-		t := user.startTerminal("idle", terminal.PhaseReady)
-		l := connect(sessionURL(t), user.Config.BearerToken)
+		Replace(TerminalController, "--terminal-idle-timeout=5s")
+		t := user.StartTerminal("idle", terminal.PhaseReady)
+		l := Connect(SessionURL(t), user.Config.BearerToken)
 		var lastInput time.Time
 		Eventually(func() time.Time {
 			lastInput = time.Now()
-			l.send("0 ")
+			l.Send("0 ")
 			return lastInput
 		}).Should(BeTemporally(">", t.CreationTimestamp.Add(8*time.Second)))
 		// A portal's refreshes are no input.
 		Eventually(func() any {
-			l.send("0__update_token__ " + user.Config.BearerToken + "\n")
-			return l.end.Load()
+			l.Send("0__update_token__ " + user.Config.BearerToken + "\n")
+			return l.End.Load()
 		}).ShouldNot(BeNil())
-		l.closesWith(1000, "5s without input")
+		l.ClosesWith(1000, "5s without input")
 		Expect(time.Since(lastInput)).To(BeNumerically(">=", 5*time.Second))
-		user.losesTerminal("idle")
+		user.LosesTerminal("idle")
 	})
 
 	It("keeps counting idle time across a restart", func() {
-		stale, fresh := user.startTerminal("stale", terminal.PhaseReady), user.startTerminal("fresh", terminal.PhaseReady)
-		process := pause(terminalController)
+		stale, fresh := user.StartTerminal("stale", terminal.PhaseReady), user.StartTerminal("fresh", terminal.PhaseReady)
+		process := Pause(TerminalController)
 		for t, idle := range map[*terminal.Terminal]time.Duration{stale: 31 * time.Minute, fresh: 20 * time.Minute} {
-			Expect(os.Chtimes(stack.Path("terminals", t.Status.PodName, "active"), time.Time{}, time.Now().Add(-idle))).To(Succeed())
+			Expect(os.Chtimes(Shared.Path("terminals", t.Status.PodName, "active"), time.Time{}, time.Now().Add(-idle))).To(Succeed())
 		}
-		Expect(process.Start(ctx)).To(Succeed())
-		user.losesTerminal("stale")
-		dir := stack.Path("terminals", stale.Status.PodName)
+		Expect(process.Start(Ctx)).To(Succeed())
+		user.LosesTerminal("stale")
+		dir := Shared.Path("terminals", stale.Status.PodName)
 		Eventually(dir).ShouldNot(BeADirectory())
-		connect(sessionURLOnceServed(fresh), user.Config.BearerToken).run("echo =$((6*7))", "=42")
+		Connect(sessionURLOnceServed(fresh), user.Config.BearerToken).Run("echo =$((6*7))", "=42")
 	})
 
 	It("holds the limits per user and per workspace, also in a race", func() {
-		other := newTerminalUser()
-		replace(terminalController, "--max-terminals-per-user=2", "--max-terminals-per-workspace=3")
-		other.startTerminal("first", terminal.PhaseReady)
+		other := NewTerminalUser()
+		Replace(TerminalController, "--max-terminals-per-user=2", "--max-terminals-per-workspace=3")
+		other.StartTerminal("first", terminal.PhaseReady)
 
 		var racing sync.WaitGroup
 		for i := range 6 {
 			racing.Go(func() {
-				_ = user.Create(ctx, &terminal.Terminal{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("race-", i)}})
+				_ = user.Create(Ctx, &terminal.Terminal{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("race-", i)}})
 			})
 		}
 		racing.Wait()
-		DeferCleanup(func() error { return user.DeleteAllOf(ctx, &terminal.Terminal{}) })
-		Eventually(all).Should(HaveEach(SatisfyAny(beReady(terminal.ReasonComplete), beLimited())))
+		DeferCleanup(func() error { return user.DeleteAllOf(Ctx, &terminal.Terminal{}) })
+		Eventually(all).Should(HaveEach(SatisfyAny(BeReady(terminal.ReasonComplete), beLimited())))
 		var ready []terminal.Terminal
-		Expect(all()).To(ContainElement(beReady(terminal.ReasonComplete), &ready))
+		Expect(all()).To(ContainElement(BeReady(terminal.ReasonComplete), &ready))
 		Expect(ready).To(HaveLen(1))
-		Expect(user.createTerminal("third")).To(MatchError(ContainSubstring("2 terminals per user")))
+		Expect(user.CreateTerminal("third")).To(MatchError(ContainSubstring("2 terminals per user")))
 
-		admin := user.as(localstack.Admin)
-		admin.startTerminal("admin-1", terminal.PhaseReady)
-		admin.startTerminal("admin-2", terminal.PhaseReady)
-		Expect(user.withToken(user.robot()()).createTerminal("fourth")).To(MatchError(ContainSubstring("3 terminals per workspace")))
-		other.remove(&terminal.Terminal{}, "first")
-		admin.remove(&terminal.Terminal{}, "admin-2")
-		user.startTerminal("third", terminal.PhaseReady)
+		admin := user.AsUser(localstack.Admin)
+		admin.StartTerminal("admin-1", terminal.PhaseReady)
+		admin.StartTerminal("admin-2", terminal.PhaseReady)
+		Expect(user.WithToken(user.Robot()()).CreateTerminal("fourth")).To(MatchError(ContainSubstring("3 terminals per workspace")))
+		other.Remove(&terminal.Terminal{}, "first")
+		admin.Remove(&terminal.Terminal{}, "admin-2")
+		user.StartTerminal("third", terminal.PhaseReady)
 	})
 
 	It("goes on when the controller's token file changes", func() {
-		module, account := stack.enter(localstack.Platform.Join(localstack.UIWorkspace), localstack.Admin), terminalController
+		module, account := Shared.Enter(localstack.Platform.Join(localstack.UIWorkspace), localstack.Admin), TerminalController
 		issue := func(name string) []byte {
-			module.apply("apiVersion: v1\nkind: Secret\ntype: kubernetes.io/service-account-token\nmetadata: {namespace: souk-system, name: %s, annotations: {kubernetes.io/service-account.name: %s}}", name, account)
+			module.ApplyYAML("apiVersion: v1\nkind: Secret\ntype: kubernetes.io/service-account-token\nmetadata: {namespace: souk-system, name: %s, annotations: {kubernetes.io/service-account.name: %s}}", name, account)
 			secret := &corev1.Secret{}
 			Eventually(func() (map[string][]byte, error) {
-				err := module.Get(ctx, client.ObjectKey{Namespace: "souk-system", Name: name}, secret)
+				err := module.Get(Ctx, client.ObjectKey{Namespace: "souk-system", Name: name}, secret)
 				return secret.Data, err
 			}).Should(HaveKey("token"))
 			return secret.Data["token"]
 		}
 		old := issue("rotated-out")
-		file, kubeconfig := writeTemp(old), must(clientcmd.LoadFromFile(install.KubeconfigPath(stack.KubeconfigDir(), account)))
+		file, kubeconfig := WriteTemp(old), Must(clientcmd.LoadFromFile(install.KubeconfigPath(Shared.KubeconfigDir(), account)))
 		kubeconfig.AuthInfos[account].Token, kubeconfig.AuthInfos[account].TokenFile = "", file
-		replace(terminalController, "--kubeconfig="+writeTemp(must(clientcmd.Write(*kubeconfig))))
-		user.startTerminal("before", terminal.PhaseReady)
+		Replace(TerminalController, "--kubeconfig="+WriteTemp(Must(clientcmd.Write(*kubeconfig))))
+		user.StartTerminal("before", terminal.PhaseReady)
 
 		Expect(os.WriteFile(file, issue("rotated-in"), 0o600)).To(Succeed())
-		Expect(module.kubectl("", "delete", "secret", "-n", "souk-system", "rotated-out")).To(printing("deleted"))
-		Eventually(get(module.withToken(string(old)).http(), module.Config.Host+"/api")).Should(haveCode(http.StatusUnauthorized))
-		Expect(user.createTerminal("after")).To(Succeed())
+		Expect(module.Kubectl("", "delete", "secret", "-n", "souk-system", "rotated-out")).To(Printing("deleted"))
+		Eventually(Get(module.WithToken(string(old)).HTTP(), module.Config.Host+"/api")).Should(HaveCode(http.StatusUnauthorized))
+		Expect(user.CreateTerminal("after")).To(Succeed())
 		// client-go reads the file once a minute.
-		Eventually(user.terminal("after"), "3m").Should(HaveField("Status.Phase", terminal.PhaseReady))
+		Eventually(user.Terminal("after"), "3m").Should(HaveField("Status.Phase", terminal.PhaseReady))
 	})
 
 	It("refuses settings that are wrong, or that would open the local runtime to others", func() {
@@ -157,43 +158,43 @@ var _ = Describe("A Terminal's life", Label("terminal"), Ordered, ContinueOnFail
 			"--runtime=docker":                     "kubernetes and local",
 			"--runtime=kubernetes":                 "--terminal-image",
 		} {
-			refused := launchReplica(terminalController, flag)
+			refused := LaunchReplica(TerminalController, flag)
 			Eventually(refused.Session).Should(gexec.Exit(1))
 			Expect(refused.Err).To(gbytes.Say(want))
 		}
-		Expect(run(command("terminal-agent"))).To(failWith("TERMINAL_SETTINGS"))
+		Expect(Run(Command("terminal-agent"))).To(FailWith("TERMINAL_SETTINGS"))
 	})
 
 	Describe("with souk terminal", func() {
 		It("runs piped commands as the user, and is deleted afterwards", func() {
-			cmd := user.command("souk", "terminal")
+			cmd := user.Command("souk", "terminal")
 			cmd.Stdin = strings.NewReader("kubectl auth whoami\n")
-			Expect(run(cmd)).To(SatisfyAll(printing(localstack.AcmeAdmin), HaveField("Err", ContainSubstring("the shell has ended"))))
+			Expect(Run(cmd)).To(SatisfyAll(Printing(localstack.AcmeAdmin), HaveField("Err", ContainSubstring("the shell has ended"))))
 			Expect(all()).To(BeEmpty())
 
-			Expect(run(stack.enter(localstack.Globex, localstack.GlobexAdmin).command("souk", "terminal"))).To(failWith("souk marketplace install terminal.platform-mesh.io"))
-			Expect(run(user.command("souk", "terminal", "--terminal-url=http://portal.invalid"))).To(failWith("must be https"))
+			Expect(Run(Shared.Enter(localstack.Globex, localstack.GlobexAdmin).Command("souk", "terminal"))).To(FailWith("souk marketplace install terminal.platform-mesh.io"))
+			Expect(Run(user.Command("souk", "terminal", "--terminal-url=http://portal.invalid"))).To(FailWith("must be https"))
 		})
 
 		It("passes on the window's size and Ctrl-C, and is deleted after a hang-up", func() {
-			cmd := user.command("souk", "terminal")
-			window := must(pty.StartWithSize(cmd, &pty.Winsize{Rows: 31, Cols: 101}))
+			cmd := user.Command("souk", "terminal")
+			window := Must(pty.StartWithSize(cmd, &pty.Winsize{Rows: 31, Cols: 101}))
 			DeferCleanup(func() {
 				_ = cmd.Process.Kill()
 				_ = window.Close()
 			})
 			screen := gbytes.BufferReader(window)
 			Eventually(screen).Should(gbytes.Say(user.Path.String() + ` \$ `))
-			must(window.WriteString("stty size; sleep 600\r"))
+			Must(window.WriteString("stty size; sleep 600\r"))
 			Eventually(screen).Should(gbytes.Say("31 101"))
 
 			Expect(pty.Setsize(window, &pty.Winsize{Rows: 20, Cols: 70})).To(Succeed())
 			Eventually(func() *gbytes.Buffer {
-				must(window.WriteString("\x03"))
+				Must(window.WriteString("\x03"))
 				return screen
 			}).Should(gbytes.Say(` \$ `))
 			Eventually(func() *gbytes.Buffer {
-				must(window.WriteString("stty size\r"))
+				Must(window.WriteString("stty size\r"))
 				return screen
 			}).Should(gbytes.Say("20 70"))
 
@@ -205,11 +206,11 @@ var _ = Describe("A Terminal's life", Label("terminal"), Ordered, ContinueOnFail
 	})
 })
 
-func beLimited() OmegaMatcher { return beUnready(terminal.ReasonLimitExceeded, "2 terminals per user") }
+func beLimited() OmegaMatcher { return BeUnready(terminal.ReasonLimitExceeded, "2 terminals per user") }
 
 // sessionURLOnceServed waits until a restarted controller has started a Terminal's agent again.
 func sessionURLOnceServed(t *terminal.Terminal) string {
 	GinkgoHelper()
-	Eventually(get(http.DefaultClient, strings.TrimSuffix(sessionURL(t), "ws")+"readyz")).Should(haveCode(http.StatusOK))
-	return sessionURL(t)
+	Eventually(Get(http.DefaultClient, strings.TrimSuffix(SessionURL(t), "ws")+"readyz")).Should(HaveCode(http.StatusOK))
+	return SessionURL(t)
 }

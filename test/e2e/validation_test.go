@@ -2,7 +2,9 @@ package e2e_test
 
 import (
 	"encoding/json"
+	. "github.com/souk-project/souk/test/framework"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -10,11 +12,14 @@ import (
 	"github.com/onsi/gomega/gexec"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
+	"github.com/souk-project/souk/internal/ui/validator"
 )
 
-func postValidate(body string) response {
+func postValidate(body string) Response {
 	GinkgoHelper()
-	return must(send(http.DefaultClient, must(http.NewRequestWithContext(ctx, http.MethodPost, stack.ValidatorURL()+"/validate", strings.NewReader(body)))))
+	server := httptest.NewServer(new(validator.Server).Handler())
+	defer server.Close()
+	return Post(server.Client(), server.URL, "/validate", body)
 }
 
 type verdict struct {
@@ -24,15 +29,15 @@ type verdict struct {
 
 func validate(contentType, content string) verdict {
 	GinkgoHelper()
-	answer := postValidate(string(must(json.Marshal(map[string]string{"contentType": contentType, "contentConfiguration": content}))))
-	Expect(answer).To(haveCode(http.StatusOK))
-	return decode[verdict](answer.Body)
+	answer := postValidate(string(Must(json.Marshal(map[string]string{"contentType": contentType, "contentConfiguration": content}))))
+	Expect(answer).To(HaveCode(http.StatusOK))
+	return Decode[verdict](answer.Body)
 }
 
-var _ = Describe("The validation server", Label("ui"), func() {
+var _ = Describe("The validation server", Label("ui"), OwnPlatform, func() {
 	It("returns a valid document as JSON, without rewriting it", func() {
 		Expect(validate("YAML", "name: test\nluigiConfigFragment: {data: {nodes: [{urlSuffix: /a, lable: no}]}}")).To(SatisfyAll(
-			HaveField("ParsedConfiguration", withNodes(`{"urlSuffix":"/a","lable":"no"}`)),
+			HaveField("ParsedConfiguration", WithNodes(`{"urlSuffix":"/a","lable":"no"}`)),
 			HaveField("ValidationErrors", BeEmpty()), HaveField("Warnings", ConsistOf(HaveField("Message", ContainSubstring(`"label"`)))),
 		))
 	})
@@ -42,42 +47,48 @@ var _ = Describe("The validation server", Label("ui"), func() {
 			Expect(validate(contentType, content)).To(SatisfyAll(
 				HaveField("ParsedConfiguration", ""), HaveField("ValidationErrors", ConsistOf(HaveField("Message", ContainSubstring(want))))))
 		},
-		Entry("of the wrong shape", "json", withNodes("1"), "line 1, column 56: luigiConfigFragment.data.nodes[0]: must be an object"),
+		Entry("of the wrong shape", "json", WithNodes("1"), "line 1, column 56: luigiConfigFragment.data.nodes[0]: must be an object"),
 		Entry("that is empty", "json", "", "empty"),
-		Entry("of an unknown type", "xml", page("A"), "contentType: must be json or yaml"),
-		Entry("that is too large", "json", page(strings.Repeat("<", ui.MaxContentSize)), "512 KiB"),
+		Entry("of an unknown type", "xml", Page("A"), "contentType: must be json or yaml"),
+		Entry("that is too large", "json", Page(strings.Repeat("<", ui.MaxContentSize)), "512 KiB"),
 	)
 
 	It("answers 400 for a malformed request", func() {
 		for _, body := range []string{"", "{", "null", "[]", "{}{}", `{"extra":1}`, `{"contentType":"json","contentConfiguration":{}}`} {
-			Expect(postValidate(body)).To(SatisfyAll(haveCode(http.StatusBadRequest), HaveField("Body", ContainSubstring("contentConfiguration"))), body)
+			Expect(postValidate(body)).To(SatisfyAll(HaveCode(http.StatusBadRequest), HaveField("Body", ContainSubstring("contentConfiguration"))), body)
 		}
 	})
 
 	It("has probes, metrics and the schema on its port, and CORS only with --is-local", func() {
-		validate("json", page("A"))
+		serve := func(args ...string) (*gexec.Session, string) {
+			port := FreePort()
+			session := Start(Command(ContentController, append([]string{"server", "--bind-address=127.0.0.1", "--server-port=" + port}, args...)...))
+			Eventually(Get(http.DefaultClient, "http://127.0.0.1:"+port+"/readyz")).Should(HaveCode(http.StatusOK))
+			return session, "http://127.0.0.1:" + port
+		}
+		_, url := serve()
+		Expect(Post(http.DefaultClient, url, "/validate", `{"contentType": "json", "contentConfiguration": "{}"}`)).To(HaveCode(http.StatusOK))
 		for path, want := range map[string]string{"/healthz": "OK", "/readyz": "OK", "/metrics": "souk_validate_requests_total", "/schema.json": ui.LuigiSchema} {
-			Expect(get(http.DefaultClient, stack.ValidatorURL()+path)()).To(SatisfyAll(
+			Expect(Get(http.DefaultClient, url+path)()).To(SatisfyAll(
 				HaveField("Body", ContainSubstring(want)), HaveField("Header", Not(HaveKey("Access-Control-Allow-Origin")))))
 		}
-		port := freePort()
-		local := start(command(contentController, "server", "--bind-address=127.0.0.1", "--server-port="+port, "--is-local"))
-		Eventually(request(http.DefaultClient, http.MethodOptions, "http://127.0.0.1:"+port+"/validate")).Should(HaveField("Header", HaveKey("Access-Control-Allow-Origin")))
+		local, url := serve("--is-local")
+		Eventually(Request(http.DefaultClient, http.MethodOptions, url+"/validate")).Should(HaveField("Header", HaveKey("Access-Control-Allow-Origin")))
 		Eventually(local.Terminate()).Should(gexec.Exit(0))
 	})
 })
 
-var _ = Describe("souk validate", Label("ui"), func() {
+var _ = Describe("souk validate", Label("ui"), OwnPlatform, func() {
 	It("prints every file's problems, and fails only for errors", func() {
-		warned, wrong := writeTemp([]byte(withNodes(`{"lable":"A"}`))), writeTemp([]byte(withNodes("\n  1")))
-		Expect(run(command("souk", "validate", warned))).To(printing(warned + ":1:57: warning: luigiConfigFragment.data.nodes[0].lable: unknown key"))
-		Expect(run(command("souk", "validate", "missing.yaml", wrong, warned))).To(SatisfyAll(failWith("2 errors and 1 warning"), HaveField("Out",
+		warned, wrong := WriteTemp([]byte(WithNodes(`{"lable":"A"}`))), WriteTemp([]byte(WithNodes("\n  1")))
+		Expect(Run(Command("souk", "validate", warned))).To(Printing(warned + ":1:57: warning: luigiConfigFragment.data.nodes[0].lable: unknown key"))
+		Expect(Run(Command("souk", "validate", "missing.yaml", wrong, warned))).To(SatisfyAll(FailWith("2 errors and 1 warning"), HaveField("Out",
 			HavePrefix("missing.yaml: no such file or directory\n"+wrong+":2:3: luigiConfigFragment.data.nodes[0]: must be an object, not a number\n"+warned))))
 
-		piped := command("souk", "validate", "-")
-		piped.Stdin = strings.NewReader(readFile(repository + "/config/samples/content/queues.yaml"))
-		Expect(run(piped)).To(Equal(result{Err: "0 errors and 0 warnings in 2 documents\n"}))
-		Expect(run(command("souk", "validate"))).To(failWith("FILE"))
-		Expect(run(command("souk", "validate", "--print-schema")).Out).To(Equal(ui.LuigiSchema))
+		piped := Command("souk", "validate", "-")
+		piped.Stdin = strings.NewReader(ReadFile(Repository + "/config/samples/content/queues.yaml"))
+		Expect(Run(piped)).To(Equal(Result{Err: "0 errors and 0 warnings in 2 documents\n"}))
+		Expect(Run(Command("souk", "validate"))).To(FailWith("FILE"))
+		Expect(Run(Command("souk", "validate", "--print-schema")).Out).To(Equal(ui.LuigiSchema))
 	})
 })

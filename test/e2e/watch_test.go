@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"context"
 	"fmt"
+	. "github.com/souk-project/souk/test/framework"
 	"maps"
 	"net"
 	"slices"
@@ -12,96 +13,69 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/rest"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 )
 
-// inform runs a client-go informer, and returns a function that describes each object that it holds.
-func inform(config *rest.Config, resource schema.GroupVersionResource, selector string, describe func(*unstructured.Unstructured) string) func() map[string]string {
-	factory := dynamicinformer.NewFilteredDynamicSharedInformerFactory(must(dynamic.NewForConfig(config)), 0, "",
-		func(opts *metav1.ListOptions) { opts.LabelSelector = selector })
-	lister := factory.ForResource(resource).Lister()
-	factory.Start(ctx.Done())
-	factory.WaitForCacheSync(ctx.Done())
-	return func() map[string]string {
-		states := map[string]string{}
-		for _, obj := range must(lister.List(labels.Everything())) {
-			states[obj.(metav1.Object).GetName()] = describe(obj.(*unstructured.Unstructured))
-		}
-		return states
-	}
-}
-
-// informer gives each entry's title and phase.
-func (w *workspace) informer(selector string) func() map[string]string {
-	return inform(w.servedBy(stack.MarketplaceURL()), marketplace.GroupVersion.WithResource("marketplaceentries"), selector, func(entry *unstructured.Unstructured) string {
-		return fmt.Sprint(entry.Object["spec"].(map[string]any)["displayName"], " ", entry.Object["status"].(map[string]any)["phase"])
-	})
-}
-
 var _ = Describe("Watching the virtual workspace", Label("core"), func() {
 	var (
-		provider, tenant *workspace
+		provider, tenant *Workspace
 		group            string
 	)
-	BeforeEach(func() { provider, tenant, group = newProvider(), newTenant(), newGroup() })
-	retitle := func(title string) { provider.patch(&marketplace.Offering{}, group, "spec: {displayName: "+title+"}") }
+	BeforeEach(func() { provider, tenant, group = NewProvider(), NewTenant(), NewGroup() })
+	retitle := func(title string) {
+		provider.PatchYAML(&marketplace.Offering{}, group, "spec: {displayName: "+title+"}")
+	}
 	watch := func(query string) *gbytes.Buffer {
-		return gbytes.BufferReader(stream(tenant.http(), tenant.url()+entriesPath+"?watch=true&"+query))
+		return gbytes.BufferReader(stream(tenant.HTTP(), tenant.URL()+EntriesPath+"?watch=true&"+query))
 	}
 
 	It("keeps an informer right through publish, edit, bind, unbind and restart", func() {
-		all, installed := tenant.informer(""), tenant.informer(marketplace.InstalledLabel+"=true")
-		name := provider.publish(group)
+		all, installed := tenant.Informer(""), tenant.Informer(marketplace.InstalledLabel+"=true")
+		name := provider.Publish(group)
 		Eventually(all).Should(HaveKeyWithValue(name, "Team Available"))
 		retitle("Edited")
 		Eventually(all).Should(HaveKeyWithValue(name, "Edited Available"))
 		Expect(installed()).To(BeEmpty())
 
-		tenant.bind("mine", tenant.sees(name))
+		tenant.BindEntry("mine", tenant.Sees(name))
 		Eventually(all).Should(HaveKeyWithValue(name, "Edited Installed"))
 		Eventually(installed).Should(Equal(map[string]string{name: "Edited Installed"}))
-		tenant.remove(tenant.Version.NewBinding(), "mine")
+		tenant.Remove(tenant.Version.NewBinding(), "mine")
 		Eventually(all).Should(HaveKeyWithValue(name, "Edited Available"))
 		Eventually(installed).Should(BeEmpty())
 
 		By("changing the catalog while the service is down")
-		process := pause(virtualWorkspace)
-		provider.remove(&marketplace.Offering{}, group)
-		added := provider.publish(newGroup())
-		Expect(process.Start(ctx)).To(Succeed())
+		process := Pause(VirtualWorkspace)
+		provider.Remove(&marketplace.Offering{}, group)
+		added := provider.Publish(NewGroup())
+		Expect(process.Start(Ctx)).To(Succeed())
 		Eventually(all).Should(SatisfyAll(HaveKey(added), Not(HaveKey(name))))
 		Eventually(func(g Gomega) {
-			g.Expect(entryNames(tenant.virtual())()).To(Equal(slices.Sorted(maps.Keys(all()))))
+			g.Expect(EntryNames(tenant.Virtual())()).To(Equal(slices.Sorted(maps.Keys(all()))))
 		}).Should(Succeed())
 	})
 
 	It("ends a watch-list's first objects with a bookmark, and resumes after a list", func() {
-		name := provider.publish(group)
-		tenant.sees(name)
+		name := provider.Publish(group)
+		tenant.Sees(name)
 		byName := "fieldSelector=metadata.name=" + name
 		events := watch(byName + "&sendInitialEvents=true&resourceVersionMatch=NotOlderThan&allowWatchBookmarks=true")
 		Eventually(events).Should(gbytes.Say(`^\{"type":"ADDED".*\n\{"type":"BOOKMARK".*"k8s.io/initial-events-end":"true"`))
 
-		version := must(tenant.get(entriesPath)()).list().ResourceVersion
+		version := Must(tenant.Fetching(EntriesPath)()).List().ResourceVersion
 		retitle("Missed")
-		tenant.sees(name, titled("Missed"))
+		tenant.Sees(name, Titled("Missed"))
 		resumed := watch(byName + "&timeoutSeconds=1&allowWatchBookmarks=true&resourceVersion=" + version)
 		Eventually(resumed.Closed).Should(BeTrue())
 		Expect(string(resumed.Contents())).To(SatisfyAll(MatchRegexp(`"MODIFIED".*"Missed".*\n(.*\n)*\{"type":"BOOKMARK".*\n$`), Not(ContainSubstring("ADDED"))))
 	})
 
 	DescribeTable("drops a watcher that stops reading, and goes on serving the others", func(protocol string) {
-		name := provider.publish(group)
-		tenant.sees(name)
-		open := func() float64 { return metric(stack.Process(virtualWorkspace).MetricsURL, "souk_watches") }
+		name := provider.Publish(group)
+		tenant.Sees(name)
+		open := func() float64 { return Metric(Shared.Process(VirtualWorkspace).MetricsURL, "souk_watches") }
 		Eventually(open).Should(BeZero())
 
 		// The slow one gets a connection of its own, whose buffers these events fill.
@@ -111,12 +85,12 @@ var _ = Describe("Watching the virtual workspace", Label("core"), func() {
 			conn, err := new(net.Dialer).DialContext(ctx, network, address)
 			return freezable{conn, &frozen}, err
 		}
-		stream(must(rest.HTTPClientFor(config)), tenant.url()+entriesPath+"?watch=true")
+		stream(Must(rest.HTTPClientFor(config)), tenant.URL()+EntriesPath+"?watch=true")
 		frozen.Lock()
 		DeferCleanup(frozen.Unlock)
-		healthy := tenant.informer(marketplace.ProviderLabel + "=team")
+		healthy := tenant.Informer(marketplace.ProviderLabel + "=team")
 		Eventually(open).Should(BeEquivalentTo(2))
-		provider.patch(&marketplace.ProviderMetadata{}, "team", "spec: {data: "+strings.Repeat("x", 900_000)+"}")
+		provider.PatchYAML(&marketplace.ProviderMetadata{}, "team", "spec: {data: "+strings.Repeat("x", 900_000)+"}")
 		for i := range 20 {
 			retitle(fmt.Sprint("v", i))
 			Eventually(healthy).Should(HaveKeyWithValue(name, fmt.Sprint("v", i, " Available")))
@@ -124,8 +98,8 @@ var _ = Describe("Watching the virtual workspace", Label("core"), func() {
 		Eventually(open).Should(BeEquivalentTo(1))
 		retitle("last")
 		Eventually(healthy).Should(HaveKeyWithValue(name, "last Available"))
-		provider.patch(&marketplace.ProviderMetadata{}, "team", "spec: {data: null}")
-		tenant.witness(stack.MarketplaceURL()).agrees()
+		provider.PatchYAML(&marketplace.ProviderMetadata{}, "team", "spec: {data: null}")
+		tenant.Witness(Shared.MarketplaceURL()).Agrees()
 	}, Entry("over HTTP/1.1", "http/1.1"), Entry("over HTTP/2", "h2"))
 })
 

@@ -1,4 +1,3 @@
-// Package framework holds the servers that tests run besides the local stack.
 package framework
 
 import (

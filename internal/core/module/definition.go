@@ -31,7 +31,7 @@ type Definition struct {
 func Compile(ctx context.Context, source *modules.ModuleDefinition) (*Definition, field.ErrorList) {
 	d, spec := &Definition{ModuleDefinition: source}, field.NewPath("spec")
 	var versionErrs, workspaceErrs field.ErrorList
-	d.versions, versionErrs = compileVersions(ctx, spec.Child("versions"), source.Spec.Versions)
+	d.versions, versionErrs = compileVersionsOnce(ctx, spec.Child("versions"), source.Spec.Versions)
 	d.Workspaces, workspaceErrs = decodeWorkspaces(spec.Child("workspaces"), source.Spec.Workspaces)
 	errs := slices.Concat(versionErrs, workspaceErrs, d.checkConfigMap(spec.Child("configMap")), d.checkCleanup(spec.Child("cleanup")))
 	if chart := source.Spec.Chart; chart != nil {

@@ -3,6 +3,7 @@ package module
 import (
 	"context"
 	"fmt"
+	"k8s.io/utils/lru"
 	"maps"
 	"regexp"
 	"slices"
@@ -35,6 +36,21 @@ type version struct {
 	rules     *cel.Validator
 	// migration is nil if the settings of the version before carry over.
 	migration *migration
+}
+
+// compiled remembers sound versions by their text. Every reconcile and every admission compiles all definitions, and CEL takes 30 ms for each.
+var compiled = lru.New(64)
+
+func compileVersionsOnce(ctx context.Context, path *field.Path, sources []modules.SettingsVersion) ([]*version, field.ErrorList) {
+	key := toJSON(sources)
+	if known, ok := compiled.Get(key); ok {
+		return known.([]*version), nil
+	}
+	all, errs := compileVersions(ctx, path, sources)
+	if len(errs) == 0 && key != "" {
+		compiled.Add(key, all)
+	}
+	return all, errs
 }
 
 func compileVersions(ctx context.Context, path *field.Path, sources []modules.SettingsVersion) (all []*version, errs field.ErrorList) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"sync"
 	"time"
@@ -13,7 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-const pollInterval = 100 * time.Millisecond
+// A long wait asks less often, as the server is likely busy with the very thing that is awaited.
+var polling = wait.Backoff{Duration: 50 * time.Millisecond, Factor: 1.3, Steps: math.MaxInt, Cap: 500 * time.Millisecond}
 
 type finalError struct{ error }
 
@@ -29,7 +31,7 @@ func GiveUp(err error) error {
 // first, the error says what was awaited and what check last said.
 func Until(ctx context.Context, what string, check func(context.Context) error) error {
 	var last error
-	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
+	err := polling.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 		err := check(ctx)
 		if err != nil && ctx.Err() != nil {
 			return false, ctx.Err()

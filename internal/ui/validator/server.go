@@ -47,10 +47,11 @@ func (s *Server) Run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("--bind-address and --server-port: %w", err)
 	}
-	return service.Serve(ctx, &http.Server{Handler: s.handler(), ReadTimeout: requestTimeout, WriteTimeout: 2 * requestTimeout}, listener)
+	return service.Serve(ctx, &http.Server{Handler: s.Handler(), ReadTimeout: requestTimeout, WriteTimeout: 2 * requestTimeout}, listener)
 }
 
-func (s *Server) handler() http.Handler {
+// Handler has all of its routes.
+func (s *Server) Handler() http.Handler {
 	fixed := func(contentType, body string) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", contentType)

@@ -1,4 +1,4 @@
-package e2e_test
+package framework
 
 import (
 	"context"
@@ -20,21 +20,33 @@ import (
 	"github.com/souk-project/souk/web"
 )
 
-var browser *rod.Browser
+var Browser *rod.Browser
 
-// needPortal has the shared stack's portal on for an ordered container.
-func needPortal() {
+// NeedPortal has the shared stack's portal on for an ordered container.
+func NeedPortal() {
 	GinkgoHelper()
+	needPages()
+	modulesLater("disable", localstack.Portal)
+	Expect(Operator().Modules("enable", localstack.Portal)).To(Printing("The module is on"))
+}
+
+func needPages() {
 	if _, err := web.Portal(); err != nil {
 		Skip(err.Error())
 	}
-	modulesLater("disable", localstack.Portal)
-	Expect(operator().modules("enable", localstack.Portal)).To(printing("The module is on"))
 }
 
-// needBrowser adds a browser to that, which can reach nothing but loopback.
-func needBrowser() {
+// NeedBrowser adds a browser to that.
+func NeedBrowser() {
 	GinkgoHelper()
+	StartBrowser()
+	NeedPortal()
+}
+
+// StartBrowser runs one for an ordered container. It can reach nothing but loopback.
+func StartBrowser() {
+	GinkgoHelper()
+	needPages()
 	var binary string
 	for _, name := range []string{os.Getenv("SOUK_BROWSER"), "chromium", "chromium-browser", "google-chrome"} {
 		if binary == "" {
@@ -44,86 +56,85 @@ func needBrowser() {
 	if binary == "" {
 		Skip("there is no chromium or google-chrome in PATH, and SOUK_BROWSER names no other")
 	}
-	needPortal()
 	chromium := launcher.New().Bin(binary).Leakless(false).NoSandbox(os.Geteuid() == 0).UserDataDir(GinkgoT().TempDir()).
 		Set("disable-gpu").Set("disable-quic").Set("disable-component-update").Set("no-proxy-server").
 		Set("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1")
-	browser = rod.New().ControlURL(must(chromium.Launch())).NoDefaultDevice()
+	Browser = rod.New().ControlURL(Must(chromium.Launch())).NoDefaultDevice()
 	DeferCleanup(func() {
 		chromium.Kill()
 		chromium.Cleanup()
 	})
-	Expect(browser.Connect()).To(Succeed())
+	Expect(Browser.Connect()).To(Succeed())
 }
 
-// tab is one user's browser. A script's uncaught error fails the spec.
-type tab struct {
+// Tab is one user's browser. A script's uncaught error fails the spec.
+type Tab struct {
 	*rod.Page
 	mu     sync.Mutex
 	errors []string
-	hosts  map[string]bool
+	Hosts  map[string]bool
 }
 
-func newTab() *tab {
+func NewTab() *Tab {
 	GinkgoHelper()
-	profile := must(browser.Incognito())
-	t := &tab{Page: must(profile.Page(proto.TargetCreateTarget{})), hosts: map[string]bool{}}
+	profile := Must(Browser.Incognito())
+	t := &Tab{Page: Must(profile.Page(proto.TargetCreateTarget{})), Hosts: map[string]bool{}}
 	listening, stop := context.WithCancel(context.Background())
 	go t.Context(listening).EachEvent(func(e *proto.RuntimeExceptionThrown) {
-		t.note(func() {
+		t.Note(func() {
 			t.errors = append(t.errors, e.ExceptionDetails.Text+" "+e.ExceptionDetails.Exception.Description)
 		})
 	}, func(e *proto.NetworkRequestWillBeSent) {
 		if u, err := url.Parse(e.Request.URL); err == nil && u.Host != "" {
-			t.note(func() { t.hosts[u.Scheme+"://"+u.Host] = true })
+			t.Note(func() { t.Hosts[u.Scheme+"://"+u.Host] = true })
 		}
 	})()
 	DeferCleanup(func() {
 		stop()
 		if CurrentSpecReport().Failed() {
-			text, _ := t.text("body")()
-			GinkgoWriter.Printf("The page %s shows:\n%s\n", must(t.Info()).URL, text)
+			text, _ := t.Text("body")()
+			GinkgoWriter.Printf("The page %s shows:\n%s\n", Must(t.Info()).URL, text)
 		}
 		Expect(profile.Close()).To(Succeed())
-		t.note(func() { Expect(t.errors).To(BeEmpty()) })
+		t.Note(func() { Expect(t.errors).To(BeEmpty()) })
 	})
-	t.resize(1280, 800)
+	t.Resize(1280, 800)
 	return t
 }
 
-func (t *tab) note(change func()) {
+func (t *Tab) Note(change func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	change()
 }
 
-func (t *tab) resize(width, height int) {
+func (t *Tab) Resize(width, height int) {
 	Expect(t.SetViewport(&proto.EmulationSetDeviceMetricsOverride{Width: width, Height: height})).To(Succeed())
 }
 
-func (t *tab) visit(address string) {
+func (t *Tab) Visit(address string) {
 	GinkgoHelper()
 	Expect(t.Navigate(address)).To(Succeed())
 }
 
-// signIn opens the portal at an address as the workspace's user, with their token.
-func (w *workspace) signIn(portal string) *tab {
+// SignIn opens the portal at an address as the workspace's user, with their token.
+func (w *Workspace) SignIn(portal string) *Tab {
 	GinkgoHelper()
-	t := newTab()
-	t.visit(portal + "/workspaces/" + w.Path.String())
-	t.fill("Token", w.Config.BearerToken)
-	t.press("Sign in")
-	t.shows("h1", "Marketplace")
+	t := NewTab()
+	t.Visit(portal + "/workspaces/" + w.Path.String())
+	t.Fill("Token", w.Config.BearerToken)
+	t.Press("Sign in")
+	t.Shows("h1", "Marketplace")
 	return t
 }
 
-func (w *workspace) browse() *tab {
+func (w *Workspace) Browse() *Tab {
 	GinkgoHelper()
-	return w.signIn(stack.PortalURL())
+	return w.SignIn(Shared.PortalURL())
 }
 
-// eval returns a function for Eventually that runs one of the page's.
-func (t *tab) eval(function string, args ...any) func() (any, error) {
+// Script returns a function for Eventually that runs one of the page's.
+func (t *Tab) Script(function string, args ...any) func() (any, error) {
 	return func() (any, error) {
 		page := t.Timeout(time.Minute)
 		defer page.CancelTimeout()
@@ -135,21 +146,21 @@ func (t *tab) eval(function string, args ...any) func() (any, error) {
 	}
 }
 
-// text gives what the elements of a selector show, a line each.
-func (t *tab) text(selector string) func() (any, error) {
-	return t.eval(`selector => [...document.querySelectorAll(selector)].map(e => e.innerText).join("\n")`, selector)
+// Text gives what the elements of a selector show, a line each.
+func (t *Tab) Text(selector string) func() (any, error) {
+	return t.Script(`selector => [...document.querySelectorAll(selector)].map(e => e.innerText).join("\n")`, selector)
 }
 
-func (t *tab) shows(selector string, texts ...string) {
+func (t *Tab) Shows(selector string, texts ...string) {
 	GinkgoHelper()
 	for _, text := range texts {
-		Eventually(t.text(selector)).Should(ContainSubstring(text), selector)
+		Eventually(t.Text(selector)).Should(ContainSubstring(text), selector)
 	}
 }
 
-func (t *tab) lacks(selector, text string) {
+func (t *Tab) Lacks(selector, text string) {
 	GinkgoHelper()
-	Eventually(t.text(selector)).ShouldNot(ContainSubstring(text), selector)
+	Eventually(t.Text(selector)).ShouldNot(ContainSubstring(text), selector)
 }
 
 // focusScript finds a control as a user would: by its name, in the open dialog if there is one, and only if it is in the order of tabs.
@@ -162,54 +173,54 @@ const focusScript = `name => {
 	return control && control === document.activeElement ? "found" : controls.map(nameOf).join(" | ");
 }`
 
-func (t *tab) focus(name string) {
+func (t *Tab) Focus(name string) {
 	GinkgoHelper()
-	Eventually(t.eval(focusScript, name)).Should(Equal("found"), "the control %q", name)
+	Eventually(t.Script(focusScript, name)).Should(Equal("found"), "the control %q", name)
 }
 
-// press works a button or a link, by keyboard.
-func (t *tab) press(name string) {
+// Press works a button or a link, by keyboard.
+func (t *Tab) Press(name string) {
 	GinkgoHelper()
-	t.focus(name)
+	t.Focus(name)
 	Expect(t.Keyboard.Type(input.Enter)).To(Succeed())
 }
 
-func (t *tab) tick(name string) {
+func (t *Tab) Tick(name string) {
 	GinkgoHelper()
-	t.focus(name)
+	t.Focus(name)
 	Expect(t.Keyboard.Type(input.Space)).To(Succeed())
 }
 
-func (t *tab) fill(name, text string) {
+func (t *Tab) Fill(name, text string) {
 	GinkgoHelper()
-	t.focus(name)
-	must(t.eval(`() => document.activeElement.select()`)())
+	t.Focus(name)
+	Must(t.Script(`() => document.activeElement.select()`)())
 	Expect(t.InsertText(text)).To(Succeed())
 }
 
-func (t *tab) choose(name, value string) {
+func (t *Tab) Choose(name, value string) {
 	GinkgoHelper()
-	t.focus(name)
-	must(t.eval(`value => { document.activeElement.value = value; document.activeElement.dispatchEvent(new Event("change")) }`, value)())
+	t.Focus(name)
+	Must(t.Script(`value => { document.activeElement.value = value; document.activeElement.dispatchEvent(new Event("change")) }`, value)())
 }
 
-// confirm presses a dialog's button, and waits for the dialog to go.
-func (t *tab) confirm(name string) {
+// Confirm presses a dialog's button, and waits for the dialog to go.
+func (t *Tab) Confirm(name string) {
 	GinkgoHelper()
-	t.press(name)
-	Eventually(t.text("dialog")).Should(BeEmpty())
+	t.Press(name)
+	Eventually(t.Text("dialog")).Should(BeEmpty())
 }
 
-func (t *tab) escape() {
+func (t *Tab) Escape() {
 	GinkgoHelper()
 	Expect(t.Keyboard.Type(input.Escape)).To(Succeed())
-	Eventually(t.text("dialog")).Should(BeEmpty())
+	Eventually(t.Text("dialog")).Should(BeEmpty())
 }
 
-// frame is the provider's page, once it shows a text.
-func (t *tab) frame(text string) *tab {
+// Frame is the provider's page, once it shows a text.
+func (t *Tab) Frame(text string) *Tab {
 	GinkgoHelper()
-	inner := &tab{}
+	inner := &Tab{}
 	Eventually(func() (any, error) {
 		element, err := t.Sleeper(rod.NotFoundSleeper).Element("iframe")
 		if err != nil {
@@ -218,28 +229,28 @@ func (t *tab) frame(text string) *tab {
 		if inner.Page, err = element.Frame(); err != nil {
 			return nil, err
 		}
-		return inner.text("body")()
+		return inner.Text("body")()
 	}).Should(ContainSubstring(text))
 	return inner
 }
 
-// runs types a line into the terminal, once that shows a prompt.
-func (t *tab) runs(line, output string) {
+// Runs types a line into the terminal, once that shows a prompt.
+func (t *Tab) Runs(line, output string) {
 	GinkgoHelper()
-	t.shows(".xterm-rows", "$")
-	t.focus("Terminal input")
+	t.Shows(".xterm-rows", "$")
+	t.Focus("Terminal input")
 	for _, key := range line {
 		Expect(t.Keyboard.Type(input.Key(key))).To(Succeed())
 	}
 	Expect(t.Keyboard.Type(input.Enter)).To(Succeed())
-	t.shows(".xterm-rows", output)
+	t.Shows(".xterm-rows", output)
 }
 
-// isAccessible runs all of axe's rules on the page as it is, in both themes.
-func (t *tab) isAccessible() {
+// IsAccessible runs all of axe's rules on the page as it is, in both themes.
+func (t *Tab) IsAccessible() {
 	GinkgoHelper()
-	must(proto.RuntimeEvaluate{Expression: "window.axe ? 0 : " + readFile(filepath.Join(repository, "web/node_modules/axe-core/axe.min.js"))}.Call(t))
-	Expect(t.eval(`async () => {
+	Must(proto.RuntimeEvaluate{Expression: "window.axe ? 0 : " + ReadFile(filepath.Join(Repository, "web/node_modules/axe-core/axe.min.js"))}.Call(t))
+	Expect(t.Script(`async () => {
 		const root = document.documentElement, own = root.dataset.theme, found = [];
 		for (const theme of ["light", "dark"]) {
 			root.dataset.theme = theme;

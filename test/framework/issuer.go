@@ -1,4 +1,4 @@
-package e2e_test
+package framework
 
 import (
 	"crypto/rand"
@@ -17,10 +17,10 @@ import (
 	"golang.org/x/oauth2"
 )
 
-const clientID = "portal"
+const ClientID = "portal"
 
-// issuer is an OpenID provider on loopback. It demands PKCE, and takes each code and refresh token once.
-type issuer struct {
+// Issuer is an OpenID provider on loopback. It demands PKCE, and takes each code and refresh token once.
+type Issuer struct {
 	// URL is its name. The plain server has the login page, so that a browser needs no certificate.
 	URL, CAFile string
 	plain       *httptest.Server
@@ -28,22 +28,22 @@ type issuer struct {
 
 	mu     sync.Mutex
 	grants map[string]url.Values
-	policy
+	Policy
 	refreshes int
 }
 
-// policy is how an issuer behaves.
-type policy struct {
-	lifetime time.Duration
-	secret   string
-	// forge changes the claims of each ID token.
-	forge func(claims map[string]any)
-	// revoked refuses every refresh.
-	revoked bool
+// Policy is how an issuer behaves.
+type Policy struct {
+	Lifetime time.Duration
+	Secret   string
+	// Forge changes the claims of each ID token.
+	Forge func(claims map[string]any)
+	// Revoked refuses every refresh.
+	Revoked bool
 }
 
-func newIssuer() *issuer {
-	i := &issuer{key: must(rsa.GenerateKey(rand.Reader, 2048)), grants: map[string]url.Values{}, policy: policy{lifetime: time.Hour}}
+func NewIssuer() *Issuer {
+	i := &Issuer{key: Must(rsa.GenerateKey(rand.Reader, 2048)), grants: map[string]url.Values{}, Policy: Policy{Lifetime: time.Hour}}
 	mux := http.NewServeMux()
 	answer := func(pattern string, body func(*http.Request) (int, any)) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
@@ -65,42 +65,42 @@ func newIssuer() *issuer {
 		return http.StatusOK, jose.JSONWebKeySet{Keys: []jose.JSONWebKey{{Key: i.key.Public()}}}
 	})
 	answer("POST /token", i.token)
-	mux.HandleFunc("GET /login", sending(`<!doctype html><form method="post"><label>Email <input name="email"></label><button>Log in</button></form>`))
+	mux.HandleFunc("GET /login", Sending(`<!doctype html><form method="post"><label>Email <input name="email"></label><button>Log in</button></form>`))
 	mux.HandleFunc("POST /login", i.login)
 
 	secure := httptest.NewTLSServer(mux)
 	i.URL, i.plain = secure.URL, httptest.NewServer(mux)
-	i.CAFile = writeTemp(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}))
+	i.CAFile = WriteTemp(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}))
 	DeferCleanup(secure.Close)
 	DeferCleanup(i.plain.Close)
 	return i
 }
 
 // kcpFlags have a kcp trust it.
-func (i *issuer) kcpFlags() []string {
-	return []string{"--oidc-issuer-url=" + i.URL, "--oidc-client-id=" + clientID, "--oidc-ca-file=" + i.CAFile, "--oidc-username-claim=email"}
+func (i *Issuer) kcpFlags() []string {
+	return []string{"--oidc-issuer-url=" + i.URL, "--oidc-client-id=" + ClientID, "--oidc-ca-file=" + i.CAFile, "--oidc-username-claim=email"}
 }
 
-// follow sets its policy for the rest of the spec.
-func (i *issuer) follow(p policy) {
+// Follow sets its policy for the rest of the spec.
+func (i *Issuer) Follow(p Policy) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	before := i.policy
-	i.policy = p
+	before := i.Policy
+	i.Policy = p
 	DeferCleanup(func() {
 		i.mu.Lock()
 		defer i.mu.Unlock()
-		i.policy = before
+		i.Policy = before
 	})
 }
 
-func (i *issuer) refreshed() int {
+func (i *Issuer) Refreshed() int {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	return i.refreshes
 }
 
-func (i *issuer) login(w http.ResponseWriter, r *http.Request) {
+func (i *Issuer) login(w http.ResponseWriter, r *http.Request) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	asked, code := r.URL.Query(), rand.Text()
@@ -116,9 +116,9 @@ func (i *issuer) login(w http.ResponseWriter, r *http.Request) {
 	http.Redirect(w, r, asked.Get("redirect_uri")+"?"+back.Encode(), http.StatusSeeOther) //nolint:gosec // It is a test's.
 }
 
-func (i *issuer) token(r *http.Request) (int, any) {
+func (i *Issuer) token(r *http.Request) (int, any) {
 	_, secret, _ := r.BasicAuth()
-	if secret+r.PostFormValue("client_secret") != i.secret {
+	if secret+r.PostFormValue("client_secret") != i.Secret {
 		return http.StatusUnauthorized, map[string]string{"error": "invalid_client"}
 	}
 	name := r.PostFormValue("code") + r.PostFormValue("refresh_token")
@@ -126,7 +126,7 @@ func (i *issuer) token(r *http.Request) (int, any) {
 	delete(i.grants, name)
 	isRefresh := r.PostFormValue("grant_type") == "refresh_token"
 	proven := oauth2.S256ChallengeFromVerifier(r.PostFormValue("code_verifier")) == grant.Get("code_challenge") && r.PostFormValue("redirect_uri") == grant.Get("redirect_uri")
-	if grant == nil || isRefresh && i.revoked || !isRefresh && !proven {
+	if grant == nil || isRefresh && i.Revoked || !isRefresh && !proven {
 		return http.StatusBadRequest, map[string]string{"error": "invalid_grant"}
 	}
 	if isRefresh {
@@ -134,21 +134,21 @@ func (i *issuer) token(r *http.Request) (int, any) {
 	}
 
 	claims := map[string]any{
-		"iss": i.URL, "aud": clientID, "sub": grant.Get("email"), "email": grant.Get("email"), "nonce": grant.Get("nonce"),
-		"jti": rand.Text(), "exp": time.Now().Add(i.lifetime).Unix(),
+		"iss": i.URL, "aud": ClientID, "sub": grant.Get("email"), "email": grant.Get("email"), "nonce": grant.Get("nonce"),
+		"jti": rand.Text(), "exp": time.Now().Add(i.Lifetime).Unix(),
 	}
-	if i.forge != nil {
-		i.forge(claims)
+	if i.Forge != nil {
+		i.Forge(claims)
 	}
 	refresh := rand.Text()
 	i.grants[refresh] = grant
 	return http.StatusOK, map[string]any{
 		"token_type": "Bearer", "access_token": "not for kcp", "refresh_token": refresh,
-		"id_token": i.sign(claims),
+		"id_token": i.Sign(claims),
 	}
 }
 
-func (i *issuer) sign(claims map[string]any) string {
-	signer := must(jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: i.key}, nil))
-	return must(must(signer.Sign(must(json.Marshal(claims)))).CompactSerialize())
+func (i *Issuer) Sign(claims map[string]any) string {
+	signer := Must(jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: i.key}, nil))
+	return Must(Must(signer.Sign(Must(json.Marshal(claims)))).CompactSerialize())
 }

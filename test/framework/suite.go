@@ -1,0 +1,165 @@
+// Package framework holds what the specs share: the servers that they run, clients for workspaces, and matchers.
+// The specs import it with a dot, as they do Ginkgo and Gomega.
+package framework
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/localstack"
+	"github.com/souk-project/souk/internal/platformmesh/unsplit"
+	"github.com/souk-project/souk/internal/plugins/plugin"
+	"github.com/souk-project/souk/internal/terminal/protocol"
+	"github.com/souk-project/souk/internal/ui/authors"
+)
+
+// Corpus holds public manifests of Platform Mesh's providers. It is not part of the repository.
+var Corpus = filepath.Join(Repository, "..", "shared", "corpus")
+
+const (
+	Repository         = "../.."
+	Controller         = install.MarketplaceController
+	VirtualWorkspace   = install.MarketplaceVirtualWorkspace
+	ContentController  = localstack.ContentController
+	ContentWorkspace   = localstack.ContentVirtualWorkspace
+	ModuleController   = localstack.ModuleController
+	TerminalController = localstack.TerminalController
+
+	// noFsync keeps kcp's etcd from waiting for the disk. Only a crash of the machine would tell.
+	noFsync = "UNSAFE_E2E_HACK_DISABLE_ETCD_FSYNC"
+)
+
+var (
+	Services = []string{Controller, VirtualWorkspace, ContentController, ContentWorkspace, TerminalController, ModuleController}
+
+	// Ctx ends with the running spec.
+	Ctx       context.Context
+	BinDir    string
+	KCPBinary string
+)
+
+// Platform is a running stack, and its admin's client.
+type Platform struct {
+	*localstack.Stack
+	Root *install.Workspace
+}
+
+// BuildBinaries returns a folder with what `make build` makes, and the tests' own programs. All are kept between runs, so only what has changed is linked again.
+func BuildBinaries(suiteCtx SpecContext) []byte {
+	build := func(env []string, args ...string) {
+		cmd := exec.CommandContext(suiteCtx, args[0], args[1:]...)
+		cmd.Dir, cmd.Stderr, cmd.Env = Repository, os.Stderr, append(os.Environ(), env...)
+		Expect(cmd.Run()).To(Succeed())
+	}
+	bin := Must(filepath.Abs(filepath.Join(Repository, "bin")))
+	build(nil, "make", "binaries")
+	build(nil, "go", "build", "-ldflags=-s -w", "-o", ToolsDir()+"/", "./test/kubectl", "./test/bench")
+
+	// Hard links keep a build during the run from replacing a binary.
+	dir := Must(os.MkdirTemp(ToolsDir(), "run-"))
+	DeferCleanup(os.RemoveAll, dir)
+	files := []string{filepath.Join(ToolsDir(), "kubectl"), filepath.Join(ToolsDir(), "bench")}
+	if os.Getenv("SOUK_RACE") != "" {
+		build([]string{"CGO_ENABLED=1"}, "go", "build", "-race", "-o", dir, "./cmd/...")
+	} else {
+		for _, command := range Must(os.ReadDir(filepath.Join(Repository, "cmd"))) {
+			files = append(files, filepath.Join(bin, command.Name()))
+		}
+	}
+	for _, file := range files {
+		Expect(os.Link(file, filepath.Join(dir, filepath.Base(file)))).To(Succeed())
+	}
+	Expect(os.Symlink("souk", filepath.Join(dir, "kubectl-souk"))).To(Succeed())
+	return []byte(dir)
+}
+
+// ToolsDir keeps the programs that only tests need.
+func ToolsDir() string { return Must(filepath.Abs(filepath.Join(Repository, "bin", "test"))) }
+
+// failOnRaces fails the suite if any of the services reports a data race.
+func failOnRaces() {
+	reports := GinkgoT().TempDir()
+	GinkgoT().Setenv("GORACE", "atexit_sleep_ms=0 log_path="+filepath.Join(reports, "race"))
+	DeferCleanup(func() {
+		for _, file := range Must(os.ReadDir(reports)) {
+			Fail(ReadFile(filepath.Join(reports, file.Name())))
+		}
+	})
+}
+
+func RenewContext() {
+	var cancel context.CancelFunc
+	Ctx, cancel = context.WithTimeout(context.Background(), 8*time.Minute)
+	DeferCleanup(cancel)
+}
+
+func (p *Platform) PrintLogsOnFailure() {
+	for _, name := range append([]string{localstack.Portal, localstack.LookupService, localstack.PluginController}, Services...) {
+		if CurrentSpecReport().Failed() && p != nil && p.Process(name) != nil {
+			text := ReadFile(p.Process(name).LogFile)
+			GinkgoWriter.Printf("The end of the log of %s:\n%s\n", name, text[max(0, len(text)-1000):])
+		}
+	}
+}
+
+func StackOptions() localstack.Options {
+	return localstack.Options{Dir: GinkgoT().TempDir(), KCPBinary: KCPBinary, BinDir: BinDir, Progress: report}
+}
+
+// Adopt stops a stack when its spec, or the suite, ends.
+func Adopt(s *localstack.Stack, err error) *Platform {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(s.Stop)
+	return newPlatform(s)
+}
+
+func newPlatform(s *localstack.Stack) *Platform {
+	return &Platform{s, Must(install.Root(s.Config(localstack.Admin, localstack.Root), authors.Kinds, plugin.Kinds, protocol.Kinds, unsplit.Kinds))}
+}
+
+// Restart runs one of the shared stack's binaries anew.
+func Restart(name string) {
+	GinkgoHelper()
+	Shared.Process(name).Stop()
+	Expect(Shared.Process(name).Start(Ctx)).To(Succeed())
+}
+
+func report(message string) { GinkgoWriter.Println(message) }
+
+func Must[T any](value T, err error) T {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+	return value
+}
+
+func ReadFile(path string) string {
+	GinkgoHelper()
+	return string(Must(os.ReadFile(path)))
+}
+
+// WriteTemp returns the path of a file that lasts as long as the spec.
+func WriteTemp(data []byte) string {
+	GinkgoHelper()
+	path := filepath.Join(GinkgoT().TempDir(), "file")
+	Expect(os.WriteFile(path, data, 0o600)).To(Succeed())
+	return path
+}
+
+// Prepare takes the folder from buildBinaries, in each of Ginkgo's processes.
+func Prepare(suiteCtx SpecContext, dir []byte) {
+	BinDir = string(dir)
+	GinkgoT().Setenv(noFsync, "true")
+	if os.Getenv("SOUK_RACE") != "" {
+		failOnRaces()
+	}
+	KCPBinary = Must(filepath.Abs(Must(localstack.FindKCP(suiteCtx, "", report))))
+	prepareShared()
+}
