@@ -46,7 +46,7 @@ spec:
 apiVersion: lookup.platform-mesh.io/v1alpha1
 kind: ClientConfig
 metadata: {name: shop}
-spec: {client: {password: only-for-the-record}, tenants: [globex]}
+spec: {client: {password: only-for-the-record}, roles: [tenant], tenants: [globex]}
 YAML
 "${platform[@]}" wait --namespace souk-config --for=condition=Ready clusterconfig/local tenantconfig/globex clientconfig/shop
 "${acme[@]}" wait --for=condition=Ready --timeout=2m terminal/shell

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"k8s.io/apimachinery/pkg/types"
 	"regexp"
 	"slices"
 	"strings"
@@ -46,6 +47,14 @@ func (s Stored) String() string {
 // IsSouks reports whether the object is of one of Souk's kinds.
 func (s Stored) IsSouks() bool { return strings.HasSuffix(s.Resource.Group, ".platform-mesh.io") }
 
+func (s Stored) isKCPs() bool {
+	// An object that has only a name has no managed fields.
+	if kind := s.Object.GetKind(); kind == "Namespace" || kind == "ServiceAccount" {
+		return s.Object.GetName() == "default" || s.Object.GetName() == "kcp-system"
+	}
+	return !s.IsSouks() && !slices.ContainsFunc(s.Object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager != "kcp" })
+}
+
 // kcpResources are those besides Souk's own that Souk and its users write. Secrets are left out.
 var kcpResources = []string{
 	"workspaces.v1alpha1.tenancy.kcp.io", "workspacetypes.v1alpha1.tenancy.kcp.io",
@@ -76,9 +85,9 @@ func ReadAll(ctx context.Context, root *install.Workspace) (all []Stored, _ erro
 		}
 		all = append(all, found...)
 	}
-	// A webhook whose server does not run would refuse the objects after it.
+	// Owners come before what they own. A webhook whose server does not run would refuse the objects after it.
 	rank := func(s Stored) string {
-		return fmt.Sprint(strings.HasSuffix(s.Resource.Resource, "webhookconfigurations"), s.Object.GetCreationTimestamp().Unix())
+		return fmt.Sprint(strings.HasSuffix(s.Resource.Resource, "webhookconfigurations"), len(portable(s).GetOwnerReferences()), s.Object.GetCreationTimestamp().Unix())
 	}
 	slices.SortStableFunc(all, func(a, b Stored) int { return cmp.Compare(rank(a), rank(b)) })
 	for i := range all {
@@ -109,8 +118,8 @@ func readWorkspace(ctx context.Context, w *install.Workspace) (found []Stored, _
 			return nil, fmt.Errorf("read %s: %w", w.Path, err)
 		}
 		for _, obj := range list.Items {
-			if slices.ContainsFunc(obj.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return !strings.HasPrefix(entry.Manager, "kcp") }) {
-				found = append(found, Stored{w.Path.String(), resource, &obj})
+			if s := (Stored{w.Path.String(), resource, &obj}); !s.isKCPs() {
+				found = append(found, s)
 			}
 		}
 	}
@@ -120,9 +129,10 @@ func readWorkspace(ctx context.Context, w *install.Workspace) (found []Stored, _
 // portable drops what kcp adds to an object. The managed fields stay, as they decide what an upgrade's apply does.
 func portable(s Stored) *unstructured.Unstructured {
 	obj := kcpapi.Reusable(s.Object)
-	obj.SetManagedFields(slices.DeleteFunc(s.Object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return strings.HasPrefix(entry.Manager, "kcp") }))
-	// An owner would have another UID.
-	obj.SetOwnerReferences(nil)
+	obj.SetManagedFields(slices.DeleteFunc(s.Object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == "kcp" }))
+	if !s.IsSouks() && s.Resource.Resource != "configmaps" {
+		obj.SetOwnerReferences(nil)
+	}
 	for _, field := range []string{"labels", "annotations"} {
 		values, _, _ := unstructured.NestedStringMap(obj.Object, "metadata", field)
 		for key := range values {
@@ -174,7 +184,16 @@ func (s Stored) Restore(ctx context.Context, root *install.Workspace) error {
 	if err != nil {
 		return err
 	}
-	objects, err := s.writer(ctx, root.At(logicalcluster.NewPath(s.Workspace)))
+	w, owners := root.At(logicalcluster.NewPath(s.Workspace)), obj.GetOwnerReferences()
+	for i, ref := range owners {
+		owner := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: ref.APIVersion, Kind: ref.Kind}}
+		if err := w.Get(ctx, client.ObjectKey{Namespace: obj.GetNamespace(), Name: ref.Name}, owner); err != nil {
+			return err
+		}
+		owners[i].UID = owner.UID
+	}
+	obj.SetOwnerReferences(owners)
+	objects, err := s.writer(ctx, w)
 	if err != nil {
 		return err
 	}
@@ -185,6 +204,11 @@ func (s Stored) Restore(ctx context.Context, root *install.Workspace) error {
 	if err == nil && obj.Object["status"] != nil && made.Object["status"] == nil {
 		made.Object["status"] = obj.Object["status"]
 		_, err = objects.UpdateStatus(ctx, made, metav1.UpdateOptions{})
+	}
+	// The creation has taken every field from its recorded manager.
+	if managed := obj.GetManagedFields(); err == nil && len(managed) > 0 {
+		patch, _ := json.Marshal(map[string]any{"metadata": map[string]any{"managedFields": managed}})
+		_, err = objects.Patch(ctx, obj.GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
 	}
 	return err
 }

@@ -33,7 +33,6 @@ func run(dir string) error {
 		return err
 	}
 	delete(record.State, "tokens")
-	delete(record.State, "basePort")
 
 	config, err := clientcmd.BuildConfigFromFlags("", filepath.Join(dir, "kubeconfig"))
 	if err != nil {
