@@ -38,10 +38,12 @@ test-e2e: build ## Run the specs against kcp. MODULE=plugins runs those of one m
 
 test-unit: ## Run the tests that need no kcp.
 	@hack/web.sh test
-	go test -count=1 $(TESTFLAGS) $$(go list ./... | grep -v /test/e2e)
+	go test $(TESTFLAGS) $$(go list ./... | grep -v '/test/\(e2e\|boundary\)')
+	@# Go's cache of results does not see the "go list" that these run.
+	go test -count=1 $(TESTFLAGS) ./test/boundary
 
 test-race: ## Run the concurrent packages' tests under the race detector, which needs a C compiler.
-	CGO_ENABLED=1 go test -race -count=1 $(TESTFLAGS) ./controllers/... ./virtualworkspaces/... $(addprefix ./internal/,core/catalog kit/fleet kit/guard kit/settings portal/session terminal/agent ui/navigation)
+	CGO_ENABLED=1 go test -race $(TESTFLAGS) ./controllers/... ./virtualworkspaces/... $(addprefix ./internal/,core/catalog kit/fleet kit/guard kit/settings portal/session terminal/agent ui/navigation)
 
 bench: build ## Measure Souk beside its baselines. ARGS go to the benchmark; try ARGS=--help.
 	go run ./test/bench $(ARGS)

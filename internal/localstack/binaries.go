@@ -87,8 +87,9 @@ func buildKCP(ctx context.Context, dir string, progress func(message string)) er
 	for _, value := range []string{"gitMajor=1", "gitMinor=" + kcpKubeMinor, "gitVersion=v1." + kcpKubeMinor + ".0+kcp-" + kcpVersion} {
 		ldflags = append(ldflags, "-X", "k8s.io/component-base/version."+value, "-X", "k8s.io/client-go/pkg/version."+value)
 	}
+	// The flags for the compiler replace any in GOFLAGS, as the binary is kept for all later runs.
 	//nolint:gosec // Every argument is a constant.
-	cmd := exec.CommandContext(ctx, "go", "build", "-v", "-buildvcs=false", "-ldflags", strings.Join(ldflags, " "), "-o", KCP+".new", "github.com/kcp-dev/kcp/cmd/kcp")
+	cmd := exec.CommandContext(ctx, "go", "build", "-v", "-buildvcs=false", "-gcflags=all=-dwarf=false", "-ldflags", strings.Join(ldflags, " "), "-o", KCP+".new", "github.com/kcp-dev/kcp/cmd/kcp")
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off")
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = stopGrace

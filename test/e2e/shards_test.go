@@ -34,7 +34,7 @@ func frontProxy() string {
 	path := os.Getenv("SOUK_KCP_FRONT_PROXY")
 	if path == "" {
 		path = filepath.Join(ToolsDir(), FrontProxy)
-		GoCommand("build", "-modfile=tools/kcp.mod", "-ldflags=-s -w", "-o", path, "github.com/kcp-dev/kcp/cmd/kcp-front-proxy")
+		GoCommand("build", "-modfile=tools/kcp.mod", "-gcflags=all=-dwarf=false", "-ldflags=-s -w", "-o", path, "github.com/kcp-dev/kcp/cmd/kcp-front-proxy")
 	}
 	return path
 }

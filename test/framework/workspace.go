@@ -269,7 +269,7 @@ func (w *Workspace) PlatformMeshResources() []string {
 
 // WithToken returns the workspace as the user of a token.
 func (w *Workspace) WithToken(token string) *Workspace {
-	other := &install.Workspace{Config: rest.CopyConfig(w.Config), Version: w.Version, Kinds: w.Kinds}
-	other.Config.BearerToken = token
-	return &Workspace{other.At(w.Path), w.Platform, w.Cluster}
+	config := rest.CopyConfig(w.Config)
+	config.BearerToken = token
+	return &Workspace{Must(w.As(config)), w.Platform, w.Cluster}
 }

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"fmt"
@@ -12,11 +13,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"github.com/souk-project/souk/internal/core/module"
 	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/status"
 )
@@ -35,6 +38,9 @@ func (w *Workspace) ApplyAll(ctx context.Context, objects ...*unstructured.Unstr
 		start := time.Now()
 		err = await.Until(ctx, fmt.Sprintf("%s %s in %s", obj.GetKind(), obj.GetName(), w.Path), func(ctx context.Context) error {
 			err := w.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj.DeepCopy()), fieldOwner, client.ForceOwnership)
+			if err == nil && obj.GroupVersionKind().GroupKind() == module.ExportKind {
+				err = w.replaceClaims(ctx, obj)
+			}
 			// kcp refuses these two kinds until the exports that they name have reached its cache.
 			early := apierrors.IsForbidden(err) && (obj.GetKind() == "WorkspaceType" || obj.GetKind() == "APIExportEndpointSlice")
 			// After an upgrade, kcp serves a new schema a moment after the export names it.
@@ -50,6 +56,13 @@ func (w *Workspace) ApplyAll(ctx context.Context, objects ...*unstructured.Unstr
 		}
 	}
 	return nil
+}
+
+// replaceClaims takes away the verbs that an apply leaves, as it never set them. Each claim that was stored before kcp knew verbs has "*".
+func (w *Workspace) replaceClaims(ctx context.Context, export *unstructured.Unstructured) error {
+	claims, _, _ := unstructured.NestedFieldNoCopy(export.Object, "spec", "permissionClaims")
+	patch, err := json.Marshal(map[string]any{"spec": map[string]any{"permissionClaims": claims}})
+	return cmp.Or(err, w.Patch(ctx, export.DeepCopy(), client.RawPatch(types.MergePatchType, patch), fieldOwner))
 }
 
 // repair is ApplyAll for objects that were applied before. It writes only those that have lost something.
