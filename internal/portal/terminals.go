@@ -111,7 +111,8 @@ func (s *server) closeTerminal(_ http.ResponseWriter, req *http.Request, own *se
 
 // awaitEnd also returns when the login's last token is about to expire, as ending a Terminal takes one that works.
 func awaitEnd(ctx context.Context, own *session.Session) {
-	for !own.EndsWithin(2*tokenInterval) && await.Sleep(ctx, tokenInterval) {
+	for ctx.Err() == nil && !own.EndsWithin(2*tokenInterval) {
+		await.Sleep(ctx, tokenInterval)
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
-	. "github.com/souk-project/souk/test/framework"
 	"io"
 	"math/big"
 	"net/http"
@@ -24,6 +23,7 @@ import (
 	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/localstack"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 // certifiedFor returns a client with a self-signed certificate for the name front-proxy, and the file that holds it.

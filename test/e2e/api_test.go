@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"fmt"
-	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"net/url"
 	"reflect"
@@ -16,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 var _ = Describe("The virtual workspace's API", Label("core"), Ordered, ContinueOnFailure, func() {

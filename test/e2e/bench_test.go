@@ -1,12 +1,13 @@
 package e2e_test
 
 import (
-	. "github.com/souk-project/souk/test/framework"
 	"path/filepath"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+
+	. "github.com/souk-project/souk/test/framework"
 )
 
 var _ = Describe("The benchmark", Label("release"), OwnPlatform, func() {

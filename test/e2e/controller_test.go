@@ -5,9 +5,9 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
-	. "github.com/souk-project/souk/test/framework"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 var _ = Describe("The controller", Label("core"), func() {

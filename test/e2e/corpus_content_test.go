@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"fmt"
-	. "github.com/souk-project/souk/test/framework"
 	"path/filepath"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 // sample is one document of the corpus.

@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"encoding/json"
-	. "github.com/souk-project/souk/test/framework"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 	"github.com/souk-project/souk/internal/localstack"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 func needCorpus() {

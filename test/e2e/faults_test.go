@@ -3,7 +3,6 @@ package e2e_test
 import (
 	"context"
 	"fmt"
-	. "github.com/souk-project/souk/test/framework"
 	"io"
 	"net/http"
 	"slices"
@@ -25,6 +24,7 @@ import (
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/localstack"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 var _ = Describe("After a fault, informers equal fresh lists, and stored entries match served ones:", Label("core"), func() {

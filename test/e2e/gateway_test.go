@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"regexp"
 	"slices"
@@ -17,6 +16,7 @@ import (
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 // selections are what the versions of Platform Mesh's marketplace UI ask of each entry.

@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"encoding/json"
-	. "github.com/souk-project/souk/test/framework"
 	"maps"
 
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
@@ -14,6 +13,7 @@ import (
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 	"github.com/souk-project/souk/internal/localstack"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 var _ = Describe("An entry's state in a workspace", Label("core"), func() {

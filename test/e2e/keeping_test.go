@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	. "github.com/souk-project/souk/test/framework"
 	"io"
 	"maps"
 	"os"
@@ -22,6 +21,7 @@ import (
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 	"github.com/souk-project/souk/internal/localstack"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 var _ = Describe("A tenant's objects", Label("core"), func() {

@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	. "github.com/souk-project/souk/test/framework"
 	"io"
 	"net"
 	"net/http"
@@ -14,6 +13,8 @@ import (
 	. "github.com/onsi/gomega"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	. "github.com/souk-project/souk/test/framework"
 )
 
 // forward is an HTTP proxy.

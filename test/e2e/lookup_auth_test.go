@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"fmt"
-	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"slices"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	"github.com/souk-project/souk/internal/localstack"
 	"github.com/souk-project/souk/internal/lookup/token"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 func revocationsOf(client string) int {
@@ -41,12 +41,12 @@ var _ = Describe("The lookup service's logins", Label("lookup"), Ordered, Contin
 		everywhere := func(o Outsider, answer OmegaMatcher) {
 			GinkgoHelper()
 			for _, url := range []string{o.URL, replica.URL} {
-				Eventually(Outsider{url, o.Token}.Get("/auth/verify")).Should(answer, url)
+				Eventually(Outsider{URL: url, Token: o.Token}.Get("/auth/verify")).Should(answer, url)
 			}
 		}
 		everywhere(first, HaveField("Body", ContainSubstring(`"name":"`+name)))
 
-		there := Outsider{replica.URL, first.Token}
+		there := Outsider{URL: replica.URL, Token: first.Token}
 		Expect(there.Call(http.MethodPost, "/auth/logout", "")).To(HaveCode(http.StatusOK))
 		Expect(there.Get("/auth/verify")()).To(badToken)
 		everywhere(first, badToken)
@@ -170,7 +170,7 @@ var _ = Describe("The lookup service's logins", Label("lookup"), Ordered, Contin
 		} {
 			Expect(o.Get(path)()).To(answer, path)
 		}
-		Expect(Outsider{o.URL, o.Token + "x"}.Get("/api/v1/tenants/customer-1/entries")()).To(badToken)
+		Expect(Outsider{URL: o.URL, Token: o.Token + "x"}.Get("/api/v1/tenants/customer-1/entries")()).To(badToken)
 		Expect(o.Call(http.MethodPost, "/auth/login", `{"user": "a"}`)).To(Refusal(http.StatusBadRequest, "BadRequest", `unknown field "user"`))
 		Expect(o.Call(http.MethodPost, "/auth/login", strings.Repeat(" ", 70_000))).To(Refusal(http.StatusRequestEntityTooLarge, "TooLarge", "64 KiB"))
 

@@ -3,7 +3,6 @@ package e2e_test
 import (
 	"encoding/json"
 	"fmt"
-	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"strings"
 	"sync"
@@ -17,6 +16,7 @@ import (
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/localstack"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 var _ = Describe("The lookup service, with two kcp servers", Label("lookup"), Ordered, ContinueOnFailure, func() {
@@ -95,7 +95,7 @@ var _ = Describe("The lookup service, with two kcp servers", Label("lookup"), Or
 	)
 
 	It("pages across clusters and replicas, and follows a remote catalog", func() {
-		other := Outsider{StartReplica(localstack.LookupService).URL, admin.Token}
+		other := Outsider{URL: StartReplica(localstack.LookupService).URL, Token: admin.Token}
 		first := admin.Page("all", "limit=3")
 		Expect(first).To(SatisfyAll(HaveField("Items", HaveLen(3)), HaveField("Total", 4)))
 		Expect(other.Entries("all", "limit=3&continue="+first.Continue)()).To(ConsistOf(remoteName + "/provider-2.example.com"))
@@ -210,7 +210,7 @@ var _ = Describe("The lookup service, with two kcp servers", Label("lookup"), Or
 		Expect(admin.Call(http.MethodPost, "/api/v1/tenants/all/installations", body, "X-Kcp-Token: any")).To(Refusal(http.StatusServiceUnavailable, "ClusterStale", remoteName))
 
 		By("starting a replica meanwhile, which has none of its entries")
-		late := Outsider{StartReplica(localstack.LookupService).URL, admin.Token}
+		late := Outsider{URL: StartReplica(localstack.LookupService).URL, Token: admin.Token}
 		Expect(late.Page("all", "")).To(SatisfyAll(HaveField("Total", 3), HaveField("Clusters", HaveExactElements(HaveField("Stale", false), HaveField("Stale", true)))))
 
 		far.Crash(localstack.KCP)

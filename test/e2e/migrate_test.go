@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"fmt"
-	. "github.com/souk-project/souk/test/framework"
 	"maps"
 	"math/rand/v2"
 	"net/http"
@@ -26,6 +25,7 @@ import (
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/localstack"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 var _ = Describe("souk migrate --live, from an unsplit platform with the corpus", Label("platformmesh"), OwnPlatform, Ordered, func() {

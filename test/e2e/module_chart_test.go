@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"fmt"
-	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"slices"
 	"strings"
@@ -21,6 +20,7 @@ import (
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	"github.com/souk-project/souk/test/charts"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 var _ = Describe("A third party's module, with a runtime cluster", Label("core"), Ordered, func() {

@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"context"
-	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"slices"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/localstack"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 var _ = Describe("Switching a module", Label("core"), func() {

@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"cmp"
-	. "github.com/souk-project/souk/test/framework"
 	"maps"
 	"net/http"
 	"slices"
@@ -17,6 +16,7 @@ import (
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/localstack"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 // haveNames matches navigation that has exactly these names.

@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"fmt"
-	. "github.com/souk-project/souk/test/framework"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -14,6 +13,7 @@ import (
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/localstack"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 func centralSpecs(pw *PluginWorld) {
@@ -146,7 +146,7 @@ func centralSpecs(pw *PluginWorld) {
 	})
 
 	It("serves the platform workspace as an organization, and no workspace outside one", func() {
-		home := Member{pw.Home, pw.Home}
+		home := Member{Workspace: pw.Home, Own: pw.Home}
 		home.Put("AdminPlugin", "operators", "{definition: plutono}")
 		Expect(home.Runs("operators").Namespace).To(HavePrefix("org-" + localstack.Platform.Base()))
 		outside := pw.NewMember(paths.ProvidersRoot)

@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/localstack"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 func pluginCommandSpecs(pw *PluginWorld) {
@@ -157,7 +157,7 @@ func pluginPageSpecs(pw *PluginWorld) {
   {name: title, type: string, required: true, regex: "^[A-Z]"}, {name: token, type: secret}, {name: open, type: bool, default: false},
   {name: size, type: int}, {name: hosts, type: list}, {name: labels, type: map}]`)
 			w := pw.NewWorkspace(paths.OrgsRoot.Join(Unique("team")), localstack.TenantType, localstack.AcmeAdmin)
-			m := Member{w, client.NewNamespacedClient(w, "default")}
+			m := Member{Workspace: w, Own: client.NewNamespacedClient(w, "default")}
 			t := m.SignIn(pw.PortalURL())
 			t.Press("Install Plugins")
 			t.Confirm("Install")

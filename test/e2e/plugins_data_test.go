@@ -2,13 +2,13 @@ package e2e_test
 
 import (
 	"fmt"
-	. "github.com/souk-project/souk/test/framework"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 func dataSpecs(pw *PluginWorld) {

@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"encoding/base64"
-	. "github.com/souk-project/souk/test/framework"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -12,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 func releaseSpecs(pw *PluginWorld) {

@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"bytes"
-	. "github.com/souk-project/souk/test/framework"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -24,6 +23,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 func editKubeconfig(text []byte, edit func(*clientcmdapi.Cluster, *clientcmdapi.AuthInfo)) []byte {

@@ -3,12 +3,12 @@ package e2e_test
 import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	. "github.com/souk-project/souk/test/framework"
 	corev1 "k8s.io/api/core/v1"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/localstack"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 // These specs have a platform of their own, which starts without the UI module. Each works in organizations of its own.

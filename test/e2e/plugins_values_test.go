@@ -3,7 +3,6 @@ package e2e_test
 import (
 	"encoding/pem"
 	"fmt"
-	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 func valueSpecs(pw *PluginWorld) {

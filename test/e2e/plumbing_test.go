@@ -3,7 +3,6 @@ package e2e_test
 import (
 	"errors"
 	"fmt"
-	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"sync"
 	"syscall"
@@ -14,6 +13,7 @@ import (
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/localstack"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 var _ = Describe("A workspace that the service has yet to know", Label("core"), func() {

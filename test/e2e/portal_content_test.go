@@ -3,7 +3,6 @@ package e2e_test
 import (
 	"encoding/base64"
 	"fmt"
-	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"path/filepath"
 	"strings"
@@ -13,6 +12,7 @@ import (
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/localstack"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 // newMicroFrontend serves a page with the real Luigi Client, which shows every message that it gets.

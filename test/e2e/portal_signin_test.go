@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	"github.com/souk-project/souk/internal/localstack"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 var _ = Describe("Signing in to the portal", Label("portal"), Ordered, ContinueOnFailure, func() {

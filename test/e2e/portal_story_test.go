@@ -3,7 +3,6 @@ package e2e_test
 import (
 	"encoding/json"
 	"fmt"
-	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	"github.com/souk-project/souk/internal/localstack"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 var _ = Describe("The portal's marketplace", Label("portal"), Ordered, ContinueOnFailure, func() {

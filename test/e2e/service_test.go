@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"context"
-	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 
 	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/localstack"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 // traces is an OTLP collector that keeps what it gets as text.

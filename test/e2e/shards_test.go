@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -27,6 +26,7 @@ import (
 	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/localstack"
 	"github.com/souk-project/souk/test/charts"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 // frontProxy returns the binary of $SOUK_KCP_FRONT_PROXY, or else builds the pinned one.

@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"errors"
-	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"syscall"
 	"time"
@@ -13,6 +12,7 @@ import (
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/localstack"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 var _ = Describe("A binary that starts while an endpoint slice is empty", Label("core"), func() {

@@ -3,7 +3,6 @@ package e2e_test
 
 import (
 	"fmt"
-	. "github.com/souk-project/souk/test/framework"
 	"os"
 	"testing"
 	"time"
@@ -13,6 +12,8 @@ import (
 	"github.com/onsi/ginkgo/v2/types"
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	. "github.com/souk-project/souk/test/framework"
 )
 
 func TestE2E(t *testing.T) {

@@ -3,7 +3,6 @@ package e2e_test
 import (
 	"encoding/json"
 	"fmt"
-	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"strings"
 
@@ -23,6 +22,7 @@ import (
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/localstack"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 var _ = Describe("The kubernetes runtime", Label("terminal"), Ordered, ContinueOnFailure, func() {

@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
@@ -19,6 +18,7 @@ import (
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/localstack"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 func beForbidden() OmegaMatcher { return MatchError(apierrors.IsForbidden, "IsForbidden") }
@@ -50,7 +50,7 @@ var _ = Describe("Trust", Label("core"), func() {
 		Expect(tenant.Create(Ctx, child)).To(beForbidden())
 
 		By("letting a tenant make another tenant below it")
-		own := &Workspace{Must(tenant.Ensure(Ctx, tenant.Path.Join("team"), localstack.TenantType)), Shared, ""}
+		own := &Workspace{Workspace: Must(tenant.Ensure(Ctx, tenant.Path.Join("team"), localstack.TenantType)), Platform: Shared}
 		Eventually(EntryNames(own.Virtual())).Should(ContainElement(HavePrefix("databases.example.com")))
 	})
 

@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"fmt"
-	. "github.com/souk-project/souk/test/framework"
 	"net"
 	"net/http"
 	"net/url"
@@ -20,6 +19,7 @@ import (
 	"github.com/onsi/gomega/gexec"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
+	. "github.com/souk-project/souk/test/framework"
 	"github.com/souk-project/souk/web"
 )
 

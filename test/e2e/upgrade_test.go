@@ -4,7 +4,6 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"fmt"
-	. "github.com/souk-project/souk/test/framework"
 	"os"
 	"path/filepath"
 
@@ -17,6 +16,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/souk-project/souk/internal/localstack"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 var _ = Describe("What the last release stored", Label("release"), OwnPlatform, Ordered, ContinueOnFailure, func() {

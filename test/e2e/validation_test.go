@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"encoding/json"
-	. "github.com/souk-project/souk/test/framework"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -13,6 +12,7 @@ import (
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/ui/validator"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 func postValidate(body string) Response {

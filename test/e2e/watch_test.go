@@ -3,7 +3,6 @@ package e2e_test
 import (
 	"context"
 	"fmt"
-	. "github.com/souk-project/souk/test/framework"
 	"maps"
 	"net"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	. "github.com/souk-project/souk/test/framework"
 )
 
 var _ = Describe("Watching the virtual workspace", Label("core"), func() {

@@ -20,8 +20,9 @@ import (
 const (
 	ModuleSamples = Repository + "/config/samples/modules/"
 	// SampleModule is the third party's, and its ConfigMap has these keys.
-	SampleModule           = "trustyai"
-	AllowCode, AllowOnline = "eval.lmeval.allowCodeExecution", "eval.lmeval.allowOnline"
+	SampleModule = "trustyai"
+	AllowCode    = "eval.lmeval.allowCodeExecution"
+	AllowOnline  = "eval.lmeval.allowOnline"
 )
 
 // Operator returns the admin's access to the platform workspace.

@@ -3,7 +3,6 @@ package module
 import (
 	"context"
 	"fmt"
-	"k8s.io/utils/lru"
 	"maps"
 	"regexp"
 	"slices"
@@ -22,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/yaml"
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
