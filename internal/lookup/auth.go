@@ -58,7 +58,7 @@ func (s *server) login(req *http.Request) (any, error) {
 	credential, usable := s.credentialOf(client)
 	given, _ := s.credentialWith(client, in.Password)
 	right := credential.Equal(given) && usable
-	if wait := s.failures.admit(time.Now(), in.Username, req.RemoteAddr, right); wait > 0 {
+	if wait := s.failures.admit(time.Now(), in.Username, in.Password, req.RemoteAddr, right); wait > 0 {
 		seconds := strconv.Itoa(int(math.Ceil(wait.Seconds())))
 		return nil, refuse(http.StatusTooManyRequests, "TooManyFailures", "too many logins under this name have failed; wait, and try again").with("Retry-After", seconds)
 	} else if !right {

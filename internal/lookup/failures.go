@@ -3,8 +3,11 @@ package lookup
 import (
 	"hash/maphash"
 	"net/netip"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 )
 
 // limit allows a burst of failures, and then one for each interval.
@@ -13,14 +16,22 @@ type limit struct {
 	interval time.Duration
 }
 
-// Failed logins are limited for each name from one address, so that a stranger does not lock the client out,
-// and more loosely for each name from anywhere, so that many addresses gain little.
+// Behind an ingress, a guesser and the real client have one address. So guesses are limited for each of many shares of all passwords,
+// which a secret hash picks. Wrong passwords use up their own shares, and the right one is held up only by a flood that uses up all.
+const shares = 256
+
 var (
-	fromOne = limit{5, 10 * time.Second}
-	fromAll = limit{50, time.Second}
+	// These hold for each name and share: from one address, and more loosely from anywhere, so that many addresses gain little.
+	fromOne = limit{5, time.Minute}
+	fromAll = limit{25, 12 * time.Second}
+	// backOff holds for each name from one address. It only has a client whose password is wrong told to wait.
+	backOff = limit{5, 10 * time.Second}
 )
 
-// buckets is so many that keeping all of them full takes 26,000 failures a second.
+// unguessable is the length from which the right password is never held up.
+const unguessable = 24
+
+// buckets is so many that keeping all of them full takes over 4,000 failures a second.
 const buckets = 1 << 18
 
 // failures counts failed logins in one replica. Names share a fixed set of buckets by a secret hash. So no
@@ -30,23 +41,41 @@ type failures struct {
 
 	mu sync.Mutex
 	// Each bucket is the time, in Unix nanoseconds, at which it is empty again.
-	byAddress, byName [buckets]int64
+	byAddress, byName, told [buckets]int64
+	// lastWrong has the hash of the last wrong password in each of byName. To repeat that is no new guess.
+	lastWrong [buckets]uint64
 }
 
 func newFailures() *failures { return &failures{seed: maphash.MakeSeed()} }
 
-// admit returns how long to wait if an attempt is over a limit, whether or not it is right. Else it counts a wrong one.
-func (f *failures) admit(now time.Time, name, address string, right bool) (wait time.Duration) {
+// admit returns how long to wait if an attempt is over a limit, and counts a wrong one.
+func (f *failures) admit(now time.Time, name, password, address string, right bool) (wait time.Duration) {
+	if right && utf8.RuneCountInString(password) >= unguessable {
+		return 0
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	counted := map[limit]*int64{
-		fromOne: &f.byAddress[maphash.String(f.seed, networkOf(address)+" "+name)%buckets],
-		fromAll: &f.byName[maphash.String(f.seed, name)%buckets],
+	guess := maphash.String(f.seed, password)
+	network, share := networkOf(address), strconv.FormatUint(guess%shares, 10)
+	bucket := func(key ...string) uint64 { return maphash.String(f.seed, strings.Join(key, " ")) % buckets }
+	last := &f.lastWrong[bucket(share, name)]
+	wait = take(now, !right && *last != guess, map[limit]*int64{fromOne: &f.byAddress[bucket(network, share, name)], fromAll: &f.byName[bucket(share, name)]})
+	// A refusal must be the same for a right guess as for a wrong one.
+	if right && wait == 0 {
+		return 0
 	}
+	if wait == 0 {
+		*last = guess
+	}
+	return max(wait, take(now, true, map[limit]*int64{backOff: &f.told[bucket(network, name)]}))
+}
+
+// take returns how long it is until all buckets have room. If they have it now, a failure goes into each.
+func take(now time.Time, failed bool, counted map[limit]*int64) (wait time.Duration) {
 	for l, empty := range counted {
 		wait = max(wait, time.Duration(*empty-now.UnixNano()-(l.burst-1)*int64(l.interval)))
 	}
-	if wait == 0 && !right {
+	if wait == 0 && failed {
 		for l, empty := range counted {
 			*empty = max(*empty, now.UnixNano()) + int64(l.interval)
 		}

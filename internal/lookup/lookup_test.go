@@ -35,35 +35,46 @@ func TestTheDocumentHasExactlyTheRoutes(t *testing.T) {
 
 func TestFailedLoginsAreLimited(t *testing.T) {
 	f, now := newFailures(), time.Unix(1e9, 0)
-	admitted := func(address string, right bool) bool { return f.admit(now, "shop", address, right) == 0 }
-	count := func(address func(int) string, right bool) (n int64) {
-		for i := range 200 {
-			if admitted(address(i), right) {
+	admitted := func(address, password string) bool {
+		return f.admit(now, "shop", password, address, password == "right") == 0
+	}
+	one := func(i int) string { return fmt.Sprintf("[2001:db8::%x]:%d", i%65536, i%65536) }
+	many := func(i int) string { return fmt.Sprintf("10.%d.%d.1:1", i/256%256, i%256) }
+	count := func(attempts int, address, password func(int) string) (n int64) {
+		for i := range attempts {
+			if admitted(address(i), password(i)) {
 				n++
 			}
 		}
 		return n
 	}
-	one := func(i int) string { return fmt.Sprintf("[2001:db8::%x]:%d", i, i) }
-	many := func(i int) string { return fmt.Sprintf("192.0.2.%d:1", i) }
+	right, wrong := func(int) string { return "right" }, func(i int) string { return fmt.Sprint("wrong-", i) }
 
-	if right, wrong := count(one, true), count(one, false); right != 200 || wrong != fromOne.burst {
+	if right, wrong := count(200, one, right), count(12, one, wrong); right != 200 || wrong != backOff.burst {
 		t.Errorf("from one network, %d right and %d wrong ones passed", right, wrong)
 	}
-	if admitted(one(0), true) || count(many, true) < 198 {
-		t.Error("the limit must hold for a right guess from there, and not for the client elsewhere")
+	if !admitted(one(0), "right") {
+		t.Error("some wrong passwords lock out the client at the same address")
 	}
-	if wrong := count(many, false); wrong != fromAll.burst-fromOne.burst {
-		t.Errorf("from many addresses, %d wrong ones passed", wrong)
+	count(100*shares, one, wrong)
+	if admitted(one(0), "right") || count(200, many, right) < 195 {
+		t.Error("after a flood, the limit must hold for a right guess from there, and not for the client elsewhere")
+	}
+	count(100*shares, many, wrong)
+	if admitted("192.0.2.1:1", "right") {
+		t.Error("many addresses can go on guessing")
+	}
+	if wait := f.admit(now, "shop", strings.Repeat("x", unguessable), one(0), true); wait != 0 {
+		t.Errorf("a long password must wait %s", wait)
 	}
 	for i := range 100_000 {
-		f.admit(now, fmt.Sprint(i), one(0), false)
+		f.admit(now, fmt.Sprint(i), "wrong", one(0), false)
 	}
-	if wait := f.admit(now, "shop", one(0), true); wait != fromOne.interval {
+	if wait := f.admit(now, "shop", "right", one(0), true); wait != fromOne.interval {
 		t.Errorf("after a flood of other names, it must wait %s", wait)
 	}
 	now = now.Add(fromOne.interval)
-	if !admitted(one(0), true) {
+	if !admitted(one(0), "right") {
 		t.Error("the limit does not pass")
 	}
 }

@@ -146,6 +146,8 @@ var _ = Describe("The lookup service's logins", Label("lookup"), Ordered, Contin
 			Expect([]string{answers[user][0], answers[user][len(answers[user])-1]}).To(Equal([]string{answers[name][0], answers[name][len(answers[name])-1]}))
 			Expect(answers[user][:5]).To(HaveEach(ContainSubstring("BadLogin")))
 		}
+		By("letting the client in from the same address, as behind an ingress")
+		Expect(o.Attempt(name, "first-password")).To(HaveCode(http.StatusOK))
 		Expect(o.Get("/auth/verify")()).To(HaveCode(http.StatusOK))
 	})
 
