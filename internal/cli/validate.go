@@ -41,6 +41,7 @@ It fetches nothing, and cannot know which entity types and exports your platform
 }
 
 func validateFiles(cmd *cobra.Command, files []string) error {
+	validator.LimitMemory()
 	out := bufio.NewWriter(cmd.OutOrStdout())
 	var documents, errs, warnings int
 	for _, name := range files {

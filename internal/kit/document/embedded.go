@@ -8,14 +8,25 @@ import (
 	"unicode/utf8"
 )
 
-// Embedded returns a function that turns a position in the text of a string
-// into the position in the JSON or YAML source that holds the string.
+// Source is JSON or YAML whose strings hold further documents.
+type Source struct {
+	// at is where the last such string began, as the next one mostly follows it.
+	at *cursor
+}
+
+// NewSource takes a text that is Plain.
+func NewSource(text []byte) *Source { return &Source{newCursor(text)} }
+
+// Locate turns the positions of sorted problems in the text of a string into those in the source.
 //
 // Quoting, folding and indenting change only white space and escapes, so both
 // texts have the same other characters in the same order.
-func Embedded(source []byte, v *Value) func(Position) Position {
-	outer := newCursor(source)
-	outer.moveTo(v.Position)
+func (s *Source) Locate(v *Value, problems Problems) {
+	if v.compare(s.at.Position) < 0 {
+		s.at = newCursor(s.at.text)
+	}
+	s.at.moveTo(v.Position)
+	outer := new(*s.at)
 	quote := outer.peek()
 	switch quote {
 	case '"', '\'':
@@ -27,27 +38,22 @@ func Embedded(source []byte, v *Value) func(Position) Position {
 	}
 
 	// White space has the position of what follows it, and the end that of the last character.
-	places, last := map[Position]Position{}, v.Position
-	var waiting []Position
-	for inner := newCursor(Plain([]byte(v.Text))); !inner.done(); {
-		waiting = append(waiting, inner.Position)
+	last := v.Position
+	for inner := newCursor(Plain([]byte(v.Text))); !inner.done() && len(problems) > 0; {
+		here := inner.Position
 		if r := inner.next(); !blank(r) {
 			got, at := nextCharacter(outer, quote)
 			if got != r {
 				// An anchor, a tag or a rare escape is in the way.
 				break
 			}
-			for _, position := range waiting {
-				places[position] = at
+			for last = at; len(problems) > 0 && problems[0].compare(here) <= 0; problems = problems[1:] {
+				problems[0].Position = at
 			}
-			waiting, last = waiting[:0], at
 		}
 	}
-	return func(inner Position) Position {
-		if at, ok := places[inner]; ok {
-			return at
-		}
-		return last
+	for i := range problems {
+		problems[i].Position = last
 	}
 }
 

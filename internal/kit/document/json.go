@@ -13,20 +13,22 @@ type jsonParser struct {
 	limits   Limits
 	problems Problems
 	stopped  bool
+	values   int
 }
 
-func parseJSON(source []byte, limits Limits) ([]*Value, Problems) {
+func parseJSON(source []byte, limits Limits, visit func(*Value)) (Problems, bool) {
 	p := &jsonParser{cursor: newCursor(source), decoder: json.NewDecoder(bytes.NewReader(source)), limits: limits}
 	p.decoder.UseNumber()
 	root := p.value(nil, 1)
 	if p.stopped {
-		return nil, p.problems
+		return p.problems, false
 	}
 	if !json.Valid(source) {
 		p.syntaxError(nil)
-		return nil, p.problems
+		return p.problems, false
 	}
-	return []*Value{root}, p.problems
+	visit(root)
+	return p.problems, true
 }
 
 // syntaxError asks Unmarshal for the cause, as only it gives the exact place.
@@ -62,6 +64,12 @@ func (p *jsonParser) token(path *Path) (json.Token, *Value) {
 func (p *jsonParser) value(path *Path, depth int) *Value {
 	token, v := p.token(path)
 	if p.stopped {
+		return nil
+	}
+	p.values++
+	if p.values > MaxValues {
+		tooMany(&p.problems, v.Position, path)
+		p.stopped = true
 		return nil
 	}
 	switch token := token.(type) {

@@ -25,17 +25,32 @@ type Limits struct {
 	Depth int
 }
 
+// A value takes a hundred times its size in the source, so these two limits hold for each document, whatever its size.
+const (
+	// MaxValues counts keys too, and what aliases repeat. JSON of 512 KiB cannot reach it.
+	MaxValues = 270_000
+	// MaxMarks is for the punctuation in YAML that can start a value. It is checked before the library builds its own tree.
+	MaxMarks = 50_000
+)
+
 // Start is the position of a problem with a source as a whole.
 var Start = Position{1, 1}
 
 // Parse returns a source's documents, without the empty ones. After an error
 // there may be none. A value that could not be read is nil.
-func Parse(source []byte, format Format, limits Limits) ([]*Value, Problems) {
-	var problems Problems
-	source = Plain(source)
+func Parse(source []byte, format Format, limits Limits) (documents []*Value, problems Problems) {
+	problems, whole := Each(Plain(source), format, limits, func(root *Value) { documents = append(documents, root) })
+	if !whole {
+		return nil, problems
+	}
+	return documents, problems
+}
+
+// Each is Parse with one document in memory at a time, for a source that is Plain. It reports whether all of that could be read.
+func Each(source []byte, format Format, limits Limits, visit func(*Value)) (problems Problems, whole bool) {
 	if len(source) > limits.Size {
 		problems.Fail(Start, nil, "the document is larger than the limit of %d KiB; split it", limits.Size>>10)
-		return nil, problems
+		return problems, false
 	}
 	if !utf8.Valid(source) {
 		c := newCursor(source)
@@ -43,15 +58,15 @@ func Parse(source []byte, format Format, limits Limits) ([]*Value, Problems) {
 			c.next()
 		}
 		problems.Fail(c.Position, nil, "this is not UTF-8; save the document in that encoding")
-		return nil, problems
+		return problems, false
 	}
 	switch trimmed := bytes.TrimSpace(source); {
 	case len(trimmed) == 0:
-		return nil, nil
+		return nil, true
 	case format == JSON, format != YAML && trimmed[0] == '{':
-		return parseJSON(source, limits)
+		return parseJSON(source, limits, visit)
 	default:
-		return parseYAML(source, limits)
+		return parseYAML(source, limits, visit)
 	}
 }
 
@@ -60,6 +75,10 @@ func Plain(source []byte) []byte {
 	// The decoder replaces what it cannot read, and so never fails.
 	plain, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), source)
 	return plain
+}
+
+func tooMany(problems *Problems, at Position, path *Path) {
+	problems.Fail(at, path, "the document has more than the limit of %d values; split it", MaxValues)
 }
 
 func tooDeep(problems *Problems, at Position, path *Path, limits Limits) {

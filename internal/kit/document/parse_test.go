@@ -149,7 +149,9 @@ func TestEmbeddedPositions(t *testing.T) {
 		if s == nil {
 			s = documents[0].Get("a").Get("s")
 		}
-		if got, want := document.Embedded([]byte(source), s)(caret(strings.TrimPrefix(s.Text, "\ufeff"))), caret(source); got != want {
+		problems = document.Problems{{Position: caret(strings.TrimPrefix(s.Text, "\ufeff"))}}
+		document.NewSource([]byte(source)).Locate(s, problems)
+		if got, want := problems[0].Position, caret(source); got != want {
 			t.Errorf("%q: got %v, want %v", source, got, want)
 		}
 	}
@@ -189,4 +191,15 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestManyWarningsHideNoError(t *testing.T) {
+	var problems document.Problems
+	for range 2 * document.MaxProblems {
+		problems.Warn(document.Start, nil, "a warning")
+	}
+	problems.Fail(document.Start, nil, "an error")
+	if len(problems) > document.MaxProblems || len(problems.Errors()) != 1 || !strings.Contains(problems[len(problems)-2].Message, "too many problems") {
+		t.Errorf("got %d problems, which end in %v", len(problems), problems[len(problems)-2:])
+	}
 }

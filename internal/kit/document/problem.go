@@ -1,7 +1,6 @@
 package document
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -86,14 +85,33 @@ func (p Problem) String() string {
 // Problems collects what is found in a document.
 type Problems []Problem
 
+// MaxProblems is how many are kept. Warnings may take half of that room, so that they hide no error.
+const MaxProblems = 10_000
+
+// Add adds problems as far as there is room, and says so where there is none.
+func (ps *Problems) Add(problems ...Problem) {
+	for _, p := range problems {
+		room := MaxProblems
+		if p.Warning {
+			room /= 2
+		}
+		if len(*ps) == room {
+			p.Path, p.Message = nil, "there are too many problems to list more like this; mend the others first"
+		}
+		if len(*ps) <= room {
+			*ps = append(*ps, p)
+		}
+	}
+}
+
 // Fail adds an error.
 func (ps *Problems) Fail(at Position, path *Path, format string, args ...any) {
-	*ps = append(*ps, Problem{Position: at, Path: path, Message: fmt.Sprintf(format, args...)})
+	ps.Add(Problem{Position: at, Path: path, Message: fmt.Sprintf(format, args...)})
 }
 
 // Warn adds a warning.
 func (ps *Problems) Warn(at Position, path *Path, format string, args ...any) {
-	*ps = append(*ps, Problem{Position: at, Path: path, Message: fmt.Sprintf(format, args...), Warning: true})
+	ps.Add(Problem{Position: at, Path: path, Message: fmt.Sprintf(format, args...), Warning: true})
 }
 
 // Errors returns the errors.
@@ -108,5 +126,5 @@ func (ps Problems) Warnings() Problems {
 
 // Sort puts problems in the order of their positions.
 func (ps Problems) Sort() {
-	slices.SortStableFunc(ps, func(a, b Problem) int { return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column)) })
+	slices.SortStableFunc(ps, func(a, b Problem) int { return a.compare(b.Position) })
 }

@@ -22,6 +22,9 @@ var (
 	taggedKinds = map[string]Kind{"!!null": Null, "!!bool": Boolean, "!!int": Number, "!!float": Number}
 )
 
+// maxRadixDigits bounds the work of writing an octal or hexadecimal number as a decimal one.
+const maxRadixDigits = 4096
+
 func scalar(node *yaml.Node) (*Value, error) {
 	v := &Value{Kind: String, Position: positionOf(node), Text: node.Value}
 	tagged := node.Style&yaml.TaggedStyle != 0
@@ -30,6 +33,8 @@ func scalar(node *yaml.Node) (*Value, error) {
 		return v, nil
 	case tagged && taggedKinds[node.Tag] == "":
 		return nil, unknownTag(node)
+	case len(v.Text) > maxRadixDigits && radixForm.MatchString(v.Text):
+		return nil, fmt.Errorf("this number has more than the limit of %d digits; put it in quotes", maxRadixDigits)
 	case infiniteForm.MatchString(v.Text):
 		return nil, errors.New("JSON has no such number; put it in quotes")
 	}

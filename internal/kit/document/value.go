@@ -4,6 +4,7 @@ package document
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"slices"
 )
@@ -24,6 +25,10 @@ const (
 // Position counts lines and characters from 1.
 type Position struct {
 	Line, Column int
+}
+
+func (p Position) compare(other Position) int {
+	return cmp.Or(cmp.Compare(p.Line, other.Line), cmp.Compare(p.Column, other.Column))
 }
 
 // Value is a node of a document. Its read methods are safe on nil.
@@ -70,6 +75,21 @@ func (v *Value) List() []*Value {
 		return nil
 	}
 	return v.Items
+}
+
+// TextSize returns the bytes of all its keys and scalars, which its JSON has at least.
+func (v *Value) TextSize() int {
+	if v == nil {
+		return 0
+	}
+	size := len(v.Text)
+	for _, item := range v.Items {
+		size += item.TextSize()
+	}
+	for _, member := range v.Members {
+		size += member.Key.TextSize() + member.Value.TextSize()
+	}
+	return size
 }
 
 // JSON returns the value as compact JSON, with no character escaped for HTML.

@@ -30,6 +30,8 @@ type yamlParser struct {
 	limits   Limits
 	problems Problems
 	stopped  bool
+	// values counts those of the current document.
+	values int
 	// room is how many bytes aliases may still add.
 	room int
 	// alias is the outermost one that is being expanded, if any, and aliasPath its place.
@@ -37,29 +39,38 @@ type yamlParser struct {
 	aliasPath *Path
 }
 
-func parseYAML(source []byte, limits Limits) ([]*Value, Problems) {
+func parseYAML(source []byte, limits Limits, visit func(*Value)) (Problems, bool) {
 	p := &yamlParser{limits: limits, room: limits.Size - len(source)}
 	for _, r := range refused {
 		if match := r.form.FindSubmatchIndex(source); match != nil {
 			p.problems.Fail(newCursor(source).seek(match[2]), nil, "%s", r.message)
-			return nil, p.problems
+			return p.problems, false
 		}
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(versionDirective.ReplaceAll(source, []byte("%YAML 1.1$1"))))
-	var documents []*Value
+	if at := pastMarks(source); at >= 0 {
+		p.problems.Fail(newCursor(source).seek(at), nil, "the YAML is too dense: up to here, it has more than the limit of %d commas, brackets, keys, items and comments; split it", MaxMarks)
+		return p.problems, false
+	}
+	if versionDirective.Match(source) {
+		source = versionDirective.ReplaceAll(source, []byte("%YAML 1.1$1"))
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(source))
 	for {
 		var node yaml.Node
 		if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
-			return documents, p.problems
+			return p.problems, true
 		} else if err != nil {
 			p.syntaxError(source, err)
-			return nil, p.problems
+			return p.problems, false
 		}
 		for _, root := range node.Content {
+			p.values = 0
 			if v := p.value(root, nil, 1); p.stopped {
-				return nil, p.problems
+				return p.problems, false
 			} else if v != nil && v.Kind != Null {
-				documents = append(documents, v)
+				// The visit may parse a document within this one.
+				release(root)
+				visit(v)
 			}
 		}
 	}
@@ -86,7 +97,27 @@ func (p *yamlParser) syntaxError(source []byte, err error) {
 	}
 }
 
+// release frees a tree's memory, as the library keeps the root and each node with an anchor.
+func release(node *yaml.Node) {
+	for _, child := range node.Content {
+		release(child)
+	}
+	node.Content = nil
+}
+
 func positionOf(node *yaml.Node) Position { return Position{node.Line, node.Column} }
+
+// count ends the reading at the value that is one too many.
+func (p *yamlParser) count(node *yaml.Node, path *Path) {
+	p.values++
+	if p.values > MaxValues && !p.stopped {
+		if p.alias != nil {
+			node, path = p.alias, p.aliasPath
+		}
+		tooMany(&p.problems, positionOf(node), path)
+		p.stopped = true
+	}
+}
 
 // charge takes the size of a node that an alias repeats from the room that is left.
 func (p *yamlParser) charge(node, alias *yaml.Node, path *Path) {
@@ -101,6 +132,7 @@ func (p *yamlParser) value(node *yaml.Node, path *Path, depth int) *Value {
 	if p.alias != nil {
 		p.charge(node, p.alias, p.aliasPath)
 	}
+	p.count(node, path)
 	switch {
 	case p.stopped:
 		return nil
@@ -165,6 +197,7 @@ func (p *yamlParser) mapping(node *yaml.Node, path *Path, depth int) *Value {
 
 // key takes any scalar as the text that it is written with, as JSON has no other keys.
 func (p *yamlParser) key(node *yaml.Node, path *Path) *Value {
+	p.count(node, path)
 	text := node
 	if node.Kind == yaml.AliasNode {
 		text = node.Alias

@@ -32,6 +32,17 @@ type use struct {
 	path       *document.Path
 }
 
+// Size is about the bytes that they keep in memory.
+func (e Entities) Size() (size int) {
+	for _, name := range e.Defined {
+		size += len(name)
+	}
+	for _, u := range e.uses {
+		size += len(u.entityType) + len(u.path.String())
+	}
+	return size
+}
+
 // MayDefine is false only for a result that defines no entity type. It is cheap.
 func MayDefine(result string) bool { return strings.Contains(result, "defineEntity") }
 
@@ -58,7 +69,7 @@ func entitiesOf(root *document.Value) Entities {
 		}
 		if !used[entityType] && len(uses) < maxEntities {
 			used[entityType] = true
-			uses = append(uses, use{entityType, v.Position, path.Key("entityType")})
+			uses = append(uses, use{strings.Clone(entityType[:min(len(entityType), 2*maxEntityLength)]), v.Position, path.Key("entityType")})
 		}
 		return entityType
 	}

@@ -30,11 +30,16 @@ type Report struct {
 // Check reads and checks a document. If publicURL is not empty, each node's
 // urlSuffix is rewritten to a url on its host.
 func Check(source []byte, format document.Format, publicURL string) Report {
-	documents, problems := document.Parse(source, format, Limits)
-	if len(documents) > 1 {
+	var documents []*document.Value
+	problems, whole := document.Each(document.Plain(source), format, Limits, func(root *document.Value) {
+		if len(documents) < 2 {
+			documents = append(documents, root)
+		}
+	})
+	if whole && len(documents) > 1 {
 		problems.Fail(documents[1].Position, nil, "a second YAML document starts here; content is one document")
 	}
-	if len(documents) > 0 {
+	if whole && len(documents) > 0 {
 		return CheckValue(documents[0], problems, publicURL)
 	}
 	if len(problems.Errors()) == 0 {
@@ -54,8 +59,10 @@ func CheckValue(root *document.Value, problems document.Problems, publicURL stri
 		rewriteSuffixes(&r.Problems, root, publicURL)
 	}
 	if len(r.Problems.Errors()) == 0 {
-		r.Result = root.JSON()
-		if len(r.Result) > maxResultSize {
+		if root.TextSize() <= maxResultSize {
+			r.Result = root.JSON()
+		}
+		if r.Result == "" || len(r.Result) > maxResultSize {
 			r.Problems.Fail(root.Position, nil, "as JSON with its URLs written out, the document is larger than the limit of %d KiB; split it", maxResultSize>>10)
 			r.Result = ""
 		}

@@ -75,15 +75,12 @@ func (f *file) inline(inline *document.Value, path *document.Path, publicURL str
 	contentType, content := inline.Get("contentType"), inline.Get("content")
 	format := document.Format(contentType.Str())
 	f.format(format, cmp.Or(contentType, inline), path)
-	problems := luigi.Check([]byte(content.Text), format, publicURL).Problems
-	if len(problems) == 0 {
-		return
-	}
-	inFile := document.Embedded(f.source, content)
-	for _, problem := range problems {
-		problem.Position = inFile(problem.Position)
-		f.problems = append(f.problems, problem)
-	}
+	f.pending = append(f.pending, func() {
+		if problems := luigi.Check([]byte(content.Text), format, publicURL).Problems; len(problems) > 0 {
+			f.source.Locate(content, problems)
+			f.problems.Add(problems...)
+		}
+	})
 }
 
 func (f *file) labels(labels *document.Value, path *document.Path) {

@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"runtime"
 	"strings"
+
+	"golang.org/x/sync/semaphore"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/kit/document"
@@ -20,6 +21,8 @@ const (
 	maxRequestSize = 8 * ui.MaxContentSize
 	// maxFindings keeps a response small, however long the paths in it are.
 	maxFindings = 1000
+	// Only largeAtOnce requests of over smallRequest are read at a time, so slow uploads hold up no small ones.
+	smallRequest, largeAtOnce = 256 << 10, 2
 )
 
 type request struct {
@@ -42,16 +45,26 @@ type finding struct {
 
 // validation answers POST /validate.
 type validation struct {
-	// slots bound the memory in use, as a document's tree is many times its size.
-	slots chan struct{}
+	large *semaphore.Weighted
+	// checking bounds the documents that are in memory as trees, which are many times their size.
+	checking *semaphore.Weighted
 }
 
 func newValidation() validation {
-	return validation{slots: make(chan struct{}, runtime.GOMAXPROCS(0))}
+	return validation{semaphore.NewWeighted(largeAtOnce), semaphore.NewWeighted(1)}
 }
 
 func (v validation) ServeHTTP(w http.ResponseWriter, req *http.Request) {
-	in, err := decodeRequest(http.MaxBytesReader(w, req.Body, maxRequestSize))
+	body := http.MaxBytesReader(w, req.Body, maxRequestSize)
+	// A failed read fails again below.
+	start, _ := io.ReadAll(io.LimitReader(body, smallRequest))
+	if len(start) == smallRequest {
+		if v.large.Acquire(req.Context(), 1) != nil {
+			return
+		}
+		defer v.large.Release(1)
+	}
+	in, err := decodeRequest(io.MultiReader(bytes.NewReader(start), body))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		http.Error(w, fmt.Sprintf("the request is too large; the limit on a document is %d KiB", ui.MaxContentSize>>10), http.StatusRequestEntityTooLarge)
 		return
@@ -59,13 +72,13 @@ func (v validation) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		http.Error(w, `send a JSON object with the strings "contentType" and "contentConfiguration": `+err.Error(), http.StatusBadRequest)
 		return
 	}
-	select {
-	case v.slots <- struct{}{}:
-	case <-req.Context().Done():
+	if v.checking.Acquire(req.Context(), 1) != nil {
 		return
 	}
-	out := validate(in)
-	<-v.slots
+	out := func() response {
+		defer v.checking.Release(1)
+		return validate(in)
+	}()
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(out)
 }

@@ -43,6 +43,7 @@ func (s *Server) AddFlags(flags *pflag.FlagSet) {
 
 // Run serves until ctx ends, and then lets running requests finish.
 func (s *Server) Run(ctx context.Context) error {
+	LimitMemory()
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(s.Address.String(), strconv.Itoa(int(s.Port))))
 	if err != nil {
 		return fmt.Errorf("--bind-address and --server-port: %w", err)
