@@ -23,7 +23,7 @@ func main() {
 			if err != nil {
 				return err
 			}
-			return marketplace.Add(mgr, opts, config)
+			return marketplace.Add(ctx, mgr, opts, config)
 		},
 	}.Main()
 }

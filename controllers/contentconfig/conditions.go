@@ -15,9 +15,6 @@ import (
 	"github.com/souk-project/souk/internal/ui/navigation"
 )
 
-// maxWarnings is more than a condition has room for.
-const maxWarnings = 1000
-
 // reading is what a status needs of a document.
 type reading struct {
 	// result is empty if there are errors.
@@ -35,8 +32,16 @@ func read(content []byte, format document.Format, publicURL string) *reading {
 	parsing <- struct{}{}
 	defer func() { <-parsing }()
 	report := luigi.Check(content, format, publicURL)
-	warnings := report.Problems.Warnings()
-	r := &reading{result: report.Result, warnings: slices.Clone(warnings[:min(len(warnings), maxWarnings)]), entities: report.Entities}
+	r, size := &reading{result: report.Result, entities: report.Entities}, 0
+	for _, warning := range report.Problems.Warnings() {
+		// Its path would keep the document's keys in memory, however long.
+		warning.Message, warning.Path = warning.Detail(), nil
+		r.warnings = append(r.warnings, warning)
+		size += len(warning.String())
+		if size > status.MaxMessage {
+			break
+		}
+	}
 	if errs := report.Problems.Errors(); len(errs) > 0 {
 		r.errors, r.headline = summary(nil, errs), fmt.Sprintf("The content is not valid: %s.", errs[0])
 		if len(errs) > 1 {
@@ -44,6 +49,15 @@ func read(content []byte, format document.Format, publicURL string) *reading {
 		}
 	}
 	return r
+}
+
+// size is about the bytes that it keeps in memory.
+func (r *reading) size() int {
+	size := len(r.result) + len(r.errors) + r.entities.Size()
+	for _, warning := range r.warnings {
+		size += len(warning.String())
+	}
+	return size
 }
 
 // unstorable stands for a document whose result kcp refuses.

@@ -40,7 +40,7 @@ var controllerNames = []string{"content", "fallback-content"}
 
 // Add runs a controller for each export in a manager.
 func Add(ctx context.Context, mgr manager.Manager, opts *Options, from authors.Exports) error {
-	fetcher := &fetcher{}
+	fetcher := &fetcher{budget: opts.Authors.Budget}
 	if err := opts.Settings.Add(ctx, mgr, func() { fetcher.tune(opts.Settings.Get()) }); err != nil {
 		return err
 	}
@@ -58,11 +58,15 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, from authors.E
 	fetcher.notify = w.enqueue
 	contents, memberships := fleet.Layers(len(from.Sources), w.setContent), fleet.MemberLayers(len(from.Sources), w.setMember)
 	changed := func(cluster logicalcluster.Name, _ string, _ client.Object) { w.enqueue(cluster) }
-	var errs []error
+	var (
+		errs     []error
+		budgeted []*fleet.Budgeted[*ui.ContentConfiguration]
+	)
 	for i, source := range from.Sources {
+		budgeted = append(budgeted, opts.Authors.Contents(contents[i]))
 		members := fleet.New(source, fleet.Options{
-			Version: version, Scheme: authors.Scheme,
-			Kinds:     []fleet.Kind{fleet.Watch(&ui.ContentConfiguration{}, fleet.DropLastApplied, contents[i]), fleet.Watch(version.NewExport(), nil, changed)},
+			Version: version, Scheme: authors.Scheme, ReadsBindings: true,
+			Kinds:     []fleet.Kind{budgeted[i].Watch(&ui.ContentConfiguration{}), fleet.Watch(version.NewExport(), fleet.KeepName, changed)},
 			OnBinding: func(cluster logicalcluster.Name, _ string, _ *kcpapi.Binding) { w.enqueue(cluster) },
 			OnMember: func(cluster logicalcluster.Name, membership *kcpapi.Binding) {
 				memberships[i](cluster, membership)
@@ -77,7 +81,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, from authors.E
 		fetcher.authenticating = w.fleets[0]
 	}
 	for i, members := range w.fleets {
-		r := &reconciler{mgr: members.Manager(mgr), preferred: w.fleets[:i], workspaces: w, fetcher: fetcher}
+		r := &reconciler{mgr: members.Manager(mgr), preferred: w.fleets[:i], contents: budgeted[i], budget: opts.Authors.Budget, workspaces: w, fetcher: fetcher}
 		errs = append(errs, w.controllers[i].Complete(r.mgr, r, w.fleets[0].Synced(), w.fleets[len(w.fleets)-1].Synced()))
 	}
 	return errors.Join(append(errs, mgr.AddReadyzCheck("content", func(*http.Request) error { return fleet.Ready(w.fleets...) }))...)

@@ -12,10 +12,12 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
+	"github.com/souk-project/souk/internal/kit/budget"
 	"github.com/souk-project/souk/internal/kit/document"
 	"github.com/souk-project/souk/internal/kit/fleet"
 	"github.com/souk-project/souk/internal/kit/guard"
@@ -42,6 +44,7 @@ var (
 // fetcher polls remote content.
 type fetcher struct {
 	tuning atomic.Pointer[tuning]
+	budget budget.Limit
 	// authenticating are the workspaces whose objects may name credentials, or nil.
 	authenticating *fleet.Fleet
 	notify         func(...logicalcluster.Name)
@@ -72,6 +75,8 @@ type lane struct {
 	pollers int
 	// reading lets one document at a time wait to be parsed, so that no workspace fills that queue.
 	reading sync.Mutex
+	// results bounds the bytes that its pollers hold.
+	results *semaphore.Weighted
 }
 
 func (f *fetcher) join(cluster logicalcluster.Name) (l *lane, leave func()) {
@@ -80,7 +85,7 @@ func (f *fetcher) join(cluster logicalcluster.Name) (l *lane, leave func()) {
 	if f.lanes == nil {
 		f.lanes = map[logicalcluster.Name]*lane{}
 	}
-	l = cmp.Or(f.lanes[cluster], &lane{slots: make(chan struct{}, fetchesPerWorkspace)})
+	l = cmp.Or(f.lanes[cluster], &lane{slots: make(chan struct{}, fetchesPerWorkspace), results: semaphore.NewWeighted(int64(readingsLimit(f.budget)))})
 	f.lanes[cluster] = l
 	l.pollers++
 	pollers.Inc()
@@ -100,6 +105,7 @@ func (f *fetcher) poll(ctx context.Context, cluster logicalcluster.Name, remote 
 	lane, leave := f.join(cluster)
 	defer leave()
 	p := poller{fetcher: f, lane: lane, cluster: cluster, remote: remote}
+	defer func() { lane.results.Release(p.held) }()
 	for retry := minRetry; ; {
 		select {
 		case lane.slots <- struct{}{}:
@@ -139,6 +145,8 @@ type poller struct {
 	outcome outcome
 	etag    string
 	digest  [sha256.Size]byte
+	// held is its share of the lane's results.
+	held int64
 }
 
 func (p *poller) fetch(ctx context.Context, client *guard.Client) {
@@ -163,8 +171,13 @@ func (p *poller) fetch(ctx context.Context, client *guard.Client) {
 	result, p.outcome.failure, p.etag = "unchanged", failure{}, response.ETag
 	if digest := sha256.Sum256(response.Body); !response.NotModified && digest != p.digest {
 		result, p.digest = "changed", digest
+		p.lane.results.Release(p.held)
 		p.lane.reading.Lock()
 		defer p.lane.reading.Unlock()
 		p.outcome.reading = read(response.Body, document.Format(p.remote.ContentType), p.remote.URL)
+		p.held = int64(p.outcome.reading.size())
+		if p.lane.results.Acquire(ctx, p.held) != nil {
+			p.held = 0
+		}
 	}
 }

@@ -18,6 +18,7 @@ import (
 	mcreconcile "sigs.k8s.io/multicluster-runtime/pkg/reconcile"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
+	"github.com/souk-project/souk/internal/kit/budget"
 	"github.com/souk-project/souk/internal/kit/fleet"
 	"github.com/souk-project/souk/internal/kit/status"
 	"github.com/souk-project/souk/internal/platformmesh/unsplit"
@@ -28,6 +29,8 @@ type reconciler struct {
 	mgr mcmanager.Manager
 	// preferred are the fleets whose members another reconciler works on.
 	preferred  []*fleet.Fleet
+	contents   *fleet.Budgeted[*ui.ContentConfiguration]
+	budget     budget.Limit
 	workspaces *workspaces
 	fetcher    *fetcher
 
@@ -49,10 +52,27 @@ func (r *reconciler) Reconcile(ctx context.Context, req mcreconcile.Request) (re
 		return reconcile.Result{}, err
 	}
 	var list ui.ContentConfigurationList
-	if err := cl.GetClient().List(ctx, &list); err != nil {
+	if err := cl.GetClient().List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
 		return reconcile.Result{}, err
 	}
-	return reconcile.Result{}, r.update(ctx, cl.GetClient(), cluster, r.keepSources(cluster, list.Items))
+	var (
+		within []ui.ContentConfiguration
+		over   []*ui.ContentConfiguration
+	)
+	for i := range list.Items {
+		switch cc := r.contents.Get(cluster, list.Items[i].Name); {
+		case cc == nil:
+		case budget.IsStub(cc):
+			over = append(over, cc)
+		default:
+			within = append(within, *cc.DeepCopy())
+		}
+	}
+	errs := []error{r.update(ctx, cl.GetClient(), cluster, r.keepSources(cluster, within))}
+	for _, stub := range over {
+		errs = append(errs, reportOverBudget(ctx, cl, stub, r.budget))
+	}
+	return reconcile.Result{}, errors.Join(errs...)
 }
 
 // keepSources gives each of a workspace's objects its source, and stops the sources of those that are gone.
@@ -71,7 +91,9 @@ func (r *reconciler) keepSources(cluster logicalcluster.Name, items []ui.Content
 	if len(kept) > 0 {
 		r.sources.Store(cluster, kept)
 	}
-	slices.SortFunc(objects, func(a, b object) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(objects, func(a, b object) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	})
 	return objects
 }
 
@@ -83,13 +105,17 @@ func (r *reconciler) update(ctx context.Context, c client.Client, cluster logica
 	// that arrive together see each other's entity types.
 	outcomes := make([]*outcome, len(objects))
 	var fresh []string
+	room := readingsLimit(r.budget)
 	for i, obj := range objects {
-		// The event for the last write is still to come, and brings another reconcile.
-		if obj.ResourceVersion != obj.source.writtenOver {
+		// The event for the last write is still to come, and brings another reconcile. So do the writes that use up the room.
+		if obj.ResourceVersion != obj.source.writtenOver && room > 0 {
 			outcomes[i] = obj.source.current(obj.ContentConfiguration, r.fetcher)
 		}
-		if o := obj.source.latest(); o != nil && o.reading != nil && o.reading.result != "" {
-			fresh = append(fresh, o.reading.entities.Defined...)
+		if o := obj.source.latest(); o != nil && o.reading != nil {
+			room -= o.reading.size()
+			if o.reading.result != "" {
+				fresh = append(fresh, o.reading.entities.Defined...)
+			}
 		}
 	}
 	around, err := r.workspaces.surroundings(ctx, c, cluster, fresh)

@@ -8,12 +8,10 @@ import (
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/access"
 	"github.com/souk-project/souk/internal/core/catalog"
+	"github.com/souk-project/souk/internal/kit/budget"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 	"github.com/souk-project/souk/internal/kit/status"
 )
-
-// maxNamedEntries is the schema's bound on a ProviderMetadata's status.entries.
-const maxNamedEntries = 100
 
 var noExport = status.Unknown(marketplace.ReasonAPIExportNotFound, "Not known until the APIExport is found.")
 
@@ -47,9 +45,18 @@ func offeringReady(facts catalog.OfferingReport, membership *kcpapi.Binding) sta
 		return status.False(marketplace.ReasonIdentityPending, "APIExport %s has no identity yet. If this lasts, see its IdentityValid condition.", spec.APIExportName)
 	case spec.Lifecycle == marketplace.LifecycleWithdrawn:
 		return status.True(marketplace.ReasonWithdrawn, "Listed as %s, only where it is installed.", facts.EntryName)
+	case facts.Unlisted:
+		return status.False(marketplace.ReasonOverBudget, "Listed as %s, but only where it is installed. %s", facts.EntryName, overBudget(facts.Budget))
+	case facts.Lean:
+		return status.True(marketplace.ReasonListed, "Listed as %s, without the provider's inline icons and data. %s", facts.EntryName, overBudget(facts.Budget))
 	default:
 		return status.True(marketplace.ReasonListed, "Listed as %s.", facts.EntryName)
 	}
+}
+
+func overBudget(limit budget.Limit) string {
+	return fmt.Sprintf("This workspace is over its budget of %s offerings and %s, in which each entry counts its own copy of the ProviderMetadata. "+
+		"Give icons a url in place of data, shrink or delete objects, or ask the operator to raise the budget.", limit.Count, limit.Size)
 }
 
 func schemasFound(facts catalog.OfferingReport, membership *kcpapi.Binding) status.Verdict {
@@ -112,7 +119,7 @@ func metadataStatus(facts catalog.MetadataReport, membership *kcpapi.Binding) ma
 	next := marketplace.ProviderMetadataStatus{
 		ObservedGeneration: generation,
 		EntryCount:         int32(len(facts.Entries)), //nolint:gosec // A workspace holds far fewer exports.
-		Entries:            facts.Entries[:min(len(facts.Entries), maxNamedEntries)],
+		Entries:            facts.Entries[:min(len(facts.Entries), catalog.MaxNamedEntries)],
 		Conditions:         slices.Clone(facts.Metadata.Status.Conditions),
 	}
 	metadataReady(facts, membership).Set(&next.Conditions, marketplace.ConditionReady, generation)
@@ -125,6 +132,12 @@ func metadataReady(facts catalog.MetadataReport, membership *kcpapi.Binding) sta
 	case facts.Size > marketplace.MaxProviderMetadataSize:
 		return status.False(marketplace.ReasonTooLarge, "spec takes %d bytes as JSON, and the limit is 1 MiB (%d). Shrink spec.data, or give spec.icon a url in place of data. Until then, entries leave out both.",
 			facts.Size, marketplace.MaxProviderMetadataSize)
+	case facts.Unlisted > 0:
+		return status.False(marketplace.ReasonOverBudget, "The newest %d of its %d entries are listed only where they are installed. %s", facts.Unlisted, len(facts.Entries), overBudget(facts.Budget))
+	case budget.IsStub(facts.Metadata):
+		return status.False(marketplace.ReasonOverBudget, "Entries leave out its inline icons and data, and if the rest is large, all but its name. %s", overBudget(facts.Budget))
+	case facts.Lean > 0:
+		return status.False(marketplace.ReasonOverBudget, "%d of its %d entries leave out its inline icons and data. %s", facts.Lean, len(facts.Entries), overBudget(facts.Budget))
 	case len(facts.Entries) > 0:
 		return status.True(marketplace.ReasonListed, "In use on the marketplace.")
 	case withheld != nil:

@@ -24,6 +24,7 @@ func TestOfferingConditions(t *testing.T) {
 	}{
 		"all is well":   {change: func(*facts) {}, want: "Listed Found Confirmed Valid"},
 		"withdrawn":     {change: func(f *facts) { f.Offering.Spec.Lifecycle = marketplace.LifecycleWithdrawn }, want: "Withdrawn Found Confirmed Valid"},
+		"no room":       {change: func(f *facts) { f.Unlisted = true }, want: "OverBudget Found Confirmed Valid"},
 		"an older one":  {change: func(f *facts) { f.Rival = "older" }, want: "Duplicate Found Confirmed Valid"},
 		"no export":     {change: func(f *facts) { f.Export = nil }, want: "APIExportNotFound APIExportNotFound APIExportNotFound APIExportNotFound"},
 		"no metadata":   {change: func(f *facts) { f.MetadataFound = false }, want: "ProviderMetadataNotFound Found Confirmed Valid"},

@@ -1,8 +1,10 @@
 // Package marketplace writes what the catalog knows back to kcp: the status of
-// providers' objects and of TenantConfigs, and a slim copy of each entry in tenants' workspaces.
+// providers' objects and of TenantConfigs, and where they are needed, slim copies of the entries in tenants' workspaces.
 package marketplace
 
 import (
+	"context"
+	"errors"
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -12,19 +14,24 @@ import (
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/core/feed"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/fleet"
+	"github.com/souk-project/souk/internal/kit/service"
 )
 
 // Options configure the controllers.
 type Options struct {
-	StoreEntries bool
-	Workers      int
+	StoreEntries    StoreEntries
+	RouteSettleTime time.Duration
+	Workers         int
 }
 
 // AddFlags binds the options to flags.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	flags.BoolVar(&o.StoreEntries, "store-entries", true,
-		"Keep a slim copy of every entry in every tenant's workspace. If false, existing copies are deleted.")
+	o.StoreEntries = storeAuto
+	flags.VarPF(&o.StoreEntries, "store-entries", "", "Whether to keep a slim copy of every entry in every tenant's workspace: true, false, or auto "+
+		"to do so only while the front-proxy does not route entries to the virtual workspace. Copies that are not kept are deleted.").NoOptDefVal = string(storeAlways)
+	flags.DurationVar(&o.RouteSettleTime, "route-settle-time", time.Minute, "How long that route must work, or be missing, before the controller acts on it.")
 	flags.IntVar(&o.Workers, "max-concurrent-reconciles", 10, "Workspaces that each controller works on at once.")
 }
 
@@ -32,24 +39,30 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 const tenantDelay = time.Second
 
 // Add runs the controllers in a manager, on the catalog of a feed.
-func Add(mgr manager.Manager, opts Options, config feed.Config) error {
+func Add(ctx context.Context, mgr manager.Manager, opts Options, config feed.Config) error {
+	way, err := newWay(ctx, config.Core, opts)
+	if err != nil {
+		return err
+	}
 	providers := &fleet.Controller{Name: "provider-status", Workers: opts.Workers}
 	entries := &fleet.Controller{Name: "stored-entries", Workers: opts.Workers}
 	tenants := &fleet.Controller{Name: "tenant-status", Workers: 1}
 	config.OnConfig = func(cluster logicalcluster.Name) { tenants.Enqueue(cluster) }
 	config.TenantKinds = []fleet.Kind{
-		fleet.Watch(&marketplace.MarketplaceEntry{}, trimEntry, func(cluster logicalcluster.Name, _ string, _ *marketplace.MarketplaceEntry) { entries.Enqueue(cluster) }),
+		fleet.Watch(&marketplace.MarketplaceEntry{}, trimEntry, func(cluster logicalcluster.Name, _ string, _ *marketplace.MarketplaceEntry) { entries.Enqueue(cluster) }).
+			While(&way.cached),
 	}
 	f, err := feed.New(mgr, config)
 	if err != nil {
 		return err
 	}
+	stored := &entryReconciler{mgr: f.Tenants.Manager(mgr), catalog: f.Catalog, way: way}
 	f.Catalog.Subscribe(func(change catalog.Change) {
 		tenants.EnqueueAt(config.Platform, time.Now().Add(tenantDelay))
 		providers.Enqueue(change.Providers...)
 		entries.Enqueue(change.Tenants...)
-		if change.AllTenants && opts.StoreEntries {
-			entries.EnqueueAll(f.Catalog.Tenants)
+		if change.AllTenants {
+			entries.EnqueueAll(stored.workspaces)
 		}
 	})
 
@@ -62,6 +75,16 @@ func Add(mgr manager.Manager, opts Options, config feed.Config) error {
 	if err := tenants.Complete(configs.mgr, configs, f.Synced()); err != nil {
 		return err
 	}
-	stored := &entryReconciler{mgr: f.Tenants.Manager(mgr), catalog: f.Catalog, store: opts.StoreEntries}
-	return entries.Complete(stored.mgr, stored, f.Synced())
+	sweep := func(ctx context.Context) error {
+		for await.Closed(ctx, f.Synced(), way.changed) {
+			entries.EnqueueAll(f.Catalog.Tenants)
+			stored.sweep(ctx, f.Tenants, entries)
+		}
+		return nil
+	}
+	return errors.Join(
+		entries.Complete(stored.mgr, stored, f.Synced()),
+		mgr.Add(service.InEveryReplica(func(ctx context.Context) error { return way.follow(ctx, f) })),
+		mgr.Add(manager.RunnableFunc(way.record)), mgr.Add(manager.RunnableFunc(sweep)),
+	)
 }

@@ -3,124 +3,109 @@ package marketplace
 import (
 	"context"
 	"errors"
-	"fmt"
+	"sync"
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
 	mcreconcile "sigs.k8s.io/multicluster-runtime/pkg/reconcile"
 
-	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/catalog"
+	"github.com/souk-project/souk/internal/core/route"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/fleet"
-	"github.com/souk-project/souk/internal/kit/status"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
-
-// fingerprintKey holds a cached entry's fingerprint. It is no valid annotation key, so it cannot come from kcp.
-const fingerprintKey = "(fingerprint)"
-
-// trimEntry leaves only a fingerprint in the cache, since there are as many stored entries as entries times tenants.
-func trimEntry(entry *marketplace.MarketplaceEntry) {
-	if entry.Annotations[fingerprintKey] != "" {
-		return
-	}
-	fingerprint := catalog.Fingerprint(entry)
-	fleet.KeepAnnotations(entry)
-	entry.Annotations[fingerprintKey] = fingerprint
-	entry.Spec, entry.Status = marketplace.MarketplaceEntrySpec{}, marketplace.MarketplaceEntryStatus{}
-}
 
 // entryReconciler makes a workspace's stored entries equal to the catalog's.
 type entryReconciler struct {
 	mgr     mcmanager.Manager
 	catalog *catalog.Catalog
-	store   bool
+	way     *way
+	// holding has the workspaces that may have copies, as far as the cache does not tell.
+	holding sync.Map
+}
+
+const (
+	sweepRetry = 5 * time.Second
+	// pageSize is how many copies are read from kcp at a time.
+	pageSize = 100
+)
+
+// workspaces returns those in which a change to an offering can cause a write.
+func (r *entryReconciler) workspaces() (clusters []logicalcluster.Name) {
+	if r.way.copies() == route.Everywhere {
+		return r.catalog.Tenants()
+	}
+	for cluster := range r.holding.Range {
+		clusters = append(clusters, cluster.(logicalcluster.Name))
+	}
+	return clusters
+}
+
+// sweep enqueues each workspace that has copies, while the cache does not have them. It keeps one page of them in memory.
+func (r *entryReconciler) sweep(ctx context.Context, tenants *fleet.Fleet, controller *fleet.Controller) {
+	for r.way.copies() != route.Everywhere {
+		var errs []error
+		for _, shard := range tenants.Wildcards() {
+			errs = append(errs, kcpclient.EachMetadata(ctx, shard, route.Entries, func(entry *metav1.PartialObjectMetadata) {
+				if _, known := r.holding.LoadOrStore(logicalcluster.From(entry), true); !known {
+					controller.Enqueue(logicalcluster.From(entry))
+				}
+			}))
+		}
+		err := errors.Join(errs...)
+		if err == nil || !await.Sleep(ctx, sweepRetry) {
+			return
+		}
+		log.FromContext(ctx).Error(err, "Looking for stored entries again")
+	}
 }
 
 func (r *entryReconciler) Reconcile(ctx context.Context, req mcreconcile.Request) (reconcile.Result, error) {
+	cluster, copies := logicalcluster.Name(req.ClusterName), r.way.copies()
+	if r.catalog.Membership(cluster) == nil || copies == "" {
+		if copies == route.Everywhere {
+			// Should it come back, the cache or a sweep tells of its copies.
+			r.holding.Delete(cluster)
+		}
+		return reconcile.Result{}, nil
+	}
+	needed := copies == route.Everywhere || (copies == route.WhereNeeded && !r.catalog.IsServable(cluster))
+	if _, holds := r.holding.Load(cluster); !holds && !needed {
+		return reconcile.Result{}, nil
+	}
 	cl, err := r.mgr.GetCluster(ctx, req.ClusterName)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
 	var wanted []catalog.Entry
-	if r.store {
+	if needed {
+		r.holding.Store(cluster, true)
 		// Under a ClaimError, the entries themselves name the claim.
-		wanted, err = r.catalog.Entries(logicalcluster.Name(req.ClusterName))
+		wanted, err = r.catalog.Entries(cluster)
 		if errors.Is(err, catalog.ErrNotMember) || errors.Is(err, catalog.ErrClaimPending) {
 			return reconcile.Result{}, nil
 		}
 	}
-	return reconcile.Result{}, store(ctx, cl.GetClient(), wanted)
-}
-
-func store(ctx context.Context, c client.Client, wanted []catalog.Entry) error {
-	var list marketplace.MarketplaceEntryList
-	if err := c.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
-		return err
+	reader, opts := client.Reader(cl.GetClient()), client.ListOptions{UnsafeDisableDeepCopy: new(true)}
+	if copies != route.Everywhere {
+		reader, opts = cl.GetAPIReader(), client.ListOptions{Limit: pageSize}
 	}
-	stored := make(map[string]metav1.ObjectMeta, len(list.Items))
-	for i := range list.Items {
-		stored[list.Items[i].Name] = list.Items[i].ObjectMeta
+	stored, err := readStored(ctx, reader, opts)
+	if err != nil {
+		return reconcile.Result{}, err
 	}
-	var outdated []catalog.Entry
-	unwanted := sets.KeySet(stored)
-	for _, entry := range wanted {
-		unwanted.Delete(entry.Name)
-		if stored[entry.Name].Annotations[fingerprintKey] != entry.StoredFingerprint() {
-			outdated = append(outdated, entry)
-		}
+	last, err := store(ctx, cl.GetClient(), stored, wanted)
+	if last != nil && copies == route.Everywhere {
+		awaitCached(ctx, reader, last)
 	}
-
-	for name := range unwanted {
-		status.Count("MarketplaceEntry", "delete")
-		if err := c.Delete(ctx, &marketplace.MarketplaceEntry{ObjectMeta: metav1.ObjectMeta{Name: name}}); err != nil {
-			return fmt.Errorf("delete entry %s: %w", name, err)
-		}
+	if err == nil && !needed {
+		r.holding.Delete(cluster)
 	}
-	var (
-		errs []error
-		last *marketplace.MarketplaceEntry
-	)
-	for _, entry := range outdated {
-		obj := entry.Stored().DeepCopy()
-		if err := write(ctx, c, obj, stored[entry.Name].ResourceVersion); err == nil {
-			last = obj
-		} else if status.UnlessStale(err) != nil {
-			errs = append(errs, fmt.Errorf("store entry %s: %w", entry.Name, err))
-			// Any other failure is the workspace's or kcp's, and would repeat for each entry.
-			if !apierrors.IsInvalid(err) {
-				break
-			}
-		}
-	}
-	if last != nil {
-		awaitCached(ctx, c, last)
-	}
-	return errors.Join(errs...)
-}
-
-func write(ctx context.Context, c client.Client, obj *marketplace.MarketplaceEntry, resourceVersion string) error {
-	if resourceVersion == "" {
-		status.Count("MarketplaceEntry", "create")
-		return c.Create(ctx, obj)
-	}
-	obj.ResourceVersion = resourceVersion
-	status.Count("MarketplaceEntry", "update")
-	return c.Update(ctx, obj)
-}
-
-// awaitCached keeps the next reconcile, which the first write's event has already asked for, from repeating the last writes.
-// Giving up costs only those repeats, which kcp refuses.
-func awaitCached(ctx context.Context, c client.Reader, written *marketplace.MarketplaceEntry) {
-	_ = wait.PollUntilContextTimeout(ctx, 2*time.Millisecond, time.Second, true, func(ctx context.Context) (bool, error) {
-		var cached marketplace.MarketplaceEntry
-		err := c.Get(ctx, client.ObjectKeyFromObject(written), &cached)
-		return cached.ResourceVersion == written.ResourceVersion, client.IgnoreNotFound(err)
-	})
+	return reconcile.Result{}, err
 }

@@ -9,10 +9,10 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 	"github.com/spf13/cobra"
 
-	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/cli/doctor"
 	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/core/route"
 	"github.com/souk-project/souk/internal/kit/spelling"
 	"github.com/souk-project/souk/internal/localstack"
 )
@@ -49,7 +49,7 @@ It takes the credentials of kcp's admin, and changes nothing. It exits with 1 if
 		}
 		opts.VirtualWorkspaces = map[string]doctor.VirtualWorkspace{
 			doctor.Core: {
-				Binary: install.MarketplaceVirtualWorkspace, Name: "marketplace", Resource: "/apis/" + marketplace.GroupVersion.String() + "/marketplaceentries",
+				Binary: install.MarketplaceVirtualWorkspace, Name: "marketplace", Resource: route.EntriesPath,
 				URL: marketplaceURL, Flag: "--marketplace-url",
 			},
 			"ui": {
@@ -69,6 +69,9 @@ It takes the credentials of kcp's admin, and changes nothing. It exits with 1 if
 			if f.Fix != "" {
 				say(out, "           Fix: %s.", f.Fix)
 			}
+			if f.Example != "" {
+				fmt.Fprintf(out, "\n%s\n\n", paragraphs(f.Example))
+			}
 		})
 		summary := spelling.Plural(counts[doctor.Failure], "failure") + ", " + spelling.Plural(counts[doctor.Warning], "warning")
 		if counts[doctor.Failure] > 0 {
@@ -81,6 +84,7 @@ It takes the credentials of kcp's admin, and changes nothing. It exits with 1 if
 	flags.StringVar(&platform, "platform-workspace", install.DefaultPlatform, "The operator's workspace.")
 	flags.StringVar(&marketplaceURL, "marketplace-url", "", "URL of the marketplace's virtual workspace. Defaults to $MARKETPLACE_URL, then /services/marketplace on kcp's host.")
 	flags.StringVar(&content, "content-url", "", "URL of the content virtual workspace. Defaults to $CONTENT_URL, then /services/contentconfigurations on kcp's host.")
+	flags.IntVar(&opts.MaxCopies, "max-stored-entries", route.MaxCopies, "Copies of entries that kcp may store in all, before that is a failure.")
 	flags.StringToStringVar(&opts.Probes, "probe", nil, "BINARY=URL of a controller's health address, to ask in place of its lease. Defaults to $PROBE_URLS.")
 	return cmd
 }

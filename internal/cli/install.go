@@ -8,9 +8,11 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 	"github.com/spf13/cobra"
 
+	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/core/moduleclient"
 	"github.com/souk-project/souk/internal/core/paths"
+	"github.com/souk-project/souk/internal/kit/budget"
 )
 
 const core = "core"
@@ -38,8 +40,8 @@ To install an API from the marketplace, use "souk marketplace install".`,
 	kubeconfig := addKubeconfigFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		name := append(args, core)[0]
-		if name != core && len(roots)+len(opts.ProviderGroups) > 0 {
-			return errors.New("--root and --provider-group: these are for `souk install core`")
+		if name != core && (len(roots)+len(opts.ProviderGroups) > 0 || opts.Budget != budget.Limit{}) {
+			return errors.New("--max-offerings, --max-offerings-size, --root and --provider-group: these are for `souk install core`")
 		}
 		if name == core && opts.WebhookURL != "" {
 			return errors.New("--webhook-url: this is for a module; module-controller-manager has a flag of its own")
@@ -74,6 +76,8 @@ To install an API from the marketplace, use "souk marketplace install".`,
 		fmt.Sprintf("Workspaces below which tenants and providers live; made if missing, and added to earlier ones. A first run defaults to %s and %s.", paths.OrgsRoot, paths.ProvidersRoot))
 	flags.StringArrayVar(&opts.ProviderGroups, "provider-group", nil,
 		"Group that may publish; repeat it for several. Replaces earlier ones. A first run defaults to "+install.DefaultProviderGroup+".")
+	flags.Var(&opts.Budget.Count, "max-offerings", fmt.Sprintf("Offerings that one workspace may have listed. It stays in later runs. A first run defaults to %s.", catalog.DefaultBudget.Count))
+	flags.Var(&opts.Budget.Size, "max-offerings-size", fmt.Sprintf("Size that one workspace's entries may have together. It stays in later runs. A first run defaults to %s.", catalog.DefaultBudget.Size))
 	flags.StringVar(&opts.KubeconfigDir, "kubeconfig-dir", "souk-kubeconfigs", "Directory for the binaries' kubeconfigs.")
 	flags.StringVar(&opts.KCPURL, "kcp-url", "", "kcp's URL in those kubeconfigs, if the binaries reach it by another than you do.")
 	flags.StringVar(&opts.WebhookURL, "webhook-url", "", "Where kcp reaches the module's admission webhooks. It replaces the URL in its definition from now on.")

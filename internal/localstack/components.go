@@ -15,20 +15,24 @@ import (
 // KCP is the name of kcp's process.
 const KCP = "kcp"
 
-func (s *Stack) startKCP(ctx context.Context) error {
-	binary, err := FindKCP(ctx, s.opts.KCPBinary, s.opts.Progress)
-	if err != nil {
-		return err
+// findServers comes before all that needs kcp's URL, which is the front-proxy's if there is one.
+func (s *Stack) findServers(ctx context.Context) (err error) {
+	if s.opts.KCPBinary, err = FindKCP(ctx, s.opts.KCPBinary, s.opts.Progress); err == nil {
+		s.proxyBinary = s.opts.FrontProxy.find(ctx, s.opts.KCPBinary)
 	}
+	return err
+}
+
+func (s *Stack) startKCP(ctx context.Context) (err error) {
 	s.opts.Progress(fmt.Sprintf("Starting kcp at %s", s.KCPURL()))
 	var proxyFlags []string
-	if s.opts.Proxy != nil {
-		if proxyFlags, s.serviceFlags, err = s.opts.Proxy.Prepare(s); err != nil {
-			return err
+	if s.proxyBinary != "" {
+		if proxyFlags, err = s.prepareFrontProxy(); err != nil {
+			return fmt.Errorf("prepare %s: %w", FrontProxy, err)
 		}
 	}
-	url := "https://" + s.address(portKCP)
-	err = s.StartServer(ctx, KCP, binary, url, slices.Concat([]string{
+	url := s.ShardURL()
+	err = s.StartServer(ctx, KCP, s.opts.KCPBinary, url, slices.Concat([]string{
 		"start",
 		"--root-directory=" + s.Path(KCP),
 		"--embedded-etcd-client-port=" + s.port(portEtcdClient),
@@ -40,10 +44,10 @@ func (s *Stack) startKCP(ctx context.Context) error {
 		"--shard-external-url=" + s.KCPURL(),
 		"--shard-virtual-workspace-url=" + url,
 	}, s.servingFlags(portKCP), proxyFlags, s.opts.KCPArgs))
-	if err != nil || s.opts.Proxy == nil {
+	if err != nil || s.proxyBinary == "" {
 		return err
 	}
-	return s.opts.Proxy.Start(ctx, s)
+	return s.startFrontProxy(ctx)
 }
 
 // StartServer adds one of kcp's servers to the stack, and returns once the URL answers the admin that it is ready.
@@ -59,12 +63,14 @@ func (s *Stack) StartServer(ctx context.Context, name, binary, url string, args 
 
 // StartCore starts the core's binaries, with the kubeconfigs in KubeconfigDir.
 func (s *Stack) StartCore(ctx context.Context) error {
-	s.opts.Progress(fmt.Sprintf("Starting %s and %s", install.MarketplaceController, install.MarketplaceVirtualWorkspace))
-	// The directory's lock already rules out a second controller.
-	if err := s.startService(ctx, install.MarketplaceController, portControllerHealth, portControllerMetrics, "--leader-elect=false"); err != nil {
+	s.opts.Progress(fmt.Sprintf("Starting %s and %s", install.MarketplaceVirtualWorkspace, install.MarketplaceController))
+	// In this order, the controller finds a route at once, and stores no entry.
+	err := s.startService(ctx, install.MarketplaceVirtualWorkspace, portMarketplaceHealth, portMarketplaceMetrics, s.virtualWorkspaceFlags(portMarketplace)...)
+	if err != nil {
 		return err
 	}
-	return s.startService(ctx, install.MarketplaceVirtualWorkspace, portMarketplaceHealth, portMarketplaceMetrics, s.virtualWorkspaceFlags(portMarketplace)...)
+	// The directory's lock already rules out a second controller, and there is only one proxy to agree with.
+	return s.startService(ctx, install.MarketplaceController, portControllerHealth, portControllerMetrics, "--leader-elect=false", "--route-settle-time=6s")
 }
 
 func (s *Stack) servingFlags(p port) []string {
@@ -72,7 +78,10 @@ func (s *Stack) servingFlags(p port) []string {
 }
 
 func (s *Stack) virtualWorkspaceFlags(p port) []string {
-	return append(s.servingFlags(p), s.serviceFlags...)
+	if s.proxyBinary == "" {
+		return s.servingFlags(p)
+	}
+	return append(s.servingFlags(p), s.trustProxyFlag())
 }
 
 func (s *Stack) coreKubeconfigFlag(binary string) string {

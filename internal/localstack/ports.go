@@ -59,6 +59,7 @@ const (
 	portPluginsWebhook
 	portPluginsHealth
 	portPluginsMetrics
+	portFrontProxy
 )
 
 // reservePorts takes the preferred block if all of it is free, and else another.
@@ -100,29 +101,18 @@ func (s *Stack) port(p port) string { return strconv.Itoa(s.state.BasePort + int
 
 func (s *Stack) address(p port) string { return net.JoinHostPort(loopback, s.port(p)) }
 
-// KCPURL is kcp's URL, without a path.
-func (s *Stack) KCPURL() string { return s.urlOf(portKCP) }
+func (s *Stack) url(p port) string { return "https://" + s.address(p) }
 
-// Backends returns the URLs that a proxy must send each path to.
-func (s *Stack) Backends() map[string]string {
-	return map[string]string{
-		"/clusters/":                       "https://" + s.address(portKCP),
-		"/services/marketplace/":           "https://" + s.address(portMarketplace),
-		"/services/contentconfigurations/": "https://" + s.address(portContent),
+// KCPURL is kcp's URL, without a path. It is the front-proxy's, if there is one.
+func (s *Stack) KCPURL() string {
+	if s.proxyBinary != "" {
+		return s.url(portFrontProxy)
 	}
+	return s.ShardURL()
 }
+
+// ShardURL leads past any front-proxy. It is the same with and without one, as kcp does not move its endpoint slices to a new URL.
+func (s *Stack) ShardURL() string { return s.url(portKCP) }
 
 // MarketplaceURL is the virtual workspace's URL, up to its /clusters/.
-func (s *Stack) MarketplaceURL() string {
-	return s.serviceURL(portMarketplace, "marketplace")
-}
-
-func (s *Stack) serviceURL(p port, name string) string { return s.urlOf(p) + "/services/" + name }
-
-// urlOf leads through the proxy, if there is one.
-func (s *Stack) urlOf(p port) string {
-	if s.opts.Proxy != nil {
-		return s.opts.Proxy.URL()
-	}
-	return "https://" + s.address(p)
-}
+func (s *Stack) MarketplaceURL() string { return s.url(portMarketplace) + "/services/marketplace" }

@@ -34,8 +34,8 @@ type Options struct {
 	KCPBinary string
 	// KCPArgs are further flags for each shard.
 	KCPArgs []string
-	// Proxy, if set, is how everyone reaches kcp and the virtual workspaces.
-	Proxy Proxy
+	// FrontProxy, if set, stands in front of kcp.
+	FrontProxy *FrontProxyOptions
 	// BinDir holds Souk's binaries. If empty, they are looked for.
 	BinDir string
 	// APIOnly leaves out the UI module.
@@ -46,15 +46,6 @@ type Options struct {
 	RuntimeKubeconfig string
 	// Progress is told of each step as it begins.
 	Progress func(message string)
-}
-
-// Proxy stands in front of a stack.
-type Proxy interface {
-	URL() string
-	// Prepare returns further flags for kcp, and for the virtual workspaces.
-	Prepare(*Stack) (kcpFlags, serviceFlags []string, err error)
-	// Start is called once kcp is ready.
-	Start(context.Context, *Stack) error
 }
 
 func (o Options) validate() error {
@@ -84,8 +75,8 @@ func (o Options) validate() error {
 type Stack struct {
 	opts  Options
 	state state
-	// serviceFlags are the proxy's, for the virtual workspaces.
-	serviceFlags []string
+	// proxyBinary is empty if there is no front-proxy.
+	proxyBinary string
 	// held are the directory's lock, the reservation of ports, and the server of the samples' pages.
 	held []io.Closer
 	// followers start and stop modules' processes, until stopFollowing.
@@ -126,7 +117,7 @@ func StartKCP(ctx context.Context, opts Options) (*Stack, error) {
 		return nil, err
 	}
 	s := &Stack{opts: opts, stopFollowing: func() {}, removeEnv: func() {}}
-	for _, step := range []func(context.Context) error{s.claimDir, s.loadState, s.writeCredentials, s.startKCP} {
+	for _, step := range []func(context.Context) error{s.claimDir, s.loadState, s.findServers, s.writeCredentials, s.startKCP} {
 		if err := step(ctx); err != nil {
 			s.Stop()
 			return nil, err

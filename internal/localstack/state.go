@@ -91,7 +91,7 @@ func (s *Stack) saveState() error {
 
 // writeFile replaces a private file at once, so that no reader sees a part of it.
 func writeFile(path string, data []byte) error {
-	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
+	if err := os.WriteFile(path+".new", data, 0o600); err != nil { //nolint:gosec // The path is in the stack's folder.
 		return err
 	}
 	return os.Rename(path+".new", path)

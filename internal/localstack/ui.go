@@ -38,7 +38,7 @@ var uiModule = localModule{
 
 // ContentURL is the content virtual workspace's URL, up to its /clusters/.
 func (s *Stack) ContentURL() string {
-	return s.serviceURL(portContent, "contentconfigurations")
+	return s.url(portContent) + "/services/contentconfigurations"
 }
 
 // ValidatorURL is the validator's URL, without a path.

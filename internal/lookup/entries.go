@@ -1,6 +1,7 @@
 package lookup
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
@@ -142,13 +143,6 @@ func entryOf(listing *catalog.Listing) *marketplace.MarketplaceEntry {
 	return entry
 }
 
-// specOf encodes a listing once.
 func specOf(listing *catalog.Listing) json.RawMessage {
-	spec, known := listing.Encoded.Load().(json.RawMessage)
-	if !known {
-		// It came from JSON.
-		spec, _ = json.Marshal(listing.Spec)
-		listing.Encoded.Store(spec)
-	}
-	return spec
+	return append([]byte("{"), bytes.Join(listing.JSON(), nil)...)
 }

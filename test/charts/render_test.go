@@ -15,6 +15,7 @@ import (
 
 	"github.com/souk-project/souk/internal/cli/manifest"
 	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/core/route"
 )
 
 // render is "helm template".
@@ -45,6 +46,9 @@ func TestEachSwitchGivesItsPartsAndEachPartIsComplete(t *testing.T) {
 		{"souk-core", "{moduleController: {enabled: false}, controller: {storeEntries: false}}", core, "--store-entries=false"},
 		{"souk-core", "{moduleController: {clusterAdmin: true}, workloads: {bindAddress: '::1'}}", core + " module-controller-manager", "--webhook-bind-address=[::1]:9443"},
 		{"souk-core", "{tls: {issuerRef: {name: ca}}, unsplitKubeconfigSecret: old}", core + " module-controller-manager", "kind: Certificate"},
+		{"souk-core", "", core + " module-controller-manager", "--store-entries=auto"},
+		{"souk-core", "", core + " module-controller-manager", "- path: " + route.Pattern + "\n  backend: https://marketplace-virtual-workspace.platform-mesh-system.svc:8443/services/marketplace\n"},
+		{"souk-ui", "{contentBudget: {count: 2000000}}", content, "--max-contents=2000000"},
 		{"souk-ui", "", content, "path: /services/contentconfigurations"},
 		{"souk-ui", "{validator: {replicas: 0}}", content, "replicas: 0"},
 		{"souk-ui", "{contentController: {enabled: false}, contentWorkspace: {enabled: false}, validator: {enabled: false}, terminal: {enabled: true}}", "terminal-controller-manager", "name: \"terminal-sessions\""},
@@ -76,6 +80,8 @@ func TestEachSwitchGivesItsPartsAndEachPartIsComplete(t *testing.T) {
 			}
 			if main := d.Spec.Template.Spec.Containers[0]; len(main.Resources.Limits) < 2 || main.ReadinessProbe == nil || main.LivenessProbe == nil || !*main.SecurityContext.ReadOnlyRootFilesystem {
 				t.Errorf("%s lacks a limit, a probe or a read-only root", d.Name)
+			} else if env := main.Env[0]; env.Name != "GOMEMLIMIT" || env.ValueFrom.ResourceFieldRef.Resource != "limits.memory" {
+				t.Errorf("%s does not tell Go its limit", d.Name)
 			}
 		}
 		for kind, names := range byKind {

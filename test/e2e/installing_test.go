@@ -71,6 +71,9 @@ var _ = Describe("An entry's state in a workspace", Label("core"), func() {
 		}}
 		if tenant.Version == kcpapi.V1alpha1 {
 			cases = cases[:1]
+		} else {
+			// A resourceSelector limits nothing there, and so the binding does not pretend to have one.
+			cases[0].binding = "[{resource: configmaps, all: true, state: Accepted}, {resource: secrets, all: true, state: Accepted}]"
 		}
 		provider.Metadata("team", "Team")
 		provider.AllowBinding()

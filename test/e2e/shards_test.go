@@ -2,8 +2,6 @@ package e2e_test
 
 import (
 	"net/http"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -29,20 +27,9 @@ import (
 	. "github.com/souk-project/souk/test/framework"
 )
 
-// frontProxy returns the binary of $SOUK_KCP_FRONT_PROXY, or else builds the pinned one.
-func frontProxy() string {
-	path := os.Getenv("SOUK_KCP_FRONT_PROXY")
-	if path == "" {
-		path = filepath.Join(ToolsDir(), FrontProxy)
-		GoCommand("build", "-modfile=tools/kcp.mod", "-gcflags=all=-dwarf=false", "-ldflags=-s -w", "-o", path, "github.com/kcp-dev/kcp/cmd/kcp-front-proxy")
-	}
-	return path
-}
-
 var _ = Describe("Two shards behind the front-proxy", Label("core"), Ordered, func() {
 	var (
-		p     *Platform
-		proxy *Sharded
+		p *Platform
 		// Each provider's tenant is on the other shard.
 		rootProvider, betaProvider, rootTenant, betaTenant *Workspace
 		fromRoot, fromBeta                                 string
@@ -53,12 +40,11 @@ var _ = Describe("Two shards behind the front-proxy", Label("core"), Ordered, fu
 	)
 	BeforeAll(func() {
 		opts := StackOptions()
-		proxy = NewSharded(frontProxy(), FreePort)
-		opts.Proxy = proxy
 		if Shared.Root.Version == kcpapi.V1alpha1 {
 			// This kcp looks for a token's Secret on every shard.
 			opts.KCPArgs = []string{"--service-account-lookup=false"}
 		}
+		BehindProxy(&opts, RealFrontProxy())
 		pw.Central = StartRuntimeCluster()
 		pw.Registry = NewOrigin(Must(charts.Handler(GinkgoT().TempDir(), ToolChart("tool", "1.0.0", ""))).ServeHTTP)
 		opts.RuntimeKubeconfig = pw.Central.Kubeconfig("owner", "system:masters")
@@ -90,7 +76,7 @@ var _ = Describe("Two shards behind the front-proxy", Label("core"), Ordered, fu
 	It("follows a shard that is added later, without a restart", func() {
 		pid := p.Process(VirtualWorkspace).OS().Pid
 		Expect(shards(VirtualWorkspace)).To(BeEquivalentTo(1))
-		Expect(proxy.AddShard(Ctx, p.Stack, KCPBinary)).To(Succeed())
+		Expect(p.AddShard()).To(Succeed())
 		rootProvider = on("root", paths.ProvidersRoot, localstack.ProviderType, localstack.ProviderAdmin)
 		betaProvider = on(Beta, paths.ProvidersRoot, localstack.ProviderType, localstack.ProviderAdmin)
 		rootTenant = on("root", localstack.Acme, localstack.TenantType, localstack.AcmeAdmin)
@@ -138,12 +124,30 @@ metadata: {namespace: souk-system, name: spare, annotations: {kubernetes.io/serv
 	})
 
 	It("serves a user whom only the front-proxy knows, where kcp lets them in", func() {
-		certified := Must(rest.HTTPClientFor(CertifiedConfig(p.Stack, localstack.Root)))
+		certified := rootTenant.Certified(localstack.AcmeAdmin).HTTP()
 		for _, tenant := range []*Workspace{rootTenant, betaTenant} {
 			Eventually(Get(certified, tenant.URL()+EntriesPath)).Should(Listing(fromBeta))
 			Eventually(Get(certified, tenant.ServedBy(p.ContentURL()).Host+ContentPath)).Should(Listing("page"))
 		}
 		Eventually(Get(certified, betaProvider.URL()+EntriesPath)).Should(BeStatus(http.StatusForbidden, "may not enter"))
+	})
+
+	It("routes entries for the tenants of both shards, where the front-proxy can", func() {
+		p.Route(true)
+		if p.Root.Version == kcpapi.V1alpha1 {
+			Eventually(p.Doctor).Should(Printing("the front-proxy of this kcp cannot route them"))
+			Expect(p.Copies()).To(ContainElements(rootTenant.Cluster, betaTenant.Cluster))
+		} else {
+			Eventually(p.Copies).Should(BeEmpty())
+		}
+		for _, tenant := range []*Workspace{rootTenant, betaTenant} {
+			Eventually(EntryNames(tenant)).Should(ContainElements(fromRoot, fromBeta))
+			Eventually(EntryNames(tenant.Certified(localstack.AcmeAdmin))).Should(ContainElements(fromRoot, fromBeta))
+		}
+		p.Route(false)
+		for _, tenant := range []*Workspace{rootTenant, betaTenant} {
+			Eventually(EntryNames(tenant)).Should(ContainElements(fromRoot, fromBeta))
+		}
 	})
 
 	It("installs a plugin from the second shard, and counts a singleton across both", func() {

@@ -19,6 +19,7 @@ import (
 	"github.com/onsi/gomega/gexec"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
+	"github.com/souk-project/souk/internal/kit/kcpapi"
 	. "github.com/souk-project/souk/test/framework"
 	"github.com/souk-project/souk/web"
 )
@@ -69,6 +70,11 @@ var _ = Describe("souk up", Label("release"), func() {
 			Expect(value(key)).NotTo(BeEmpty(), key)
 		}
 		Expect(value("ADMIN_TOKEN")).NotTo(Equal(Shared.Root.Config.BearerToken))
+		way := "are stored copies"
+		if _, err := os.Stat(filepath.Join(filepath.Dir(KCPBinary), FrontProxy)); err == nil && Shared.Root.Version == kcpapi.V1alpha2 {
+			way = "are routed to the virtual workspace"
+		}
+		Expect(shell("source .souk/env; bin/souk doctor")).To(Printing(way, "0 failures"))
 		Expect(Run(up())).To(FailWith("another stack is running"))
 		if _, err := web.Portal(); err != nil {
 			Eventually(session).Should(gbytes.Say("Node.js"))
@@ -96,7 +102,8 @@ var _ = Describe("souk up", Label("release"), func() {
 		job := LastNumber(inUse.Out, "job")
 
 		kcpURL, token := value("KCP_URL"), value("ACME_TOKEN")
-		ports := []int{portOf(kcpURL), portOf(kcpURL) + 1, portOf(value("MARKETPLACE_URL")), portOf(value("CONTENT_URL")), portOf(value("VALIDATOR_URL")), portOf(value("TERMINAL_URL"))}
+		etcd := portOf(value("MARKETPLACE_URL")) - 2
+		ports := []int{portOf(kcpURL), etcd, portOf(value("MARKETPLACE_URL")), portOf(value("CONTENT_URL")), portOf(value("VALIDATOR_URL")), portOf(value("TERMINAL_URL"))}
 		Expect(listening(ports)).To(Equal(ports))
 		Eventually(session.Interrupt()).Should(gexec.Exit(0))
 		Expect(filepath.Join(dir, ".souk", "env")).NotTo(BeAnExistingFile())

@@ -2,15 +2,24 @@ package e2e_test
 
 import (
 	"encoding/json"
+	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
+	"github.com/souk-project/souk/internal/kit/document"
 	"github.com/souk-project/souk/internal/ui/validator"
 	. "github.com/souk-project/souk/test/framework"
 )
@@ -90,5 +99,89 @@ var _ = Describe("souk validate", Label("ui"), OwnPlatform, func() {
 		Expect(Run(piped)).To(Equal(Result{Err: "0 errors and 0 warnings in 2 documents\n"}))
 		Expect(Run(Command("souk", "validate"))).To(FailWith("FILE"))
 		Expect(Run(Command("souk", "validate", "--print-schema")).Out).To(Equal(ui.LuigiSchema))
+	})
+})
+
+// hungryInputs are documents of a size, each of which takes a parser far more than that.
+func hungryInputs(size int) map[string]string {
+	fill := func(start, item, end string) string {
+		return start + strings.Repeat(item, max(0, size-len(start)-len(end))/len(item)) + end
+	}
+	nodes := `{"name":"a","luigiConfigFragment":{"data":{"nodes":[`
+	aliases := "a: &a [x, x, x, x, x, x, x, x, x]\n"
+	for level := 'b'; level < 'm'; level++ {
+		aliases += fmt.Sprintf("%c: &%[1]c [%s]\n", level, strings.Repeat(fmt.Sprintf("*%c, ", level-1), 9))
+	}
+	// The most that is let through to the library, beside the longest text.
+	most := func(item string) string {
+		return "[" + strings.Repeat(item, document.MaxMarks-100) + "]"
+	}
+	manifest := "apiVersion: ui.platform-mesh.io/v1alpha1\nkind: ContentConfiguration\nspec:\n inlineConfiguration:\n  contentType: yaml\n  content: "
+	return map[string]string{
+		"aliases.yaml":  aliases,
+		"dense.yaml":    fill("a: [", "1,", "1]"),
+		"dense.json":    fill(nodes, "1,", "1]}}}"),
+		"unknown.json":  fill(nodes, `{"a":1},`, "{}]}}}"),
+		"pairs.yaml":    fill("a: "+most("'':,")+"\nb: ", "x", ""),
+		"comments.yaml": fill("", "- 1 #\n---\n", ""),
+		"anchors.yaml":  fill("", "---\n&a"+" [[], [], [], [], [], [], [], [], []]\n", ""),
+		"escapes.yaml":  fill("name: a\nluigiConfigFragment: {data: {}}\n---\nluigiConfigFragment: {data: {}}\nname: \"", `\0`, `"`),
+		"text.json":     fill(`{"kind":"ContentConfiguration","spec":{"inlineConfiguration":{"contentType":"json","content":"`, "x", `"}}}`),
+		"inline.yaml":   fill("", manifest+"'"+strings.Repeat("x", 100)+"'\n---\n", ""),
+		"nested.yaml":   fill("a: &a "+most("'':,")+"\n"+manifest+`"`+strings.ReplaceAll(most("'':,"), ",", `\x2c`)+"\"\nb: ", "x", ""),
+		"number.yaml":   fill("a: 0x", "f", ""),
+	}
+}
+
+var _ = Describe("Validation", Label("ui"), OwnPlatform, func() {
+	const limitMiB = 200
+
+	// capped has the kernel refuse the process more than some writable memory, so that a fault ends it, and not the machine.
+	capped := func(binary string, args ...string) *exec.Cmd {
+		cmd := Command(binary, args...)
+		cmd.Args = append([]string{"sh", "-c", `ulimit -d 1048576; exec "$@"`, "sh"}, cmd.Args...)
+		cmd.Path = Must(exec.LookPath("sh"))
+		return cmd
+	}
+
+	It("of any file takes little memory", func() {
+		inputs := hungryInputs(validator.MaxFileSize)
+		for _, name := range slices.Sorted(maps.Keys(inputs)) {
+			file := filepath.Join(GinkgoT().TempDir(), name)
+			Expect(os.WriteFile(file, []byte(inputs[name]), 0o600)).To(Succeed())
+			// The second file keeps the process there to be looked at.
+			cmd, more := capped("souk", "validate", file, "-"), gbytes.NewBuffer()
+			cmd.Stderr = more
+			stdin := Must(cmd.StdinPipe())
+			Expect(cmd.Start()).To(Succeed())
+			_, err := stdin.Write(make([]byte, 1<<20))
+			Expect(err).NotTo(HaveOccurred(), "%s: %.500s", name, more.Contents())
+			peak := PeakMiB(cmd.Process)
+			Expect(stdin.Close()).To(Succeed())
+			Expect(cmd.Wait()).To(MatchError("exit status 1"))
+			Expect(more).NotTo(gbytes.Say(`^Error: 1 error `), "%s has an error of its own", name)
+			AddReportEntry(name, fmt.Sprintf("%.0f MiB", peak), ReportEntryVisibilityFailureOrVerbose)
+			Expect(peak).To(BeNumerically("<", limitMiB), name)
+		}
+	})
+
+	It("of many requests at once takes little memory", func() {
+		port := FreePort()
+		server := Start(capped(ContentController, "server", "--bind-address=127.0.0.1", "--server-port="+port))
+		url := "http://127.0.0.1:" + port
+		Eventually(Get(http.DefaultClient, url+"/readyz")).Should(HaveCode(http.StatusOK))
+		var requests sync.WaitGroup
+		for name, content := range hungryInputs(ui.MaxContentSize) {
+			body := string(Must(json.Marshal(map[string]string{"contentType": filepath.Ext(name)[1:], "contentConfiguration": content})))
+			for _, padding := range []int{0, 0, 2 << 20} {
+				requests.Go(func() {
+					defer GinkgoRecover()
+					Expect(Post(http.DefaultClient, url, "/validate", body+strings.Repeat(" ", padding)).Code).To(Equal(http.StatusOK), name)
+				})
+			}
+		}
+		requests.Wait()
+		AddReportEntry("peak", fmt.Sprintf("%.0f MiB", PeakMiB(server.Command.Process)), ReportEntryVisibilityFailureOrVerbose)
+		Expect(PeakMiB(server.Command.Process)).To(BeNumerically("<", limitMiB))
 	})
 })

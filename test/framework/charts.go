@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -84,7 +85,12 @@ func (c *RuntimeCluster) RunPod(name string, at Seat) *gexec.Session {
 	pod := c.AdmitPod(name)
 	c.Mount(pod)
 	container := pod.Spec.Containers[0]
-	session := Start(Command(container.Command[0], container.Args...))
+	cmd := Command(container.Command[0], container.Args...)
+	for _, variable := range container.Env {
+		limit := container.Resources.Limits[corev1.ResourceName(strings.TrimPrefix(variable.ValueFrom.ResourceFieldRef.Resource, "limits."))]
+		cmd.Env = append(cmd.Env, fmt.Sprint(variable.Name, "=", limit.Value()))
+	}
+	session := Start(cmd)
 	for _, probe := range []*corev1.Probe{container.StartupProbe, container.LivenessProbe, container.ReadinessProbe} {
 		Eventually(Get(http.DefaultClient, fmt.Sprintf("http://%s:%d%s", at.BindAddress, probe.HTTPGet.Port.IntVal, probe.HTTPGet.Path))).Should(HaveCode(http.StatusOK))
 	}

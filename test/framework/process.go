@@ -15,6 +15,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gexec"
+	"github.com/prometheus/procfs"
 
 	"github.com/souk-project/souk/internal/localstack"
 )
@@ -183,10 +184,10 @@ func Metric(url, prefix string) float64 {
 // AwaitIdle waits for a controller to have no work in hand or in its queues.
 func AwaitIdle(name string) {
 	GinkgoHelper()
-	Eventually(backlog).WithArguments(Shared.Process(name).MetricsURL).Should(BeZero())
+	Eventually(Backlog).WithArguments(Shared.Process(name).MetricsURL).Should(BeZero())
 }
 
-func backlog(metricsURL string) float64 {
+func Backlog(metricsURL string) float64 {
 	return Metric(metricsURL, "workqueue_depth") + Metric(metricsURL, "controller_runtime_active_workers")
 }
 
@@ -197,7 +198,7 @@ func WritesAfterRestart(name string) float64 {
 	Eventually(func(g Gomega) {
 		g.Expect(Metric(url, "controller_runtime_reconcile_total")).To(BeNumerically(">=", Metric(url, "souk_export_workspaces")))
 		g.Expect(Metric(url, "souk_content_fetches_total")).To(BeNumerically(">=", Metric(url, "souk_content_remote_sources")))
-		g.Expect(backlog(url)).To(BeZero())
+		g.Expect(Backlog(url)).To(BeZero())
 	}).Should(Succeed())
 	return Metric(url, WritesMetric)
 }
@@ -212,4 +213,10 @@ func (p *Platform) Doctor(args ...string) Result {
 	cmd := Command("souk", append([]string{"doctor"}, args...)...)
 	cmd.Env = append(cmd.Env, p.Env()...)
 	return Run(cmd)
+}
+
+// PeakMiB returns the most memory that a running process has had resident.
+func PeakMiB(process *os.Process) float64 {
+	GinkgoHelper()
+	return float64(Must(Must(procfs.NewProc(process.Pid)).NewStatus()).VmHWM) / (1 << 20)
 }

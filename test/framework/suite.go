@@ -60,12 +60,12 @@ func BuildBinaries(suiteCtx SpecContext) []byte {
 	}
 	bin := Must(filepath.Abs(filepath.Join(Repository, "bin")))
 	build(nil, "make", "binaries")
-	build(nil, "go", "build", "-ldflags=-s -w", "-o", ToolsDir()+"/", "./test/kubectl", "./test/bench")
+	build(nil, "go", "build", "-ldflags=-s -w", "-o", ToolsDir()+"/", "./test/kubectl", "./test/bench", "./test/routingproxy")
 
 	// Hard links keep a build during the run from replacing a binary.
 	dir := Must(os.MkdirTemp(ToolsDir(), "run-"))
 	DeferCleanup(os.RemoveAll, dir)
-	files := []string{filepath.Join(ToolsDir(), "kubectl"), filepath.Join(ToolsDir(), "bench")}
+	files := []string{filepath.Join(ToolsDir(), "kubectl"), filepath.Join(ToolsDir(), "bench"), filepath.Join(ToolsDir(), "routingproxy")}
 	if os.Getenv("SOUK_RACE") != "" {
 		build([]string{"CGO_ENABLED=1"}, "go", "build", "-race", "-o", dir, "./cmd/...")
 	} else {

@@ -68,7 +68,7 @@ func Add(mgr manager.Manager, opts Options, from authors.Exports, followed feed.
 		return err
 	}
 	if tenants.Providers != nil {
-		if err := marketplace.Serve(host, tenants); err != nil {
+		if err := marketplace.Serve(mgr, host, tenants); err != nil {
 			return err
 		}
 	}
@@ -97,7 +97,7 @@ func Add(mgr manager.Manager, opts Options, from authors.Exports, followed feed.
 	for i, source := range from.Sources {
 		fleets[i] = fleet.New(source, fleet.Options{
 			Version: tenants.Version, Scheme: authors.Scheme, OnMember: members[i],
-			Kinds: []fleet.Kind{fleet.Watch(&ui.ContentConfiguration{}, fleet.DropLastApplied, contents[i])},
+			Kinds: []fleet.Kind{opts.Authors.Contents(contents[i]).Watch(&ui.ContentConfiguration{})},
 		})
 		if err := mgr.Add(fleets[i]); err != nil {
 			return err

@@ -59,25 +59,25 @@ func (s *source) objects(cluster logicalcluster.Name) ([]*server.Object, error) 
 	return objects, nil
 }
 
-// itemOf returns nil for an object that is gone, or has no result: a portal cannot cope with one.
+// itemOf returns nil for an object that is gone, or has no result, which a portal cannot cope with. One that is over the budget has none here.
 func itemOf(cc *ui.ContentConfiguration) *navigation.Item[*encoding] {
 	if cc == nil || cc.Status.ConfigurationResult == "" {
 		return nil
 	}
-	body := sync.OnceValues(func() (server.Fragment, error) {
+	body := sync.OnceValues(func() (server.Body, error) {
 		data, err := json.Marshal(map[string]any{"spec": cc.Spec, "status": cc.Status})
 		if err != nil {
-			return server.Fragment{}, err
+			return server.Body{}, err
 		}
-		return server.NewFragment(data[1 : len(data)-1]), nil
+		return server.NewBody(data[1 : len(data)-1]), nil
 	})
 	under := func(name func() string) func() (*server.Object, error) {
 		return sync.OnceValues(func() (*server.Object, error) {
-			fragment, err := body()
+			encoded, err := body()
 			if err != nil {
 				return nil, err
 			}
-			return server.NewObject(server.Content{Meta: servedMeta(cc, name()), Body: []server.Fragment{fragment}, Cells: cells(cc)})
+			return server.NewObject(server.Content{Meta: servedMeta(cc, name()), Body: encoded, Cells: cells(cc)})
 		})
 	}
 	item := navigation.NewItem(cc, &encoding{named: under(func() string { return cc.Name })})

@@ -2,13 +2,19 @@
 package marketplace
 
 import (
+	"context"
 	"errors"
+	"sync/atomic"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/souk-project/souk/config"
 	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/core/feed"
+	"github.com/souk-project/souk/internal/core/route"
+	"github.com/souk-project/souk/internal/kit/follow"
+	"github.com/souk-project/souk/internal/kit/service"
 	"github.com/souk-project/souk/virtualworkspaces/server"
 )
 
@@ -22,18 +28,23 @@ func Add(mgr manager.Manager, opts server.Options, followed feed.Config) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(Serve(host, f), mgr.Add(host))
+	return errors.Join(Serve(mgr, host, f), mgr.Add(host))
 }
 
 // Serve puts a feed's catalog on a host.
-func Serve(host *server.Host, f *feed.Feed) error {
+func Serve(mgr manager.Manager, host *server.Host, f *feed.Feed) error {
 	schema, err := config.Schema("core", "marketplaceentries")
+	if err != nil {
+		return err
+	}
+	routed, err := followRoute(mgr, f)
 	if err != nil {
 		return err
 	}
 	source := &source{catalog: f.Catalog}
 	srv, err := host.Add(ForTenants(f, server.Config{
-		Name: "marketplace", Schema: schema, Fields: []string{phaseField, lifecycleField}, Objects: source.objects, Ready: f.Ready,
+		Name: "marketplace", Schema: schema, Fields: []string{phaseField, lifecycleField}, Objects: source.objects, Ready: f.Ready, Route: routed, ProbeHeader: route.ProbeHeader,
+		ReadOnlyAdvice: ", as entries follow from providers' Offerings; to uninstall one, use `souk marketplace uninstall`",
 	}))
 	if err != nil {
 		return err
@@ -46,4 +57,23 @@ func Serve(host *server.Host, f *feed.Feed) error {
 		}
 	})
 	return nil
+}
+
+// followRoute returns what the controller has last recorded of the route. A service in place has none to follow.
+func followRoute(mgr manager.Manager, f *feed.Feed) (func() server.Route, error) {
+	if !f.HasCore() {
+		return nil, nil
+	}
+	var record atomic.Pointer[route.Record]
+	record.Store(&route.Record{})
+	current := func() server.Route {
+		r, membership := record.Load(), f.Tenants.Membership(f.Platform)
+		if !r.Routed || membership == nil {
+			return server.Route{}
+		}
+		return server.Route{Identity: membership.Identity, HasCopies: r.Copies.Kept()}
+	}
+	return current, mgr.Add(service.InEveryReplica(func(ctx context.Context) error {
+		return follow.Object(ctx, f.KCP, route.Record{}.ConfigMap(), func(stored *corev1.ConfigMap, _ bool) { record.Store(new(route.RecordOf(stored))) })
+	}))
 }

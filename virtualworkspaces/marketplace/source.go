@@ -1,8 +1,11 @@
 package marketplace
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"slices"
+	"sync"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	"k8s.io/apimachinery/pkg/fields"
@@ -17,16 +20,9 @@ const (
 	lifecycleField = "spec.lifecycle"
 )
 
-// source encodes the catalog's entries. A listing's spec, which may hold a
-// large icon, is encoded once and shared by every workspace's entry.
+// source encodes the catalog's entries. A listing's spec is encoded once, when it is first sent, and shared by every workspace's entry.
 type source struct {
 	catalog *catalog.Catalog
-}
-
-type encoding struct {
-	// spec lacks its opening brace, so that apiBindingName can go first.
-	spec      server.Fragment
-	available *server.Object
 }
 
 func (s *source) objects(cluster logicalcluster.Name) ([]*server.Object, error) {
@@ -39,11 +35,8 @@ func (s *source) objects(cluster logicalcluster.Name) ([]*server.Object, error) 
 		return nil, err
 	}
 	var errs []error
-	objects := catalog.Merge(view, available, func(entry catalog.Entry) (object *server.Object) {
-		shared, err := encodingOf(entry.Listing)
-		if err == nil {
-			object, err = encode(entry, shared.spec)
-		}
+	objects := catalog.Merge(view, available, func(entry catalog.Entry) *server.Object {
+		object, err := encode(entry)
 		errs = append(errs, err)
 		return object
 	})
@@ -56,33 +49,20 @@ func availableOn(set *catalog.ListingSet) ([]*server.Object, error) {
 	}
 	objects := make([]*server.Object, len(set.Listings))
 	for i, listing := range set.Listings {
-		shared, err := encodingOf(listing)
-		if err != nil {
-			return nil, err
+		if listing.Encoded.Load() == nil {
+			object, err := encode(listing.Available())
+			if err != nil {
+				return nil, err
+			}
+			listing.Encoded.CompareAndSwap(nil, object)
 		}
-		objects[i] = shared.available
+		objects[i] = listing.Encoded.Load().(*server.Object)
 	}
 	set.Encoded.Store(objects)
 	return objects, nil
 }
 
-func encodingOf(listing *catalog.Listing) (*encoding, error) {
-	if known, ok := listing.Encoded.Load().(*encoding); ok {
-		return known, nil
-	}
-	spec, err := json.Marshal(listing.Spec)
-	if err != nil {
-		return nil, err
-	}
-	e := &encoding{spec: server.NewFragment(spec[1:])}
-	if e.available, err = encode(listing.Available(), e.spec); err != nil {
-		return nil, err
-	}
-	listing.Encoded.CompareAndSwap(nil, e)
-	return listing.Encoded.Load().(*encoding), nil
-}
-
-func encode(entry catalog.Entry, spec server.Fragment) (*server.Object, error) {
+func encode(entry catalog.Entry) (*server.Object, error) {
 	head := `"spec":{`
 	if entry.BindingName != "" {
 		name, err := json.Marshal(entry.BindingName)
@@ -95,9 +75,15 @@ func encode(entry catalog.Entry, spec server.Fragment) (*server.Object, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A history keeps the object, which must not keep the listing.
+	before, after, spec := []byte(head), append([]byte(`,"status":`), status...), entry.JSON
 	return server.NewObject(server.Content{
 		Meta: entry.Meta(),
-		Body: []server.Fragment{server.NewFragment([]byte(head)), spec, server.NewFragment(append([]byte(`,"status":`), status...))},
+		Body: server.Body{
+			Pieces: sync.OnceValue(func() [][]byte { return slices.Concat([][]byte{before}, spec(), [][]byte{after}) }),
+			Size:   len(before) + entry.Size + len(after),
+			Sum:    sha256.Sum256(slices.Concat(before, entry.Sum[:], after)),
+		},
 		Cells: []any{
 			entry.Spec.DisplayName, entry.Spec.ProviderMetadata.Spec.DisplayName, entry.Spec.Lifecycle, entry.Status.Phase,
 			server.Cell(entry.BindingName), server.Cell(entry.Status.Message),

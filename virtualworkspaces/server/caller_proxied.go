@@ -5,12 +5,14 @@ import (
 	"crypto/sha256"
 	"errors"
 	"net/http"
+	"slices"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 )
@@ -18,26 +20,32 @@ import (
 // proxiedCaller is a user whom the front-proxy vouches for. Without their token,
 // access can be reviewed only in tenants' workspaces.
 type proxiedCaller struct {
-	gate    *gate
-	subject authorizationv1.SubjectAccessReviewSpec
-	id      string
+	gate *gate
+	user user.Info
+	// as are the request's impersonation headers.
+	as http.Header
+	id string
 }
 
-func newProxiedCaller(g *gate, info user.Info, header http.Header) (caller, error) {
+func newProxiedCaller(g *gate, info user.Info, as http.Header) (caller, error) {
 	if info.GetName() == user.Anonymous {
 		return nil, errUnauthorized
 	}
-	if len(impersonation(header)) > 0 {
-		return nil, apierrors.NewBadRequest("impersonation is not supported through the front-proxy")
+	if len(as) > 0 && as.Get(transport.ImpersonateUserHeader) == "" {
+		return nil, errNobodyImpersonated
 	}
+	sum := sha256.Sum256(mustJSON([]any{subjectOf(info), as}))
+	return &proxiedCaller{gate: g, user: info, as: as, id: "proxied:" + string(sum[:])}, nil
+}
+
+func subjectOf(info user.Info) authorizationv1.SubjectAccessReviewSpec {
 	subject := authorizationv1.SubjectAccessReviewSpec{
 		User: info.GetName(), UID: info.GetUID(), Groups: info.GetGroups(), Extra: map[string]authorizationv1.ExtraValue{},
 	}
 	for key, values := range info.GetExtra() {
 		subject.Extra[key] = values
 	}
-	sum := sha256.Sum256(mustJSON(subject))
-	return &proxiedCaller{gate: g, subject: subject, id: "proxied:" + string(sum[:])}, nil
+	return *subject.DeepCopy()
 }
 
 func (c *proxiedCaller) key() string { return c.id }
@@ -50,32 +58,47 @@ func (c *proxiedCaller) review(ctx context.Context, workspace logicalcluster.Pat
 	if _, withheld := errors.AsType[WithheldError](err); withheld {
 		return err
 	}
-
-	anyOf, denial := []*authorizationv1.ResourceAttributes{c.gate.resource.attributes(want)}, c.gate.resource.denial(want)
-	if want == (permission{}) {
-		// Under RBAC, everyone who may enter a workspace has the first right there, and nobody else.
-		anyOf, denial = []*authorizationv1.ResourceAttributes{
-			{Verb: "create", Group: authorizationv1.GroupName, Resource: "selfsubjectaccessreviews"},
-			{Verb: "list", Group: readable.Group, Version: readable.Version, Resource: readable.Resource},
-		}, errNoEntry
+	// After an error, it allows nothing.
+	allows := func(who user.Info, what *authorizationv1.ResourceAttributes) bool {
+		review := &authorizationv1.SubjectAccessReview{Spec: subjectOf(who)}
+		review.Spec.ResourceAttributes = what
+		if err == nil {
+			accessReviews.Inc()
+			err = member.Create(ctx, review)
+		}
+		return review.Status.Allowed
 	}
-	allowed := false
-	for i := 0; i < len(anyOf) && err == nil && !allowed; i++ {
-		review := &authorizationv1.SubjectAccessReview{Spec: *c.subject.DeepCopy()}
-		review.Spec.ResourceAttributes = anyOf[i]
-		accessReviews.Inc()
-		err = member.Create(ctx, review)
-		allowed = review.Status.Allowed
-	}
+	anyOf, denial := c.proofs(want)
+	who := impersonated(ctx, c.user, c.as, cluster, allows)
+	allowed := who != nil && slices.ContainsFunc(anyOf, func(what *authorizationv1.ResourceAttributes) bool { return allows(who, what) })
 	switch {
 	case errors.Is(err, multicluster.ErrClusterNotFound), apierrors.IsForbidden(err), apierrors.IsNotFound(err):
 		return errUndisclosed
 	case err != nil:
 		log.FromContext(ctx).Error(err, "Cannot review access", "cluster", cluster)
 		return kcpUnavailable()
+	case who == nil:
+		return forbidden("you may not impersonate that user in this workspace")
 	case !allowed:
 		return denial
 	default:
 		return nil
 	}
+}
+
+// proofs returns the rights of which one is enough, and the answer to a caller who has none.
+func (c *proxiedCaller) proofs(want permission) (anyOf []*authorizationv1.ResourceAttributes, denial error) {
+	served := c.gate.resource
+	if want != (permission{}) {
+		return append(anyOf, served.attributes(want)), served.denial(want)
+	}
+	// Under RBAC, everyone who may enter a workspace has the first right there, and nobody else.
+	anyOf = []*authorizationv1.ResourceAttributes{
+		{Verb: "create", Group: authorizationv1.GroupName, Resource: "selfsubjectaccessreviews"},
+		{Verb: "list", Group: readable.Group, Version: readable.Version, Resource: readable.Resource},
+	}
+	if c.gate.config.Route().Identity != "" {
+		anyOf = append(anyOf, served.attributes(permission{verb: "list"}))
+	}
+	return anyOf, errNoEntry
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
@@ -27,11 +28,12 @@ type tokenReviewer struct {
 	client    *rest.RESTClient
 	home      logicalcluster.Path
 	resource  *resource
+	route     func() Route
 }
 
-func newTokenReviewer(config *rest.Config, resource *resource) (*tokenReviewer, error) {
-	r := &tokenReviewer{anonymous: rest.AnonymousClientConfig(config), resource: resource}
-	r.anonymous.Host, r.home = kcpclient.SplitHost(config.Host)
+func newTokenReviewer(config Config, resource *resource) (*tokenReviewer, error) {
+	r := &tokenReviewer{anonymous: rest.AnonymousClientConfig(config.KCP), resource: resource, route: config.Route}
+	r.anonymous.Host, r.home = kcpclient.SplitHost(config.KCP.Host)
 	bare := rest.CopyConfig(r.anonymous)
 	bare.NegotiatedSerializer = scheme.Codecs.WithoutConversion()
 	bare.GroupVersion = &authorizationv1.SchemeGroupVersion
@@ -91,7 +93,10 @@ func (c *tokenCaller) review(ctx context.Context, workspace logicalcluster.Path,
 	if want == (permission{}) {
 		err := c.whoAmI(ctx, workspace)
 		if apierrors.IsForbidden(err) {
-			_, err = c.send(ctx, c.client.Get().AbsPath(workspace.RequestPath(), "apis", readable.Group, readable.Version, readable.Resource).Param("limit", "1"))
+			err = c.list(ctx, workspace, readable)
+		}
+		if r := c.route(); apierrors.IsForbidden(err) && r.Identity != "" {
+			err = c.list(ctx, workspace, c.resource.GroupVersion().WithResource(r.atKCP(c.resource)))
 		}
 		// Some kcp versions answer 404 for an unknown workspace before they look at the token.
 		if apierrors.IsNotFound(err) {
@@ -120,6 +125,11 @@ func (c *tokenCaller) whoAmI(ctx context.Context, workspace logicalcluster.Path)
 	return err
 }
 
+func (c *tokenCaller) list(ctx context.Context, workspace logicalcluster.Path, what schema.GroupVersionResource) error {
+	_, err := c.send(ctx, c.client.Get().AbsPath(workspace.RequestPath(), "apis", what.Group, what.Version, what.Resource).Param("limit", "1"))
+	return err
+}
+
 func (c *tokenCaller) post(ctx context.Context, workspace logicalcluster.Path, path string, body []byte) ([]byte, error) {
 	return c.send(ctx, c.client.Post().AbsPath(workspace.RequestPath(), path).Body(body).SetHeader("Content-Type", "application/json"))
 }
@@ -143,7 +153,7 @@ func (c *tokenCaller) explain(ctx context.Context, err error) error {
 	case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
 		return errNoEntry
 	case len(c.as) > 0 && c.as.Get(transport.ImpersonateUserHeader) == "":
-		return apierrors.NewBadRequest("impersonation needs the Impersonate-User header")
+		return errNobodyImpersonated
 	default:
 		log.FromContext(ctx).Error(err, "Cannot review a token")
 		return kcpUnavailable()

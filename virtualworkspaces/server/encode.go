@@ -79,14 +79,22 @@ func (e encoder) objectAs(s shape, it item) {
 	e.bytes(it.meta)
 	if s == shapeWhole {
 		e.text(",")
-		for _, fragment := range it.body {
-			e.bytes(fragment.data)
+		for _, piece := range it.body() {
+			e.bytes(piece)
 		}
 	}
 	e.text("}")
 }
 
 func (e encoder) list(p page) {
+	e.listStart(p)
+	e.items(p.items)
+	e.text(listEnd)
+}
+
+const listEnd = "]}"
+
+func (e encoder) listStart(p page) {
 	switch e.format.shape {
 	case shapeWhole:
 		e.open(e.resource.apiVersion, e.resource.listKind, p.version)
@@ -108,7 +116,10 @@ func (e encoder) list(p page) {
 	} else {
 		e.text(`},"items":[`)
 	}
-	for i, it := range p.items {
+}
+
+func (e encoder) items(items []item) {
+	for i, it := range items {
 		if i > 0 {
 			e.text(",")
 		}
@@ -118,7 +129,6 @@ func (e encoder) list(p page) {
 			e.objectAs(e.format.shape, it)
 		}
 	}
-	e.text("]}")
 }
 
 func (e encoder) row(it item) {

@@ -12,10 +12,10 @@ import (
 )
 
 var (
-	errUnauthorized = apierrors.NewUnauthorized("Unauthorized")
-	errNoSuchPath   = failure(http.StatusNotFound, metav1.StatusReasonNotFound, "the server could not find the requested resource")
-	errReadOnly     = failure(http.StatusMethodNotAllowed, metav1.StatusReasonMethodNotAllowed, "this API is read-only")
-	errWildcard     = forbidden("the workspace * serves only discovery and OpenAPI; name a workspace")
+	errUnauthorized       = apierrors.NewUnauthorized("Unauthorized")
+	errNoSuchPath         = failure(http.StatusNotFound, metav1.StatusReasonNotFound, "the server could not find the requested resource")
+	errNobodyImpersonated = apierrors.NewBadRequest("impersonation needs the Impersonate-User header")
+	errWildcard           = forbidden("the workspace * serves only discovery and OpenAPI; name a workspace")
 
 	// errNoEntry is also the answer for a workspace that does not exist, so it names none.
 	errNoEntry = forbidden("you may not enter this workspace, or it does not exist")

@@ -6,7 +6,6 @@ import (
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
-	"k8s.io/apiserver/pkg/authentication/authenticator"
 	"k8s.io/client-go/rest"
 
 	"github.com/souk-project/souk/internal/kit/kcpclient"
@@ -40,20 +39,21 @@ type gate struct {
 	rbac     bool
 	tokens   *tokenReviewer
 	// frontProxy is nil if none is trusted.
-	frontProxy authenticator.Request
+	frontProxy *frontProxy
 	decisions  *decisions
 }
 
 func newGate(config Config, resource *resource, rbac bool) (*gate, error) {
-	tokens, err := newTokenReviewer(config.KCP, resource)
+	tokens, err := newTokenReviewer(config, resource)
 	return &gate{config: config, resource: resource, rbac: rbac, tokens: tokens, decisions: newDecisions()}, err
 }
 
 // identify finds a request's credentials. A token is checked only by what follows.
 func (g *gate) identify(req *http.Request) (caller, error) {
 	if g.frontProxy != nil {
-		if response, ok, err := g.frontProxy.AuthenticateRequest(req); ok && err == nil {
-			return newProxiedCaller(g, response.User, req.Header)
+		as := impersonation(req.Header)
+		if response, ok, err := g.frontProxy.users.AuthenticateRequest(req); ok && err == nil {
+			return newProxiedCaller(g, response.User, as)
 		}
 	}
 	return g.tokens.caller(req.Header)

@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/endpoints/request"
@@ -38,6 +39,9 @@ func (s *Server) handle(w http.ResponseWriter, req *http.Request, rest string) {
 	outcome := httpsnoop.CaptureMetricsFn(w, func(w http.ResponseWriter) {
 		if err == nil {
 			err = s.serve(w, c)
+		}
+		if err != nil && c != nil {
+			err = s.redirect(w, c, err)
 		}
 		if err != nil {
 			writeError(w, err)
@@ -91,6 +95,9 @@ func (s *Server) enter(ctx context.Context, who caller, workspace logicalcluster
 
 func (s *Server) serve(w http.ResponseWriter, c *call) error {
 	ctx, info := c.req.Context(), c.info
+	if c.req.Header.Get(s.config.ProbeHeader) != "" {
+		return s.answerProbe(w, c.req)
+	}
 	who, err := s.gate.identify(c.req)
 	if err != nil {
 		return err
@@ -107,7 +114,7 @@ func (s *Server) serve(w http.ResponseWriter, c *call) error {
 	defer leave()
 	switch {
 	case c.req.Method != http.MethodGet:
-		return errReadOnly
+		return failure(http.StatusMethodNotAllowed, metav1.StatusReasonMethodNotAllowed, "this API is read-only"+s.config.ReadOnlyAdvice)
 	case !info.IsResourceRequest:
 		return s.discovery.serve(w, c.req)
 	case c.workspace == logicalcluster.Wildcard:
@@ -118,7 +125,7 @@ func (s *Server) serve(w http.ResponseWriter, c *call) error {
 	switch {
 	case err != nil:
 		return err
-	case info.APIGroup != s.resource.Group || info.APIVersion != s.resource.Version || info.Resource != s.resource.Resource || info.Namespace != "" || info.Subresource != "":
+	case !s.isFor(info):
 		return errNoSuchPath
 	case queryErr != nil:
 		return queryErr
@@ -140,4 +147,9 @@ func (s *Server) serve(w http.ResponseWriter, c *call) error {
 	default:
 		return errNoSuchPath
 	}
+}
+
+// isFor reports whether a request is for the served resource.
+func (s *Server) isFor(info *request.RequestInfo) bool {
+	return info.APIGroup == s.resource.Group && info.APIVersion == s.resource.Version && info.Resource == s.resource.Resource && info.Namespace == "" && info.Subresource == ""
 }

@@ -32,6 +32,9 @@ func (v version) String() string { return strconv.FormatUint(uint64(v), 10) }
 
 func (v version) tick() uint64 { return uint64(v) >> 32 }
 
+// isOwn tells a version of this server's from one of etcd's, which counts writes, and stays far below.
+func (v version) isOwn() bool { return v.tick() > 1<<20 }
+
 func (v version) fits(digest uint64) bool { return uint64(v)<<32 == digest<<32 }
 
 // item is an object, and the version at which a workspace got it.
@@ -66,12 +69,13 @@ func newHistory(cluster logicalcluster.Name, objects []*Object, now time.Time) h
 	// The seed keeps one workspace's versions and tokens from fitting another.
 	seed := sha256.Sum256([]byte(cluster))
 	h := history{items: make([]item, len(objects)), base: state{digest: binary.BigEndian.Uint64(seed[:])}}
+	latest := nextVersion(0, 0, now)
 	for i, o := range objects {
 		// No watch can resume from such a version: it stands for no state.
-		h.items[i] = item{o, nextVersion(0, o.digest, now)}
+		h.items[i], latest = item{o, o.born}, max(latest, o.born)
 		h.base.digest ^= o.digest
 	}
-	h.base.version = nextVersion(nextVersion(0, 0, now), h.base.digest, now)
+	h.base.version = nextVersion(latest, h.base.digest, now)
 	return h
 }
 

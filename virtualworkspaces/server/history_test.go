@@ -21,7 +21,7 @@ var testEpoch = time.Unix(versionEpoch+1000, 0)
 func testObject(name, color string, body int) *Object {
 	o, err := NewObject(Content{
 		Meta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"color": color}},
-		Body: []Fragment{NewFragment(fmt.Appendf(nil, `"spec":%d`, body))},
+		Body: NewBody(fmt.Appendf(nil, `"spec":%d`, body)),
 	})
 	if err != nil {
 		panic(err)
@@ -257,5 +257,23 @@ func TestOnlyIdleHistoriesExpire(t *testing.T) {
 	}
 	if got := slices.Collect(maps.Keys(s.views)); !slices.Equal(got, []logicalcluster.Name{"w"}) {
 		t.Errorf("kept %v", got)
+	}
+}
+
+func TestIdleHistoriesKeepFewReplacedObjects(t *testing.T) {
+	now, c := testEpoch, content{}
+	s := newStore(c.objects, func() time.Time { return now })
+	for i := range 200 {
+		c["icon"] = testObject("icon", "red", i)
+		c["icon"].size = 1 << 20
+		s.invalidateAll()
+		now = now.Add(time.Second)
+		if _, _, err := s.read(logicalcluster.Name(fmt.Sprint(i))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s.expire()
+	if want := idleBytes>>20 + int(expireInterval.Seconds()) + 1; len(s.views) != want || s.views["199"] == nil || s.views["0"] != nil {
+		t.Errorf("%d histories are left, and not the latest %d", len(s.views), want)
 	}
 }

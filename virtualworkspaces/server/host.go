@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apiserver/pkg/authentication/authenticator"
 	genericserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/apiserver/pkg/server/healthz"
 )
@@ -21,7 +20,7 @@ type Host struct {
 	opts    Options
 	serving *genericserver.SecureServingInfo
 	// frontProxy is nil if none is trusted.
-	frontProxy authenticator.Request
+	frontProxy *frontProxy
 	servers    []*Server
 	// stopping is closed on shutdown, to end the watches.
 	stopping chan struct{}
@@ -52,7 +51,7 @@ func (h *Host) Start(ctx context.Context) error {
 			s.store.expire()
 			s.limiter.expire()
 		}
-	}, time.Minute, ctx.Done())
+	}, expireInterval, ctx.Done())
 	close(h.stopping)
 	<-stopped
 	return nil

@@ -41,7 +41,8 @@ func (s *Server) get(w http.ResponseWriter, req *http.Request, cluster logicalcl
 	if !found {
 		return apierrors.NewNotFound(s.resource.GroupResource(), name)
 	}
-	return s.respond(w, req, q.format, nil, func(e encoder) { e.object(h.items[i]) })
+	s.respondObject(w, req, q.format, h.items[i])
+	return nil
 }
 
 func (s *Server) list(w http.ResponseWriter, req *http.Request, cluster logicalcluster.Name, q *query) error {
@@ -53,7 +54,8 @@ func (s *Server) list(w http.ResponseWriter, req *http.Request, cluster logicalc
 	if err != nil {
 		return err
 	}
-	return s.respond(w, req, q.format, gzipKeyOf(cluster, q.format, p), func(e encoder) { e.list(p) })
+	s.respondList(w, req, q.format, p)
+	return nil
 }
 
 func (h history) page(q *query) (page, error) {

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
-	"maps"
 	"strings"
 	"time"
 
@@ -18,23 +17,26 @@ const (
 	namespaceField = "metadata.namespace"
 )
 
-// Fragment is a piece of JSON that many objects can share.
-type Fragment struct {
-	data []byte
-	sum  [sha256.Size]byte
+// Body is an object's members after metadata: "spec":{…},"status":{…}
+type Body struct {
+	// Pieces returns its JSON in parts, which many objects can share. It is not called for a table, or for metadata.
+	Pieces func() [][]byte
+	Size   int
+	// Sum differs for different bodies.
+	Sum [sha256.Size]byte
 }
 
-// NewFragment takes ownership of data.
-func NewFragment(data []byte) Fragment {
-	return Fragment{data: data, sum: sha256.Sum256(data)}
+// NewBody takes ownership of data.
+func NewBody(data []byte) Body {
+	pieces := [][]byte{data}
+	return Body{func() [][]byte { return pieces }, len(data), sha256.Sum256(data)}
 }
 
 // Content is what an object is made of.
 type Content struct {
 	// Meta needs a name. Its resourceVersion is replaced by the server's.
 	Meta metav1.ObjectMeta
-	// Body, joined, is the object's members after metadata: "spec":{…},"status":{…}
-	Body []Fragment
+	Body Body
 	// Cells are the values of the schema's printer columns. The last column
 	// must be the age, and has no cell here.
 	Cells []any
@@ -59,11 +61,14 @@ type Object struct {
 	fields  fields.Set
 	// meta lacks its opening brace, so that resourceVersion can go first.
 	meta []byte
-	body []Fragment
+	body func() [][]byte
 	// cells lacks its closing bracket, so that the age can go last.
-	cells  []byte
+	cells []byte
+	// size is that of meta and the body.
 	size   int
 	digest uint64
+	// born is its version in each workspace that had it from the start. So lists in many workspaces have the same bytes for it.
+	born version
 }
 
 // NewObject encodes an object.
@@ -81,22 +86,27 @@ func NewObject(c Content) (*Object, error) {
 		name:    c.Meta.Name,
 		created: c.Meta.CreationTimestamp.Time,
 		labels:  c.Meta.Labels,
-		fields:  fields.Set{nameField: c.Meta.Name},
+		fields:  c.Fields,
 		meta:    meta[1:],
-		body:    c.Body,
+		body:    c.Body.Pieces,
 		cells:   cells[:len(cells)-1],
-		size:    len(meta),
+		size:    len(meta) - 1 + c.Body.Size,
 	}
-	maps.Copy(o.fields, c.Fields)
-
-	hash := sha256.New()
-	hash.Write(meta)
-	for _, fragment := range c.Body {
-		hash.Write(fragment.sum[:])
-		o.size += len(fragment.data)
-	}
-	o.digest = binary.BigEndian.Uint64(hash.Sum(nil))
+	sum := sha256.Sum256(append(c.Body.Sum[:], meta...))
+	o.digest = binary.BigEndian.Uint64(sum[:])
+	o.born = nextVersion(0, o.digest, time.Now())
 	return o, nil
+}
+
+// Has reports whether a field selector can read a field.
+func (o *Object) Has(field string) bool { return field == nameField || o.fields.Has(field) }
+
+// Get returns a field's value.
+func (o *Object) Get(field string) string {
+	if field == nameField {
+		return o.name
+	}
+	return o.fields.Get(field)
 }
 
 // ByName is the order in which Config.Objects returns objects.
@@ -113,5 +123,5 @@ func (f filter) empty() bool {
 }
 
 func (f filter) matches(o *Object) bool {
-	return o != nil && f.labels.Matches(o.labels) && f.fields.Matches(o.fields)
+	return o != nil && f.labels.Matches(o.labels) && f.fields.Matches(o)
 }

@@ -6,9 +6,6 @@ import (
 	"net"
 
 	"github.com/spf13/pflag"
-	"k8s.io/apiserver/pkg/authentication/authenticator"
-	"k8s.io/apiserver/pkg/authentication/group"
-	"k8s.io/apiserver/pkg/authentication/request/headerrequest"
 	genericserver "k8s.io/apiserver/pkg/server"
 	genericoptions "k8s.io/apiserver/pkg/server/options"
 )
@@ -68,8 +65,8 @@ func (o *Options) validate() error {
 	return errors.Join(append(errs, o.FrontProxy.Validate()...)...)
 }
 
-// listen opens the port. The authenticator is nil if no front-proxy is trusted.
-func (o *Options) listen() (*genericserver.SecureServingInfo, authenticator.Request, error) {
+// listen opens the port. The front-proxy is nil if none is trusted.
+func (o *Options) listen() (*genericserver.SecureServingInfo, *frontProxy, error) {
 	proxy, err := o.FrontProxy.ToAuthenticationRequestHeaderConfig()
 	if err != nil {
 		return nil, nil, fmt.Errorf("--requestheader-client-ca-file: %w", err)
@@ -83,8 +80,5 @@ func (o *Options) listen() (*genericserver.SecureServingInfo, authenticator.Requ
 		return serving, nil, nil
 	}
 	serving.ClientCA = proxy.CAContentProvider
-	return serving, group.NewAuthenticatedGroupAdder(headerrequest.NewDynamicVerifyOptionsSecure(
-		proxy.CAContentProvider.VerifyOptions, proxy.AllowedClientNames,
-		proxy.UsernameHeaders, proxy.UIDHeaders, proxy.GroupHeaders, proxy.ExtraHeaderPrefixes,
-	)), nil
+	return serving, newFrontProxy(proxy), nil
 }

@@ -2,7 +2,6 @@ package server
 
 import (
 	"bufio"
-	"bytes"
 	"io"
 	"net/http"
 	"strconv"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/yaml"
 )
 
 // responseTimeout is how long a client may take to read a get's or list's response.
@@ -36,49 +34,81 @@ func (s *Server) encodeTo(w io.Writer, buffers *sync.Pool, f format, encode func
 	return buffer.Flush()
 }
 
-// respond writes a response. One that has a key is compressed for clients that accept it.
-// A failed write is no error here, as nobody is left to tell.
-func (s *Server) respond(w http.ResponseWriter, req *http.Request, f format, key *gzipKey, encode func(encoder)) error {
+// respond writes a response as it is encoded. A failed write is no error here, as nobody is left to tell.
+func (s *Server) respond(w http.ResponseWriter, req *http.Request, f format, encode func(encoder)) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(responseTimeout))
 	buffers := largeBuffers
 	if req.ProtoMajor == 2 {
 		buffers = frameBuffers
 	}
-	write := func(w io.Writer) error { return s.encodeTo(w, buffers, f, encode) }
 	w.Header().Set("Content-Type", runtime.ContentTypeJSON)
 	w.Header().Set("Vary", "Accept, Accept-Encoding")
-
-	var body []byte
-	var err error
-	switch {
-	case f.yaml:
-		if body, err = asYAML(write); err != nil {
-			return err
-		}
+	if f.yaml {
 		w.Header().Set("Content-Type", runtime.ContentTypeYAML)
-	case key != nil && acceptsGzip(req):
-		if body, err = s.gzipped.get(*key, write); err != nil {
-			return err
-		}
-		w.Header().Set("Content-Encoding", "gzip")
-	default:
-		_ = write(w)
-		return nil
 	}
-	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	_, _ = w.Write(body) //nolint:gosec // It is JSON or YAML, and sent with nosniff.
-	return nil
+	_ = s.encodeTo(w, buffers, f, encode)
 }
 
-// converting lets one response at a time be a tree in memory. Few clients ask for YAML, and kubectl does not.
-var converting sync.Mutex
+func (s *Server) respondObject(w http.ResponseWriter, req *http.Request, f format, it item) {
+	s.respond(w, req, f, func(e encoder) {
+		if f.yaml {
+			e.bytes(s.asYAML(f, func(e encoder) { e.object(it) }))
+		} else {
+			e.object(it)
+		}
+	})
+}
 
-func asYAML(write func(io.Writer) error) ([]byte, error) {
-	converting.Lock()
-	defer converting.Unlock()
-	var plain bytes.Buffer
-	if err := write(&plain); err != nil {
-		return nil, err
+func (s *Server) respondList(w http.ResponseWriter, req *http.Request, f format, p page) {
+	size := 0
+	for _, it := range p.items {
+		size += it.size
 	}
-	return yaml.JSONToYAML(plain.Bytes())
+	encode := func(e encoder) { e.list(p) }
+	// Without a length, HTTP/1.1 takes more writes, and kcp's front-proxy flushes each.
+	switch {
+	case f.yaml:
+		encode = func(e encoder) { s.yamlList(e, p) }
+	case f.shape != shapeWhole:
+	case size < gzipThreshold || !acceptsGzip(req):
+		w.Header().Set("Content-Length", strconv.Itoa(s.lengthOf(p)))
+	default:
+		encode = func(e encoder) { s.gzipList(e, p) }
+		w.Header().Set("Content-Encoding", "gzip")
+		if size <= maxMeasured {
+			w.Header().Set("Content-Length", strconv.Itoa(s.measure(encode)))
+		}
+	}
+	s.respond(w, req, f, encode)
+}
+
+// maxMeasured is the size up to which a list is compressed before it is sent, as its runs then stay in the cache.
+const maxMeasured = gzipBudget / 2
+
+type counter int
+
+func (c *counter) Write(data []byte) (int, error) {
+	*c += counter(len(data))
+	return len(data), nil
+}
+
+func (s *Server) measure(encode func(encoder)) int {
+	var length counter
+	_ = s.encodeTo(&length, frameBuffers, format{}, encode)
+	return int(length)
+}
+
+// lengthOf returns that of a whole list, without copying its bodies.
+func (s *Server) lengthOf(p page) int {
+	bodies := 0
+	rest := s.measure(func(e encoder) {
+		e.listStart(p)
+		for i, it := range p.items {
+			e.openAs(shapeWhole, it.version)
+			// Each has two commas and a brace, and all but the first a comma before it.
+			bodies += it.size + len(",,}") + min(i, 1)
+		}
+		e.text(listEnd)
+	})
+	return rest + bodies
 }

@@ -38,12 +38,20 @@ type Config struct {
 	Reviewer func(context.Context, logicalcluster.Name) (client.Client, error)
 	// Ready returns an error until Objects and Workspaces are complete.
 	Ready func() error
+	// Route, if set, says whether the front-proxy also sends requests at kcp's own URL here.
+	Route func() Route
+	// A request with ProbeHeader is answered with that header alone, which is "true" if the front-proxy has sent it.
+	ProbeHeader string
+	// ReadOnlyAdvice ends the answer to a write.
+	ReadOnlyAdvice string
 }
 
 // Workspaces is what the server needs to know about tenants.
 type Workspaces interface {
 	// Resolve returns the cluster behind a confirmed path, or a cluster's name.
 	Resolve(logicalcluster.Path) (logicalcluster.Name, bool)
+	// MayResolve reports whether Resolve knows a path, or will once a workspace is there.
+	MayResolve(logicalcluster.Path) bool
 	// Advice says what would get a path confirmed.
 	Advice(logicalcluster.Path) string
 }
@@ -56,19 +64,22 @@ type Server struct {
 	gate      *gate
 	limiter   *limiter
 	store     *store
-	gzipped   *gzipCache
+	runs      *runCache
 	prefix    string
 	stopping  <-chan struct{}
 }
 
 // Add returns a server that runs once the host does.
 func (h *Host) Add(config Config) (*Server, error) {
+	if config.Route == nil {
+		config.Route = func() Route { return Route{} }
+	}
 	s := &Server{
 		config:   config,
 		resource: newResource(config.Schema, config.Fields),
 		limiter:  newLimiter(h.opts.Limits, time.Now),
 		store:    newStore(config.Objects, time.Now),
-		gzipped:  newGzipCache(),
+		runs:     newRunCache(),
 		prefix:   "/services/" + config.Name + "/clusters/",
 		stopping: h.stopping,
 	}

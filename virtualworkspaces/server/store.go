@@ -1,15 +1,23 @@
 package server
 
 import (
+	"cmp"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// idleLifetime is how long a workspace's history outlives its last request.
-const idleLifetime = 10 * time.Minute
+const (
+	// idleLifetime is how long a workspace's history outlives its last request.
+	idleLifetime = 10 * time.Minute
+	// Histories that have been idle for expireInterval may keep replaced objects of idleBytes together.
+	expireInterval = 10 * time.Second
+	idleBytes      = 64 << 20
+)
 
 // store keeps a history for each workspace that is being read, and for no other.
 // A change only marks it out of date; the next reader does the work. So writers
@@ -98,15 +106,56 @@ func (s *store) invalidateAll() {
 	}
 }
 
-// expire drops idle histories. A watch reads at every heartbeat, so it keeps its own.
+// expire drops idle histories: the oldest, and those beyond idleBytes. A watch reads at every heartbeat, so it keeps its own.
 func (s *store) expire() {
-	cutoff := s.now().Add(-idleLifetime).Unix()
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	type idleView struct {
+		cluster logicalcluster.Name
+		*view
+		read int64
+	}
+	var idle []idleView
+	now := s.now()
+	s.mu.RLock()
 	for cluster, v := range s.views {
-		if v.lastRead.Load() < cutoff {
-			delete(s.views, cluster)
-			v.invalidate()
+		if read := v.lastRead.Load(); read < now.Add(-expireInterval).Unix() {
+			idle = append(idle, idleView{cluster, v, read})
 		}
 	}
+	s.mu.RUnlock()
+	slices.SortFunc(idle, func(a, b idleView) int { return cmp.Compare(b.read, a.read) })
+	seen, total := sets.New[*Object](), 0
+	for _, v := range idle {
+		total += v.keptAlive(seen)
+		if v.read >= now.Add(-idleLifetime).Unix() && total <= idleBytes {
+			continue
+		}
+		s.mu.Lock()
+		if v.lastRead.Load() == v.read {
+			delete(s.views, v.cluster)
+			v.invalidate()
+		}
+		s.mu.Unlock()
+	}
+}
+
+// keptAlive returns the size of the objects in a history that may have been replaced, apart from those seen before. Small ones are too many to look up.
+func (v *view) keptAlive(seen sets.Set[*Object]) (size int) {
+	const large = 16 << 10
+	count := func(o *Object) {
+		if o != nil && o.size >= large && !seen.Has(o) {
+			seen.Insert(o)
+			size += o.size
+		}
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, e := range v.history.events {
+		count(e.old.Object)
+	}
+	if v.changed.Load() == nil {
+		for _, it := range v.history.items {
+			count(it.Object)
+		}
+	}
+	return size
 }

@@ -2,7 +2,7 @@ package v1alpha1
 
 // Condition types.
 const (
-	// ConditionReady is true for an Offering that has an entry, and for a
+	// ConditionReady is true for an Offering that is listed, and for a
 	// ProviderMetadata that is served whole.
 	ConditionReady = "Ready"
 	// ConditionSchemasFound is true when every APIResourceSchema that an
@@ -28,6 +28,7 @@ const (
 	ReasonProviderMetadataNotFound = "ProviderMetadataNotFound"
 	ReasonDuplicate                = "Duplicate"
 	ReasonTooLarge                 = "TooLarge"
+	ReasonOverBudget               = "OverBudget"
 	ReasonSchemaNotFound           = "SchemaNotFound"
 	ReasonParentNotBound           = "ParentNotBound"
 	ReasonPathMismatch             = "PathMismatch"

@@ -18,6 +18,7 @@ const (
 	ReasonValidationFailed    = "ValidationFailed"
 	ReasonFetchFailed         = "FetchFailed"
 	ReasonCredentialsUnusable = "CredentialsUnusable"
+	ReasonOverBudget          = "OverBudget"
 	ReasonNotRead             = "NotRead"
 	ReasonWarningsFound       = "WarningsFound"
 	ReasonNoWarnings          = "NoWarnings"

@@ -44,8 +44,9 @@ workloads:
   priorityClassName: ""
 
 controller:
-  # Keep a slim copy of every entry in every tenant's workspace. Large platforms turn this off.
-  storeEntries: true
+  # Whether to keep a slim copy of every entry in every tenant's workspace: true, false, or auto to do so only
+  # while the front-proxy does not route entries to the virtual workspace.
+  storeEntries: auto
 
 virtualWorkspace:
   # Defaults to marketplace-virtual-workspace-tls.

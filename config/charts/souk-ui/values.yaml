@@ -46,6 +46,11 @@ workloads:
 # Deploy the GraphQL gateway and nothing else, whatever the switches below say.
 gatewayOnly: false
 
+# The most that one workspace's ContentConfigurations may take. Beyond it, the newest are not served.
+contentBudget:
+  count: 10000
+  size: 16Mi
+
 contentController:
   enabled: true
 

@@ -24,6 +24,11 @@ metadata: {namespace: souk-system, name: souk-platform}
 data:
   cluster: {{ quote .Cluster }}
 ---
+# The controller records here how entries are served.
+apiVersion: v1
+kind: ConfigMap
+metadata: {namespace: souk-system, name: souk-entries}
+---
 # What it takes to fill a catalog.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -39,7 +44,7 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [souk-platform, souk-roots]
+    resourceNames: [souk-entries, souk-platform, souk-roots]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -104,6 +109,10 @@ rules:
   - apiGroups: [apis.kcp.io]
     resources: [apiexports/content]
     resourceNames: [providers.marketplace.platform-mesh.io, lookup.platform-mesh.io]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [souk-entries]
     verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -40,6 +40,8 @@ type Finding struct {
 	Subject, Text string
 	// Fix is empty for what is OK.
 	Fix string
+	// Example, if set, is lines to copy.
+	Example string
 }
 
 // Options say where the platform is.
@@ -49,6 +51,8 @@ type Options struct {
 	VirtualWorkspaces map[string]VirtualWorkspace
 	// Probes are the base URLs of /readyz, by binary. A controller without one is judged by its lease.
 	Probes map[string]string
+	// MaxCopies is the limit on stored entries.
+	MaxCopies int
 }
 
 // Core is the subject that is no module.
@@ -87,6 +91,8 @@ func Examine(ctx context.Context, admin *rest.Config, opts Options, report func(
 	}
 	v.examine(ctx, v.platform.InspectCore)
 	v.checkRoots(ctx)
+	v.checkEntries(ctx)
+	v.checkBudget(ctx)
 	v.checkTenantConfigs(ctx)
 	v.checkController(ctx, v.platform.Core.Path, "module-controller-manager", Warning)
 	v.checkModuleWebhooks(ctx)

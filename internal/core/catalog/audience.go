@@ -21,14 +21,14 @@ func (l *Listing) Provider() audience.Subject {
 	return audience.Subject{Name: l.path.String(), Labels: l.Spec.ProviderMetadata.Labels}
 }
 
-// Offered returns all listings that are not withdrawn, by name, whoever may see them.
+// Offered returns all listings that are neither withdrawn nor over a budget, by name, whoever may see them.
 func (c *Catalog) Offered() []*Listing {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return c.set().Listings
 }
 
-// All is Offered with the withdrawn ones, in no order.
+// All is Offered with those too, in no order.
 func (c *Catalog) All() []*Listing {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
@@ -84,6 +84,8 @@ func (c *Catalog) Explain(cluster logicalcluster.Name, path logicalcluster.Path,
 	}
 	if l.Spec.Lifecycle == marketplace.LifecycleWithdrawn {
 		reasons = append(reasons, "Its provider has withdrawn it, so it is listed only where it is installed.")
+	} else if l.share == unlisted {
+		reasons = append(reasons, "Its provider's workspace is over its budget, so it is listed only where it is installed.")
 	}
 
 	c.mu.RLock()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/souk-project/souk/internal/core/audience"
 	"github.com/souk-project/souk/internal/core/paths"
+	"github.com/souk-project/souk/internal/kit/budget"
 )
 
 // Catalog is safe for concurrent use. Neither it nor its callers may change an
@@ -25,6 +26,7 @@ type Catalog struct {
 	listings  map[exportKey]*Listing
 	claims    claimIndex
 	rules     *audience.Rules
+	budget    budget.Limit
 	// set is replaced when a listing or the rules change.
 	set         func() *ListingSet
 	subscribers []func(Change)
@@ -55,6 +57,7 @@ func New() *Catalog {
 		listings:  map[exportKey]*Listing{},
 		claims:    newClaimIndex(),
 		rules:     audience.NewRules(audience.ClustersOf(nil), nil),
+		budget:    DefaultBudget,
 	}
 	c.set = sync.OnceValue(c.newListingSet)
 	return c

@@ -3,7 +3,6 @@ package catalog
 import (
 	"cmp"
 	"encoding/json"
-	"reflect"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 
@@ -20,12 +19,9 @@ type provider struct {
 	offerings  map[string]*marketplace.Offering
 	exports    map[string]*marketplace.APIExport
 	schemas    map[string]*marketplace.ExportedKind
-}
-
-type metadata struct {
-	*marketplace.ProviderMetadata
-	// size is the spec's length as JSON.
-	size int
+	// offered are by export. changed says that the listings have yet to follow them.
+	offered map[string]*offer
+	changed bool
 }
 
 // SetProvider records a workspace's Bound binding to the provider export; nil once it has none.
@@ -102,10 +98,14 @@ func (c *Catalog) updateProvider(cluster logicalcluster.Name, apply func(*Change
 				offerings: map[string]*marketplace.Offering{},
 				exports:   map[string]*marketplace.APIExport{},
 				schemas:   map[string]*marketplace.ExportedKind{},
+				offered:   map[string]*offer{},
 			}
 			c.providers[cluster] = p
 		}
 		apply(change, p)
+		if p.changed {
+			c.applyBudget(change, p)
+		}
 		change.Providers = append(change.Providers, cluster)
 		if p.membership == nil && len(p.metadata)+len(p.offerings)+len(p.exports)+len(p.schemas) == 0 {
 			delete(c.providers, cluster)
@@ -140,27 +140,25 @@ func (c *Catalog) relistAll(change *Change, p *provider) {
 	}
 }
 
-// relist brings one export's listing up to date.
+// relist brings one export's offer up to date.
 func (c *Catalog) relist(change *Change, p *provider, exportName string, offering *marketplace.Offering) {
 	key := exportKey{p.cluster, exportName}
-	var next *Listing
+	var next *offer
 	if export := p.exports[exportName]; p.membership != nil && export != nil && export.Status.IdentityHash != "" {
 		if metadata := p.metadata[metadataName(export, offering)]; metadata != nil {
 			path, _ := c.paths.Path(p.cluster)
-			next = newListing(key, path, export, metadata, offering, p.kinds(export))
+			next = newOffer(key, path, export, metadata, offering, p.kinds(export))
 		}
 	}
-
-	old := c.listings[key]
-	if old == next || (old != nil && next != nil && old.path == next.path && reflect.DeepEqual(old.Spec, next.Spec)) {
+	if p.offered[exportName].equal(next) {
 		return
 	}
+	put(p.offered, exportName, next)
+	p.changed = true
 	if next == nil {
 		delete(c.listings, key)
-	} else {
-		c.listings[key] = next
+		change.AllTenants = true
 	}
-	change.AllTenants = true
 }
 
 func (p *provider) kinds(export *marketplace.APIExport) []marketplace.ExportedKind {

@@ -9,6 +9,7 @@ import (
 	"github.com/kcp-dev/sdk/apis/core"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/kit/budget"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
@@ -29,7 +30,10 @@ type OfferingReport struct {
 	Export        *marketplace.APIExport
 	MetadataFound bool
 	// EntryName is empty if there is no entry.
-	EntryName      string
+	EntryName string
+	// Lean says that the budget has no room for the entry's inline icons and data, and Unlisted that it has none for the entry.
+	Lean, Unlisted bool
+	Budget         budget.Limit
 	MissingSchemas []string
 	// FailingClaims are those that kcp cannot apply in some tenant's workspace.
 	FailingClaims []marketplace.ClaimReference
@@ -47,6 +51,9 @@ type MetadataReport struct {
 	Size int
 	// Entries are the names of the entries that carry it, in order.
 	Entries []string
+	// Lean and Unlisted count those of them that the budget has cut, as in an OfferingReport.
+	Lean, Unlisted int
+	Budget         budget.Limit
 }
 
 // Providers returns the workspaces that bind the provider export, in no order.
@@ -79,18 +86,25 @@ func (c *Catalog) Report(cluster logicalcluster.Name) Report {
 		report.Offerings = append(report.Offerings, c.reportOffering(p, offering, offers[offering.Spec.APIExportName]))
 	}
 
-	entries := map[string][]string{}
-	for name := range p.exports {
-		if listing := c.listings[exportKey{cluster, name}]; listing != nil {
-			owner := listing.Spec.ProviderMetadata.Name
-			entries[owner] = append(entries[owner], listing.Name)
+	used := map[string]*MetadataReport{}
+	for name, metadata := range p.metadata {
+		used[name] = &MetadataReport{Metadata: metadata.ProviderMetadata, Size: metadata.size, Budget: c.budget}
+	}
+	for _, o := range p.offered {
+		r := used[o.provider.lean.Name]
+		r.Entries = append(r.Entries, o.name)
+		switch c.listings[o.key].share {
+		case lean:
+			r.Lean++
+		case unlisted:
+			r.Unlisted++
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.metadata)) {
-		slices.Sort(entries[name])
+	for _, name := range slices.Sorted(maps.Keys(used)) {
+		slices.Sort(used[name].Entries)
 		// One of another group is listed, but has no status to keep.
-		if metadata := p.metadata[name]; metadata.APIVersion == "" || metadata.APIVersion == marketplace.GroupVersion.String() {
-			report.Metadata = append(report.Metadata, MetadataReport{Metadata: metadata.ProviderMetadata, Size: metadata.size, Entries: entries[name]})
+		if version := used[name].Metadata.APIVersion; version == "" || version == marketplace.GroupVersion.String() {
+			report.Metadata = append(report.Metadata, *used[name])
 		}
 	}
 	return report
@@ -105,7 +119,7 @@ func (c *Catalog) reportOffering(p *provider, offering, winner *marketplace.Offe
 	if winner != offering {
 		r.Rival = winner.Name
 	} else if listing := c.listings[exportKey{p.cluster, offering.Spec.APIExportName}]; listing != nil {
-		r.EntryName = listing.Name
+		r.EntryName, r.Lean, r.Unlisted, r.Budget = listing.Name, listing.share == lean, listing.share == unlisted, c.budget
 	}
 	if r.Export == nil {
 		return r

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -67,6 +68,20 @@ func (c *Catalog) Membership(cluster logicalcluster.Name) *kcpapi.Binding {
 		return t.membership
 	}
 	return nil
+}
+
+// IsServable reports whether the virtual workspace can serve a tenant to all of its users: it knows the tenant by its path, and has the claims that it needs there.
+func (c *Catalog) IsServable(cluster logicalcluster.Name) bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	t := c.tenants[cluster]
+	if t == nil || t.membership == nil {
+		return false
+	}
+	path, _ := c.paths.Path(cluster)
+	resolved, _ := c.paths.Resolve(path)
+	_, withheld := errors.AsType[*ClaimError](checkTenant(t.membership))
+	return resolved == cluster && !withheld && RequireClaim(t.membership, AccessReviewsClaim) == nil
 }
 
 // Bindings returns a workspace's APIBindings, in no order. Its errors are those of View.

@@ -9,8 +9,6 @@ import (
 	"sync/atomic"
 
 	"github.com/kcp-dev/logicalcluster/v3"
-
-	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 )
 
 // ListingSet is what a workspace without bindings sees. It never changes, and all workspaces of an audience share it.
@@ -20,7 +18,7 @@ type ListingSet struct {
 	// Encoded is for a server to keep its encoding in, for as long as the set lives.
 	Encoded atomic.Value
 
-	// byExport has the withdrawn listings too.
+	// byExport also has the listings that are shown only where they are installed.
 	byExport map[string][]*Listing
 	// parts are the sets of audiences that are shown less, by their keys.
 	parts sync.Map
@@ -34,7 +32,7 @@ func (c *Catalog) newListingSet() *ListingSet {
 	// Should two hashes ever collide, names must still be unique.
 	for _, listing := range slices.CompactFunc(sorted, func(a, b *Listing) bool { return a.Name == b.Name }) {
 		s.byExport[listing.key.name] = append(s.byExport[listing.key.name], listing)
-		if listing.Spec.Lifecycle != marketplace.LifecycleWithdrawn {
+		if !listing.onlyWhereInstalled() {
 			s.Listings = append(s.Listings, listing)
 		}
 	}

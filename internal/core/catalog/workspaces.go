@@ -1,8 +1,6 @@
 package catalog
 
-import (
-	"github.com/kcp-dev/logicalcluster/v3"
-)
+import "github.com/kcp-dev/logicalcluster/v3"
 
 // SetRoots replaces the paths that the installer resolved.
 func (c *Catalog) SetRoots(roots map[logicalcluster.Name]logicalcluster.Path) {
@@ -55,6 +53,13 @@ func (c *Catalog) IsChildOf(cluster logicalcluster.Name, parent logicalcluster.P
 	return c.paths.IsChildOf(cluster, parent)
 }
 
+// MayResolve reports whether Resolve knows a path, or will once a workspace is there.
+func (c *Catalog) MayResolve(path logicalcluster.Path) bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.paths.MayResolve(path)
+}
+
 // Advice says what would get an unconfirmed path confirmed.
 func (c *Catalog) Advice(path logicalcluster.Path) string {
 	c.mu.RLock()
@@ -67,6 +72,7 @@ func (c *Catalog) moved(change *Change, clusters []logicalcluster.Name) {
 	for _, cluster := range clusters {
 		if p := c.providers[cluster]; p != nil {
 			c.relistAll(change, p)
+			c.applyBudget(change, p)
 			change.Providers = append(change.Providers, cluster)
 		}
 		if c.tenants[cluster] != nil {

@@ -4,7 +4,6 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	tenancyv1alpha1 "github.com/kcp-dev/sdk/apis/tenancy/v1alpha1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/catalog"
@@ -24,10 +23,12 @@ type Facts struct {
 	SetMetadata  setter[*marketplace.ProviderMetadata]
 	SetExport    setter[*marketplace.APIExport]
 	SetSchema    setter[*marketplace.ExportedKind]
+
+	budgets *budgets
 }
 
 // layeredFacts returns those of n sources. Of an object that several tell of, the first one's version counts.
-func layeredFacts(c *catalog.Catalog, n int) []Facts {
+func layeredFacts(c *catalog.Catalog, b *budgets, n int) []Facts {
 	var (
 		tenants, providers   = fleet.MemberLayers(n, c.SetTenant), fleet.MemberLayers(n, c.SetProvider)
 		bindings, workspaces = fleet.Layers(n, c.SetBinding), fleet.Layers(n, c.SetWorkspace)
@@ -36,7 +37,7 @@ func layeredFacts(c *catalog.Catalog, n int) []Facts {
 	)
 	facts := make([]Facts, n)
 	for i := range facts {
-		facts[i] = Facts{tenants[i], providers[i], bindings[i], workspaces[i], metadata[i], exports[i], schemas[i]}
+		facts[i] = Facts{tenants[i], providers[i], bindings[i], workspaces[i], metadata[i], exports[i], schemas[i], b}
 	}
 	return facts
 }
@@ -61,13 +62,7 @@ func (f Facts) Workspaces() fleet.Kind {
 // APIs watches the exports behind offers, and their kinds.
 func (f Facts) APIs(version kcpapi.Version) []fleet.Kind {
 	return []fleet.Kind{
-		fleet.Watch(version.NewExport(), fleet.DropLastApplied, func(cluster logicalcluster.Name, name string, obj client.Object) {
-			var export *marketplace.APIExport
-			if obj != nil {
-				export = kcpapi.ExportOf(obj)
-			}
-			f.SetExport(cluster, name, export)
-		}),
+		f.exports(version),
 		fleet.Watch(&apisv1alpha1.APIResourceSchema{}, dropOpenAPI, func(cluster logicalcluster.Name, name string, schema *apisv1alpha1.APIResourceSchema) {
 			f.SetSchema(cluster, name, kindOf(schema))
 		}),

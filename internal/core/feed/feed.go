@@ -89,10 +89,14 @@ type Feed struct {
 	KCP *rest.Config
 	// Tenants and Providers are the members of Souk's own exports. Providers is nil without a ProviderSlice.
 	Tenants, Providers *fleet.Fleet
+	// Platform is the config's.
+	Platform logicalcluster.Name
 	// Configs is nil without a Platform.
 	Configs *Configs
 
-	watches  []Watch
+	watches []Watch
+	// first, if set, is the one of them that the others wait for.
+	first    Watch
 	fallback *Fallback
 	// routing holds the credentials that may confirm paths, if any.
 	routing *rest.Config
@@ -115,7 +119,7 @@ func New(mgr manager.Manager, config Config) (*Feed, error) {
 
 // Open returns a feed whose catalog stays empty until it is started.
 func Open(config Config) (*Feed, error) {
-	f := &Feed{Catalog: catalog.New(), KCP: config.Core, fallback: config.Fallback, synced: make(chan struct{})}
+	f := &Feed{Catalog: catalog.New(), KCP: config.Core, Platform: config.Platform, fallback: config.Fallback, synced: make(chan struct{})}
 	if f.fallback != nil {
 		f.routing = f.fallback.Config
 		if f.fallback.Standalone {
@@ -130,6 +134,9 @@ func Open(config Config) (*Feed, error) {
 	}
 	return f, f.wire(config)
 }
+
+// HasCore reports whether KCP points at the core workspace, and so at the installer's records.
+func (f *Feed) HasCore() bool { return f.fallback == nil || !f.fallback.Standalone }
 
 // Reviewer returns a client that can create SubjectAccessReviews in a tenant's workspace. Its
 // error may be multicluster.ErrClusterNotFound or a *catalog.ClaimError.
@@ -157,7 +164,9 @@ func (f *Feed) Ready() error {
 		return nil
 	}
 	for _, watch := range f.watches {
-		if err := watch.Ready(); err != nil {
+		if err := watch.Ready(); err != nil && f.first != nil && watch != f.first {
+			return errors.Join(f.first.Ready(), err)
+		} else if err != nil {
 			return err
 		}
 	}
@@ -169,7 +178,12 @@ func (f *Feed) Start(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var steps []<-chan struct{}
 	for _, watch := range f.watches {
-		group.Go(func() error { return watch.Start(ctx) })
+		group.Go(func() error {
+			if f.first != nil && watch != f.first && !await.Closed(ctx, f.first.Synced()) {
+				return nil
+			}
+			return watch.Start(ctx)
+		})
 		steps = append(steps, watch.Synced())
 	}
 	group.Go(func() error {

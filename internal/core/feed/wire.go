@@ -13,7 +13,8 @@ func (f *Feed) wire(config Config) (err error) {
 	if f.fallback != nil {
 		layers = 2
 	}
-	facts := layeredFacts(f.Catalog, layers)
+	limits := &budgets{FirstSync: await.NewFirstSync("the budget has not been read; `souk install` makes the ConfigMap souk-system/souk-platform"), config: f.KCP, catalog: f.Catalog}
+	facts := layeredFacts(f.Catalog, limits, layers)
 	own := facts[0]
 
 	f.Tenants = fleet.New(config.Source(config.TenantSlice), fleet.Options{
@@ -21,9 +22,8 @@ func (f *Feed) wire(config Config) (err error) {
 	})
 	f.watches = append(f.watches, f.Tenants)
 	if config.ProviderSlice != "" {
-		kinds := append(own.APIs(f.Version),
-			fleet.Watch(&marketplace.ProviderMetadata{}, fleet.DropLastApplied, own.SetMetadata),
-			fleet.Watch(&marketplace.Offering{}, fleet.DropLastApplied, f.Catalog.SetOffering))
+		spec := func(m *marketplace.ProviderMetadata) *marketplace.ProviderMetadataSpec { return &m.Spec }
+		kinds := append(own.APIs(f.Version), Metadata(own, &marketplace.ProviderMetadata{}, spec, own.SetMetadata), own.offerings(f.Catalog.SetOffering))
 		f.Providers = fleet.New(config.Source(config.ProviderSlice), fleet.Options{Version: f.Version, Kinds: kinds, OnMember: own.SetProvider})
 		f.watches = append(f.watches, f.Providers)
 	}
@@ -37,7 +37,10 @@ func (f *Feed) wire(config Config) (err error) {
 	if f.fallback != nil {
 		f.watches = append(f.watches, f.fallback.Follow(f, facts[1])...)
 	}
-	if f.fallback == nil || !f.fallback.Standalone {
+	if f.HasCore() && f.Providers != nil {
+		f.first, f.watches = limits, append(f.watches, limits)
+	}
+	if f.HasCore() {
 		f.watches = append(f.watches, &roots{await.NewFirstSync("workspace paths have not been read; `souk install` records them in ConfigMap souk-system/souk-roots"), f.KCP, f.Catalog})
 	}
 	return nil

@@ -15,13 +15,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
+	"github.com/souk-project/souk/internal/core/feed"
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/core/viewer"
+	"github.com/souk-project/souk/internal/kit/budget"
 	"github.com/souk-project/souk/internal/kit/kcpclient"
+	"github.com/souk-project/souk/internal/kit/service"
 )
 
 // Defaults of a first installation.
@@ -47,6 +51,8 @@ type Options struct {
 	Roots []logicalcluster.Path
 	// ProviderGroups may publish. If empty, those of an earlier run stay.
 	ProviderGroups []string
+	// Budget holds for each provider's workspace. For a zero count or size, that of an earlier run stays.
+	Budget budget.Limit
 	// KubeconfigDir gets a file <binary>.kubeconfig for each binary.
 	KubeconfigDir string
 	// KCPURL replaces the installer's own address of kcp in those files.
@@ -121,6 +127,9 @@ func Core(ctx context.Context, admin *rest.Config, opts Options) error {
 	if err := core.applyFiles(ctx, "core", values, coreFiles...); err != nil {
 		return err
 	}
+	if err := core.recordBudget(ctx, opts.Budget); err != nil {
+		return err
+	}
 	if err := core.ensureSlices(ctx, marketplace.TenantExportName, marketplace.ProviderExportName, modules.ExportName, lookup.ExportName); err != nil {
 		return err
 	}
@@ -171,6 +180,21 @@ func providerGroups(ctx context.Context, core *Workspace, wanted []string) ([]st
 		}
 	}
 	return groups, nil
+}
+
+// recordBudget writes keys that the manifest does not have, so that applying it again leaves them.
+func (w *Workspace) recordBudget(ctx context.Context, limit budget.Limit) error {
+	record := service.PlatformRecord()
+	_, err := controllerutil.CreateOrPatch(ctx, w, record, func() error {
+		if limit.Count > 0 {
+			record.Data[feed.BudgetCountKey] = limit.Count.String()
+		}
+		if limit.Size > 0 {
+			record.Data[feed.BudgetSizeKey] = limit.Size.String()
+		}
+		return nil
+	})
+	return err
 }
 
 func (w *Workspace) applyFiles(ctx context.Context, dir string, values any, patterns ...string) error {

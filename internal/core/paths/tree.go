@@ -145,6 +145,16 @@ func (t *Tree) Resolve(path logicalcluster.Path) (logicalcluster.Name, bool) {
 	return child, ok
 }
 
+// MayResolve reports whether Resolve knows a path, or will once a workspace is there.
+func (t *Tree) MayResolve(path logicalcluster.Path) bool {
+	if _, known := t.Resolve(path); known {
+		return true
+	}
+	parentPath, _ := path.Split()
+	parent, _ := t.Resolve(parentPath)
+	return t.witnesses[parent]
+}
+
 // IsChildOf reports whether a cluster's parent is exactly the given one, and
 // whether that is known: from the cluster's own path, or from all of the parent's children.
 func (t *Tree) IsChildOf(cluster logicalcluster.Name, parent logicalcluster.Path) (is, known bool) {

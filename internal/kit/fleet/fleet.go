@@ -62,6 +62,8 @@ type Options struct {
 	Kinds []Kind
 	// OnBinding, if set, gets each APIBinding that the export can see; nil once it is gone.
 	OnBinding func(cluster logicalcluster.Name, name string, binding *kcpapi.Binding)
+	// ReadsBindings lets the members' clients read APIBindings from the cache, which takes several times the memory.
+	ReadsBindings bool
 	// OnMember gets a workspace's Bound binding to this very export; nil once it
 	// has none. It is called only after the shard's first objects were all delivered.
 	OnMember func(cluster logicalcluster.Name, membership *kcpapi.Binding)
@@ -167,6 +169,14 @@ func (f *Fleet) Start(ctx context.Context) error {
 			f.wake.Send()
 		})
 	})
+	for _, l := range f.loaders() {
+		group.Go(func() error {
+			if await.Closed(ctx, f.Synced()) {
+				l.run(ctx, f.readWhole)
+			}
+			return nil
+		})
+	}
 	group.Go(func() error {
 		ticker := time.NewTicker(unlistedGrace / 4)
 		defer ticker.Stop()
@@ -199,6 +209,11 @@ func (f *Fleet) trySync(ctx context.Context, slice *apisv1alpha1.APIExportEndpoi
 	seen := f.seen
 	f.mu.RUnlock()
 	doubt := f.checkComplete(ctx, slice, seen)
+	for _, l := range f.loaders() {
+		if doubt == nil {
+			doubt = l.load(ctx, f.readWhole)
+		}
+	}
 
 	f.mu.Lock()
 	defer f.mu.Unlock()

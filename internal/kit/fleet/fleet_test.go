@@ -2,7 +2,9 @@ package fleet
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -170,4 +172,29 @@ func TestAShardThatChangesItsURLLosesOnlyWhatIsGone(t *testing.T) {
 	removed := slices.DeleteFunc(r.told(), func(event string) bool { return event[0] == '+' })
 	r.Expect(removed).To(ConsistOf("-b", "-a/gone"))
 	r.Expect(r.member("a").GetConfig().Host).To(Equal(moved.url + "/clusters/a"))
+}
+
+func TestAKindIsCachedOnlyWhileItsSwitchIsOn(t *testing.T) {
+	r, toggle := newRig(t), &Switch{}
+	toggle.Set(false)
+	r.opts.Kinds[0] = r.opts.Kinds[0].While(toggle)
+	r.follow(newShardServer(t).set([]string{"a"}, "a/x"))
+	r.Expect(r.told()).To(Equal([]string{"+a"}))
+
+	toggle.Set(true)
+	r.Eventually(r.told).Should(Equal([]string{"+a", "+a/x"}))
+	toggle.Set(false)
+	r.Eventually(r.told).Should(Equal([]string{"+a", "+a/x", "-a/x"}))
+	r.Expect(r.offerings(r.Fleet)).To(BeEmpty())
+}
+
+func TestAListThatIsCutOffEndsInNoBookmark(t *testing.T) {
+	const list = `{"apiVersion":"g/v1","items":[{"a":1},{"b":2}],"kind":"ThingList","metadata":{"resourceVersion":"7"}}`
+	for end := range len(list) + 1 {
+		var out strings.Builder
+		version, err := asEvents(&out, json.NewDecoder(strings.NewReader(list[:end])))
+		if whole := end == len(list); whole != (err == nil) || whole != (version == "7") || whole != strings.Contains(out.String(), `"BOOKMARK","object":{"kind":"Thing"`) {
+			t.Fatalf("%s gives %v and %s", list[:end], err, &out)
+		}
+	}
 }

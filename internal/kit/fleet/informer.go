@@ -91,8 +91,7 @@ func (c watchedCache) watch(kind Kind) (*informer, error) {
 		return nil, fmt.Errorf("the informer %T has no SetIgnoreFunc", shared)
 	}
 	return i, errors.Join(ignorer.SetIgnoreFunc(i.takeTombstone), shared.SetTransform(func(obj any) (any, error) {
-		kind.trim(obj.(client.Object))
-		return obj, nil
+		return kind.trim(obj.(client.Object)), nil
 	}))
 }
 

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"reflect"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	corev1 "k8s.io/api/core/v1"
@@ -11,9 +12,19 @@ import (
 // Kind is a kind to watch, and what to do with its events.
 type Kind struct {
 	object client.Object
-	trim   func(client.Object)
+	// trim returns what is cached of an object.
+	trim func(client.Object) client.Object
 	// handle gets nil for an object that did not exist, or no longer does.
 	handle func(old, current client.Object)
+	// The rest are optional.
+	loader loader
+	toggle *Switch
+}
+
+// While returns a kind of which nothing is cached or delivered while a switch is off.
+func (k Kind) While(on *Switch) Kind {
+	k.toggle = on
+	return k
 }
 
 // Watch describes the kind of the given empty object.
@@ -40,11 +51,12 @@ func WatchChanges[T client.Object](object T, trim func(T), handle func(cluster l
 func newKind[T client.Object](object T, trim func(T), handle func(old, current client.Object)) Kind {
 	return Kind{
 		object: object,
-		trim: func(obj client.Object) {
+		trim: func(obj client.Object) client.Object {
 			obj.SetManagedFields(nil)
 			if trim != nil {
 				trim(obj.(T))
 			}
+			return obj
 		},
 		handle: func(old, current client.Object) {
 			// A new object may be gone before its event is handled.
@@ -66,6 +78,14 @@ func KeepAnnotations(obj client.Object, keys ...string) {
 	}
 	obj.SetAnnotations(kept)
 	obj.SetLabels(nil)
+}
+
+// KeepName drops all of an object that has a spec and a status, but its name and cluster.
+func KeepName(obj client.Object) {
+	KeepAnnotations(obj)
+	for _, part := range []string{"Spec", "Status"} {
+		reflect.ValueOf(obj).Elem().FieldByName(part).SetZero()
+	}
 }
 
 // DropLastApplied drops kubectl's copy of an object.

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -20,6 +21,7 @@ import (
 	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 
 	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 var _ multicluster.Provider = (*Fleet)(nil)
@@ -163,4 +165,14 @@ func (f *Fleet) Manager(local manager.Manager) mcmanager.Manager {
 	// Only a coordinator with work of its own can fail to be added, and the default one has none.
 	utilruntime.Must(err)
 	return mgr
+}
+
+// Wildcards returns a config for each shard that has members, with which to read all workspaces there from kcp itself.
+func (f *Fleet) Wildcards() (configs []*rest.Config) {
+	f.view.mu.RLock()
+	defer f.view.mu.RUnlock()
+	for _, s := range f.view.shards {
+		configs = append(configs, kcpclient.At(s.config, s.url, logicalcluster.Wildcard))
+	}
+	return configs
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
@@ -47,8 +48,13 @@ func in(cluster, name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Name: name, ResourceVersion: "1", Annotations: map[string]string{logicalcluster.AnnotationKey: cluster}}
 }
 
+func typeOf(version schema.GroupVersion, kind string) metav1.TypeMeta {
+	return metav1.TypeMeta{APIVersion: version.String(), Kind: kind}
+}
+
 func bindingIn(cluster string) apisv1alpha1.APIBinding {
 	return apisv1alpha1.APIBinding{
+		TypeMeta:   typeOf(apisv1alpha1.SchemeGroupVersion, "APIBinding"),
 		ObjectMeta: in(cluster, "own"),
 		Spec:       apisv1alpha1.APIBindingSpec{Reference: apisv1alpha1.BindingReference{Export: &apisv1alpha1.ExportBindingReference{Name: "offers"}}},
 		Status:     apisv1alpha1.APIBindingStatus{Phase: apisv1alpha1.APIBindingPhaseBound, APIExportClusterName: "home"},
@@ -65,7 +71,9 @@ func (s *shardServer) set(members []string, offerings ...string) *shardServer {
 	}
 	for _, key := range offerings {
 		cluster, name, _ := strings.Cut(key, "/")
-		s.offerings = append(s.offerings, marketplace.Offering{ObjectMeta: in(cluster, name), Spec: marketplace.OfferingSpec{APIExportName: name, ProviderMetadataName: "large"}})
+		s.offerings = append(s.offerings, marketplace.Offering{
+			TypeMeta: typeOf(marketplace.GroupVersion, "Offering"), ObjectMeta: in(cluster, name), Spec: marketplace.OfferingSpec{APIExportName: name, ProviderMetadataName: "large"},
+		})
 	}
 	s.version++
 	close(s.changed)
@@ -83,8 +91,14 @@ func (s *shardServer) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	s.mu.Lock()
 	s.paths.Insert(strings.TrimPrefix(req.URL.Path, exportPath))
 	list, changed := metav1.ListMeta{ResourceVersion: strconv.Itoa(s.version)}, s.changed
+	offerings := s.offerings
+	// None has a label.
+	if req.URL.Query().Get("labelSelector") != "" {
+		offerings = nil
+	}
 	body := map[string]any{
-		"apibindings": apisv1alpha1.APIBindingList{ListMeta: list, Items: s.bindings}, "offerings": marketplace.OfferingList{ListMeta: list, Items: s.offerings},
+		"apibindings": apisv1alpha1.APIBindingList{TypeMeta: typeOf(apisv1alpha1.SchemeGroupVersion, "APIBindingList"), ListMeta: list, Items: s.bindings},
+		"offerings":   marketplace.OfferingList{TypeMeta: typeOf(marketplace.GroupVersion, "OfferingList"), ListMeta: list, Items: offerings},
 	}[path.Base(req.URL.Path)]
 	s.mu.Unlock()
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	mcpcache "github.com/kcp-dev/multicluster-provider/pkg/cache"
+	"github.com/kcp-dev/sdk/apis/apis"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -67,19 +68,25 @@ func (f *Fleet) newShard(ctx context.Context, url string) (*shard, error) {
 	}
 
 	scheme := f.opts.Scheme
-	watching := &http.Client{Transport: untilJoined{observed{transport, f.source.label()}, s.joined.Synced()}}
+	watches, err := f.withSwitches(streamed{observed{transport, f.source.label()}})
+	if err != nil {
+		return nil, err
+	}
+	watching := &http.Client{Transport: untilJoined{watches, s.joined.Synced()}}
 	wildcard, err := mcpcache.NewWildcardCache(s.config, cache.Options{Scheme: scheme.Scheme, Mapper: scheme.Mapper, HTTPClient: watching})
 	if err != nil {
 		return nil, err
 	}
 	s.cache = watchedCache{wildcard, scheme.Scheme, sets.New[schema.GroupVersionKind]()}
-	bindings := Watch(f.opts.Version.NewBinding(), func(obj client.Object) { KeepAnnotations(obj, kcpapi.IdentityAnnotation) }, s.onBinding)
-	for _, kind := range append([]Kind{bindings}, f.opts.Kinds...) {
+	for _, kind := range append([]Kind{s.bindings()}, f.opts.Kinds...) {
 		i, err := s.cache.watch(kind)
 		if err != nil {
 			return nil, err
 		}
 		s.informers = append(s.informers, i)
+	}
+	if !f.opts.ReadsBindings {
+		s.cache.kinds.Delete(schema.GroupVersionKind{Group: apis.GroupName, Version: string(f.opts.Version), Kind: "APIBinding"})
 	}
 	for _, index := range f.indexes {
 		if err := s.cache.IndexField(ctx, index.object, index.field, index.extract); err != nil {
@@ -152,12 +159,8 @@ func (s *shard) publishOnceSynced(ctx context.Context) {
 	f.wake.Send()
 }
 
-func (s *shard) onBinding(cluster logicalcluster.Name, name string, obj client.Object) {
+func (s *shard) onBinding(cluster logicalcluster.Name, name string, binding *kcpapi.Binding) {
 	f := s.fleet
-	var binding *kcpapi.Binding
-	if obj != nil {
-		binding = kcpapi.BindingOf(obj)
-	}
 	if f.opts.OnBinding != nil {
 		f.opts.OnBinding(cluster, name, binding)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -87,6 +88,24 @@ type ClaimDecision struct {
 	ResourceSelector []marketplace.ResourceSelector
 	// Applied says that kcp has made the existing objects visible through it.
 	Applied bool
+}
+
+// Share makes a new binding use another's memory for what is equal in both, as most of it is for one export.
+func (b *Binding) Share(other *Binding) {
+	share(&b.Name, other.Name)
+	share(&b.Entry, other.Entry)
+	share(&b.ExportName, other.ExportName)
+	share(&b.ExportPath, other.ExportPath)
+	share(&b.ExportCluster, other.ExportCluster)
+	share(&b.Identity, other.Identity)
+	share(&b.Claims, other.Claims)
+	share(&b.Resources, other.Resources)
+}
+
+func share[T any](own *T, other T) {
+	if reflect.DeepEqual(*own, other) {
+		*own = other
+	}
 }
 
 // Dangling reports whether the binding's export does not exist.

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	"github.com/spf13/cobra"
@@ -24,6 +25,9 @@ import (
 	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/kit/version"
 )
+
+// gcPercent replaces Go's default, which would double a heap that is mostly caches.
+const gcPercent = 25
 
 // Service describes a binary.
 type Service struct {
@@ -122,6 +126,9 @@ func (s Service) credentials() string {
 }
 
 func (s Service) run(ctx context.Context, o options) error {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	config, err := LoadConfig(o.kubeconfig)
 	if err != nil {
 		return fmt.Errorf("--kubeconfig: %w; pass the file %s", err, s.credentials())

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/core/feed"
 	"github.com/souk-project/souk/internal/core/paths"
@@ -80,7 +81,8 @@ func (p *Platform) members(f *feed.Feed, facts feed.Facts) *fleet.Fleet {
 	kinds := []fleet.Kind{facts.Workspaces()}
 	if f.Providers != nil {
 		kinds = append(kinds, facts.APIs(f.Version)...)
-		kinds = append(kinds, fleet.Watch(&ProviderMetadata{}, fleet.DropLastApplied, func(cluster logicalcluster.Name, name string, obj *ProviderMetadata) {
+		spec := func(m *ProviderMetadata) *marketplace.ProviderMetadataSpec { return &m.Spec }
+		kinds = append(kinds, feed.Metadata(facts, &ProviderMetadata{}, spec, func(cluster logicalcluster.Name, name string, obj *ProviderMetadata) {
 			facts.SetMetadata(cluster, name, obj.ForCatalog())
 		}))
 	}

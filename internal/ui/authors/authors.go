@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
+	"github.com/souk-project/souk/internal/kit/budget"
 	"github.com/souk-project/souk/internal/kit/fleet"
 	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/ui/navigation"
@@ -26,10 +27,15 @@ const Workspace = "ui"
 type Options struct {
 	Slice    string
 	Entities navigation.Entities
+	// Budget holds for each workspace's ContentConfigurations.
+	Budget budget.Limit
 }
 
 // AddFlags binds the options to flags.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	o.Budget = budget.Limit{Count: 10_000, Size: 16 << 20}
+	flags.Var(&o.Budget.Count, "max-contents", "ContentConfigurations that one workspace may have served. Beyond that, the newest are not.")
+	flags.Var(&o.Budget.Size, "max-contents-size", "Size that one workspace's ContentConfigurations may have together, with their results.")
 	flags.StringVar(&o.Slice, "ui-endpoint-slice", ui.ExportName, "APIExportEndpointSlice of the export that serves ContentConfigurations.")
 	flags.StringVar(&o.Entities.Organization, "main-entity-name", navigation.DefaultEntities.Organization, "Value of the entity label on content for organizations.")
 	flags.StringVar(&o.Entities.Account, "account-entity-name", navigation.DefaultEntities.Account, "Value of the entity label on content for all other workspaces.")

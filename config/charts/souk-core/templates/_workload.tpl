@@ -1,4 +1,4 @@
-{{- /* Every chart has this file. "make generate" copies it from souk-core to the others. */ -}}
+{{- /* The other charts link to this file. */ -}}
 
 {{- define "souk.tag" }}{{ .Values.image.tag | default .Chart.AppVersion }}{{ end }}
 
@@ -120,10 +120,10 @@ spec:
 {{- end }}
 {{- end }}
 
-{{- /* souk.mapping takes root, a service's path segment, and its part's name. */}}
+{{- /* souk.mapping takes root, a path, a part's name, and the backend's own path. */}}
 {{- define "souk.mapping" -}}
-- path: /services/{{ index . 1 }}
-  backend: https://{{ index . 2 }}.{{ (first .).Release.Namespace }}.svc:8443
+- path: {{ index . 1 }}
+  backend: https://{{ index . 2 }}.{{ (first .).Release.Namespace }}.svc:8443{{ index . 3 }}
   backend_server_ca: /etc/kcp/tls/ca/tls.crt
   proxy_client_cert: /etc/kcp-front-proxy/requestheader-client/tls.crt
   proxy_client_key: /etc/kcp-front-proxy/requestheader-client/tls.key
@@ -228,6 +228,8 @@ spec:
           imagePullPolicy: {{ .root.Values.image.pullPolicy }}
           args:
             {{- concat .args .values.extraArgs | toYaml | nindent 12 }}
+          env:
+            - {name: GOMEMLIMIT, valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}}
           ports:
             {{- range $name, $port := merge (ternary (dict "metrics" .metricsPort) dict (hasKey . "metricsPort")) .ports }}
             - {name: {{ $name }}, containerPort: {{ $port }}}
