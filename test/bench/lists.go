@@ -157,7 +157,7 @@ func (b *bench) lists(ctx context.Context) error {
 		return err
 	}
 	path := b.tenant.Path.RequestPath() + entriesPath
-	served, stored := b.stack.MarketplaceURL()+path, b.stack.KCPURL()+path
+	served, stored := b.stack.MarketplaceURL()+path, b.stack.ShardURL()+path
 	body, items, err := awaitItems(ctx, c, served, b.entries)
 	if err != nil {
 		return err
@@ -186,9 +186,9 @@ func (b *bench) lists(ctx context.Context) error {
 		}
 		work := work + ", HTTP/" + protocol
 		b.compare(work, "/s", s[0], kcp, s[1], atLeast(10))
-		b.compare(work, "/s", s[0], "static TLS server", s[2], atLeast(0.5))
+		b.compare(work, "/s", s[0], "static TLS server", s[2], atLeast(0.9))
 		b.compare(work+", gzip", "/s", s[3], "kcp", s[4], atLeast(10))
-		b.compare(work+", gzip", "/s", s[3], "static TLS server", s[5], target{})
+		b.compare(work+", gzip", "/s", s[3], "static TLS server", s[5], atLeast(0.9))
 	}
 	return b.warmCalls(ctx, install.MarketplaceVirtualWorkspace, c, served)
 }
@@ -247,7 +247,7 @@ func (b *bench) navigation(ctx context.Context) error {
 	}
 	var sources []string
 	for i, provider := range b.providers {
-		sources = append(sources, b.stack.KCPURL()+provider.cluster.Path().RequestPath()+contentPath+"?labelSelector="+url.QueryEscape(ui.ContentForLabel+"="+exportName(i)))
+		sources = append(sources, b.stack.ShardURL()+provider.cluster.Path().RequestPath()+contentPath+"?labelSelector="+url.QueryEscape(ui.ContentForLabel+"="+exportName(i)))
 		if _, _, err := awaitItems(ctx, c, sources[i], 1); err != nil {
 			return err
 		}

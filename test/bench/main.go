@@ -47,7 +47,7 @@ type bench struct {
 	tenants []*workspace
 }
 
-var parts = []string{"catalog", "lists", "fleet", "watch", "plugins"}
+var parts = []string{"catalog", "simulated", "lists", "fleet", "watch", "plugins"}
 
 func main() {
 	var o options
@@ -58,8 +58,8 @@ func main() {
 	flags.IntVar(&o.workspaces, "workspaces", 500, "Tenants. Start-up is also measured at a tenth. Every fifth writes content.")
 	flags.IntVar(&o.contents, "contents", 10, "ContentConfigurations in each tenant that writes content.")
 	flags.IntVar(&o.watchers, "watchers", 500, "Open watches.")
-	flags.IntVar(&o.catalogTenants, "catalog-tenants", 10000, "Tenants in the catalog alone, with 10 bindings each.")
-	flags.IntVar(&o.catalogOfferings, "catalog-offerings", 1000, "Offerings in the catalog alone.")
+	flags.IntVar(&o.catalogTenants, "catalog-tenants", 10000, "Tenants in the catalog alone and on the simulated platform, with 10 bindings each.")
+	flags.IntVar(&o.catalogOfferings, "catalog-offerings", 1000, "Offerings in those two.")
 	flags.IntVar(&o.releases, "releases", 50, "Plugins.")
 	flags.StringVar(&o.cluster, "cluster-kubeconfig", "", "A cluster for them, which gets the namespace souk-bench. Without it, that part is left out.")
 	flags.IntVar(&o.rounds, "rounds", 5, "Rounds of each measurement, in turn with its baseline.")
@@ -118,9 +118,6 @@ func run(o options) (err error) {
 	defer func() { err = errors.Join(err, b.print(os.Stdout)) }()
 	if slices.Contains(o.only, "catalog") {
 		b.catalogAlone()
-		if len(o.only) == 1 {
-			return nil
-		}
 	}
 
 	dir, err := os.MkdirTemp("", "souk-bench-")
@@ -131,11 +128,19 @@ func run(o options) (err error) {
 	if o.binDir, err = filepath.Abs(o.binDir); err != nil {
 		return err
 	}
+	if slices.Contains(o.only, "simulated") {
+		if err := b.simulated(ctx, o.binDir, dir); err != nil {
+			return err
+		}
+	}
+	if !slices.ContainsFunc(o.only, func(part string) bool { return part != "catalog" && part != "simulated" }) {
+		return nil
+	}
 	enable := []string{"terminal"}
 	if o.cluster != "" {
 		enable = append(enable, "plugins")
 	}
-	if b.stack, err = localstack.Start(ctx, localstack.Options{Dir: dir, BinDir: o.binDir, Enable: enable, Progress: func(message string) { b.progress("%s", message) }}); err != nil {
+	if b.stack, err = localstack.Start(ctx, localstack.Options{Dir: dir, BinDir: o.binDir, Enable: enable, FrontProxy: &localstack.FrontProxyOptions{}, Progress: func(message string) { b.progress("%s", message) }}); err != nil {
 		return err
 	}
 	defer b.stack.Stop()
@@ -143,7 +148,7 @@ func run(o options) (err error) {
 		part string
 		run  func(context.Context) error
 	}{
-		{"", b.buildMarket}, {"", b.buildTenantConfigs}, {"lists", b.storedEntries}, {"lists", b.lists}, {"lists", b.navigation}, {"lists", b.restart},
+		{"", b.buildMarket}, {"", b.buildTenantConfigs}, {"lists", b.storedEntries}, {"lists", b.lists}, {"lists", b.navigation}, {"lists", b.restart}, {"lists", b.routed},
 		{"", b.buildFleet}, {"fleet", b.content}, {"fleet", b.restart}, {"watch", b.watch}, {"plugins", b.plugins},
 	} {
 		if step.part == "" || slices.Contains(o.only, step.part) {

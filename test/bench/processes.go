@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -116,8 +115,10 @@ type usage struct {
 	cpuSeconds, peakMiB, residentMiB float64
 }
 
-func (b *bench) usage(binary string) (usage, error) {
-	process, err := procfs.NewProc(b.stack.Process(binary).OS().Pid)
+func (b *bench) usage(binary string) (usage, error) { return usageOf(b.stack.Process(binary).OS()) }
+
+func usageOf(p *os.Process) (usage, error) {
+	process, err := procfs.NewProc(p.Pid)
 	if err != nil {
 		return usage{}, err
 	}
@@ -139,11 +140,10 @@ func (b *bench) profiled(ctx context.Context, binary string, flags ...string) (p
 	if b.profiles == "" {
 		return func(string, time.Duration) func() error { return func() error { return nil } }, b.restartWith(ctx, binary, flags...)
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	address, err := freeAddress(ctx)
 	if err != nil {
 		return nil, err
 	}
-	address := listener.Addr().String()
 	profile = func(name string, length time.Duration) func() error {
 		var taking errgroup.Group
 		taking.Go(func() error {
@@ -152,5 +152,5 @@ func (b *bench) profiled(ctx context.Context, binary string, flags ...string) (p
 		})
 		return taking.Wait
 	}
-	return profile, errors.Join(listener.Close(), b.restartWith(ctx, binary, append(flags, "--pprof-bind-address="+address)...))
+	return profile, b.restartWith(ctx, binary, append(flags, "--pprof-bind-address="+address)...)
 }

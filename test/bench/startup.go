@@ -118,7 +118,7 @@ func (b *bench) storedEntries(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	body, items, err := awaitItems(ctx, c, b.stack.KCPURL()+b.tenant.Path.RequestPath()+entriesPath, b.entries)
+	body, items, err := awaitItems(ctx, c, b.stack.ShardURL()+b.tenant.Path.RequestPath()+entriesPath, b.entries)
 	if err != nil {
 		return err
 	}

@@ -177,7 +177,7 @@ func (b *bench) watch(ctx context.Context) error {
 	at := func(base string, w *workspace, path string) string {
 		return base + w.cluster.Path().RequestPath() + path
 	}
-	souk, kcp := b.stack.MarketplaceURL(), b.stack.KCPURL()
+	souk, kcp := b.stack.MarketplaceURL(), b.stack.ShardURL()
 
 	b.progress("Watching, with %d watchers", b.watchers)
 	taken := profile("watch", 30*time.Second)

@@ -21,7 +21,8 @@ var _ = Describe("The benchmark", Label("release"), OwnPlatform, func() {
 		// Speed is not judged here, but what is counted is.
 		report := strings.Join(strings.Fields(string(session.Out.Contents())), " ")
 		for _, row := range []string{
-			"live heap", "Storing 9 entries in each of 12 workspaces", "with 5 TenantConfigs", "static TLS server", "gzip", "Navigation for 2 bindings", "Start of terminal-controller-manager, 10 tenants: peak memory",
+			"live heap", "Simulated: " + Controller + " with 100 tenants and 100 offerings: peak memory", "for an edit of an offering", "The first list after a change, HTTP/2, gzip",
+			"Storing 9 entries in each of 12 workspaces", "with 5 TenantConfigs", "static TLS server", "gzip", "Navigation for 2 bindings", "Start of terminal-controller-manager, 10 tenants: peak memory",
 			"4 ContentConfigurations in 2 workspaces", "A new offering reaches 3 watchers", "A new binding reaches 3 watchers",
 			VirtualWorkspace + " | 0 calls", ContentWorkspace + " | 0 calls", "10 tenants | 0 writes", "Check for drift, 2 Plugins",
 		} {
