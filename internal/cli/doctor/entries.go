@@ -48,7 +48,7 @@ func (v *check) checkEntries(ctx context.Context) {
 	case err != nil:
 	case copies > v.MaxCopies && record.Copies == route.Everywhere:
 		v.found(Failure, "have the front-proxy route entries, and leave --store-entries at auto; or set it to false",
-			"kcp stores over %d copies of entries, each of which takes it about 150 KiB of memory", v.MaxCopies)
+			"kcp stores over %d copies of entries, each of which takes it over 100 KiB of memory", v.MaxCopies)
 	case copies > v.MaxCopies:
 		v.found(Failure, "wait for the controller to delete them, or see its log", "kcp still stores over %d copies of entries", v.MaxCopies)
 	default:

@@ -25,7 +25,7 @@ const (
 	TooMany Copies = "too-many"
 )
 
-// MaxCopies is how many stored entries a platform should have at most. That many take kcp about 1.5 GiB.
+// MaxCopies is how many stored entries a platform should have at most. That many take kcp over a gibibyte.
 const MaxCopies = 10_000
 
 // Kept reports whether each workspace that the virtual workspace cannot serve has copies.
