@@ -1,6 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST ?= dist
+OUT ?= bin
 PROCS ?= 3
 RELEASE_FLAGS ?= -trimpath -buildvcs=false
 export CGO_ENABLED := 0
@@ -8,7 +9,7 @@ STAMP = -X github.com/souk-project/souk/internal/kit/version.version=$(VERSION)
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help web build binaries release-build dist run test test-e2e test-unit test-race bench generate verify lint
+.PHONY: help web build release-build dist run test test-e2e test-unit test-race bench generate verify lint
 
 help: ## Show this list.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -16,14 +17,13 @@ help: ## Show this list.
 web:
 	@hack/web.sh build
 
-build: web binaries ## Build every binary into bin/.
+build: web ## Build every binary into bin/.
+	go build $(BUILD_FLAGS) -ldflags '$(STRIP) $(STAMP)' -o '$(OUT)/' ./cmd/...
+	@ln -sf souk '$(OUT)/kubectl-souk' && ln -sf souk '$(OUT)/kubectl_complete-souk'
 
-binaries:
-	go build -ldflags '$(STAMP)' -o bin/ ./cmd/...
-	@ln -sf souk bin/kubectl-souk && ln -sf souk bin/kubectl_complete-souk
-
-release-build: web
-	go build $(RELEASE_FLAGS) -ldflags '-s -w $(STAMP)' -o '$(OUT)/' ./cmd/...
+release-build: BUILD_FLAGS = $(RELEASE_FLAGS)
+release-build: STRIP = -s -w
+release-build: build
 
 dist: ## Build archives for PLATFORMS, the charts, and their checksums into dist/.
 	hack/dist.sh '$(VERSION)' '$(DIST)' $(PLATFORMS)
@@ -33,8 +33,8 @@ run: build ## Run kcp, Souk and the samples until Ctrl-C. ARGS go to "souk up".
 
 test: web test-unit test-e2e ## Run all tests. SOUK_KCP chooses the kcp binary, and SOUK_BROWSER the browser.
 
-test-e2e: build ## Run the specs against kcp. MODULE=plugins runs those of one module.
-	go run github.com/onsi/ginkgo/v2/ginkgo --procs=$(PROCS) --timeout=90m --label-filter='$(MODULE)' $(GINKGOFLAGS) ./test/e2e
+test-e2e: web ## Run the specs against kcp. MODULE=plugins runs those of one module.
+	GOGC=$${GOGC:-400} go run github.com/onsi/ginkgo/v2/ginkgo --procs=$(PROCS) --timeout=90m --label-filter='$(MODULE)' $(GINKGOFLAGS) ./test/e2e
 
 test-unit: ## Run the tests that need no kcp.
 	@hack/web.sh test
@@ -56,4 +56,4 @@ verify: ## Check that generated files and go.mod are up to date.
 
 lint: ## Run golangci-lint, and Prettier, ESLint and tsc on the front end.
 	hack/web.sh lint
-	go tool -modfile=tools/lint.mod golangci-lint run
+	go run -modfile=tools/lint.mod github.com/golangci/golangci-lint/v2/cmd/golangci-lint run

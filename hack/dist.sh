@@ -17,7 +17,7 @@ archives=()
 
 # pack ARCHIVE FOLDER gives the same bytes for the same files. It takes GNU tar.
 pack() {
-  tar --create --directory "$stage" --sort=name --mtime=2000-01-01Z --owner=0 --group=0 --numeric-owner --mode=go=rX "$2" | gzip -n >"$out/$1"
+  tar --create --directory "$stage" --sort=name --mtime=2000-01-01Z --owner=0 --group=0 --numeric-owner --mode=go=rX "$2" | gzip -n "-${GZIP_LEVEL:-6}" >"$out/$1"
   archives+=("$1")
 }
 
@@ -34,10 +34,13 @@ done
 for platform in "$@"; do
   name=souk-$version-${platform/\//-}
   echo "Building $name" >&2
-  GOOS=${platform%/*} GOARCH=${platform#*/} make --no-print-directory --silent release-build VERSION="$version" OUT="$stage/$name/bin"
-  ln -s souk "$stage/$name/bin/kubectl-souk"
-  ln -s souk "$stage/$name/bin/kubectl_complete-souk"
-  mkdir "$stage/$name/config"
+  # The folder is kept, so that only what has changed is linked again.
+  built=bin/release/${platform/\//-}
+  GOOS=${platform%/*} GOARCH=${platform#*/} make --no-print-directory --silent release-build VERSION="$version" OUT="$built"
+  mkdir -p "$stage/$name/bin" "$stage/$name/config"
+  for command in cmd/* kubectl-souk kubectl_complete-souk; do
+    cp -P "$built/${command#cmd/}" "$stage/$name/bin"
+  done
   cp -r config/samples "$stage/charts" "$stage/$name/config"
   cp -r README.md CHANGELOG.md LICENSE docs "$stage/$name"
   pack "$name.tar.gz" "$name"

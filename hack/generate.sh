@@ -3,7 +3,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-tool() { go tool -modfile=tools/generate.mod "$@"; }
+# Unlike "go tool", this heeds the compiler's flags in GOFLAGS, and so reuses the packages that the build has compiled.
+tool() { go run -modfile=tools/generate.mod "$@"; }
 
 tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
@@ -14,11 +15,11 @@ schemas() {
   local work="$tmp/$1" out="config/kcp/$1/schemas" package file hash
   mkdir -p "$work/crds" "$work/kcp" "$out"
   for package in "${@:2}"; do
-    tool controller-gen object crd paths="./apis/$package/..." output:crd:dir="$work/crds"
+    tool sigs.k8s.io/controller-tools/cmd/controller-gen object crd paths="./apis/$package/..." output:crd:dir="$work/crds"
   done
   # controller-gen takes any type with metadata for a kind, also the copies embedded in an entry.
   grep -L additionalPrinterColumns "$work"/crds/*.yaml | xargs -r rm
-  tool apigen --input-dir "$work/crds" --output-dir "$work/kcp" 2>"$work/log" || { cat "$work/log" >&2; return 1; }
+  tool github.com/kcp-dev/sdk/cmd/apigen --input-dir "$work/crds" --output-dir "$work/kcp" 2>"$work/log" || { cat "$work/log" >&2; return 1; }
 
   rm -f "$out"/*.yaml
   for file in "$work"/kcp/apiresourceschema-*.yaml; do
@@ -35,5 +36,5 @@ schemas ui ui
 schemas terminal terminal
 schemas plugins plugins
 
-tool crd-ref-docs --source-path apis --config hack/api-reference.yaml --log-level error \
+tool github.com/elastic/crd-ref-docs --source-path apis --config hack/api-reference.yaml --log-level error \
   --renderer markdown --output-path docs/api-reference.md

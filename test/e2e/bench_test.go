@@ -10,7 +10,7 @@ import (
 	. "github.com/souk-project/souk/test/framework"
 )
 
-var _ = Describe("The benchmark", Label("release"), OwnPlatform, func() {
+var _ = Describe("The benchmark", Label("release"), OwnPlatform, Long, func() {
 	It("runs every part at a tiny size", func() {
 		Expect(Run(Command("bench", "--workspaces=3"))).To(FailWith("--workspaces: must be at least 10"))
 

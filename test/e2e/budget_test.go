@@ -34,7 +34,7 @@ func noise(seed byte, size int) string {
 }
 
 // Its objects would slow every other spec's tenant down.
-var _ = Describe("One provider's large objects", Label("core"), OwnPlatform, Ordered, ContinueOnFailure, func() {
+var _ = Describe("One provider's large objects", Label("core"), OwnPlatform, Ordered, ContinueOnFailure, Long, func() {
 	var (
 		p                      *Platform
 		greedy, modest, tenant *Workspace

@@ -27,19 +27,19 @@ import (
 	"github.com/souk-project/souk/web"
 )
 
-var _ = Describe("The charts, on a real API server", Label("release"), OwnPlatform, Ordered, func() {
+var _ = Describe("The charts, on a real API server", Label("release"), OwnPlatform, Ordered, Long, func() {
 	var (
-		cluster  *RuntimeCluster
-		p        *Platform
-		home     *Workspace
-		tenant   *Workspace
-		seats    = map[string]Seat{}
-		trusting = map[string][]byte{}
+		cluster   *RuntimeCluster
+		p         *Platform
+		home      *Workspace
+		tenant    *Workspace
+		sandboxes = map[string]PodSandbox{}
+		trusting  = map[string][]byte{}
 	)
 	const validator = localstack.Validator
 	// certify stores a certificate for a virtual workspace's address.
 	certify := func(name string) {
-		chain, key, err := cert.GenerateSelfSignedCertKey(name, []net.IP{net.ParseIP(seats[name].BindAddress)}, nil)
+		chain, key, err := cert.GenerateSelfSignedCertKey(name, []net.IP{net.ParseIP(sandboxes[name].BindAddress)}, nil)
 		Expect(err).NotTo(HaveOccurred())
 		Expect(client.IgnoreNotFound(cluster.System().Delete(Ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name + "-tls"}}))).To(Succeed())
 		cluster.PutSecret(name+"-tls", map[string][]byte{corev1.TLSCertKey: chain, corev1.TLSPrivateKeyKey: key})
@@ -47,7 +47,7 @@ var _ = Describe("The charts, on a real API server", Label("release"), OwnPlatfo
 	}
 	ask := func(name, path string) func() (Response, error) {
 		config := &rest.Config{BearerToken: tenant.Config.BearerToken, TLSClientConfig: rest.TLSClientConfig{CAData: trusting[name]}}
-		return Get(Must(rest.HTTPClientFor(config)), "https://"+seats[name].BindAddress+":8443"+ServicePaths[name]+tenant.Path.RequestPath()+path)
+		return Get(Must(rest.HTTPClientFor(config)), "https://"+sandboxes[name].BindAddress+":8443"+ServicePaths[name]+tenant.Path.RequestPath()+path)
 	}
 	may := func(account, namespace, verb, resource string) bool {
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
@@ -75,7 +75,7 @@ var _ = Describe("The charts, on a real API server", Label("release"), OwnPlatfo
 		_, proxyCA := certifiedFor(p)
 		cluster.PutSecret("proxy-ca", map[string][]byte{"tls.crt": []byte(ReadFile(proxyCA))})
 		for _, name := range append([]string{validator, localstack.Portal, localstack.LookupService, localstack.PluginController}, Services...) {
-			seats[name] = NewSeat()
+			sandboxes[name] = NewPodSandbox()
 		}
 		certify(VirtualWorkspace)
 		certify(ContentWorkspace)
@@ -87,10 +87,10 @@ frontProxy: {clientCASecret: proxy-ca, allowedNames: [front-proxy]}
 controller: {%s}
 virtualWorkspace: {%s}
 moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentController: {%s}, contentWorkspace: {%s}, validator: {%s}, terminal: {%s}, portal: {%s, hostnames: [portal.example]}, lookupService: {%s}, pluginController: {%s}}}`,
-			cluster.Env.Config.Host, seats[Controller], seats[VirtualWorkspace], seats[ModuleController], seats[ModuleController].BindAddress,
-			seats[ContentController], seats[ContentWorkspace], seats[validator], seats[TerminalController], seats[localstack.Portal], seats[localstack.LookupService], seats[localstack.PluginController])
+			cluster.Env.Config.Host, sandboxes[Controller], sandboxes[VirtualWorkspace], sandboxes[ModuleController], sandboxes[ModuleController].BindAddress,
+			sandboxes[ContentController], sandboxes[ContentWorkspace], sandboxes[validator], sandboxes[TerminalController], sandboxes[localstack.Portal], sandboxes[localstack.LookupService], sandboxes[localstack.PluginController])
 		for _, name := range []string{Controller, VirtualWorkspace, ModuleController} {
-			cluster.RunPod(name, seats[name])
+			cluster.RunPod(name, sandboxes[name])
 		}
 	})
 
@@ -99,7 +99,7 @@ moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentContr
 		name := p.NewWorkspace(paths.ProvidersRoot.Join("shop"), localstack.ProviderType, localstack.ProviderAdmin).Publish(NewGroup())
 		Eventually(ask(VirtualWorkspace, EntriesPath)).Should(Listing(name))
 		Eventually(EntryNames(tenant)).Should(ContainElement(name))
-		Expect(os.ReadDir(filepath.Join(seats[VirtualWorkspace].MountPath, "kubeconfig"))).To(HaveLen(1), "a pod has only its own credentials")
+		Expect(os.ReadDir(filepath.Join(sandboxes[VirtualWorkspace].MountPath, "kubeconfig"))).To(HaveLen(1), "a pod has only its own credentials")
 	})
 
 	It("serves a renewed certificate without a restart", func() {
@@ -113,7 +113,7 @@ moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentContr
 		Expect(home.Modules("enable", "ui")).To(Printing("The module is on"))
 		Expect(cluster.Deployments()).To(ConsistOf(Controller, VirtualWorkspace, ModuleController, ContentController, ContentWorkspace, validator))
 		for _, name := range []string{ContentController, ContentWorkspace, validator} {
-			cluster.RunPod(name, seats[name])
+			cluster.RunPod(name, sandboxes[name])
 		}
 		home.Put("home", map[string]string{ui.EntityLabel: ui.EntityOrganization}, Remote(NewOrigin(Sending(Page("Home"))).URL))
 		Eventually(home.Cc("home")).Should(BeUnready(ui.ReasonFetchFailed, "allow"))
@@ -129,9 +129,9 @@ moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentContr
 		Expect(home.Modules("enable", localstack.Portal)).To(Printing("The module is on"))
 		Expect(cluster.Deployments()).To(ConsistOf(Controller, VirtualWorkspace, ModuleController, ContentController, ContentWorkspace, validator, localstack.Portal))
 		for _, name := range []string{localstack.Portal, ContentController, ContentWorkspace} {
-			cluster.RunPod(name, seats[name])
+			cluster.RunPod(name, sandboxes[name])
 		}
-		Expect(Get(http.DefaultClient, "http://"+seats[localstack.Portal].BindAddress+":8080/auth/methods")()).To(HaveField("Body", ContainSubstring(`"token":false`)))
+		Expect(Get(http.DefaultClient, "http://"+sandboxes[localstack.Portal].BindAddress+":8080/auth/methods")()).To(HaveField("Body", ContainSubstring(`"token":false`)))
 		route := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "gateway.networking.k8s.io/v1", "kind": "HTTPRoute"}}
 		Expect(cluster.System().Get(Ctx, client.ObjectKey{Name: localstack.Portal}, route)).To(Succeed())
 		Eventually(home.Cc("portal-account")).Should(WarnOfNothing())
@@ -145,7 +145,7 @@ moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentContr
 	It("gives the module lookup its own chart, whose leader writes status", func() {
 		certify(localstack.LookupService)
 		Expect(home.Modules("enable", "lookup")).To(Printing("The module is on"))
-		running := cluster.RunPod(localstack.LookupService, seats[localstack.LookupService])
+		running := cluster.RunPod(localstack.LookupService, sandboxes[localstack.LookupService])
 		Expect(home.ApplyFile(ConfigFile("ClusterConfig", "home", "{}"))).To(HaveCode(0))
 		Eventually(Fetch[lookup.ClusterConfig](client.NewNamespacedClient(home, lookup.Namespace), "home")).Should(BeReady(lookup.ReasonReachable))
 		running.Terminate().Wait()
@@ -154,13 +154,13 @@ moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentContr
 	})
 
 	It("gives the module terminal its part, which makes pods, and takes it away again", func() {
-		Expect(Run(home.Command("souk", "install", "terminal", "--webhook-url=https://"+seats[TerminalController].BindAddress+":9443"))).To(Printing("is installed"))
-		running := cluster.RunPod(TerminalController, seats[TerminalController])
+		Expect(Run(home.Command("souk", "install", "terminal", "--webhook-url=https://"+sandboxes[TerminalController].BindAddress+":9443"))).To(Printing("is installed"))
+		running := cluster.RunPod(TerminalController, sandboxes[TerminalController])
 		export := Must(p.Enter(localstack.Platform.Join("ui"), localstack.Admin).Export(Ctx, terminal.ExportName))
 		Expect(tenant.Bind(Ctx, localstack.Platform.Join("ui"), export)).To(Succeed())
 		pod := Fetch[corev1.Pod](client.NewNamespacedClient(cluster, "terminal-sessions"), tenant.StartTerminal("mine", terminal.PhaseCreating).Status.PodName)
 		Eventually(pod).Should(SatisfyAll(
-			HaveField("Spec.Containers", ConsistOf(HaveField("Image", "souk-terminal:"+BuiltVersion()))), HaveField("Spec.ImagePullSecrets", ConsistOf(HaveField("Name", "registry"))),
+			HaveField("Spec.Containers", ConsistOf(HaveField("Image", "souk-terminal:"+Version))), HaveField("Spec.ImagePullSecrets", ConsistOf(HaveField("Name", "registry"))),
 		))
 
 		running.Terminate().Wait()
@@ -171,7 +171,7 @@ moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentContr
 	})
 
 	It("gives the module plugins its own chart, which only validates AdminPlugins without the cluster's admin rights", func() {
-		at := seats[localstack.PluginController]
+		at := sandboxes[localstack.PluginController]
 		Expect(Run(home.Command("souk", "install", "plugins", "--webhook-url=https://"+at.BindAddress+":9443"))).To(Printing("is installed"))
 		cluster.RunPod(localstack.PluginController, at)
 		m := Member{Workspace: home}

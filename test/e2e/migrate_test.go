@@ -28,7 +28,7 @@ import (
 	. "github.com/souk-project/souk/test/framework"
 )
 
-var _ = Describe("souk migrate --live, from an unsplit platform with the corpus", Label("platformmesh"), OwnPlatform, Ordered, func() {
+var _ = Describe("souk migrate --live, from an unsplit platform with the corpus", Label("platformmesh"), OwnPlatform, Ordered, Long, func() {
 	var (
 		p                  *UnsplitPlatform
 		org, account, shop *Workspace

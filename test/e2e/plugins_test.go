@@ -12,8 +12,7 @@ import (
 )
 
 // These specs have a platform of their own, which starts without the UI module. Each works in organizations of its own.
-// The longest of the containers starts first, so that no process is left to run it alone.
-var _ = Describe("Plugins", Label("plugins"), OwnPlatform, Ordered, ContinueOnFailure, SpecPriority(1), func() {
+var _ = Describe("Plugins", Label("plugins"), OwnPlatform, Ordered, ContinueOnFailure, Long+1, func() {
 	pw := &PluginWorld{}
 	BeforeAll(pw.Start)
 	JustAfterEach(func() { pw.PrintLogsOnFailure() })

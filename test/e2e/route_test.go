@@ -28,7 +28,7 @@ import (
 	. "github.com/souk-project/souk/test/framework"
 )
 
-var _ = Describe("Entries at kcp's own URL", Label("core"), OwnPlatform, Ordered, func() {
+var _ = Describe("Entries at kcp's own URL", Label("core"), OwnPlatform, Ordered, Long, func() {
 	var (
 		p                *Platform
 		provider, tenant *Workspace

@@ -27,7 +27,7 @@ import (
 	. "github.com/souk-project/souk/test/framework"
 )
 
-var _ = Describe("Two shards behind the front-proxy", Label("core"), Ordered, func() {
+var _ = Describe("Two shards behind the front-proxy", Label("core"), Ordered, Long, func() {
 	var (
 		p *Platform
 		// Each provider's tenant is on the other shard.

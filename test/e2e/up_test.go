@@ -51,12 +51,9 @@ var _ = Describe("souk up", Label("release"), func() {
 	shell := func(text string) Result { return Run(script(text)) }
 	value := func(key string) string { return shell(`source .souk/env; printf %s "$` + key + `"`).Out }
 
-	It("runs the README's story from a release's archive, stops without a trace, and keeps its state", func() {
+	It("runs the README's story from a release's archive, stops without a trace, and keeps its state", Long, func() {
 		dist, platform := GinkgoT().TempDir(), runtime.GOOS+"/"+runtime.GOARCH
-		// Without -trimpath, it need compile nothing anew.
-		build := exec.CommandContext(Ctx, "make", "dist", "VERSION=v1.2.3", "PLATFORMS="+platform, "DIST="+dist, "RELEASE_FLAGS=")
-		build.Dir = Repository
-		Expect(Run(build)).To(HaveCode(0))
+		Expect(Run(Make("dist", "PLATFORMS="+platform, "DIST="+dist, "GZIP_LEVEL=1"))).To(HaveCode(0))
 		RenewContext()
 		Expect(shell(fmt.Sprintf("rm bin config; (cd %q; sha256sum --check souk-v1.2.3-checksums.txt); tar --extract --strip-components=1 --file %[1]q/souk-v1.2.3-*.tar.gz; bin/souk --version", dist))).
 			To(Printing("souk-core-1.2.3.tgz: OK", "souk-v1.2.3-"+strings.ReplaceAll(platform, "/", "-")+".tar.gz: OK", "version v1.2.3"))

@@ -19,7 +19,7 @@ import (
 	. "github.com/souk-project/souk/test/framework"
 )
 
-var _ = Describe("What the last release stored", Label("release"), OwnPlatform, Ordered, ContinueOnFailure, func() {
+var _ = Describe("What the last release stored", Label("release"), OwnPlatform, Ordered, ContinueOnFailure, Long, func() {
 	var (
 		record Record
 		p      *Platform

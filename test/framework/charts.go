@@ -33,7 +33,7 @@ func (c *RuntimeCluster) HelmInstall(release, chart, values string, args ...any)
 	r := helm.Release{NamespacedName: types.NamespacedName{Namespace: SystemNamespace, Name: release}, Source: helm.Source{URI: "builtin://" + chart}}
 	Expect(yaml.Unmarshal(fmt.Appendf(nil, values, args...), &r.Values)).To(Succeed())
 	// A built-in chart has the version of the program that loads it, and the tests' has none.
-	r.Values["image"] = map[string]any{"tag": BuiltVersion()}
+	r.Values["image"] = map[string]any{"tag": Version}
 	Expect(helm.Cluster{Config: c.Env.Config, Fetch: helm.Fetcher{}.Fetch}.Ensure(Ctx, r)).To(Succeed())
 }
 
@@ -56,17 +56,17 @@ func (c *RuntimeCluster) Deployments() ([]string, error) {
 	return names, err
 }
 
-// Seat is a pod's own address and file system on this machine.
-type Seat struct {
+// PodSandbox is a pod's own address and file system on this machine.
+type PodSandbox struct {
 	BindAddress, MountPath string
 }
 
-func NewSeat() Seat {
-	return Seat{fmt.Sprintf("127.%d.%d.%d", 1+rand.IntN(250), rand.IntN(250), 1+rand.IntN(250)), GinkgoT().TempDir()}
+func NewPodSandbox() PodSandbox {
+	return PodSandbox{fmt.Sprintf("127.%d.%d.%d", 1+rand.IntN(250), rand.IntN(250), 1+rand.IntN(250)), GinkgoT().TempDir()}
 }
 
 // String gives the values that put a part there, without their braces.
-func (s Seat) String() string {
+func (s PodSandbox) String() string {
 	return fmt.Sprintf("bindAddress: %s, mountPath: %q", s.BindAddress, s.MountPath)
 }
 
@@ -80,7 +80,7 @@ func (c *RuntimeCluster) AdmitPod(name string) *corev1.Pod {
 }
 
 // RunPod plays the kubelet: it mounts the pod's volumes, runs exactly its command and arguments, and waits for its probes.
-func (c *RuntimeCluster) RunPod(name string, at Seat) *gexec.Session {
+func (c *RuntimeCluster) RunPod(name string, at PodSandbox) *gexec.Session {
 	GinkgoHelper()
 	pod := c.AdmitPod(name)
 	c.Mount(pod)

@@ -22,7 +22,6 @@ import (
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/localstack"
-	_ "github.com/souk-project/souk/internal/plugins/plugin" // It registers the kinds.
 	"github.com/souk-project/souk/test/charts"
 )
 

@@ -26,7 +26,7 @@ const WritesMetric = "souk_controller_writes_total"
 func Command(binary string, args ...string) *exec.Cmd {
 	cmd := exec.Command(filepath.Join(BinDir, binary), args...) //nolint:noctx // start ends it with its spec.
 	cmd.Dir = GinkgoT().TempDir()
-	cmd.Env = []string{"HOME=" + cmd.Dir, "PATH=" + BinDir + string(os.PathListSeparator) + os.Getenv("PATH"), "SOUK_KCP=" + KCPBinary, "GORACE=" + os.Getenv("GORACE"), noFsync + "=true"}
+	cmd.Env = []string{"HOME=" + cmd.Dir, "PATH=" + BinDir + string(os.PathListSeparator) + os.Getenv("PATH"), "SOUK_KCP=" + KCPBinary, "GORACE=" + os.Getenv("GORACE")}
 	return cmd
 }
 
@@ -201,11 +201,6 @@ func WritesAfterRestart(name string) float64 {
 		g.Expect(Backlog(url)).To(BeZero())
 	}).Should(Succeed())
 	return Metric(url, WritesMetric)
-}
-
-// BuiltVersion is the version that the binaries report.
-func BuiltVersion() string {
-	return strings.TrimSpace(strings.TrimPrefix(Run(Command("souk", "--version")).Out, "souk version"))
 }
 
 func (p *Platform) Doctor(args ...string) Result {

@@ -1,6 +1,7 @@
 package framework
 
 import (
+	"os"
 	"slices"
 	"sync"
 
@@ -12,6 +13,9 @@ import (
 
 // OwnPlatform marks the specs that start a platform of their own, or need none. They do not get the shared one.
 var OwnPlatform = Label(ownPlatformLabel)
+
+// Long marks a container that takes minutes. Those start first, so that no process is left to run one alone.
+const Long = SpecPriority(1)
 
 const ownPlatformLabel = "own-platform"
 
@@ -36,7 +40,7 @@ func prepareShared() {
 		stop, Shared = started.Stop, newPlatform(started)
 		// Only its own specs have the portal, so that the others are the same with and without Node.js.
 		Expect(Operator().Modules("disable", localstack.Portal)).To(Printing("The module is off"))
-		AddReportEntry("kcp", KCPBinary+" serves apis.kcp.io/"+string(Shared.Root.Version))
+		AddReportEntry("kcp", Must(os.Readlink(KCPBinary+".real"))+" serves apis.kcp.io/"+string(Shared.Root.Version))
 		RenewContext()
 		return Shared
 	})

@@ -5,7 +5,6 @@ package framework
 import (
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"time"
 
@@ -31,9 +30,6 @@ const (
 	ContentWorkspace   = localstack.ContentVirtualWorkspace
 	ModuleController   = localstack.ModuleController
 	TerminalController = localstack.TerminalController
-
-	// noFsync keeps kcp's etcd from waiting for the disk. Only a crash of the machine would tell.
-	noFsync = "UNSAFE_E2E_HACK_DISABLE_ETCD_FSYNC"
 )
 
 var (
@@ -50,38 +46,6 @@ type Platform struct {
 	*localstack.Stack
 	Root *install.Workspace
 }
-
-// BuildBinaries returns a folder with what `make build` makes, and the tests' own programs. All are kept between runs, so only what has changed is linked again.
-func BuildBinaries(suiteCtx SpecContext) []byte {
-	build := func(env []string, args ...string) {
-		cmd := exec.CommandContext(suiteCtx, args[0], args[1:]...)
-		cmd.Dir, cmd.Stderr, cmd.Env = Repository, os.Stderr, append(os.Environ(), env...)
-		Expect(cmd.Run()).To(Succeed())
-	}
-	bin := Must(filepath.Abs(filepath.Join(Repository, "bin")))
-	build(nil, "make", "binaries")
-	build(nil, "go", "build", "-ldflags=-s -w", "-o", ToolsDir()+"/", "./test/kubectl", "./test/bench", "./test/routingproxy")
-
-	// Hard links keep a build during the run from replacing a binary.
-	dir := Must(os.MkdirTemp(ToolsDir(), "run-"))
-	DeferCleanup(os.RemoveAll, dir)
-	files := []string{filepath.Join(ToolsDir(), "kubectl"), filepath.Join(ToolsDir(), "bench"), filepath.Join(ToolsDir(), "routingproxy")}
-	if os.Getenv("SOUK_RACE") != "" {
-		build([]string{"CGO_ENABLED=1"}, "go", "build", "-race", "-o", dir, "./cmd/...")
-	} else {
-		for _, command := range Must(os.ReadDir(filepath.Join(Repository, "cmd"))) {
-			files = append(files, filepath.Join(bin, command.Name()))
-		}
-	}
-	for _, file := range files {
-		Expect(os.Link(file, filepath.Join(dir, filepath.Base(file)))).To(Succeed())
-	}
-	Expect(os.Symlink("souk", filepath.Join(dir, "kubectl-souk"))).To(Succeed())
-	return []byte(dir)
-}
-
-// ToolsDir keeps the programs that only tests need.
-func ToolsDir() string { return Must(filepath.Abs(filepath.Join(Repository, "bin", "test"))) }
 
 // failOnRaces fails the suite if any of the services reports a data race.
 func failOnRaces() {
@@ -153,13 +117,12 @@ func WriteTemp(data []byte) string {
 	return path
 }
 
-// Prepare takes the folder from buildBinaries, in each of Ginkgo's processes.
+// Prepare takes the folder from BuildBinaries, in each of Ginkgo's processes.
 func Prepare(suiteCtx SpecContext, dir []byte) {
 	BinDir = string(dir)
-	GinkgoT().Setenv(noFsync, "true")
 	if os.Getenv("SOUK_RACE") != "" {
 		failOnRaces()
 	}
-	KCPBinary = Must(filepath.Abs(Must(localstack.FindKCP(suiteCtx, "", report))))
+	KCPBinary = tuned(Must(filepath.Abs(Must(localstack.FindKCP(suiteCtx, "", report)))))
 	prepareShared()
 }
