@@ -91,9 +91,7 @@ func (r *reconciler) keepSources(cluster logicalcluster.Name, items []ui.Content
 	if len(kept) > 0 {
 		r.sources.Store(cluster, kept)
 	}
-	slices.SortFunc(objects, func(a, b object) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(objects, budget.OldestFirst)
 	return objects
 }
 

@@ -18,6 +18,7 @@ import (
 
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	"github.com/souk-project/souk/internal/core/catalog"
+	"github.com/souk-project/souk/internal/kit/budget"
 	"github.com/souk-project/souk/internal/kit/status"
 	"github.com/souk-project/souk/internal/platformmesh/unsplit"
 	"github.com/souk-project/souk/internal/terminal/protocol"
@@ -45,9 +46,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req mcreconcile.Request) (re
 		return reconcile.Result{}, err
 	}
 	// The oldest get the places within the limits.
-	slices.SortFunc(list.Items, func(a, b terminal.Terminal) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(list.Items, func(a, b terminal.Terminal) int { return budget.OldestFirst(&a, &b) })
 	var errs []error
 	for i := range list.Items {
 		due, err := r.reconcileOne(ctx, cl.GetClient(), &list.Items[i])

@@ -2,6 +2,7 @@
 package budget
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"strconv"
@@ -18,6 +19,11 @@ type Limit struct {
 
 // Allows reports whether so many objects, of that size together, are within the limit.
 func (l Limit) Allows(count, size int) bool { return count <= int(l.Count) && size <= int(l.Size) }
+
+// OldestFirst orders objects by age, and then by name. It is the order in which they use up a limit.
+func OldestFirst[T metav1.Object](a, b T) int {
+	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), cmp.Compare(a.GetName(), b.GetName()))
+}
 
 // Count is a flag's value for a number of objects.
 type Count int

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"sync"
@@ -51,9 +50,7 @@ type slot[T client.Object] struct {
 	current   bool
 }
 
-func byAge[T client.Object](a, b *slot[T]) int {
-	return cmp.Or(a.object.GetCreationTimestamp().Compare(b.object.GetCreationTimestamp().Time), cmp.Compare(a.object.GetName(), b.object.GetName()))
-}
+func byAge[T client.Object](a, b *slot[T]) int { return budget.OldestFirst(a.object, b.object) }
 
 // NewBudgeted takes a handler as Watch does, and a function that makes a stub of an object. The size must not
 // depend on anything that is written because the object is over the limit.
