@@ -23,6 +23,8 @@ type reading struct {
 	errors, headline string
 	warnings         document.Problems
 	entities         luigi.Entities
+	// warningsSize is the length of the warnings as text.
+	warningsSize int
 }
 
 // parsing bounds the documents that are in memory as trees, which are many times their size.
@@ -32,13 +34,13 @@ func read(content []byte, format document.Format, publicURL string) *reading {
 	parsing <- struct{}{}
 	defer func() { <-parsing }()
 	report := luigi.Check(content, format, publicURL)
-	r, size := &reading{result: report.Result, entities: report.Entities}, 0
+	r := &reading{result: report.Result, entities: report.Entities}
 	for _, warning := range report.Problems.Warnings() {
 		// Its path would keep the document's keys in memory, however long.
 		warning.Message, warning.Path = warning.Detail(), nil
 		r.warnings = append(r.warnings, warning)
-		size += len(warning.String())
-		if size > status.MaxMessage {
+		r.warningsSize += len(warning.String())
+		if r.warningsSize > status.MaxMessage {
 			break
 		}
 	}
@@ -53,11 +55,7 @@ func read(content []byte, format document.Format, publicURL string) *reading {
 
 // size is about the bytes that it keeps in memory.
 func (r *reading) size() int {
-	size := len(r.result) + len(r.errors) + r.entities.Size()
-	for _, warning := range r.warnings {
-		size += len(warning.String())
-	}
-	return size
+	return len(r.result) + len(r.errors) + r.warningsSize + r.entities.Size()
 }
 
 // unstorable stands for a document whose result kcp refuses.
