@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"hash/maphash"
 	"io"
+	"iter"
 	"net/http"
 	"runtime"
 	"strconv"
@@ -126,7 +127,11 @@ type gzipWriter struct {
 	size int
 }
 
-const gzipHeader = "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"
+const (
+	gzipHeader = "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"
+	// The bytes before the text of a stored block, and after a member's last block.
+	storedHeaderSize, gzipTrailerSize = 5, 8
+)
 
 // stored writes a block that is not compressed, of under 64 KiB.
 func (g *gzipWriter) stored(text []byte, last bool) {
@@ -139,20 +144,42 @@ func (g *gzipWriter) stored(text []byte, last bool) {
 	g.crc, g.size = crc32.Update(g.crc, crc32.IEEETable, text), g.size+len(text)
 }
 
+// runsOf yields the runs of a list's items. It holds one at a time, so a slow client keeps no more of them in memory.
+func (s *Server) runsOf(p page) iter.Seq[*run] {
+	return func(yield func(*run) bool) {
+		for items := p.items; len(items) > 0; {
+			count, key := s.runs.next(items)
+			r := s.runs.get(key, func(w io.Writer) error {
+				return s.encodeTo(w, largeBuffers, format{}, func(e encoder) { e.items(items[:count]) })
+			})
+			if !yield(r) {
+				return
+			}
+			items = items[count:]
+		}
+	}
+}
+
+// gzipLength returns how many bytes gzipList writes.
+func (s *Server) gzipLength(p page) int {
+	length := len(gzipHeader) + s.measure(func(e encoder) { e.listStart(p) })
+	for r := range s.runsOf(p) {
+		length += storedHeaderSize + len(",") + len(r.packed)
+	}
+	// The first run has the list's start in place of a comma.
+	return length - len(",") + storedHeaderSize + len(listEnd) + gzipTrailerSize
+}
+
 // gzipList writes what encoder.list would, compressed.
 func (s *Server) gzipList(e encoder, p page) {
 	var before bytes.Buffer
 	_ = s.encodeTo(&before, frameBuffers, e.format, func(e encoder) { e.listStart(p) })
 	g := gzipWriter{encoder: e}
 	g.text(gzipHeader)
-	for items := p.items; len(items) > 0; {
-		count, key := s.runs.next(items)
-		r := s.runs.get(key, func(w io.Writer) error {
-			return s.encodeTo(w, largeBuffers, e.format, func(e encoder) { e.items(items[:count]) })
-		})
+	for r := range s.runsOf(p) {
 		g.stored(before.Bytes(), false)
 		g.bytes(r.packed)
-		g.crc, g.size, items = overZeros(g.crc, r.size)^r.crc, g.size+r.size, items[count:]
+		g.crc, g.size = overZeros(g.crc, r.size)^r.crc, g.size+r.size
 		before.Reset()
 		before.WriteByte(',')
 	}

@@ -71,12 +71,12 @@ func (s *Server) respondList(w http.ResponseWriter, req *http.Request, f format,
 		encode = func(e encoder) { s.yamlList(e, p) }
 	case f.shape != shapeWhole:
 	case size < gzipThreshold || !acceptsGzip(req):
-		w.Header().Set("Content-Length", strconv.Itoa(s.lengthOf(p)))
+		w.Header().Set("Content-Length", strconv.Itoa(s.lengthOf(p, size)))
 	default:
 		encode = func(e encoder) { s.gzipList(e, p) }
 		w.Header().Set("Content-Encoding", "gzip")
 		if size <= maxMeasured {
-			w.Header().Set("Content-Length", strconv.Itoa(s.measure(encode)))
+			w.Header().Set("Content-Length", strconv.Itoa(s.gzipLength(p)))
 		}
 	}
 	s.respond(w, req, f, encode)
@@ -98,17 +98,17 @@ func (s *Server) measure(encode func(encoder)) int {
 	return int(length)
 }
 
-// lengthOf returns that of a whole list, without copying its bodies.
-func (s *Server) lengthOf(p page) int {
-	bodies := 0
-	rest := s.measure(func(e encoder) {
+// blank has neither metadata nor a body, so encoding it gives only what goes around an object's own bytes.
+var blank = &Object{body: func() [][]byte { return nil }}
+
+// lengthOf returns that of a whole list whose objects have a size together, without copying them.
+func (s *Server) lengthOf(p page, size int) int {
+	commas := max(0, len(p.items)-1)
+	return size + commas + s.measure(func(e encoder) {
 		e.listStart(p)
-		for i, it := range p.items {
-			e.openAs(shapeWhole, it.version)
-			// Each has two commas and a brace, and all but the first a comma before it.
-			bodies += it.size + len(",,}") + min(i, 1)
+		for _, it := range p.items {
+			e.objectAs(shapeWhole, item{blank, it.version})
 		}
 		e.text(listEnd)
 	})
-	return rest + bodies
 }
