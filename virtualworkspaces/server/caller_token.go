@@ -51,25 +51,14 @@ type tokenCaller struct {
 	id string
 }
 
-func (r *tokenReviewer) caller(header http.Header) (caller, error) {
-	kind, token, _ := strings.Cut(strings.TrimSpace(header.Get("Authorization")), " ")
+func (r *tokenReviewer) caller(authorization string, as http.Header) (caller, error) {
+	kind, token, _ := strings.Cut(strings.TrimSpace(authorization), " ")
 	token = strings.TrimSpace(token)
 	if !strings.EqualFold(kind, "Bearer") || token == "" {
 		return nil, errUnauthorized
 	}
-	as := impersonation(header)
 	sum := sha256.Sum256([]byte(token + "\n" + url.Values(as).Encode()))
 	return &tokenCaller{tokenReviewer: r, token: token, as: as, id: "token:" + string(sum[:])}, nil
-}
-
-func impersonation(header http.Header) http.Header {
-	as := http.Header{}
-	for key, values := range header {
-		if strings.HasPrefix(key, "Impersonate-") {
-			as[key] = values
-		}
-	}
-	return as
 }
 
 func (c *tokenCaller) key() string { return c.id }

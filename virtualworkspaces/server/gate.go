@@ -43,20 +43,16 @@ type gate struct {
 	decisions  *decisions
 }
 
-func newGate(config Config, resource *resource, rbac bool) (*gate, error) {
-	tokens, err := newTokenReviewer(config, resource)
-	return &gate{config: config, resource: resource, rbac: rbac, tokens: tokens, decisions: newDecisions()}, err
-}
-
 // identify finds a request's credentials. A token is checked only by what follows.
 func (g *gate) identify(req *http.Request) (caller, error) {
+	as := impersonation(req.Header)
 	if g.frontProxy != nil {
-		as := impersonation(req.Header)
-		if response, ok, err := g.frontProxy.users.AuthenticateRequest(req); ok && err == nil {
+		response, ok, err := g.frontProxy.users.AuthenticateRequest(req)
+		if ok && err == nil {
 			return newProxiedCaller(g, response.User, as)
 		}
 	}
-	return g.tokens.caller(req.Header)
+	return g.tokens.caller(req.Header.Get("Authorization"), as)
 }
 
 // authenticate checks credentials where there is no workspace to check them in.

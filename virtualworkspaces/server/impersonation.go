@@ -21,6 +21,16 @@ import (
 // scopesKey is the extra with which kcp confines a user to a workspace.
 const scopesKey = "authentication.kcp.io/scopes"
 
+func impersonation(header http.Header) http.Header {
+	as := http.Header{}
+	for key, values := range header {
+		if strings.HasPrefix(key, "Impersonate-") {
+			as[key] = values
+		}
+	}
+	return as
+}
+
 // impersonated returns the user as whom kcp would serve a request with some headers, or nil if it would refuse them.
 // Kubernetes' own filter reads the headers. kcp adds that nobody gains one of its special groups, nor rights in another workspace.
 func impersonated(ctx context.Context, caller user.Info, as http.Header, cluster logicalcluster.Name, allows func(user.Info, *authorizationv1.ResourceAttributes) bool) user.Info {

@@ -87,10 +87,12 @@ func (h *Host) Add(config Config) (*Server, error) {
 	if s.discovery, err = newDiscovery(config.Schema); err != nil {
 		return nil, err
 	}
-	if s.gate, err = newGate(config, s.resource, h.opts.Authorization == authorizationRBAC); err != nil {
+	tokens, err := newTokenReviewer(config, s.resource)
+	if err != nil {
 		return nil, err
 	}
-	s.gate.frontProxy, h.servers = h.frontProxy, append(h.servers, s)
+	s.gate = &gate{config: config, resource: s.resource, rbac: h.opts.Authorization == authorizationRBAC, tokens: tokens, frontProxy: h.frontProxy, decisions: newDecisions()}
+	h.servers = append(h.servers, s)
 	return s, nil
 }
 
