@@ -11,11 +11,9 @@ import (
 	kcpcorev1alpha1 "github.com/kcp-dev/sdk/apis/core/v1alpha1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -51,19 +49,29 @@ func Get(ctx context.Context, cfg *rest.Config, obj client.Object) error {
 	return c.Get(ctx, client.ObjectKeyFromObject(obj), obj)
 }
 
-// EachMetadata visits the metadata of all objects of a resource, page by page.
+// pageSize is that of client-go's pager, which is not used, as it reads ten pages ahead.
+const pageSize = 500
+
+// EachMetadata visits the metadata of all objects of a resource, with one page in memory at a time.
 func EachMetadata(ctx context.Context, cfg *rest.Config, resource schema.GroupVersionResource, visit func(*metav1.PartialObjectMetadata)) error {
 	c, err := metadata.NewForConfig(cfg)
 	if err != nil {
 		return err
 	}
-	pages := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-		return c.Resource(resource).List(ctx, opts)
-	})
-	return pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-		visit(item.(*metav1.PartialObjectMetadata))
-		return nil
-	})
+	opts := metav1.ListOptions{Limit: pageSize}
+	for {
+		page, err := c.Resource(resource).List(ctx, opts)
+		if err != nil {
+			return err
+		}
+		for i := range page.Items {
+			visit(&page.Items[i])
+		}
+		if page.Continue == "" {
+			return nil
+		}
+		opts.Continue = page.Continue
+	}
 }
 
 // New returns an uncached client for the kinds in Core.
