@@ -1,6 +1,7 @@
 package plugins
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -24,12 +25,8 @@ func (a *absences) note(owners, present []logicalcluster.Name, now time.Time) {
 	before := a.since
 	a.since = map[logicalcluster.Name]time.Time{}
 	for _, owner := range owners {
-		if slices.Contains(present, owner) {
-			continue
-		}
-		a.since[owner] = before[owner]
-		if before[owner].IsZero() {
-			a.since[owner] = now
+		if !slices.Contains(present, owner) {
+			a.since[owner] = cmp.Or(before[owner], now)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package kubernetes
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -9,6 +8,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -38,13 +38,8 @@ func selector(name string) map[string]string { return map[string]string{workload
 
 // label adds this runtime's labels, and keeps others'.
 func label(obj client.Object, ofModule map[string]string) {
-	labels := map[string]string{}
-	maps.Copy(labels, obj.GetLabels())
-	maps.Copy(labels, ofModule)
-	maps.Copy(labels, map[string]string{
-		workloadLabel: obj.GetName(), "app.kubernetes.io/name": "terminal", "app.kubernetes.io/managed-by": "terminal-controller-manager",
-	})
-	obj.SetLabels(labels)
+	own := labels.Merge(ofModule, labels.Set{workloadLabel: obj.GetName(), "app.kubernetes.io/name": "terminal", "app.kubernetes.io/managed-by": "terminal-controller-manager"})
+	obj.SetLabels(labels.Merge(obj.GetLabels(), own))
 }
 
 func ports(port uint16, protocols ...corev1.Protocol) []networkingv1.NetworkPolicyPort {

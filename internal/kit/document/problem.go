@@ -51,13 +51,8 @@ func (p *Path) whole() string {
 
 // Quote makes an author's text short, and safe to print.
 func Quote(text string) string {
-	const limit = 100
-	count := 0
-	for i := range text {
-		count++
-		if count > limit {
-			return strconv.Quote(text[:i] + "…")
-		}
+	if start := fmt.Sprintf("%.100s", text); start != text {
+		text = start + "…"
 	}
 	return strconv.Quote(text)
 }

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"sync"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -31,14 +32,6 @@ func Layers[T comparable](n int, set func(logicalcluster.Name, string, T)) []fun
 		zero  T
 		known = map[objectKey][]T{}
 	)
-	top := func(values []T) T {
-		for _, value := range values {
-			if value != zero {
-				return value
-			}
-		}
-		return zero
-	}
 	handlers := make([]func(logicalcluster.Name, string, T), n)
 	for i := range handlers {
 		handlers[i] = func(cluster logicalcluster.Name, name string, value T) {
@@ -48,9 +41,9 @@ func Layers[T comparable](n int, set func(logicalcluster.Name, string, T)) []fun
 			if known[key] == nil {
 				known[key] = make([]T, n)
 			}
-			before := top(known[key])
+			before := cmp.Or(known[key]...)
 			known[key][i] = value
-			after := top(known[key])
+			after := cmp.Or(known[key]...)
 			if after == zero {
 				delete(known, key)
 			}

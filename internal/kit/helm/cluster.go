@@ -3,8 +3,6 @@ package helm
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"github.com/go-logr/logr"
 	"helm.sh/helm/v4/pkg/action"
@@ -14,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/metadata"
@@ -42,11 +41,11 @@ func (c Cluster) Find(ctx context.Context, namespace string, having map[string]s
 	if err != nil {
 		return nil, err
 	}
-	found := map[types.NamespacedName]bool{}
+	found := sets.New[types.NamespacedName]()
 	for _, revision := range revisions.Items {
-		found[types.NamespacedName{Namespace: revision.Namespace, Name: revision.Labels["name"]}] = true
+		found.Insert(types.NamespacedName{Namespace: revision.Namespace, Name: revision.Labels["name"]})
 	}
-	return slices.Collect(maps.Keys(found)), nil
+	return found.UnsortedList(), nil
 }
 
 // session is the work on one release.

@@ -2,6 +2,7 @@
 package kubeconfig
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -25,9 +26,7 @@ func Parse(data []byte, context string) (*rest.Config, error) {
 	if err := checkContained(file); err != nil {
 		return nil, err
 	}
-	if context == "" {
-		context = file.CurrentContext
-	}
+	context = cmp.Or(context, file.CurrentContext)
 	chosen := file.Contexts[context]
 	if chosen == nil {
 		return nil, fmt.Errorf("it has no context %q; name one of %q", context, slices.Sorted(maps.Keys(file.Contexts)))
