@@ -82,9 +82,6 @@ type lane struct {
 func (f *fetcher) join(cluster logicalcluster.Name) (l *lane, leave func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.lanes == nil {
-		f.lanes = map[logicalcluster.Name]*lane{}
-	}
 	l = cmp.Or(f.lanes[cluster], &lane{slots: make(chan struct{}, fetchesPerWorkspace), results: semaphore.NewWeighted(int64(readingsLimit(f.budget)))})
 	f.lanes[cluster] = l
 	l.pollers++

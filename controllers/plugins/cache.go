@@ -54,15 +54,8 @@ func (r *reconciler) findAdminPlugins(field, value string) []*plugins.AdminPlugi
 	return found
 }
 
-// listeners hear of the changes that concern them. None may block.
-type listeners struct {
-	everyone, pages func()
-	// release gets the namespace of an AdminPlugin that is gone.
-	release func(namespace string)
-}
-
-// kinds are those that the controller watches.
-func (r *reconciler) kinds(tell *listeners) []fleet.Kind {
+// kinds are those that the controller watches. everyone enqueues all workspaces.
+func (r *reconciler) kinds(everyone func(), pages *pages, sweeper *sweeper) []fleet.Kind {
 	changed := func(kind client.Object) fleet.Kind {
 		return fleet.Watch(kind, fleet.DropLastApplied, func(cluster logicalcluster.Name, _ string, _ client.Object) { r.queue.Enqueue(cluster) })
 	}
@@ -75,8 +68,8 @@ func (r *reconciler) kinds(tell *listeners) []fleet.Kind {
 		}),
 		fleet.Watch(&plugins.AdminPluginDefinition{}, r.trimCopy, func(cluster logicalcluster.Name, name string, d *plugins.AdminPluginDefinition) {
 			if cluster == r.platform && r.approvals.set(name, d) {
-				tell.everyone()
-				tell.pages()
+				everyone()
+				pages.poke()
 			}
 			r.queue.Enqueue(cluster)
 		}),
@@ -86,13 +79,13 @@ func (r *reconciler) kinds(tell *listeners) []fleet.Kind {
 				r.queue.Enqueue(r.singletons.release(old)...)
 			}
 			if gone && old.Status.Release.Namespace != "" {
-				tell.release(old.Status.Release.Namespace)
+				sweeper.poke(old.Status.Release.Namespace)
 			}
 			if gone || old == nil {
 				r.queue.Enqueue(r.platform)
 			}
 			r.queue.Enqueue(cluster)
-			tell.pages()
+			pages.poke()
 		}),
 	}
 }

@@ -70,15 +70,6 @@ func newCentral(kubeconfig string, platform logicalcluster.Name, changed func())
 	return c, err
 }
 
-func (c *central) asked() <-chan struct{} {
-	if c == nil {
-		closed := make(chan struct{})
-		close(closed)
-		return closed
-	}
-	return c.tried
-}
-
 // known is what tells the runtime cluster from tenants' own. It is zero if there is none.
 func (c *central) known() identity {
 	if c == nil {

@@ -86,7 +86,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, runner *sandbo
 	r.singletons = singletons{find: r.findAdminPlugins, reserved: map[slot]*plugins.AdminPlugin{}}
 	members := fleet.New(fleet.Source{Config: mgr.GetConfig(), Slice: opts.Slice}, fleet.Options{
 		Version: tenants.Version, Scheme: plugin.Scheme, OnMember: r.setMember, UntilUnbound: true,
-		Kinds: r.kinds(&listeners{everyone: everyone, pages: pages.poke, release: sweeper.poke}),
+		Kinds: r.kinds(everyone, pages, sweeper),
 		// Without the platform's definitions, every copy would be deleted.
 		Anchor: platform,
 	})
@@ -97,7 +97,10 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, runner *sandbo
 	// An AdminPlugin's organization depends on its workspace's path.
 	tenants.Catalog.Subscribe(func(change catalog.Change) { controller.Enqueue(change.Tenants...) })
 
-	synced := []<-chan struct{}{tenants.Synced(), members.Synced(), r.central.asked()}
+	synced := []<-chan struct{}{tenants.Synced(), members.Synced()}
+	if r.central != nil {
+		synced = append(synced, r.central.tried)
+	}
 	onceSynced := func(run func(context.Context)) error {
 		return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 			if await.Closed(ctx, synced...) {
