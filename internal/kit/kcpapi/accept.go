@@ -6,7 +6,6 @@ import (
 
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	apisv1alpha2 "github.com/kcp-dev/sdk/apis/apis/v1alpha2"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,21 +16,13 @@ import (
 // The path may be a logical cluster's name. In v1alpha2, a claim with a
 // resourceSelector is accepted for all objects, which is what kcp would enforce anyway.
 func (v Version) BindingTo(name, path string, export *marketplace.APIExport) client.Object {
-	var binding client.Object
-	if v == V1alpha2 {
-		binding = &apisv1alpha2.APIBinding{
-			ObjectMeta: metav1.ObjectMeta{Name: name},
-			Spec: apisv1alpha2.APIBindingSpec{Reference: apisv1alpha2.BindingReference{
-				Export: &apisv1alpha2.ExportBindingReference{Path: path, Name: export.Name},
-			}},
-		}
-	} else {
-		binding = &apisv1alpha1.APIBinding{
-			ObjectMeta: metav1.ObjectMeta{Name: name},
-			Spec: apisv1alpha1.APIBindingSpec{Reference: apisv1alpha1.BindingReference{
-				Export: &apisv1alpha1.ExportBindingReference{Path: path, Name: export.Name},
-			}},
-		}
+	binding := v.NewBinding()
+	binding.SetName(name)
+	switch b := binding.(type) {
+	case *apisv1alpha1.APIBinding:
+		b.Spec.Reference.Export = &apisv1alpha1.ExportBindingReference{Path: path, Name: export.Name}
+	case *apisv1alpha2.APIBinding:
+		b.Spec.Reference.Export = &apisv1alpha2.ExportBindingReference{Path: path, Name: export.Name}
 	}
 	accept(binding, export.Spec.PermissionClaims)
 	return binding
@@ -57,7 +48,8 @@ func (v Version) TakeOver(ctx context.Context, c client.Reader, name string, nex
 	if err := c.Get(ctx, client.ObjectKey{Name: name}, old); err != nil {
 		return err
 	}
-	switch next.SetName(name); b := next.(type) {
+	next.SetName(name)
+	switch b := next.(type) {
 	case *apisv1alpha1.APIBinding:
 		b.Spec.PermissionClaims = old.(*apisv1alpha1.APIBinding).Spec.PermissionClaims
 	case *apisv1alpha2.APIBinding:
