@@ -36,8 +36,11 @@ func (o *options) setup(ctx context.Context, mgr manager.Manager) error {
 	if old.IsInPlace() {
 		// It also serves the marketplace, as the front-proxy sends both paths to the one service that it replaces.
 		tenants.Platform, tenants.ProviderSlice = from.Platform, marketplace.ProviderExportName
-	} else if tenants.Core, err = service.LoadCoreConfig(o.workspace.CoreKubeconfig); err != nil {
-		return err
+	} else {
+		tenants.Core, err = service.LoadCoreConfig(o.workspace.CoreKubeconfig)
+		if err != nil {
+			return err
+		}
 	}
 	return contentconfig.Add(mgr, o.workspace, from, old.Extend(tenants, logicalcluster.NewPath(o.workspace.Organizations)))
 }

@@ -26,7 +26,8 @@ func reportOverBudget(ctx context.Context, workspace cluster.Cluster, stub *ui.C
 		return nil
 	}
 	c, cc := workspace.GetClient(), &ui.ContentConfiguration{}
-	if err := workspace.GetAPIReader().Get(ctx, client.ObjectKeyFromObject(stub), cc); err != nil || cc.ResourceVersion != stub.ResourceVersion {
+	err := workspace.GetAPIReader().Get(ctx, client.ObjectKeyFromObject(stub), cc)
+	if err != nil || cc.ResourceVersion != stub.ResourceVersion {
 		return client.IgnoreNotFound(err)
 	}
 	if cleared, err := unsplit.ClearFinalizers(ctx, c, cc); cleared {

@@ -87,7 +87,8 @@ func (r reconciler) clusterReady(config *lookup.ClusterConfig, rules *audience.R
 func (r reconciler) clientReady(config *lookup.ClientConfig) status.Verdict {
 	if !r.Configs.Counts(config) {
 		return feed.Ignored
-	} else if _, err := r.Password(config); err != nil {
+	}
+	if _, err := r.Password(config); err != nil {
 		return status.False(lookup.ReasonCredentialsUnusable, "%v.", err)
 	}
 	return status.True(lookup.ReasonAccepted, "It can log in.")

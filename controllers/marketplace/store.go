@@ -72,7 +72,8 @@ func store(ctx context.Context, c client.Client, stored map[string]metav1.Object
 	var errs []error
 	for _, entry := range outdated {
 		obj := entry.Stored().DeepCopy()
-		if err := write(ctx, c, obj, stored[entry.Name].ResourceVersion); err == nil {
+		err := write(ctx, c, obj, stored[entry.Name].ResourceVersion)
+		if err == nil {
 			last = obj
 		} else if status.UnlessStale(err) != nil {
 			errs = append(errs, fmt.Errorf("store entry %s: %w", entry.Name, err))

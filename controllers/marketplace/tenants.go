@@ -31,7 +31,8 @@ func (r *tenantReconciler) Reconcile(ctx context.Context, req mcreconcile.Reques
 		return reconcile.Result{}, err
 	}
 	var configs lookup.TenantConfigList
-	if err := cl.GetClient().List(ctx, &configs); err != nil || len(configs.Items) == 0 {
+	err = cl.GetClient().List(ctx, &configs)
+	if err != nil || len(configs.Items) == 0 {
 		return reconcile.Result{}, err
 	}
 	rules, clients := r.configs.Refresh(), r.configs.Clients()

@@ -113,7 +113,8 @@ func (w *way) probe(ctx context.Context) {
 	case w.tooMany:
 		next.Copies = route.TooMany
 	}
-	if old := w.current.Swap(&next); old == nil || old.Copies != next.Copies {
+	old := w.current.Swap(&next)
+	if old == nil || old.Copies != next.Copies {
 		log.FromContext(ctx).Info("Serving entries", "routed", next.Routed, "copies", next.Copies)
 		w.cached.Set(next.Copies == route.Everywhere)
 		w.changed.Send()

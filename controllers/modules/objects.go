@@ -34,7 +34,8 @@ func (p place) deleteLabelled(ctx context.Context, kind schema.GroupVersionKind,
 	for _, namespace := range p.namespaces {
 		var list metav1.PartialObjectMetadataList
 		list.SetGroupVersionKind(kind)
-		if err := p.List(ctx, &list, client.MatchingLabels(labels), client.InNamespace(namespace)); meta.IsNoMatchError(err) {
+		err := p.List(ctx, &list, client.MatchingLabels(labels), client.InNamespace(namespace))
+		if meta.IsNoMatchError(err) {
 			return false, nil
 		} else if err != nil {
 			return false, fmt.Errorf("list each %s: %w", kind.Kind, err)

@@ -113,7 +113,8 @@ func (v validator) check(ctx context.Context, obj client.Object, stored *storedO
 func (v validator) checkAdminPlugin(ctx context.Context, obj *plugins.AdminPlugin, stored *storedObject) error {
 	name, cluster := obj.Spec.Definition, logicalcluster.From(obj)
 	approved, live := v.approvals.all()[name], &plugins.AdminPluginDefinition{}
-	if err := v.read(ctx, v.platform, func(c client.Reader) error { return c.Get(ctx, client.ObjectKey{Name: name}, live) }); err == nil {
+	err := v.read(ctx, v.platform, func(c client.Reader) error { return c.Get(ctx, client.ObjectKey{Name: name}, live) })
+	if err == nil {
 		approved = approve(live)
 	} else if approved == nil && client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("spec.definition: %s could not be read; try again", name)

@@ -86,7 +86,10 @@ func (c *central) follow(ctx context.Context) error {
 		found, err := identify(ctx, c.config)
 		if err != nil {
 			log.FromContext(ctx).Error(err, "The runtime cluster does not answer")
-		} else if old := c.identity.Swap(&found); old.uid != found.uid {
+			return
+		}
+		old := c.identity.Swap(&found)
+		if old.uid != found.uid {
 			c.changed()
 		}
 	}

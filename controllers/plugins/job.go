@@ -106,7 +106,8 @@ func (r *reconciler) ensure(ctx context.Context, at target, w desired, release h
 // holds compares a release with its snapshot, in this process.
 func holds(ctx context.Context, at target, snapshot *helm.Snapshot) bool {
 	started, job := time.Now(), sandbox.Job{Action: sandbox.Repair}
-	if needed, err := at.open(ctx, &job); !needed || err != nil {
+	needed, err := at.open(ctx, &job)
+	if !needed || err != nil {
 		return false
 	}
 	config, err := job.Config()

@@ -64,7 +64,8 @@ func (s *sweeper) next(ctx context.Context) bool {
 		return false
 	}
 	defer s.namespaces.Done(namespace)
-	if err := s.sweep(ctx, namespace); err != nil && ctx.Err() == nil {
+	err := s.sweep(ctx, namespace)
+	if err != nil && ctx.Err() == nil {
 		log.FromContext(ctx).Error(err, "Cannot remove all releases without an AdminPlugin yet", "namespace", namespace)
 		s.namespaces.AddRateLimited(namespace)
 		return true

@@ -32,7 +32,8 @@ func (s *sweeper) Start(ctx context.Context) error {
 	}).Stop()
 	for ctx.Err() == nil {
 		delay := sweepInterval
-		if err := s.runtime.Sweep(ctx, s.admissions.wanted); err != nil && ctx.Err() == nil {
+		err := s.runtime.Sweep(ctx, s.admissions.wanted)
+		if err != nil && ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "Cannot remove all ended terminals yet")
 			delay = sweepRetry
 		}

@@ -47,7 +47,8 @@ func (s *Server) watch(w http.ResponseWriter, req *http.Request, cluster logical
 	}
 	ctx, cancel := context.WithTimeout(req.Context(), timeout)
 	defer cancel()
-	if err := s.follow(ctx, cluster, c, out, q.AllowWatchBookmarks, recheck); err != nil {
+	err = s.follow(ctx, cluster, c, out, q.AllowWatchBookmarks, recheck)
+	if err != nil {
 		out.fail(err)
 	} else if q.AllowWatchBookmarks {
 		out.bookmark(c.at, false)
@@ -79,7 +80,8 @@ func (s *Server) follow(ctx context.Context, cluster logicalcluster.Name, c *cur
 		select {
 		case <-changed:
 		case <-ticker.C:
-			if err := recheck(ctx); err != nil && ctx.Err() == nil {
+			err := recheck(ctx)
+			if err != nil && ctx.Err() == nil {
 				return err
 			}
 			// Its result is cached, for the next check to find.

@@ -57,7 +57,8 @@ func parseYAML(source []byte, limits Limits, visit func(*Value)) (Problems, bool
 	decoder := yaml.NewDecoder(bytes.NewReader(source))
 	for {
 		var node yaml.Node
-		if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&node)
+		if errors.Is(err, io.EOF) {
 			return p.problems, true
 		} else if err != nil {
 			p.syntaxError(source, err)
@@ -65,7 +66,8 @@ func parseYAML(source []byte, limits Limits, visit func(*Value)) (Problems, bool
 		}
 		for _, root := range node.Content {
 			p.values = 0
-			if v := p.value(root, nil, 1); p.stopped {
+			v := p.value(root, nil, 1)
+			if p.stopped {
 				return p.problems, false
 			} else if v != nil && v.Kind != Null {
 				// The visit may parse a document within this one.

@@ -88,7 +88,8 @@ func (f *Fleet) unlistedShards(ctx context.Context, slice *apisv1alpha1.APIExpor
 	own, _ := kcpclient.SplitHost(f.source.Config.Host)
 	shards := []string{own}
 	var neighbours apisv1alpha1.APIExportEndpointSliceList
-	if c, err := kcpclient.New(f.source.Config); err == nil && c.List(ctx, &neighbours) == nil {
+	c, err := kcpclient.New(f.source.Config)
+	if err == nil && c.List(ctx, &neighbours) == nil {
 		for _, neighbour := range neighbours.Items {
 			shards = append(shards, shardsOf(&neighbour)...)
 		}

@@ -68,7 +68,8 @@ func (b *Budgeted[T]) run(ctx context.Context, read readFunc) {
 		case <-b.wanted:
 		case <-retry:
 		}
-		if err := b.load(ctx, read); err != nil && ctx.Err() == nil {
+		err := b.load(ctx, read)
+		if err != nil && ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "Cannot read an object that is within its workspace's budget")
 		}
 		if len(b.stubs()) > 0 {

@@ -148,7 +148,8 @@ func (r reader) causeInPods(ctx context.Context, workload *unstructured.Unstruct
 func (s *session) isHealthy(r *release.Release) bool {
 	objects, err := s.KubeClient.Build(strings.NewReader(r.Manifest), false)
 	for _, info := range objects {
-		if live, err := fetch(info); err != nil || (live != nil && s.protector.reader.examine(s.protector.ctx, live) != healthProblem{}) {
+		live, err := fetch(info)
+		if err != nil || (live != nil && s.protector.reader.examine(s.protector.ctx, live) != healthProblem{}) {
 			return false
 		}
 	}

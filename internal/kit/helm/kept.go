@@ -52,9 +52,11 @@ func (s *session) kept(good *release.Release, current kube.ResourceList, known [
 		candidates = append(candidates, without(without(holding, current), candidates)...)
 	}
 	for _, info := range candidates {
-		if live, err := fetch(info); err != nil {
+		live, err := fetch(info)
+		if err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", objectOf(info), err)
-		} else if live != nil && live.GetDeletionTimestamp() == nil && s.protector.owns(live) && len(kept) < MaxKept {
+		}
+		if live != nil && live.GetDeletionTimestamp() == nil && s.protector.owns(live) && len(kept) < MaxKept {
 			kept, versions = append(kept, objectOf(info)), append(versions, versionOf(pathOf(info), live, healthProblem{}))
 		}
 	}

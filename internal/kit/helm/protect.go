@@ -140,9 +140,11 @@ func (k *protector) deletable(objects kube.ResourceList) (allowed kube.ResourceL
 		if holdsData(info) {
 			continue
 		}
-		if live, err := fetch(info); err != nil {
+		live, err := fetch(info)
+		if err != nil {
 			return nil, err
-		} else if live != nil && k.owns(live) {
+		}
+		if live != nil && k.owns(live) {
 			allowed = append(allowed, info)
 		}
 	}

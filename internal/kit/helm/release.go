@@ -101,7 +101,8 @@ func (c Cluster) Ensure(ctx context.Context, r Release) error {
 func (s *session) deploy(r Release, loaded *chart.Chart, digest string) error {
 	if err := checkInstallable(loaded); err != nil {
 		return err
-	} else if err := s.recover(digest); err != nil {
+	}
+	if err := s.recover(digest); err != nil {
 		return err
 	}
 	// If no revision was ever deployed, the next one is an install again, as an upgrade would pass over the install's hooks.

@@ -73,7 +73,8 @@ func (s *session) settled(r Release) (*release.Release, error) {
 	case last.Info.Status.IsPending():
 		if err := s.interrupt(last); err != nil {
 			return nil, err
-		} else if err := s.undoFailure(); err != nil {
+		}
+		if err := s.undoFailure(); err != nil {
 			return nil, fmt.Errorf("roll back an interrupted upgrade: %w", err)
 		}
 	}
@@ -148,7 +149,8 @@ func (s *session) restore(info *resource.Info, exemptions []Exemption) (_ *unstr
 	}
 	s.protector.mark(wanted)
 	if live != nil && !changed {
-		if applied, err := apply(info, metav1.DryRunAll); err != nil || reflect.DeepEqual(substance(live), substance(applied)) {
+		applied, err := apply(info, metav1.DryRunAll)
+		if err != nil || reflect.DeepEqual(substance(live), substance(applied)) {
 			return live, false, err
 		}
 	}

@@ -46,7 +46,8 @@ func (s *session) abandon(r Release, unwell *release.Release, trouble string) er
 	fallback := s.history.find(func(old *release.Release) bool { return strconv.Itoa(old.Version) == unwell.Labels[fallbackLabel] })
 	if fallback == nil {
 		return s.dropFallback(unwell)
-	} else if err := s.rollBack(fallback); err != nil {
+	}
+	if err := s.rollBack(fallback); err != nil {
 		failure = fmt.Errorf("%w\nrolling back fails too: %w", failure, err)
 	}
 	unwell.SetStatus(common.StatusFailed, failure.Error())

@@ -97,7 +97,8 @@ func (s *Snapshot) Holds(ctx context.Context, config *rest.Config) bool {
 		return false
 	}
 	defer utilnet.CloseIdleConnectionsFor(r.client.Transport)
-	if revisions, err := r.revisions(ctx, s.Release); err != nil || revisions != s.Revisions {
+	revisions, err := r.revisions(ctx, s.Release)
+	if err != nil || revisions != s.Revisions {
 		return false
 	}
 	for _, seen := range s.Objects {
@@ -111,7 +112,8 @@ func (s *Snapshot) Holds(ctx context.Context, config *rest.Config) bool {
 func (r reader) isAsSeen(ctx context.Context, seen ObjectVersion) bool {
 	if !seen.Unwell {
 		var now versioned
-		if err := r.get(ctx, seen.Path, nil, metadataOnly, &now); err != nil {
+		err := r.get(ctx, seen.Path, nil, metadataOnly, &now)
+		if err != nil {
 			return errors.Is(err, errMissing) && seen.Version == ""
 		} else if now.Metadata.ResourceVersion == seen.Version {
 			return true

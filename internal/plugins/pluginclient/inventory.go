@@ -140,7 +140,8 @@ func Read(ctx context.Context, config *rest.Config, namespace string) (s *Invent
 func (s *Inventory) awaitCopies(ctx context.Context, config *rest.Config) {
 	arrived := func(ctx context.Context) error {
 		var copies plugins.AdminPluginDefinitionList
-		if err := s.client.List(ctx, &copies, client.Limit(1)); err != nil || len(copies.Items) > 0 {
+		err := s.client.List(ctx, &copies, client.Limit(1))
+		if err != nil || len(copies.Items) > 0 {
 			return await.GiveUp(err)
 		}
 		return errNoCopies

@@ -52,7 +52,8 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 
 	// Helm changes the values that it is given.
 	known := texts(w.in.Release.Values)
-	if err, health := w.run(ctx), &w.out.Deployed.Health; err != nil || health.Trouble != "" {
+	err = w.run(ctx)
+	if health := &w.out.Deployed.Health; err != nil || health.Trouble != "" {
 		secrets := append([]string{config.BearerToken, config.Password, w.in.Credentials.Password}, w.in.Secrets...)
 		// Nothing says any more which of an earlier revision's values were secret.
 		for _, values := range w.cluster.StoredValues(ctx, w.in.Release.NamespacedName) {
@@ -112,7 +113,8 @@ func (w *worker) fetch(ctx context.Context, source helm.Source) (*chart.Chart, e
 		var err error
 		if packed, err = w.download(ctx, source); err != nil {
 			return nil, err
-		} else if len(packed) > maxArchive {
+		}
+		if len(packed) > maxArchive {
 			return nil, fmt.Errorf("the chart %s is larger than the limit of %d MiB", source, maxArchive>>20)
 		}
 		w.out.Archive = packed

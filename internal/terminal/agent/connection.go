@@ -118,7 +118,8 @@ func (c *connection) handshake(ctx context.Context) (size protocol.Size, rest []
 	for !bytes.ContainsAny(rest, "\r\n") && len(rest) <= maxTokenSize {
 		if frame, err = c.read(); err != nil {
 			return size, nil, err
-		} else if len(frame) > 0 && frame[0] == protocol.Input {
+		}
+		if len(frame) > 0 && frame[0] == protocol.Input {
 			rest = append(rest, frame[1:]...)
 		}
 	}

@@ -24,7 +24,11 @@ func killRemaining(int) {
 		killed = false
 		all, _ := procfs.AllProcs()
 		for _, process := range all {
-			if stat, err := process.Stat(); err == nil && stat.PPID == os.Getpid() && unix.Kill(process.PID, unix.SIGKILL) == nil {
+			stat, err := process.Stat()
+			if err != nil || stat.PPID != os.Getpid() {
+				continue
+			}
+			if unix.Kill(process.PID, unix.SIGKILL) == nil {
 				_, _ = unix.Wait4(process.PID, nil, 0, nil)
 				killed = true
 			}

@@ -83,7 +83,9 @@ func (v *verifier) watch(s *shell) {
 		case <-ticker.C:
 		}
 		if pending := s.unverified.Load(); pending != nil {
-			if err := v.verify(s.killed, *pending); !errors.Is(err, errUnreachable) && s.unverified.CompareAndSwap(pending, nil) && err == nil {
+			err := v.verify(s.killed, *pending)
+			settled := !errors.Is(err, errUnreachable) && s.unverified.CompareAndSwap(pending, nil)
+			if settled && err == nil {
 				// If this fails, the old token is checked below.
 				_ = s.credentials.update(*pending)
 			}
@@ -92,7 +94,8 @@ func (v *verifier) watch(s *shell) {
 		if token == "" {
 			return
 		}
-		if err := v.verify(s.killed, token); access.over(err, time.Now()) && token == s.credentials.current() {
+		err := v.verify(s.killed, token)
+		if access.over(err, time.Now()) && token == s.credentials.current() {
 			s.kill(err)
 		}
 	}

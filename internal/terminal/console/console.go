@@ -78,7 +78,8 @@ func (t tokenTap) RoundTrip(req *http.Request) (*http.Response, error) {
 // Create makes the Terminal, and returns once it is Ready.
 func (c *Console) Create(ctx context.Context) error {
 	t := &terminal.Terminal{ObjectMeta: metav1.ObjectMeta{GenerateName: "cli-"}}
-	if err := c.kcp.Create(ctx, t); apierrors.IsNotFound(err) {
+	err := c.kcp.Create(ctx, t)
+	if apierrors.IsNotFound(err) {
 		return fmt.Errorf("this workspace has no Terminals; run `souk marketplace install %s`", terminal.ExportName)
 	} else if err != nil {
 		return fmt.Errorf("create a Terminal: %w", err)
