@@ -40,7 +40,7 @@ var controllerNames = []string{"content", "fallback-content"}
 
 // Add runs a controller for each export in a manager.
 func Add(ctx context.Context, mgr manager.Manager, opts *Options, from authors.Exports) error {
-	fetcher := &fetcher{budget: opts.Authors.Budget, lanes: map[logicalcluster.Name]*lane{}}
+	fetcher := &fetcher{budget: opts.Authors.Budget, quotas: map[logicalcluster.Name]*quota{}}
 	if err := opts.Settings.Add(ctx, mgr, func() { fetcher.tune(opts.Settings.Get()) }); err != nil {
 		return err
 	}

@@ -49,8 +49,8 @@ type fetcher struct {
 	authenticating *fleet.Fleet
 	notify         func(...logicalcluster.Name)
 
-	mu    sync.Mutex
-	lanes map[logicalcluster.Name]*lane
+	mu     sync.Mutex
+	quotas map[logicalcluster.Name]*quota
 }
 
 // tuning is what follows from the module's settings.
@@ -69,8 +69,8 @@ func (f *fetcher) tune(s Settings) {
 	}
 }
 
-// lane is shared by the pollers of a workspace.
-type lane struct {
+// quota is shared by the pollers of a workspace.
+type quota struct {
 	slots   chan struct{}
 	pollers int
 	// reading lets one document at a time wait to be parsed, so that no workspace fills that queue.
@@ -79,19 +79,19 @@ type lane struct {
 	results *semaphore.Weighted
 }
 
-func (f *fetcher) join(cluster logicalcluster.Name) (l *lane, leave func()) {
+func (f *fetcher) join(cluster logicalcluster.Name) (q *quota, leave func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	l = cmp.Or(f.lanes[cluster], &lane{slots: make(chan struct{}, fetchesPerWorkspace), results: semaphore.NewWeighted(int64(readingsLimit(f.budget)))})
-	f.lanes[cluster] = l
-	l.pollers++
+	q = cmp.Or(f.quotas[cluster], &quota{slots: make(chan struct{}, fetchesPerWorkspace), results: semaphore.NewWeighted(int64(readingsLimit(f.budget)))})
+	f.quotas[cluster] = q
+	q.pollers++
 	pollers.Inc()
-	return l, func() {
+	return q, func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		l.pollers--
-		if l.pollers == 0 {
-			delete(f.lanes, cluster)
+		q.pollers--
+		if q.pollers == 0 {
+			delete(f.quotas, cluster)
 		}
 		pollers.Dec()
 	}
@@ -99,19 +99,19 @@ func (f *fetcher) join(cluster logicalcluster.Name) (l *lane, leave func()) {
 
 // poll fetches until ctx ends, and publishes each outcome that differs from the last.
 func (f *fetcher) poll(ctx context.Context, cluster logicalcluster.Name, remote *ui.RemoteConfiguration, publish func(outcome)) {
-	lane, leave := f.join(cluster)
+	quota, leave := f.join(cluster)
 	defer leave()
-	p := poller{fetcher: f, lane: lane, cluster: cluster, remote: remote}
-	defer func() { lane.results.Release(p.held) }()
+	p := poller{fetcher: f, quota: quota, cluster: cluster, remote: remote}
+	defer func() { quota.results.Release(p.held) }()
 	for retry := minRetry; ; {
 		select {
-		case lane.slots <- struct{}{}:
+		case quota.slots <- struct{}{}:
 		case <-ctx.Done():
 			return
 		}
 		last, tuning := p.outcome, f.tuning.Load()
 		p.fetch(ctx, tuning.client)
-		<-lane.slots
+		<-quota.slots
 		if p.outcome != last {
 			publish(p.outcome)
 			f.notify(cluster)
@@ -135,14 +135,14 @@ func (f *fetcher) poll(ctx context.Context, cluster logicalcluster.Name, remote 
 // poller remembers what one source last sent.
 type poller struct {
 	*fetcher
-	lane    *lane
+	quota   *quota
 	cluster logicalcluster.Name
 	remote  *ui.RemoteConfiguration
 
 	outcome outcome
 	etag    string
 	digest  [sha256.Size]byte
-	// held is its share of the lane's results.
+	// held is its share of the quota's results.
 	held int64
 }
 
@@ -168,12 +168,12 @@ func (p *poller) fetch(ctx context.Context, client *guard.Client) {
 	result, p.outcome.failure, p.etag = "unchanged", failure{}, response.ETag
 	if digest := sha256.Sum256(response.Body); !response.NotModified && digest != p.digest {
 		result, p.digest = "changed", digest
-		p.lane.results.Release(p.held)
-		p.lane.reading.Lock()
-		defer p.lane.reading.Unlock()
+		p.quota.results.Release(p.held)
+		p.quota.reading.Lock()
+		defer p.quota.reading.Unlock()
 		p.outcome.reading = read(response.Body, document.Format(p.remote.ContentType), p.remote.URL)
 		p.held = int64(p.outcome.reading.size())
-		if p.lane.results.Acquire(ctx, p.held) != nil {
+		if p.quota.results.Acquire(ctx, p.held) != nil {
 			p.held = 0
 		}
 	}

@@ -103,14 +103,14 @@ func (r *reconciler) update(ctx context.Context, c client.Client, cluster logica
 	// that arrive together see each other's entity types.
 	outcomes := make([]*outcome, len(objects))
 	var fresh []string
-	room := readingsLimit(r.budget)
+	remaining := readingsLimit(r.budget)
 	for i, obj := range objects {
-		// The event for the last write is still to come, and brings another reconcile. So do the writes that use up the room.
-		if obj.ResourceVersion != obj.source.writtenOver && room > 0 {
+		// The event for the last write is still to come, and brings another reconcile. So do the writes that use up the limit.
+		if obj.ResourceVersion != obj.source.writtenOver && remaining > 0 {
 			outcomes[i] = obj.source.current(obj.ContentConfiguration, r.fetcher)
 		}
 		if o := obj.source.latest(); o != nil && o.reading != nil {
-			room -= o.reading.size()
+			remaining -= o.reading.size()
 			if o.reading.result != "" {
 				fresh = append(fresh, o.reading.entities.Defined...)
 			}

@@ -40,7 +40,7 @@ const tenantDelay = time.Second
 
 // Add runs the controllers in a manager, on the catalog of a feed.
 func Add(ctx context.Context, mgr manager.Manager, opts Options, config feed.Config) error {
-	way, err := newWay(ctx, config.Core, opts)
+	policy, err := newCopyPolicy(ctx, config.Core, opts)
 	if err != nil {
 		return err
 	}
@@ -50,13 +50,13 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options, config feed.Con
 	config.OnConfig = func(cluster logicalcluster.Name) { tenants.Enqueue(cluster) }
 	config.TenantKinds = []fleet.Kind{
 		fleet.Watch(&marketplace.MarketplaceEntry{}, trimEntry, func(cluster logicalcluster.Name, _ string, _ *marketplace.MarketplaceEntry) { entries.Enqueue(cluster) }).
-			While(&way.cached),
+			While(&policy.cached),
 	}
 	f, err := feed.New(mgr, config)
 	if err != nil {
 		return err
 	}
-	stored := &entryReconciler{mgr: f.Tenants.Manager(mgr), catalog: f.Catalog, way: way}
+	stored := &entryReconciler{mgr: f.Tenants.Manager(mgr), catalog: f.Catalog, policy: policy}
 	f.Catalog.Subscribe(func(change catalog.Change) {
 		tenants.EnqueueAt(config.Platform, time.Now().Add(tenantDelay))
 		providers.Enqueue(change.Providers...)
@@ -76,7 +76,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options, config feed.Con
 		return err
 	}
 	sweep := func(ctx context.Context) error {
-		for await.Closed(ctx, f.Synced(), way.changed) {
+		for await.Closed(ctx, f.Synced(), policy.changed) {
 			entries.EnqueueAll(f.Catalog.Tenants)
 			stored.sweep(ctx, f.Tenants, entries)
 		}
@@ -84,7 +84,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options, config feed.Con
 	}
 	return errors.Join(
 		entries.Complete(stored.mgr, stored, f.Synced()),
-		mgr.Add(service.InEveryReplica(func(ctx context.Context) error { return way.follow(ctx, f) })),
-		mgr.Add(manager.RunnableFunc(way.record)), mgr.Add(manager.RunnableFunc(sweep)),
+		mgr.Add(service.InEveryReplica(func(ctx context.Context) error { return policy.follow(ctx, f) })),
+		mgr.Add(manager.RunnableFunc(policy.record)), mgr.Add(manager.RunnableFunc(sweep)),
 	)
 }

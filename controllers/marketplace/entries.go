@@ -25,9 +25,9 @@ import (
 type entryReconciler struct {
 	mgr     mcmanager.Manager
 	catalog *catalog.Catalog
-	way     *way
-	// holding has the workspaces that may have copies, as far as the cache does not tell.
-	holding sync.Map
+	policy  *copyPolicy
+	// withCopies has the workspaces that may have copies, as far as the cache does not tell.
+	withCopies sync.Map
 }
 
 const (
@@ -38,10 +38,10 @@ const (
 
 // workspaces returns those in which a change to an offering can cause a write.
 func (r *entryReconciler) workspaces() (clusters []logicalcluster.Name) {
-	if r.way.copies() == route.Everywhere {
+	if r.policy.copies() == route.Everywhere {
 		return r.catalog.Tenants()
 	}
-	for cluster := range r.holding.Range {
+	for cluster := range r.withCopies.Range {
 		clusters = append(clusters, cluster.(logicalcluster.Name))
 	}
 	return clusters
@@ -49,11 +49,11 @@ func (r *entryReconciler) workspaces() (clusters []logicalcluster.Name) {
 
 // sweep enqueues each workspace that has copies, while the cache does not have them. It keeps one page of them in memory.
 func (r *entryReconciler) sweep(ctx context.Context, tenants *fleet.Fleet, controller *fleet.Controller) {
-	for r.way.copies() != route.Everywhere {
+	for r.policy.copies() != route.Everywhere {
 		var errs []error
 		for _, shard := range tenants.Wildcards() {
 			errs = append(errs, kcpclient.EachMetadata(ctx, shard, route.Entries, func(entry *metav1.PartialObjectMetadata) {
-				if _, known := r.holding.LoadOrStore(logicalcluster.From(entry), true); !known {
+				if _, known := r.withCopies.LoadOrStore(logicalcluster.From(entry), true); !known {
 					controller.Enqueue(logicalcluster.From(entry))
 				}
 			}))
@@ -67,16 +67,16 @@ func (r *entryReconciler) sweep(ctx context.Context, tenants *fleet.Fleet, contr
 }
 
 func (r *entryReconciler) Reconcile(ctx context.Context, req mcreconcile.Request) (reconcile.Result, error) {
-	cluster, copies := logicalcluster.Name(req.ClusterName), r.way.copies()
+	cluster, copies := logicalcluster.Name(req.ClusterName), r.policy.copies()
 	if r.catalog.Membership(cluster) == nil || copies == "" {
 		if copies == route.Everywhere {
 			// Should it come back, the cache or a sweep tells of its copies.
-			r.holding.Delete(cluster)
+			r.withCopies.Delete(cluster)
 		}
 		return reconcile.Result{}, nil
 	}
 	needed := copies == route.Everywhere || (copies == route.WhereNeeded && !r.catalog.IsServable(cluster))
-	if _, holds := r.holding.Load(cluster); !holds && !needed {
+	if _, hasCopies := r.withCopies.Load(cluster); !hasCopies && !needed {
 		return reconcile.Result{}, nil
 	}
 	cl, err := r.mgr.GetCluster(ctx, req.ClusterName)
@@ -85,7 +85,7 @@ func (r *entryReconciler) Reconcile(ctx context.Context, req mcreconcile.Request
 	}
 	var wanted []catalog.Entry
 	if needed {
-		r.holding.Store(cluster, true)
+		r.withCopies.Store(cluster, true)
 		// Under a ClaimError, the entries themselves name the claim.
 		wanted, err = r.catalog.Entries(cluster)
 		if errors.Is(err, catalog.ErrNotMember) || errors.Is(err, catalog.ErrClaimPending) {
@@ -105,7 +105,7 @@ func (r *entryReconciler) Reconcile(ctx context.Context, req mcreconcile.Request
 		awaitCached(ctx, reader, last)
 	}
 	if err == nil && !needed {
-		r.holding.Delete(cluster)
+		r.withCopies.Delete(cluster)
 	}
 	return reconcile.Result{}, err
 }

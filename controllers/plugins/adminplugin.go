@@ -21,7 +21,7 @@ func (p *pass) syncAdminPlugin(ctx context.Context, old *plugins.AdminPlugin) er
 	s, placed := &next.Status.PluginStatus, old.Status.Organization != "" && p.central != nil
 	at := p.centralTarget(addressOf(old), org, types.NamespacedName{Namespace: s.Release.Namespace, Name: s.Release.Name})
 	if isDeleted(old) {
-		if !placed || !isHeld(old) {
+		if !placed || !hasFinalizer(old) {
 			return p.save(ctx, old, old, false)
 		}
 		done := p.uninstall(ctx, old, s, at, "This is tried again. If it lasts, tell the platform's operator.")
@@ -30,7 +30,7 @@ func (p *pass) syncAdminPlugin(ctx context.Context, old *plugins.AdminPlugin) er
 
 	w := p.admit(old, org)
 	switch {
-	case placed && isHeld(old):
+	case placed && hasFinalizer(old):
 		p.converge(ctx, old, s, at, w)
 	case w.err != nil:
 		blocked(old, s, w.err)

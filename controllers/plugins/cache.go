@@ -69,7 +69,7 @@ func (r *reconciler) kinds(everyone func(), pages *pages, sweeper *sweeper) []fl
 		fleet.Watch(&plugins.AdminPluginDefinition{}, r.trimCopy, func(cluster logicalcluster.Name, name string, d *plugins.AdminPluginDefinition) {
 			if cluster == r.platform && r.approvals.set(name, d) {
 				everyone()
-				pages.poke()
+				pages.enqueue()
 			}
 			r.queue.Enqueue(cluster)
 		}),
@@ -79,13 +79,13 @@ func (r *reconciler) kinds(everyone func(), pages *pages, sweeper *sweeper) []fl
 				r.queue.Enqueue(r.singletons.release(old)...)
 			}
 			if gone && old.Status.Release.Namespace != "" {
-				sweeper.poke(old.Status.Release.Namespace)
+				sweeper.enqueue(old.Status.Release.Namespace)
 			}
 			if gone || old == nil {
 				r.queue.Enqueue(r.platform)
 			}
 			r.queue.Enqueue(cluster)
-			pages.poke()
+			pages.enqueue()
 		}),
 	}
 }

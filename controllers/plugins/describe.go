@@ -37,26 +37,26 @@ func describe(obj client.Object, s *plugins.PluginStatus, w desired, done *resul
 	case done.err == nil:
 		r.Version = w.definition.Version
 		applied := status.True(plugins.ReasonInstalled, "The release %s is deployed in the namespace %s.%s", r.Name, r.Namespace, helm.DescribeKept(found.Kept))
-		declare(&s.Status, obj.GetGeneration(), healthVerdict(found.Health, applied, hasPatience(s, healthTimeout)))
+		declare(&s.Status, obj.GetGeneration(), healthVerdict(found.Health, applied, inGracePeriod(s, healthTimeout)))
 		applied.Set(&s.Conditions, plugins.ConditionApplied, obj.GetGeneration())
 	case found.Revision > 0 && !found.Faulty:
-		announce(obj, s, verdictOf(fmt.Errorf("%w\nAny upgrade was rolled back, so the release is at its last good state: revision %d, of the chart's version %s%s", done.err, r.Revision, r.ChartVersion, wayThrough(done.err))))
+		announce(obj, s, verdictOf(fmt.Errorf("%w\nAny upgrade was rolled back, so the release is at its last good state: revision %d, of the chart's version %s%s", done.err, r.Revision, r.ChartVersion, remedyFor(done.err))))
 	default:
-		announce(obj, s, verdictOf(fmt.Errorf("%w%s", done.err, wayThrough(done.err))))
+		announce(obj, s, verdictOf(fmt.Errorf("%w%s", done.err, remedyFor(done.err))))
 	}
 }
 
-// hasPatience reports whether a release was Ready less than a time ago, as when a node is drained.
-func hasPatience(s *plugins.PluginStatus, timeout time.Duration) bool {
+// inGracePeriod reports whether a release was Ready less than a time ago, as when a node is drained.
+func inGracePeriod(s *plugins.PluginStatus, timeout time.Duration) bool {
 	ready := meta.FindStatusCondition(s.Conditions, plugins.ConditionReady)
 	return ready == nil || ready.Status != metav1.ConditionFalse || (ready.Reason == plugins.ReasonProgressing && time.Since(ready.LastTransitionTime.Time) < timeout)
 }
 
-func healthVerdict(h helm.Health, healthy status.Verdict, patient bool) status.Verdict {
+func healthVerdict(h helm.Health, healthy status.Verdict, inGrace bool) status.Verdict {
 	reason, undo := plugins.ReasonProgressing, ""
 	if h.Trouble == "" {
 		return healthy
-	} else if h.Failed || (!patient && time.Now().After(h.Deadline)) {
+	} else if h.Failed || (!inGrace && time.Now().After(h.Deadline)) {
 		reason = plugins.ReasonUnhealthy
 	}
 	if h.RollsBack {
@@ -67,18 +67,18 @@ func healthVerdict(h helm.Health, healthy status.Verdict, patient bool) status.V
 
 const refresh = "change the annotation " + plugins.RefreshAnnotation
 
-// waysThrough are for the failures that no retry ends, by what the error has in it.
-var waysThrough = [][2]string{
+// remedies are for the failures that no retry ends, by what the error has in it.
+var remedies = [][2]string{
 	{"is immutable", "Kubernetes cannot change that field. Go back to its earlier value, or delete that object on the cluster, and " + refresh + "."},
 	{"updates to statefulset spec", "Go back to the earlier value, or run `kubectl delete --cascade=orphan` on that StatefulSet, which keeps its pods and volumes, and " + refresh + "."},
 	{"duplicate entries for key", "The chart renders that entry twice. Remove the value that adds the second one, or use a version of the chart that has it once."},
 	{"did not become healthy", "To try it again, change a value, or " + refresh + "."},
 }
 
-func wayThrough(err error) string {
-	for _, way := range waysThrough {
-		if strings.Contains(err.Error(), way[0]) {
-			return "\n" + way[1]
+func remedyFor(err error) string {
+	for _, remedy := range remedies {
+		if strings.Contains(err.Error(), remedy[0]) {
+			return "\n" + remedy[1]
 		}
 	}
 	return ""

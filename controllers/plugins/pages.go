@@ -48,11 +48,11 @@ func newPages(config *rest.Config) (*pages, error) {
 	return &pages{client: c, queue: workqueue.NewTypedDelayingQueue[struct{}]()}, err
 }
 
-func (p *pages) poke() { p.queue.Add(struct{}{}) }
+func (p *pages) enqueue() { p.queue.Add(struct{}{}) }
 
 func (p *pages) run(ctx context.Context) {
 	context.AfterFunc(ctx, p.queue.ShutDown)
-	p.poke()
+	p.enqueue()
 	for {
 		item, stopped := p.queue.Get()
 		if stopped {

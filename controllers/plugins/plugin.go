@@ -13,13 +13,13 @@ import (
 	"github.com/souk-project/souk/internal/plugins/sandbox"
 )
 
-const wayOut = "If the cluster is gone for good, annotate this Plugin or its Cluster with " + plugins.OrphanAnnotation + "=true, which leaves the release where it is."
+const orphanAdvice = "If the cluster is gone for good, annotate this Plugin or its Cluster with " + plugins.OrphanAnnotation + "=true, which leaves the release where it is."
 
 func (p *pass) syncPlugin(ctx context.Context, old *plugins.Plugin) error {
 	next, key := old.DeepCopy(), keyOf(old.Namespace, old.Spec.Cluster)
 	s, cluster, found := &next.Status, p.clusters[key], p.reached[key]
 	if isDeleted(old) {
-		if !isHeld(old) || p.retire(ctx, old, s, cluster, found) {
+		if !hasFinalizer(old) || p.retire(ctx, old, s, cluster, found) {
 			return p.save(ctx, old, old, false)
 		}
 		return p.save(ctx, old, next, true)
@@ -34,9 +34,9 @@ func (p *pass) syncPlugin(ctx context.Context, old *plugins.Plugin) error {
 	}
 	reachable := found != nil && found.err == nil
 	switch {
-	case reachable && isHeld(old):
+	case reachable && hasFinalizer(old):
 		s.Release.Name, s.Release.Namespace = old.Name, old.Spec.ReleaseNamespace
-		p.converge(ctx, old, s, p.remoteSite(old, cluster, found.value), w)
+		p.converge(ctx, old, s, p.remoteTarget(old, cluster, found.value), w)
 	case w.err != nil:
 		blocked(old, s, w.err)
 	case cluster == nil:
@@ -47,7 +47,7 @@ func (p *pass) syncPlugin(ctx context.Context, old *plugins.Plugin) error {
 		announce(old, s, status.Unknown(plugins.ReasonInstalling, "It waits for its cluster's answer."))
 	}
 	// One that may have a release gets its finalizer back after the module was off.
-	return p.save(ctx, old, next, isHeld(old) || s.Release.Name != "" || (reachable && w.err == nil))
+	return p.save(ctx, old, next, hasFinalizer(old) || s.Release.Name != "" || (reachable && w.err == nil))
 }
 
 func unusable(cluster *plugins.Cluster, err error) error {
@@ -65,21 +65,21 @@ func (p *pass) retire(ctx context.Context, obj *plugins.Plugin, s *plugins.Plugi
 		// A whole file, namespace or workspace is being deleted, and nobody will bring the Secret back. This is the last chance.
 		last := p.probes.recall(p.cluster, probeKey(cluster))
 		if ready := meta.FindStatusCondition(s.Conditions, plugins.ConditionReady); last == nil && !p.unbinding && ready != nil && ready.Reason == modules.ReasonModuleOff {
-			blocked(obj, s, problemf(modules.ReasonModuleOff, "its Cluster's Secret was deleted while the module was off, so its release is still there; make the Secret again.\n%s", wayOut))
+			blocked(obj, s, problemf(modules.ReasonModuleOff, "its Cluster's Secret was deleted while the module was off, so its release is still there; make the Secret again.\n%s", orphanAdvice))
 			return false
 		}
-		return last == nil || p.uninstall(ctx, obj, s, p.remoteSite(obj, cluster, *last), wayOut) != nil
+		return last == nil || p.uninstall(ctx, obj, s, p.remoteTarget(obj, cluster, *last), orphanAdvice) != nil
 	case found == nil:
 		return false
 	case found.err != nil:
-		blocked(obj, s, fmt.Errorf("%w\n%s", unusable(cluster, found.err), wayOut))
+		blocked(obj, s, fmt.Errorf("%w\n%s", unusable(cluster, found.err), orphanAdvice))
 		return false
 	}
-	done := p.uninstall(ctx, obj, s, p.remoteSite(obj, cluster, found.value), wayOut)
+	done := p.uninstall(ctx, obj, s, p.remoteTarget(obj, cluster, found.value), orphanAdvice)
 	return done != nil && done.err == nil
 }
 
-func (p *pass) remoteSite(obj *plugins.Plugin, cluster *plugins.Cluster, via connection) target {
+func (p *pass) remoteTarget(obj *plugins.Plugin, cluster *plugins.Cluster, via connection) target {
 	r, tenant, release := p.reconciler, p.cluster, types.NamespacedName{Namespace: obj.Spec.ReleaseNamespace, Name: obj.Name}
 	return target{
 		workspace: tenant, release: release, version: via.input, shares: r.sharesOf(p.organization.cluster, probeKey(cluster), release), checkShares: checkSharesOf(p.organization.cluster, probeKey(cluster)),
@@ -88,6 +88,6 @@ func (p *pass) remoteSite(obj *plugins.Plugin, cluster *plugins.Cluster, via con
 			job.Kubeconfig, job.Context, job.Tenant, job.Networks = via.kubeconfig, via.context, tenant.String(), r.settings().AllowedNetworks
 			return true, nil
 		},
-		failed: func() { r.probes.doubt(tenant, probeKey(cluster)) },
+		failed: func() { r.probes.markDue(tenant, probeKey(cluster)) },
 	}
 }

@@ -56,7 +56,7 @@ func (p *pass) syncPreset(ctx context.Context, old *plugins.PluginPreset) error 
 		report(&s.Status, old.Generation, problemf(plugins.ReasonUninstalling, "its deletion waits for that of its Plugins: %s", listed(leaving)))
 		return errors.Join(err, p.save(ctx, old, next, len(leaving) > 0))
 	}
-	if isHeld(old) {
+	if hasFinalizer(old) {
 		err = errors.Join(err, p.keepPlugins(ctx, old, s, wanted))
 	}
 	return errors.Join(err, p.save(ctx, old, next, true))

@@ -110,18 +110,20 @@ func (r *reconciler) live(ctx context.Context, cluster logicalcluster.Name) (cli
 
 func isDeleted(obj client.Object) bool { return obj.GetDeletionTimestamp() != nil }
 
-func isHeld(obj client.Object) bool { return controllerutil.ContainsFinalizer(obj, plugins.Finalizer) }
+func hasFinalizer(obj client.Object) bool {
+	return controllerutil.ContainsFinalizer(obj, plugins.Finalizer)
+}
 
 // save makes one write for what differs between an object and its edited copy: the
 // finalizer, or else the status. The event of that write brings the pass for the rest.
-func (p *pass) save(ctx context.Context, old, next client.Object, hold bool) error {
-	if hold != isHeld(old) && (!hold || !isDeleted(old)) {
-		held := old.DeepCopyObject().(client.Object)
-		controllerutil.RemoveFinalizer(held, plugins.Finalizer)
-		if hold {
-			controllerutil.AddFinalizer(held, plugins.Finalizer)
+func (p *pass) save(ctx context.Context, old, next client.Object, wantsFinalizer bool) error {
+	if wantsFinalizer != hasFinalizer(old) && (!wantsFinalizer || !isDeleted(old)) {
+		edited := old.DeepCopyObject().(client.Object)
+		controllerutil.RemoveFinalizer(edited, plugins.Finalizer)
+		if wantsFinalizer {
+			controllerutil.AddFinalizer(edited, plugins.Finalizer)
 		}
-		return status.PatchMetadata(ctx, p.client, old, held)
+		return status.PatchMetadata(ctx, p.client, old, edited)
 	}
 	return status.Patch(ctx, p.client, old, next)
 }

@@ -40,14 +40,14 @@ func newSweeper(r *reconciler) *sweeper {
 	return &sweeper{reconciler: r, namespaces: workqueue.NewTypedRateLimitingQueue(limiter)}
 }
 
-func (s *sweeper) poke(namespace string) { s.namespaces.Add(namespace) }
+func (s *sweeper) enqueue(namespace string) { s.namespaces.Add(namespace) }
 
 func (s *sweeper) run(ctx context.Context) {
 	if s.central == nil {
 		return
 	}
 	context.AfterFunc(ctx, s.namespaces.ShutDown)
-	s.poke(metav1.NamespaceAll)
+	s.enqueue(metav1.NamespaceAll)
 	var workers sync.WaitGroup
 	for range sweepWorkers {
 		workers.Go(func() {
@@ -84,24 +84,24 @@ func (s *sweeper) sweep(ctx context.Context, namespace string) error {
 	if err != nil {
 		return err
 	}
-	strays := map[types.NamespacedName]address{}
+	unowned := map[types.NamespacedName]address{}
 	for _, revision := range revisions.Items {
 		if owner := ownerOf(revision.Labels); !s.isOwned(owner, revision.Labels["name"]) {
-			strays[types.NamespacedName{Namespace: revision.Namespace, Name: revision.Labels["name"]}] = owner
+			unowned[types.NamespacedName{Namespace: revision.Namespace, Name: revision.Labels["name"]}] = owner
 		}
 	}
 	if namespace == metav1.NamespaceAll {
 		var owners []logicalcluster.Name
-		for _, owner := range strays {
+		for _, owner := range unowned {
 			owners = append(owners, owner.cluster)
 		}
 		s.absences.note(owners, s.members.Members(), time.Now())
-		for release := range strays {
-			s.poke(release.Namespace)
+		for release := range unowned {
+			s.enqueue(release.Namespace)
 		}
 		return nil
 	}
-	for release, owner := range strays {
+	for release, owner := range unowned {
 		err = errors.Join(err, s.remove(ctx, release, owner))
 	}
 	return err

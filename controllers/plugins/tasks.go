@@ -176,8 +176,8 @@ func (ts *tasks[T]) recall(cluster logicalcluster.Name, key string) *T {
 	return nil
 }
 
-// doubt makes a task due that has not failed.
-func (ts *tasks[T]) doubt(cluster logicalcluster.Name, key string) {
+// markDue makes a task due that has not failed.
+func (ts *tasks[T]) markDue(cluster logicalcluster.Name, key string) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	if t := ts.all[cluster][key]; t != nil && t.failures == 0 {

@@ -101,7 +101,7 @@ func (a *admissions) admit(t *terminal.Terminal, reread func() *terminal.Termina
 	if endsWith(t, current) {
 		return nil
 	}
-	err := a.room(logicalcluster.From(t), t.Name, t.Spec.Creator)
+	err := a.checkLimits(logicalcluster.From(t), t.Name, t.Spec.Creator)
 	if err == nil {
 		a.admitted[nameOf(t)] = current
 	}
@@ -112,10 +112,10 @@ func (a *admissions) admit(t *terminal.Terminal, reread func() *terminal.Termina
 func (a *admissions) check(cluster logicalcluster.Name, name string, creator terminal.Identity) error {
 	a.mu.RLock()
 	defer a.mu.RUnlock()
-	return a.room(cluster, name, creator)
+	return a.checkLimits(cluster, name, creator)
 }
 
-func (a *admissions) room(cluster logicalcluster.Name, name string, creator terminal.Identity) error {
+func (a *admissions) checkLimits(cluster logicalcluster.Name, name string, creator terminal.Identity) error {
 	var ofUser, inWorkspace uint
 	for _, other := range a.admitted {
 		where := logicalcluster.From(other)

@@ -21,12 +21,12 @@ const webhookSecret = "terminal-webhook-tls"
 // addWebhooks serves the two webhooks for the creation of a Terminal. The schema keeps its creator as it is from then on.
 func addWebhooks(mgr manager.Manager, address string, a *admissions) error {
 	return webhook.Add(mgr, address, webhookSecret, map[string]http.Handler{
-		"/mutate":   &admission.Webhook{Handler: admission.HandlerFunc(stamp)},
+		"/mutate":   &admission.Webhook{Handler: admission.HandlerFunc(setCreator)},
 		"/validate": &admission.Webhook{Handler: admission.HandlerFunc(a.validate)},
 	})
 }
 
-func stamp(_ context.Context, req admission.Request) admission.Response {
+func setCreator(_ context.Context, req admission.Request) admission.Response {
 	return admission.Patched("", jsonpatch.NewOperation("add", "/spec", terminal.TerminalSpec{Creator: protocol.IdentityOf(req.UserInfo)}))
 }
 

@@ -46,7 +46,7 @@ func newTokenReviewer(config Config, resource *resource) (*tokenReviewer, error)
 type tokenCaller struct {
 	*tokenReviewer
 	token string
-	// as are the request's impersonation headers, which kcp gets to judge.
+	// as are the request's impersonation headers, which kcp authorizes.
 	as http.Header
 	id string
 }

@@ -44,7 +44,7 @@ func impersonated(ctx context.Context, caller user.Info, as http.Header, cluster
 			return nil
 		}
 	}
-	judge := authorizer.AuthorizerFunc(func(_ context.Context, a authorizer.Attributes) (authorizer.Decision, string, error) {
+	authz := authorizer.AuthorizerFunc(func(_ context.Context, a authorizer.Attributes) (authorizer.Decision, string, error) {
 		if allows(caller, &authorizationv1.ResourceAttributes{
 			Verb: a.GetVerb(), Group: a.GetAPIGroup(), Version: a.GetAPIVersion(), Resource: a.GetResource(), Subresource: a.GetSubresource(), Namespace: a.GetNamespace(), Name: a.GetName(),
 		}) {
@@ -55,7 +55,7 @@ func impersonated(ctx context.Context, caller user.Info, as http.Header, cluster
 	var who user.Info
 	take := http.HandlerFunc(func(_ http.ResponseWriter, req *http.Request) { who, _ = request.UserFrom(req.Context()) })
 	req := (&http.Request{URL: &url.URL{}, Header: as.Clone()}).WithContext(request.WithUser(ctx, caller))
-	impersonationfilter.WithImpersonation(take, judge, scheme.Codecs).ServeHTTP(httptest.NewRecorder(), req)
+	impersonationfilter.WithImpersonation(take, authz, scheme.Codecs).ServeHTTP(httptest.NewRecorder(), req)
 	if who != nil && !isMaster {
 		who.GetExtra()[scopesKey] = append(who.GetExtra()[scopesKey], "cluster:"+cluster.String())
 	}

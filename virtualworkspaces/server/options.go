@@ -75,7 +75,7 @@ func (o *Options) listen() (*genericserver.SecureServingInfo, *frontProxy, error
 	if err := o.Serving.ApplyTo(&serving); err != nil {
 		return nil, nil, err
 	}
-	serving.Listener = impatientListener{serving.Listener}
+	serving.Listener = writeTimeoutListener{serving.Listener}
 	if proxy == nil {
 		return serving, nil, nil
 	}

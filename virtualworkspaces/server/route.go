@@ -36,7 +36,7 @@ func (s *Server) answerProbe(w http.ResponseWriter, req *http.Request) error {
 }
 
 // redirect sends a request that failed back to kcp, if the workspace has copies for that reason. So the route takes the list from nobody.
-// kcp then judges the caller's access. Otherwise it returns the error.
+// kcp then checks the caller's access. Otherwise it returns the error.
 func (s *Server) redirect(w http.ResponseWriter, c *call, cause error) error {
 	_, withheld := errors.AsType[WithheldError](cause)
 	unconfirmed := apierrors.IsTooManyRequests(cause) && !s.config.Workspaces.MayResolve(c.workspace)

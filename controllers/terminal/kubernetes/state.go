@@ -17,8 +17,8 @@ import (
 	"github.com/souk-project/souk/controllers/terminal"
 )
 
-// schedulingPatience gives an autoscaler time to add a node.
-const schedulingPatience = time.Minute
+// schedulingGrace gives an autoscaler time to add a node.
+const schedulingGrace = time.Minute
 
 // startingReasons are those for which a container waits while all is well.
 var startingReasons = []string{"", "ContainerCreating", "PodInitializing"}
@@ -69,7 +69,7 @@ func podState(pod *corev1.Pod, now time.Time) terminal.State {
 		case c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue:
 			return terminal.Ready
 		case c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable:
-			state.Recheck = c.LastTransitionTime.Add(schedulingPatience)
+			state.Recheck = c.LastTransitionTime.Add(schedulingGrace)
 			if !now.Before(state.Recheck) {
 				return failed("The pod cannot start", c.Reason, c.Message)
 			}

@@ -24,8 +24,8 @@ import (
 
 const (
 	notice = "This terminal is no sandbox: its shell runs on this machine, as the user who started Souk."
-	// patience is how long an agent has to start answering, or to stop.
-	patience = 8 * time.Second
+	// agentTimeout is how long an agent has to start answering, or to stop.
+	agentTimeout = 8 * time.Second
 )
 
 // process is one agent.
@@ -84,7 +84,7 @@ func start(binary, dir string, w terminal.Workload, exited func()) (*process, er
 	cmd.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), protocol.SettingsVariable + "=" + settings}
 	cmd.Dir, cmd.ExtraFiles, cmd.Stderr = home, []*os.File{socket}, logFile
 	cmd.SysProcAttr = child.Attributes(syscall.SIGTERM)
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, patience
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, agentTimeout
 
 	started := make(chan error)
 	go func() {
@@ -107,7 +107,7 @@ func (p *process) stop() {
 }
 
 func (p *process) state(ctx context.Context) terminal.State {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, agentTimeout)
 	defer cancel()
 	if !await.IsClosed(p.done) && await.Probe(ctx, http.DefaultClient, p.url.String()+"/readyz", time.Minute) == nil {
 		return terminal.Ready

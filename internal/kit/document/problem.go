@@ -86,14 +86,14 @@ const MaxProblems = 10_000
 // Add adds problems as far as there is room, and says so where there is none.
 func (ps *Problems) Add(problems ...Problem) {
 	for _, p := range problems {
-		room := MaxProblems
+		limit := MaxProblems
 		if p.Warning {
-			room /= 2
+			limit /= 2
 		}
-		if len(*ps) == room {
+		if len(*ps) == limit {
 			p.Path, p.Message = nil, "there are too many problems to list more like this; mend the others first"
 		}
-		if len(*ps) <= room {
+		if len(*ps) <= limit {
 			*ps = append(*ps, p)
 		}
 	}

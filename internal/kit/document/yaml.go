@@ -32,15 +32,15 @@ type yamlParser struct {
 	stopped  bool
 	// values counts those of the current document.
 	values int
-	// room is how many bytes aliases may still add.
-	room int
+	// remaining is how many bytes aliases may still add.
+	remaining int
 	// alias is the outermost one that is being expanded, if any, and aliasPath its place.
 	alias     *yaml.Node
 	aliasPath *Path
 }
 
 func parseYAML(source []byte, limits Limits, visit func(*Value)) (Problems, bool) {
-	p := &yamlParser{limits: limits, room: limits.Size - len(source)}
+	p := &yamlParser{limits: limits, remaining: limits.Size - len(source)}
 	for _, r := range refused {
 		if match := r.form.FindSubmatchIndex(source); match != nil {
 			p.problems.Fail(newCursor(source).seek(match[2]), nil, "%s", r.message)
@@ -121,10 +121,10 @@ func (p *yamlParser) count(node *yaml.Node, path *Path) {
 	}
 }
 
-// charge takes the size of a node that an alias repeats from the room that is left.
+// charge takes the size of a node that an alias repeats from what remains.
 func (p *yamlParser) charge(node, alias *yaml.Node, path *Path) {
-	p.room -= len(node.Value) + 2
-	if p.room < 0 && !p.stopped {
+	p.remaining -= len(node.Value) + 2
+	if p.remaining < 0 && !p.stopped {
 		p.problems.Fail(positionOf(alias), path, "with its aliases expanded, the document is larger than the limit of %d KiB", p.limits.Size>>10)
 		p.stopped = true
 	}

@@ -26,22 +26,22 @@ type Budgeted[T client.Object] struct {
 
 	mu         sync.Mutex
 	limit      budget.Limit
-	workspaces map[logicalcluster.Name]*holding[T]
-	// missing are the slots that fit, and have only a stub.
-	missing map[objectKey]*slot[T]
+	workspaces map[logicalcluster.Name]*workspaceObjects[T]
+	// missing are the entries that fit, and have only a stub.
+	missing map[objectKey]*entry[T]
 }
 
-// holding is one workspace's objects.
-type holding[T client.Object] struct {
+// workspaceObjects is one workspace's objects.
+type workspaceObjects[T client.Object] struct {
 	// cached has the size of each that the cache keeps whole, and cachedSize their sum.
 	cached     map[string]int
 	cachedSize int
-	// slots are sorted by age, so those that fit come first.
-	slots  []*slot[T]
-	byName map[string]*slot[T]
+	// entries are sorted by age, so those that fit come first.
+	entries []*entry[T]
+	byName  map[string]*entry[T]
 }
 
-type slot[T client.Object] struct {
+type entry[T client.Object] struct {
 	object T
 	size   int
 	fits   bool
@@ -50,14 +50,14 @@ type slot[T client.Object] struct {
 	current   bool
 }
 
-func byAge[T client.Object](a, b *slot[T]) int { return budget.OldestFirst(a.object, b.object) }
+func byAge[T client.Object](a, b *entry[T]) int { return budget.OldestFirst(a.object, b.object) }
 
 // NewBudgeted takes a handler as Watch does, and a function that makes a stub of an object. The size must not
 // depend on anything that is written because the object is over the limit.
 func NewBudgeted[T client.Object](limit budget.Limit, size func(T) int, shrink func(T), handle func(cluster logicalcluster.Name, name string, obj T)) *Budgeted[T] {
 	return &Budgeted[T]{
 		sizeOf: size, shrink: shrink, handle: handle, wanted: await.NewSignal(),
-		limit: limit, workspaces: map[logicalcluster.Name]*holding[T]{}, missing: map[objectKey]*slot[T]{},
+		limit: limit, workspaces: map[logicalcluster.Name]*workspaceObjects[T]{}, missing: map[objectKey]*entry[T]{},
 	}
 }
 
@@ -73,8 +73,8 @@ func (b *Budgeted[T]) SetLimit(limit budget.Limit) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.limit = limit
-	for _, h := range b.workspaces {
-		b.settle(h, nil)
+	for _, w := range b.workspaces {
+		b.settle(w, nil)
 	}
 }
 
@@ -82,22 +82,22 @@ func (b *Budgeted[T]) SetLimit(limit budget.Limit) {
 func (b *Budgeted[T]) Get(cluster logicalcluster.Name, name string) (obj T) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if h := b.workspaces[cluster]; h != nil && h.byName[name] != nil {
-		return h.byName[name].delivered
+	if w := b.workspaces[cluster]; w != nil && w.byName[name] != nil {
+		return w.byName[name].delivered
 	}
 	return obj
 }
 
-func (b *Budgeted[T]) holdingOf(cluster logicalcluster.Name) *holding[T] {
+func (b *Budgeted[T]) objectsIn(cluster logicalcluster.Name) *workspaceObjects[T] {
 	if b.workspaces[cluster] == nil {
-		b.workspaces[cluster] = &holding[T]{cached: map[string]int{}, byName: map[string]*slot[T]{}}
+		b.workspaces[cluster] = &workspaceObjects[T]{cached: map[string]int{}, byName: map[string]*entry[T]{}}
 	}
 	return b.workspaces[cluster]
 }
 
-func (h *holding[T]) uncache(name string) {
-	h.cachedSize -= h.cached[name]
-	delete(h.cached, name)
+func (w *workspaceObjects[T]) uncache(name string) {
+	w.cachedSize -= w.cached[name]
+	delete(w.cached, name)
 }
 
 // admit decides whether the cache keeps an object whole.
@@ -109,10 +109,10 @@ func (b *Budgeted[T]) admit(obj T) {
 	size := b.sizeOf(obj)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	h := b.holdingOf(logicalcluster.From(obj))
-	h.uncache(obj.GetName())
-	if b.limit.Allows(len(h.cached)+1, h.cachedSize+size) {
-		h.cached[obj.GetName()], h.cachedSize = size, h.cachedSize+size
+	w := b.objectsIn(logicalcluster.From(obj))
+	w.uncache(obj.GetName())
+	if b.limit.Allows(len(w.cached)+1, w.cachedSize+size) {
+		w.cached[obj.GetName()], w.cachedSize = size, w.cachedSize+size
 	} else {
 		b.makeStub(obj, size)
 	}
@@ -129,75 +129,75 @@ func (b *Budgeted[T]) makeStub(obj T, size int) {
 func (b *Budgeted[T]) set(cluster logicalcluster.Name, name string, obj T) {
 	var (
 		gone T
-		next *slot[T]
+		next *entry[T]
 	)
 	if any(obj) != any(gone) {
 		size, err := strconv.Atoi(obj.GetAnnotations()[budget.StubKey])
 		if err != nil {
 			size = b.sizeOf(obj)
 		}
-		next = &slot[T]{object: obj, size: size}
+		next = &entry[T]{object: obj, size: size}
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	h := b.holdingOf(cluster)
-	old := h.byName[name]
+	w := b.objectsIn(cluster)
+	old := w.byName[name]
 	if old != nil {
-		at, _ := slices.BinarySearchFunc(h.slots, old, byAge)
-		h.slots = slices.Delete(h.slots, at, at+1)
-		delete(h.byName, name)
+		at, _ := slices.BinarySearchFunc(w.entries, old, byAge)
+		w.entries = slices.Delete(w.entries, at, at+1)
+		delete(w.byName, name)
 		delete(b.missing, objectKey{cluster, name})
 	}
 	if next == nil {
-		h.uncache(name)
+		w.uncache(name)
 		b.handle(cluster, name, gone)
 	} else {
 		if old != nil && old.object.GetUID() == obj.GetUID() {
 			next.delivered = old.delivered
 		}
-		at, _ := slices.BinarySearchFunc(h.slots, next, byAge)
-		h.slots, h.byName[name] = slices.Insert(h.slots, at, next), next
+		at, _ := slices.BinarySearchFunc(w.entries, next, byAge)
+		w.entries, w.byName[name] = slices.Insert(w.entries, at, next), next
 	}
-	b.settle(h, next)
-	if len(h.slots)+len(h.cached) == 0 {
+	b.settle(w, next)
+	if len(w.entries)+len(w.cached) == 0 {
 		delete(b.workspaces, cluster)
 	}
 }
 
-// settle delivers a new slot, if there is one, and those that have come to fit or ceased to.
-func (b *Budgeted[T]) settle(h *holding[T], added *slot[T]) {
+// settle delivers a new entry, if there is one, and those that have come to fit or ceased to.
+func (b *Budgeted[T]) settle(w *workspaceObjects[T], added *entry[T]) {
 	size := 0
-	for i, s := range h.slots {
-		size += s.size
+	for i, e := range w.entries {
+		size += e.size
 		fits := b.limit.Allows(i+1, size)
-		if !fits && !s.fits && s != added {
+		if !fits && !e.fits && e != added {
 			break
 		}
-		if fits != s.fits {
-			s.fits, s.current = fits, false
+		if fits != e.fits {
+			e.fits, e.current = fits, false
 		}
-		b.deliver(s)
+		b.deliver(e)
 	}
 	if added != nil {
 		b.deliver(added)
 	}
 }
 
-func (b *Budgeted[T]) deliver(s *slot[T]) {
-	if s.current {
+func (b *Budgeted[T]) deliver(e *entry[T]) {
+	if e.current {
 		return
 	}
-	key := keyOf(s.object)
-	switch isStub := budget.IsStub(s.object); {
-	case s.fits && isStub:
-		b.missing[key] = s
+	key := keyOf(e.object)
+	switch isStub := budget.IsStub(e.object); {
+	case e.fits && isStub:
+		b.missing[key] = e
 		b.wanted.Send()
 		return
-	case !s.fits && !isStub:
-		s.object = s.object.DeepCopyObject().(T)
-		b.makeStub(s.object, s.size)
+	case !e.fits && !isStub:
+		e.object = e.object.DeepCopyObject().(T)
+		b.makeStub(e.object, e.size)
 	}
 	delete(b.missing, key)
-	s.delivered, s.current = s.object, true
-	b.handle(key.cluster, key.name, s.object)
+	e.delivered, e.current = e.object, true
+	b.handle(key.cluster, key.name, e.object)
 }

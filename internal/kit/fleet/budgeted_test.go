@@ -67,7 +67,7 @@ func TestTheOldestObjectsAreWholeInWhateverOrderTheyCome(t *testing.T) {
 				t.Fatalf("seed %d, step %d: %d of %d objects, and %v", seed, step, len(told), len(stored), err)
 			}
 			size := 0
-			for i, o := range slices.SortedFunc(maps.Values(stored), func(a, b offering) int { return byAge(&slot[offering]{object: a}, &slot[offering]{object: b}) }) {
+			for i, o := range slices.SortedFunc(maps.Values(stored), func(a, b offering) int { return byAge(&entry[offering]{object: a}, &entry[offering]{object: b}) }) {
 				size += len(o.Spec.Description)
 				got, fits := told[o.Name], limit.Allows(i+1, size)
 				if got != b.Get("a", o.Name) || got.ResourceVersion != o.ResourceVersion || budget.IsStub(got) == fits || (got.Spec.Description == o.Spec.Description) != fits {

@@ -24,9 +24,9 @@ import (
 const (
 	// fillTime is how long shards get to add themselves to a new slice.
 	fillTime = 5 * time.Second
-	// doubtRetry is how often a slice that may be incomplete is looked at again.
-	doubtRetry   = 250 * time.Millisecond
-	probeTimeout = 5 * time.Second
+	// incompleteRetry is how often a slice that may be incomplete is looked at again.
+	incompleteRetry = 250 * time.Millisecond
+	probeTimeout    = 5 * time.Second
 	// probeLimit is how many bindings are read from a shard that the slice does not list.
 	probeLimit = 10
 	exportsAt  = "/services/apiexport/"

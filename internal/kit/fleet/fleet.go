@@ -87,10 +87,10 @@ type Fleet struct {
 	slice *apisv1alpha1.APIExportEndpointSlice
 	// seen is since when this very slice has been maintained, as far as this process has seen.
 	seen time.Time
-	// doubt says why the slice may be incomplete, until the fleet is synced.
-	doubt   error
-	shards  []*shard // oldest first
-	indexes []index
+	// incomplete says why the slice may be incomplete, until the fleet is synced.
+	incomplete error
+	shards     []*shard // oldest first
+	indexes    []index
 
 	view view
 }
@@ -130,8 +130,8 @@ func (f *Fleet) Ready() error {
 	if len(f.pending()) == 0 && !f.isAnchored() {
 		return fmt.Errorf("no shard in APIExportEndpointSlice %s has the binding of the workspace %s; `souk install` restores it", f.source.Slice, f.opts.Anchor)
 	}
-	if len(f.pending()) == 0 && f.doubt != nil {
-		return f.doubt
+	if len(f.pending()) == 0 && f.incomplete != nil {
+		return f.incomplete
 	}
 	return fmt.Errorf("waiting for the shards %v", f.pending())
 }
@@ -193,7 +193,7 @@ func (f *Fleet) Start(ctx context.Context) error {
 				f.retire(ctx, s)
 			}
 			if delivered != nil && !f.trySync(ctx, delivered) {
-				retry = time.After(doubtRetry)
+				retry = time.After(incompleteRetry)
 			}
 		}
 	})
@@ -208,17 +208,17 @@ func (f *Fleet) trySync(ctx context.Context, slice *apisv1alpha1.APIExportEndpoi
 	f.mu.RLock()
 	seen := f.seen
 	f.mu.RUnlock()
-	doubt := f.checkComplete(ctx, slice, seen)
+	incomplete := f.checkComplete(ctx, slice, seen)
 	for _, l := range f.loaders() {
-		if doubt == nil {
-			doubt = l.load(ctx, f.readWhole)
+		if incomplete == nil {
+			incomplete = l.load(ctx, f.readWhole)
 		}
 	}
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.doubt = doubt
-	if doubt != nil || f.slice != slice {
+	f.incomplete = incomplete
+	if incomplete != nil || f.slice != slice {
 		return false
 	}
 	f.first.MarkSynced()

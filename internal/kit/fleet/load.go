@@ -37,8 +37,8 @@ type readFunc func(ctx context.Context, stub client.Object) (client.Object, erro
 func (b *Budgeted[T]) stubs() (stubs []T) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for _, s := range b.missing {
-		stubs = append(stubs, s.object)
+	for _, e := range b.missing {
+		stubs = append(stubs, e.object)
 	}
 	return stubs
 }
@@ -49,11 +49,11 @@ func (b *Budgeted[T]) load(ctx context.Context, read readFunc) (err error) {
 		err = cmp.Or(err, readErr)
 		b.mu.Lock()
 		// If it is newer than the stub, its event is on its way.
-		if s := b.missing[keyOf(stub)]; s != nil && whole != nil && s.object.GetResourceVersion() == stub.GetResourceVersion() && whole.GetUID() == stub.GetUID() {
+		if e := b.missing[keyOf(stub)]; e != nil && whole != nil && e.object.GetResourceVersion() == stub.GetResourceVersion() && whole.GetUID() == stub.GetUID() {
 			whole.SetManagedFields(nil)
 			DropLastApplied(whole)
-			s.object = whole.(T)
-			b.deliver(s)
+			e.object = whole.(T)
+			b.deliver(e)
 		}
 		b.mu.Unlock()
 	}

@@ -20,8 +20,8 @@ const (
 	passingManager = "souk-strategy"
 )
 
-// makeWay prepares the apply of an object that exists, and reports whether it had to change that.
-func (k *protector) makeWay(target *resource.Info, live *unstructured.Unstructured) (changed bool, err error) {
+// prepareApply is for an object that exists, and reports whether it had to change that.
+func (k *protector) prepareApply(target *resource.Info, live *unstructured.Unstructured) (changed bool, err error) {
 	if k.isAutoscaled(live) {
 		unstructured.RemoveNestedField(contentOf(target).Object, "spec", "replicas")
 	}

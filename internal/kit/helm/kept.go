@@ -28,7 +28,7 @@ func (c Cluster) Kept(ctx context.Context, name types.NamespacedName) ([]Object,
 	if good == nil {
 		return nil, nil
 	}
-	current, err := s.holdingIn(good)
+	current, err := s.dataObjectsIn(good)
 	if err != nil {
 		return nil, err
 	}
@@ -48,8 +48,8 @@ func (s *session) kept(good *release.Release, current kube.ResourceList, known [
 			continue
 		}
 		// A revision that failed may have a manifest that cannot be read, and has then made nothing.
-		holding, _ := s.holdingIn(r)
-		candidates = append(candidates, without(without(holding, current), candidates)...)
+		withData, _ := s.dataObjectsIn(r)
+		candidates = append(candidates, without(without(withData, current), candidates)...)
 	}
 	for _, info := range candidates {
 		live, err := fetch(info)
@@ -64,8 +64,8 @@ func (s *session) kept(good *release.Release, current kube.ResourceList, known [
 	return kept, versions, nil
 }
 
-// holdingIn parses only the documents that name such a kind.
-func (s *session) holdingIn(r *release.Release) (kube.ResourceList, error) {
+// dataObjectsIn parses only the documents that name such a kind.
+func (s *session) dataObjectsIn(r *release.Release) (kube.ResourceList, error) {
 	documents := slices.DeleteFunc(documentsOf(r.Manifest), func(document string) bool {
 		return !slices.ContainsFunc(dataKinds, func(kind schema.GroupKind) bool { return strings.Contains(document, kind.Kind) })
 	})

@@ -107,7 +107,7 @@ func (k *protector) Update(originals, targets kube.ResourceList, options ...kube
 		}
 	}
 	for target, live := range existing {
-		if _, err := k.makeWay(target, live); err != nil {
+		if _, err := k.prepareApply(target, live); err != nil {
 			return &kube.Result{}, fmt.Errorf("%s: %w", objectOf(target), err)
 		}
 	}

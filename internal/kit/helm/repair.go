@@ -143,14 +143,14 @@ func (s *session) restore(info *resource.Info, exemptions []Exemption) (_ *unstr
 	}
 	if live != nil {
 		exempt(wanted, live, exemptions)
-		if changed, err = s.protector.makeWay(info, live); err != nil {
+		if changed, err = s.protector.prepareApply(info, live); err != nil {
 			return nil, false, err
 		}
 	}
 	s.protector.mark(wanted)
 	if live != nil && !changed {
 		applied, err := apply(info, metav1.DryRunAll)
-		if err != nil || reflect.DeepEqual(substance(live), substance(applied)) {
+		if err != nil || reflect.DeepEqual(stableContent(live), stableContent(applied)) {
 			return live, false, err
 		}
 	}

@@ -41,18 +41,18 @@ func (s *session) rollBack(to *release.Release) error {
 }
 
 // abandon rolls back a revision that has not become healthy in time, and returns that as an error.
-func (s *session) abandon(r Release, unwell *release.Release, trouble string) error {
-	failure := fmt.Errorf("revision %d did not become healthy within %s, and is not tried again as it is:\n%s", unwell.Version, r.HealthTimeout, trouble)
-	fallback := s.history.find(func(old *release.Release) bool { return strconv.Itoa(old.Version) == unwell.Labels[fallbackLabel] })
+func (s *session) abandon(r Release, unhealthy *release.Release, trouble string) error {
+	failure := fmt.Errorf("revision %d did not become healthy within %s, and is not tried again as it is:\n%s", unhealthy.Version, r.HealthTimeout, trouble)
+	fallback := s.history.find(func(old *release.Release) bool { return strconv.Itoa(old.Version) == unhealthy.Labels[fallbackLabel] })
 	if fallback == nil {
-		return s.dropFallback(unwell)
+		return s.dropFallback(unhealthy)
 	}
 	if err := s.rollBack(fallback); err != nil {
 		failure = fmt.Errorf("%w\nrolling back fails too: %w", failure, err)
 	}
-	unwell.SetStatus(common.StatusFailed, failure.Error())
-	unwell.Labels[abandonedLabel] = r.Attempt
-	return errors.Join(failure, s.Releases.Update(unwell))
+	unhealthy.SetStatus(common.StatusFailed, failure.Error())
+	unhealthy.Labels[abandonedLabel] = r.Attempt
+	return errors.Join(failure, s.Releases.Update(unhealthy))
 }
 
 // dropFallback lets a revision stay, whatever becomes of its health.

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// maxGlance bounds each answer that Holds reads. A larger one counts as a change.
-	maxGlance = 256 << 10
+	// maxCheckAnswer bounds each answer that Holds reads. A larger one counts as a change.
+	maxCheckAnswer = 256 << 10
 	// maxSnapshot bounds the text in a snapshot, which the cluster has a say in.
 	maxSnapshot = 256 << 10
 )
@@ -36,8 +36,8 @@ type Snapshot struct {
 // ObjectVersion is one object of a Snapshot. One that is meant to be missing has only its path.
 type ObjectVersion struct {
 	Path, Version, Digest string
-	// Unwell says that it is not healthy, so that its pods count too.
-	Unwell bool
+	// Unhealthy has its pods count too.
+	Unhealthy bool
 }
 
 func digestOf(values ...any) string {
@@ -47,8 +47,8 @@ func digestOf(values ...any) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// substance is an object without what changes by itself.
-func substance(obj *unstructured.Unstructured) map[string]any {
+// stableContent is an object without what changes by itself.
+func stableContent(obj *unstructured.Unstructured) map[string]any {
 	content := maps.Clone(obj.Object)
 	delete(content, "status")
 	metadata, _ := content["metadata"].(map[string]any)
@@ -64,7 +64,7 @@ func versionOf(path string, live *unstructured.Unstructured, a healthProblem) Ob
 	if live == nil {
 		return ObjectVersion{Path: path}
 	}
-	return ObjectVersion{path, live.GetResourceVersion(), digestOf(substance(live), a.text), a.text != ""}
+	return ObjectVersion{path, live.GetResourceVersion(), digestOf(stableContent(live), a.text), a.text != ""}
 }
 
 func (s *Snapshot) isTooLarge() bool {
@@ -92,7 +92,7 @@ func (r reader) revisions(ctx context.Context, release types.NamespacedName) (st
 // Holds reports whether the release and its health are still so. It runs no code of Helm's, and reads little, so it needs no sandbox.
 // Any error counts as a change.
 func (s *Snapshot) Holds(ctx context.Context, config *rest.Config) bool {
-	r, err := newReader(config, maxGlance)
+	r, err := newReader(config, maxCheckAnswer)
 	if err != nil || (!s.Until.IsZero() && time.Now().After(s.Until)) {
 		return false
 	}
@@ -110,7 +110,7 @@ func (s *Snapshot) Holds(ctx context.Context, config *rest.Config) bool {
 }
 
 func (r reader) isAsSeen(ctx context.Context, seen ObjectVersion) bool {
-	if !seen.Unwell {
+	if !seen.Unhealthy {
 		var now versioned
 		err := r.get(ctx, seen.Path, nil, metadataOnly, &now)
 		if err != nil {

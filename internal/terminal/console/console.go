@@ -45,7 +45,7 @@ func New(config *rest.Config, base string) (*Console, error) {
 	c := &Console{base: strings.TrimRight(base, "/"), gateway: &http.Client{Transport: gateway}}
 	config = rest.CopyConfig(config)
 	c.token.Store(new(""))
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return tokenTap{next, &c.token} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return tokenRecorder{next, &c.token} })
 	c.kcp, err = protocol.Scheme.NewClient(config)
 	return c, err
 }
@@ -62,13 +62,13 @@ func checkBase(base string) error {
 	return nil
 }
 
-// tokenTap notes the token of each request.
-type tokenTap struct {
+// tokenRecorder notes the token of each request.
+type tokenRecorder struct {
 	next  http.RoundTripper
 	token *atomic.Pointer[string]
 }
 
-func (t tokenTap) RoundTrip(req *http.Request) (*http.Response, error) {
+func (t tokenRecorder) RoundTrip(req *http.Request) (*http.Response, error) {
 	if token, ok := strings.CutPrefix(req.Header.Get("Authorization"), "Bearer "); ok {
 		t.token.Store(&token)
 	}

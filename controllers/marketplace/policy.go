@@ -52,15 +52,15 @@ func (s StoreEntries) String() string { return string(s) }
 // Type names the value in the flag's help.
 func (StoreEntries) Type() string { return "string" }
 
-// probesToSettle is how many probes must agree before the way changes.
+// probesToSettle is how many probes must agree before the policy changes.
 const probesToSettle = 12
 
 var probes = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
 	Name: "souk_route_probes_total", Help: "Probes of the front-proxy's route for entries: works, missing, untrusted or unknown.",
 }, []string{"result"})
 
-// way decides where copies are stored. Every replica does so, and the leader records it.
-type way struct {
+// copyPolicy decides where copies are stored. Every replica does so, and the leader records it.
+type copyPolicy struct {
 	core    *rest.Config
 	store   StoreEntries
 	tracker route.Tracker
@@ -73,8 +73,8 @@ type way struct {
 	changed await.Signal
 }
 
-// newWay goes on from the record, so that a restart during an outage changes nothing.
-func newWay(ctx context.Context, core *rest.Config, opts Options) (*way, error) {
+// newCopyPolicy goes on from the record, so that a restart during an outage changes nothing.
+func newCopyPolicy(ctx context.Context, core *rest.Config, opts Options) (*copyPolicy, error) {
 	if opts.RouteSettleTime < time.Second {
 		return nil, fmt.Errorf("--route-settle-time: must be at least 1s, not %s", opts.RouteSettleTime)
 	}
@@ -82,51 +82,51 @@ func newWay(ctx context.Context, core *rest.Config, opts Options) (*way, error) 
 	if err != nil && !kcpclient.IsAbsent(err) {
 		return nil, err
 	}
-	w := &way{
+	p := &copyPolicy{
 		core: core, store: opts.StoreEntries, tooMany: last.Copies == route.TooMany, changed: await.NewSignal(),
 		tracker: route.Tracker{Decided: last.Copies != "", Routed: last.Routed, Settle: opts.RouteSettleTime},
 	}
 	// The record says routed from the first probe that works, so with copies everywhere, the route may be too new to trust.
 	if last.Routed && last.Copies == route.Everywhere {
-		w.tracker.Routed = false
+		p.tracker.Routed = false
 	}
-	w.probe(ctx)
-	return w, nil
+	p.probe(ctx)
+	return p, nil
 }
 
-// copies is empty while the way is undecided.
-func (w *way) copies() route.Copies { return w.current.Load().Copies }
+// copies is empty while the policy is undecided.
+func (p *copyPolicy) copies() route.Copies { return p.current.Load().Copies }
 
-func (w *way) probe(ctx context.Context) {
-	err := route.Probe(ctx, w.core)
+func (p *copyPolicy) probe(ctx context.Context) {
+	err := route.Probe(ctx, p.core)
 	probes.WithLabelValues(resultOf(err)).Inc()
-	w.tracker.Observe(err, time.Now())
+	p.tracker.Observe(err, time.Now())
 
-	next := route.Record{Routed: w.tracker.Reached(), Copies: route.WhereNeeded}
+	next := route.Record{Routed: p.tracker.Reached(), Copies: route.WhereNeeded}
 	switch {
-	case w.store == storeNever:
+	case p.store == storeNever:
 		next.Copies = route.Nowhere
-	case w.store == storeAlways, w.tracker.Decided && !w.tracker.Routed:
+	case p.store == storeAlways, p.tracker.Decided && !p.tracker.Routed:
 		next.Copies = route.Everywhere
-	case !w.tracker.Decided:
+	case !p.tracker.Decided:
 		next.Copies = ""
-	case w.tooMany:
+	case p.tooMany:
 		next.Copies = route.TooMany
 	}
-	old := w.current.Swap(&next)
+	old := p.current.Swap(&next)
 	if old == nil || old.Copies != next.Copies {
 		log.FromContext(ctx).Info("Serving entries", "routed", next.Routed, "copies", next.Copies)
-		w.cached.Set(next.Copies == route.Everywhere)
-		w.changed.Send()
+		p.cached.Set(next.Copies == route.Everywhere)
+		p.changed.Send()
 	}
 }
 
-func (w *way) follow(ctx context.Context, f *feed.Feed) error {
-	for await.Sleep(ctx, w.tracker.Settle/probesToSettle) {
-		if w.tracker.Routed && await.IsClosed(f.Synced()) {
-			w.tooMany = len(slices.DeleteFunc(f.Catalog.Tenants(), f.Catalog.IsServable))*len(f.Catalog.Offered()) > route.MaxCopies
+func (p *copyPolicy) follow(ctx context.Context, f *feed.Feed) error {
+	for await.Sleep(ctx, p.tracker.Settle/probesToSettle) {
+		if p.tracker.Routed && await.IsClosed(f.Synced()) {
+			p.tooMany = len(slices.DeleteFunc(f.Catalog.Tenants(), f.Catalog.IsServable))*len(f.Catalog.Offered()) > route.MaxCopies
 		}
-		w.probe(ctx)
+		p.probe(ctx)
 	}
 	return nil
 }
@@ -145,14 +145,14 @@ func resultOf(probe error) string {
 }
 
 // record keeps the ConfigMap true, also after the installer has made it anew.
-func (w *way) record(ctx context.Context) error {
-	c, err := kcpclient.New(w.core)
+func (p *copyPolicy) record(ctx context.Context) error {
+	c, err := kcpclient.New(p.core)
 	if err != nil {
 		return err
 	}
 	var stored atomic.Pointer[route.Record]
 	go wait.UntilWithContext(ctx, func(ctx context.Context) {
-		seen, current := stored.Load(), *w.current.Load()
+		seen, current := stored.Load(), *p.current.Load()
 		if seen == nil || *seen == current {
 			return
 		}
@@ -160,8 +160,8 @@ func (w *way) record(ctx context.Context) error {
 		if err := c.Patch(ctx, current.ConfigMap(), client.Merge); err != nil {
 			log.FromContext(ctx).Error(err, "Cannot record how entries are served")
 		}
-	}, w.tracker.Settle/probesToSettle)
-	return follow.Object(ctx, w.core, route.Record{}.ConfigMap(), func(record *corev1.ConfigMap, exists bool) {
+	}, p.tracker.Settle/probesToSettle)
+	return follow.Object(ctx, p.core, route.Record{}.ConfigMap(), func(record *corev1.ConfigMap, exists bool) {
 		if exists {
 			stored.Store(new(route.RecordOf(record)))
 		} else {
