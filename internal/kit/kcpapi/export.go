@@ -52,9 +52,7 @@ func exportOfV1alpha1(in *apisv1alpha1.APIExport) *marketplace.APIExport {
 		out.Spec.PermissionClaims = append(out.Spec.PermissionClaims,
 			unionClaim(referenceV1alpha1(claim), []string{"*"}, nil, claim.ResourceSelector))
 	}
-	if in.Spec.Identity != nil {
-		out.Spec.Identity = identity(in.Spec.Identity.SecretRef)
-	}
+	out.Spec.Identity = identity((*apisv1alpha2.Identity)(in.Spec.Identity))
 	if policy := in.Spec.MaximalPermissionPolicy; policy != nil && policy.Local != nil {
 		out.Spec.MaximalPermissionPolicy = &marketplace.MaximalPermissionPolicy{Local: &marketplace.Marker{}}
 	}
@@ -78,9 +76,7 @@ func exportOfV1alpha2(in *apisv1alpha2.APIExport) *marketplace.APIExport {
 		out.Spec.PermissionClaims = append(out.Spec.PermissionClaims,
 			unionClaim(ref, claim.Verbs, claim.DefaultSelector, named[ref]))
 	}
-	if in.Spec.Identity != nil {
-		out.Spec.Identity = identity(in.Spec.Identity.SecretRef)
-	}
+	out.Spec.Identity = identity(in.Spec.Identity)
 	if policy := in.Spec.MaximalPermissionPolicy; policy != nil && policy.Local != nil {
 		out.Spec.MaximalPermissionPolicy = &marketplace.MaximalPermissionPolicy{Local: &marketplace.Marker{}}
 	}
@@ -178,9 +174,9 @@ func storage(in apisv1alpha2.ResourceSchemaStorage) marketplace.ResourceStorage 
 	}}
 }
 
-func identity(ref *corev1.SecretReference) *marketplace.ExportIdentity {
-	if ref == nil {
+func identity(in *apisv1alpha2.Identity) *marketplace.ExportIdentity {
+	if in == nil || in.SecretRef == nil {
 		return nil
 	}
-	return &marketplace.ExportIdentity{SecretRef: &marketplace.SecretReference{Name: ref.Name, Namespace: ref.Namespace}}
+	return &marketplace.ExportIdentity{SecretRef: &marketplace.SecretReference{Name: in.SecretRef.Name, Namespace: in.SecretRef.Namespace}}
 }

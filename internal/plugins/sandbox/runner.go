@@ -16,6 +16,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/child"
 	"github.com/souk-project/souk/internal/kit/helm"
 )
@@ -127,15 +128,8 @@ func (e excess) Error() string { return string(e) }
 
 // watch returns once a process is over a limit, or ctx ends. The kernel's own limits on memory do not fit Go, which reserves far more than it uses.
 func (l Limits) watch(ctx context.Context, pid int) error {
-	ticker := time.NewTicker(pollInterval)
-	defer ticker.Stop()
 	process, unseen := procfs.NewProc(pid)
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-		}
+	for await.Sleep(ctx, pollInterval) {
 		if unseen != nil {
 			continue
 		}
@@ -146,4 +140,5 @@ func (l Limits) watch(ctx context.Context, pid int) error {
 			return excess(fmt.Sprintf("%d MiB of memory", l.Memory>>20))
 		}
 	}
+	return nil
 }
