@@ -49,7 +49,11 @@ func TestACompressedListIsOneMemberWithTheSameBytes(t *testing.T) {
 		p.items = append(p.items, random(i))
 	}
 	for step := range 10 {
-		known, packed := s.runs.runs.Len(), s.answer(t, format{}, p, "gzip").Body
+		known, answer := s.runs.runs.Len(), s.answer(t, format{}, p, "gzip")
+		if answer.Header().Get("Content-Length") == "" {
+			t.Errorf("step %d: the list has no length", step)
+		}
+		packed := answer.Body
 		reader, err := gzip.NewReader(packed)
 		if err != nil {
 			t.Fatal(err)
