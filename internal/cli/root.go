@@ -4,6 +4,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -68,13 +69,8 @@ func addKubeconfigFlags(cmd *cobra.Command) kubeconfig {
 	k.Namespace, k.CacheDir = nil, nil
 	k.AddFlags(cmd.PersistentFlags())
 	_ = cmd.RegisterFlagCompletionFunc("context", func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		var names []cobra.Completion
-		if config, err := k.ToRawKubeConfigLoader().RawConfig(); err == nil {
-			for name := range config.Contexts {
-				names = append(names, name)
-			}
-		}
-		return names, cobra.ShellCompDirectiveNoFileComp
+		config, _ := k.ToRawKubeConfigLoader().RawConfig()
+		return slices.Collect(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
 	})
 	return k
 }

@@ -3,7 +3,6 @@ package migrate
 import (
 	"context"
 	"fmt"
-	"maps"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
@@ -17,6 +16,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
@@ -45,14 +45,7 @@ func copyOf(obj *unstructured.Unstructured, kind schema.GroupVersionKind) *unstr
 
 // isCopy reports whether an object has the spec of another, and at least its labels and annotations.
 func isCopy(obj, of *unstructured.Unstructured) bool {
-	has := func(all, some map[string]string) bool {
-		both := maps.Clone(all)
-		if len(all) == 0 {
-			return len(some) == 0
-		}
-		maps.Copy(both, some)
-		return maps.Equal(all, both)
-	}
+	has := func(all labels.Set, some labels.ValidatedSetSelector) bool { return some.Matches(all) }
 	return equality.Semantic.DeepEqual(obj.Object["spec"], of.Object["spec"]) && has(obj.GetLabels(), of.GetLabels()) && has(obj.GetAnnotations(), of.GetAnnotations())
 }
 

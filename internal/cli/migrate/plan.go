@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/souk-project/souk/internal/core/install"
 )
@@ -153,7 +153,9 @@ func (p *Plan) Apply(ctx context.Context, timeout time.Duration) error {
 		total, _ = p.Count()
 	)
 	for _, stage := range p.Stages {
-		inParallel(ctx, slices.DeleteFunc(slices.Clone(stage.Steps), func(step Step) bool { return failed.Has(step.cluster) }), func(step Step) {
+		steps := slices.DeleteFunc(slices.Clone(stage.Steps), func(step Step) bool { return failed.Has(step.cluster) })
+		workqueue.ParallelizeUntil(ctx, workers, len(steps), func(i int) {
+			step := steps[i]
 			err := step.runWithin(ctx, timeout)
 			mu.Lock()
 			defer mu.Unlock()
@@ -179,19 +181,4 @@ func (s Step) runWithin(ctx context.Context, timeout time.Duration) error {
 		defer cancel()
 	}
 	return s.run(ctx)
-}
-
-// inParallel starts no more work once ctx has ended.
-func inParallel[T any](ctx context.Context, items []T, work func(T)) {
-	var group errgroup.Group
-	group.SetLimit(workers)
-	for _, item := range items {
-		group.Go(func() error {
-			if ctx.Err() == nil {
-				work(item)
-			}
-			return nil
-		})
-	}
-	_ = group.Wait()
 }

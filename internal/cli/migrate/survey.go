@@ -14,6 +14,7 @@ import (
 	"github.com/kcp-dev/sdk/apis/core"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/workqueue"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/install"
@@ -135,8 +136,9 @@ func (s *survey) readWorkspaces(ctx context.Context) error {
 
 	s.Progress(fmt.Sprintf("Reading %d workspaces", len(clusters)))
 	var mu sync.Mutex
-	inParallel(ctx, slices.Collect(maps.Keys(clusters)), func(cluster logicalcluster.Name) {
-		w, err := s.read(ctx, cluster)
+	names := slices.Collect(maps.Keys(clusters))
+	workqueue.ParallelizeUntil(ctx, workers, len(names), func(i int) {
+		w, err := s.read(ctx, names[i])
 		mu.Lock()
 		defer mu.Unlock()
 		if err != nil {

@@ -9,8 +9,8 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 	kcpcorev1alpha1 "github.com/kcp-dev/sdk/apis/core/v1alpha1"
 	tenancyv1alpha1 "github.com/kcp-dev/sdk/apis/tenancy/v1alpha1"
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/souk-project/souk/internal/core/viewer"
@@ -26,25 +26,21 @@ func syncViewers(ctx context.Context, top *Workspace, progress func(string)) err
 	)
 	for level := []logicalcluster.Path{top.Path}; len(level) > 0; {
 		var next []logicalcluster.Path
-		var group errgroup.Group
-		group.SetLimit(concurrentWorkspaces)
-		for _, path := range level {
-			group.Go(func() error {
-				children, err := syncViewer(ctx, top, path)
-				mu.Lock()
-				defer mu.Unlock()
-				next = append(next, children...)
-				switch {
-				case apierrors.IsForbidden(err):
-					// So does one that has just been deleted, and no second run would get in.
-					progress(fmt.Sprintf("Warning: %s does not let you in. If it still exists, its admins must update %s there and below, by opening the portal", path, viewer.Role))
-				case client.IgnoreNotFound(err) != nil:
-					failed = append(failed, fmt.Errorf("%s: %w", path, err))
-				}
-				return nil
-			})
-		}
-		_ = group.Wait()
+		// After ctx has ended, each workspace that is left must still count as failed.
+		workqueue.ParallelizeUntil(context.WithoutCancel(ctx), concurrentWorkspaces, len(level), func(i int) {
+			path := level[i]
+			children, err := syncViewer(ctx, top, path)
+			mu.Lock()
+			defer mu.Unlock()
+			next = append(next, children...)
+			switch {
+			case apierrors.IsForbidden(err):
+				// So does one that has just been deleted, and no second run would get in.
+				progress(fmt.Sprintf("Warning: %s does not let you in. If it still exists, its admins must update %s there and below, by opening the portal", path, viewer.Role))
+			case client.IgnoreNotFound(err) != nil:
+				failed = append(failed, fmt.Errorf("%s: %w", path, err))
+			}
+		})
 		level = next
 	}
 	if len(failed) > 0 {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
@@ -76,12 +77,8 @@ func toJSON(value any) string {
 
 // Get returns the value at a dotted key, or nil.
 func Get(values Values, key string) any {
-	first, rest, nested := strings.Cut(key, ".")
-	if !nested {
-		return values[first]
-	}
-	child, _ := values[first].(Values)
-	return Get(child, rest)
+	value, _, _ := unstructured.NestedFieldNoCopy(values, strings.Split(key, ".")...)
+	return value
 }
 
 // With returns a copy that has a value at a dotted key. For nil, it

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/souk-project/souk/internal/kit/await"
@@ -101,19 +102,13 @@ func (r *Revocations) store(ctx context.Context, id string, next revocation) err
 			return nil
 		}
 		stored := configMap(id)
-		if err := r.client.Get(ctx, client.ObjectKeyFromObject(stored), stored); client.IgnoreNotFound(err) != nil {
-			return err
-		}
-		var err error
-		// Another replica may have stored a later time.
-		if known, _ := time.Parse(time.RFC3339Nano, stored.Data["issuedBy"]); known.Before(next.issuedBy) {
-			stored.Data = map[string]string{"client": next.client, "issuedBy": next.issuedBy.UTC().Format(time.RFC3339Nano), "until": next.until.UTC().Format(time.RFC3339Nano)}
-			if stored.UID == "" {
-				err = r.client.Create(ctx, stored)
-			} else {
-				err = r.client.Update(ctx, stored)
+		_, err := controllerutil.CreateOrUpdate(ctx, r.client, stored, func() error {
+			// Another replica may have stored a later time.
+			if known, _ := time.Parse(time.RFC3339Nano, stored.Data["issuedBy"]); known.Before(next.issuedBy) {
+				stored.Data = map[string]string{"client": next.client, "issuedBy": next.issuedBy.UTC().Format(time.RFC3339Nano), "until": next.until.UTC().Format(time.RFC3339Nano)}
 			}
-		}
+			return nil
+		})
 		return cmp.Or(err, errors.New("its watch has not shown it"))
 	})
 }
