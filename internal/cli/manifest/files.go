@@ -52,16 +52,20 @@ func ReadFile(source io.Reader, name string, limit int64) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(source, limit+1))
 }
 
-// Rewrite is the function of that name for each file.
-func (files Files) Rewrite(edit Edit) (Files, error) { return files.Expand(edit.expansion()) }
+// Rewrite reads YAML or JSON as kubectl does, and calls edit with each object, also those in a List. A document that
+// is not changed stays byte for byte, and so does the rest of one in which only strings change. Any other keeps its
+// comments, its order and its line ends, but not its indentation.
+func (files Files) Rewrite(edit Edit) (Files, error) {
+	return files.Expand(func(obj *unstructured.Unstructured) ([]*unstructured.Unstructured, error) { return nil, edit(obj) })
+}
 
-// Expand is the function of that name for each file.
+// Expand is Rewrite that also adds documents, each in the format of the one before it.
 func (files Files) Expand(expand Expansion) (Files, error) {
 	var errs []error
 	next := make(Files, len(files))
 	for i, file := range files {
-		content, err := Expand(file.Content, expand)
-		next[i] = (File{file.Name, content})
+		content, err := expandFile(file.Content, expand)
+		next[i] = File{file.Name, content}
 		if err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", file.Name, err))
 		}

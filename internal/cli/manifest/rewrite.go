@@ -38,17 +38,8 @@ type Edit func(*unstructured.Unstructured) error
 // Expansion may change an object, and returns others that are to follow it.
 type Expansion func(*unstructured.Unstructured) ([]*unstructured.Unstructured, error)
 
-func (edit Edit) expansion() Expansion {
-	return func(obj *unstructured.Unstructured) ([]*unstructured.Unstructured, error) { return nil, edit(obj) }
-}
-
-// Rewrite reads YAML or JSON as kubectl does, and calls edit with each object, also those in a List. A document that
-// is not changed stays byte for byte, and so does the rest of one in which only strings change. Any other keeps its
-// comments, its order and its line ends, but not its indentation.
-func Rewrite(source []byte, edit Edit) ([]byte, error) { return Expand(source, edit.expansion()) }
-
-// Expand is Rewrite that also adds documents, each in the format of the one before it.
-func Expand(source []byte, expand Expansion) ([]byte, error) {
+// expandFile is Files.Expand for one file.
+func expandFile(source []byte, expand Expansion) ([]byte, error) {
 	if len(source) > MaxSize {
 		return nil, fmt.Errorf("it is larger than the limit of %d MiB; split it", MaxSize>>20)
 	}

@@ -48,7 +48,8 @@ func TestRewrite(t *testing.T) {
 		"Latin-1":                  {in: "a: \xe9", fails: "UTF-8"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, err := manifest.Rewrite([]byte(tc.in), rename)
+			files, err := manifest.Files{{Content: []byte(tc.in)}}.Rewrite(rename)
+			got := files[0].Content
 			if string(got) != tc.out || (err == nil) != (tc.fails == "") || (err != nil && !strings.Contains(err.Error(), tc.fails)) {
 				t.Errorf("got %q, %v\nwant %q, %q", got, err, tc.out, tc.fails)
 			}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/kcp-dev/logicalcluster/v3"
-	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
@@ -76,14 +75,10 @@ func newSchemaCheck(module, resource string) (*schemaCheck, error) {
 	if err != nil {
 		return nil, err
 	}
-	return compile(source.Spec.Versions[0])
-}
-
-func compile(version apisv1alpha1.APIResourceVersion) (*schemaCheck, error) {
 	var props apiextensions.JSONSchemaProps
-	source, err := version.GetSchema()
+	external, err := source.Spec.Versions[0].GetSchema()
 	if err == nil {
-		err = apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(source, &props, nil)
+		err = apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(external, &props, nil)
 	}
 	if err != nil {
 		return nil, err

@@ -30,12 +30,6 @@ func (l *Listing) unknown(cause error) Entry {
 	}}
 }
 
-// boundIn returns the entry of a workspace that has some bindings, and whether one of them is for the listing.
-func (l *Listing) boundIn(workspace []*kcpapi.Binding) (Entry, bool) {
-	name, status := StatusIn(&l.Spec.APIExport, workspace)
-	return Entry{Listing: l, BindingName: name, Status: status}, name != ""
-}
-
 // StatusIn returns the name of the binding to an export, if a workspace has one, and the status of the export's entry there.
 func StatusIn(export *marketplace.APIExport, workspace []*kcpapi.Binding) (string, marketplace.MarketplaceEntryStatus) {
 	if binding := kcpapi.BindingFor(export, workspace); binding != nil {

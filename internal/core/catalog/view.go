@@ -84,8 +84,8 @@ func (c *Catalog) View(cluster logicalcluster.Name) (View, error) {
 		}
 		seen[binding.ExportName] = true
 		for _, listing := range v.ListingSet.byExport[binding.ExportName] {
-			if entry, bound := listing.boundIn(workspace); bound {
-				v.Bound = append(v.Bound, entry)
+			if name, status := StatusIn(&listing.Spec.APIExport, workspace); name != "" {
+				v.Bound = append(v.Bound, Entry{Listing: listing, BindingName: name, Status: status})
 			}
 		}
 	}

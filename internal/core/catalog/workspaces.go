@@ -36,10 +36,6 @@ func (c *Catalog) Resolve(path logicalcluster.Path) (logicalcluster.Name, bool) 
 func (c *Catalog) PathOf(cluster logicalcluster.Name) logicalcluster.Path {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return c.pathOf(cluster)
-}
-
-func (c *Catalog) pathOf(cluster logicalcluster.Name) logicalcluster.Path {
 	if path, confirmed := c.paths.Path(cluster); confirmed {
 		return path
 	}

@@ -124,7 +124,7 @@ func Core(ctx context.Context, admin *rest.Config, opts Options) error {
 	if values.ProviderGroups, err = providerGroups(ctx, core, opts.ProviderGroups); err != nil {
 		return err
 	}
-	if err := core.applyFiles(ctx, "core", values, coreFiles...); err != nil {
+	if err := core.applyFiles(ctx, values, coreFiles...); err != nil {
 		return err
 	}
 	if err := core.recordBudget(ctx, opts.Budget); err != nil {
@@ -136,7 +136,7 @@ func Core(ctx context.Context, admin *rest.Config, opts Options) error {
 
 	opts.Progress(fmt.Sprintf("Applying the workspace types tenant and provider in %s; providers are in group %s", values.Platform, strings.Join(values.ProviderGroups, ", ")))
 	platform := root.At(values.Platform)
-	if err := platform.applyFiles(ctx, "core", values, "platform.yaml"); err != nil {
+	if err := platform.applyFiles(ctx, values, "platform.yaml"); err != nil {
 		return err
 	}
 	if err := bindRoots(ctx, core, opts); err != nil {
@@ -197,8 +197,8 @@ func (w *Workspace) recordBudget(ctx context.Context, limit budget.Limit) error 
 	return err
 }
 
-func (w *Workspace) applyFiles(ctx context.Context, dir string, values any, patterns ...string) error {
-	objects, err := render(dir, values, patterns...)
+func (w *Workspace) applyFiles(ctx context.Context, values coreValues, patterns ...string) error {
+	objects, err := render("core", values, patterns...)
 	if err != nil {
 		return err
 	}

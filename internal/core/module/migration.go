@@ -59,12 +59,8 @@ var migrationEnv = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(opts...)
 })
 
-// migration is an expression that may cost as much as one rule of a CustomResourceDefinition.
-type migration struct {
-	program cel.Program
-}
-
-func compileMigration(expression string) (*migration, error) {
+// compileMigration takes an expression that may cost as much as one rule of a CustomResourceDefinition.
+func compileMigration(expression string) (cel.Program, error) {
 	env, err := migrationEnv()
 	if err != nil {
 		return nil, err
@@ -81,15 +77,14 @@ func compileMigration(expression string) (*migration, error) {
 	for _, edit := range edits {
 		opts = append(opts, cel.CostTrackerOptions(interpreter.OverloadCostTracker(edit.name, func([]ref.Val, ref.Val) *uint64 { return new(uint64(editCost)) })))
 	}
-	program, err := env.Program(ast, opts...)
-	return &migration{program}, err
+	return env.Program(ast, opts...)
 }
 
-func (m *migration) run(ctx context.Context, settings Values) (Values, error) {
-	if m == nil {
+func runMigration(ctx context.Context, program cel.Program, settings Values) (Values, error) {
+	if program == nil {
 		return settings, nil
 	}
-	result, _, err := m.program.ContextEval(ctx, map[string]any{"settings": settings})
+	result, _, err := program.ContextEval(ctx, map[string]any{"settings": settings})
 	if err != nil {
 		return nil, err
 	}

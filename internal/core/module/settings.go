@@ -70,7 +70,7 @@ func (d *Definition) migrate(ctx context.Context, spec *field.Path, source modul
 	}
 	for _, next := range d.versions[from:] {
 		var err error
-		if settings, err = next.migration.run(ctx, settings); err != nil {
+		if settings, err = runMigration(ctx, next.migration, settings); err != nil {
 			return nil, invalid("the migration to version %d fails (%v); write them in version %d", next.number, err, d.Latest())
 		}
 		if errs := next.check(ctx, path, settings); len(errs) > 0 {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	celgo "github.com/google/cel-go/cel"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	crdvalidation "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
@@ -35,7 +36,7 @@ type version struct {
 	validator validation.SchemaValidator
 	rules     *cel.Validator
 	// migration is nil if the settings of the version before carry over.
-	migration *migration
+	migration celgo.Program
 }
 
 // compiled remembers sound versions by their text. Every reconcile and every admission compiles all definitions, and CEL takes 30 ms for each.

@@ -15,20 +15,9 @@ import (
 // ErrNoMatch says that nothing has the name that the user gave.
 var ErrNoMatch = errors.New("no entry or export has this name")
 
-// AmbiguousError lists what a name could mean.
-type AmbiguousError struct {
-	Name string
-	// Candidates are pairs of an exact name and its description.
-	Candidates [][2]string
-}
-
-func (e *AmbiguousError) Error() string {
-	var text strings.Builder
-	fmt.Fprintf(&text, "%q is ambiguous; give one of these names:", e.Name)
-	for _, candidate := range e.Candidates {
-		fmt.Fprintf(&text, "\n  %s  (%s)", candidate[0], candidate[1])
-	}
-	return text.String()
+// ambiguous lists what a name could mean. Each candidate is an exact name and its description.
+func ambiguous(name string, candidates []string) error {
+	return fmt.Errorf("%q is ambiguous; give one of these names:\n  %s", name, strings.Join(candidates, "\n  "))
 }
 
 // PathOf returns the workspace that an entry's export is in.
@@ -39,23 +28,23 @@ func PathOf(entry *marketplace.MarketplaceEntry) string {
 // Find returns the entry of a name, or else the only entry of an export of that name.
 func Find(entries []marketplace.MarketplaceEntry, name string) (*marketplace.MarketplaceEntry, error) {
 	var found *marketplace.MarketplaceEntry
-	ambiguous := &AmbiguousError{Name: name}
+	var candidates []string
 	for i := range entries {
 		switch entry := &entries[i]; name {
 		case entry.Name:
 			return entry, nil
 		case entry.Spec.APIExport.Name:
 			found = entry
-			ambiguous.Candidates = append(ambiguous.Candidates, [2]string{entry.Name, "from " + PathOf(entry)})
+			candidates = append(candidates, fmt.Sprintf("%s  (from %s)", entry.Name, PathOf(entry)))
 		}
 	}
-	switch len(ambiguous.Candidates) {
+	switch len(candidates) {
 	case 0:
 		return nil, fmt.Errorf("%q: %w; `souk marketplace list` shows the names", name, ErrNoMatch)
 	case 1:
 		return found, nil
 	default:
-		return nil, ambiguous
+		return nil, ambiguous(name, candidates)
 	}
 }
 
@@ -111,11 +100,11 @@ func FindInstallation(all []Installation, name string) (Installation, error) {
 	case 1:
 		return matches[0], nil
 	}
-	ambiguous := &AmbiguousError{Name: name}
+	var candidates []string
 	for _, in := range matches {
-		ambiguous.Candidates = append(ambiguous.Candidates, [2]string{BindingPrefix + in.Name, in.describe()})
+		candidates = append(candidates, fmt.Sprintf("%s  (%s)", BindingPrefix+in.Name, in.describe()))
 	}
-	return Installation{}, ambiguous
+	return Installation{}, ambiguous(name, candidates)
 }
 
 // BindingPrefix before a name says that it is an APIBinding's, as in kubectl.

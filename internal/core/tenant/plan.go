@@ -88,7 +88,11 @@ func (c *Client) PlanInstall(ctx context.Context, entry *marketplace.Marketplace
 		return plan, nil
 	}
 
-	if plan.binding, err = c.newBinding(ctx, freeName(bindings, export.Name, entry.Name), entry); err != nil {
+	name := export.Name
+	if slices.ContainsFunc(bindings, func(b *kcpapi.Binding) bool { return b.Name == name }) {
+		name = entry.Name
+	}
+	if plan.binding, err = c.newBinding(ctx, name, entry); err != nil {
 		return nil, err
 	}
 	if plan.Rebinds() {
@@ -117,14 +121,4 @@ func blocker(version kcpapi.Version, entry *marketplace.MarketplaceEntry, bindin
 		}
 	}
 	return nil
-}
-
-// freeName returns the first name that no binding has, or else the last one.
-func freeName(bindings []*kcpapi.Binding, names ...string) string {
-	for _, name := range names {
-		if !slices.ContainsFunc(bindings, func(b *kcpapi.Binding) bool { return b.Name == name }) {
-			return name
-		}
-	}
-	return names[len(names)-1]
 }

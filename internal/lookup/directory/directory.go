@@ -69,8 +69,6 @@ func (d *Directory) notify(cluster logicalcluster.Name) {
 	}
 }
 
-func (d *Directory) changed() { d.notify(d.Configs.Platform()) }
-
 // Start runs until ctx ends.
 func (d *Directory) Start(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
@@ -89,7 +87,7 @@ func (d *Directory) Start(ctx context.Context) error {
 			if !slices.ContainsFunc(d.Clusters(d.Configs.Rules()), func(c Cluster) bool { return c.Reason == lookup.ReasonConnecting }) {
 				d.MarkSynced()
 			}
-			d.changed()
+			d.notify(d.Configs.Platform())
 		}
 		return nil
 	})
