@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -116,7 +117,8 @@ func (m *liveMigration) run(cmd *cobra.Command) error {
 			return fmt.Errorf("--backup-dir: %w; nothing was changed", err)
 		}
 		say(out, "The backup is in %s.", folder)
-		if err := plan.Apply(cmd.Context(), m.timeout); err != nil {
+		perStep := func(ctx context.Context) (context.Context, context.CancelFunc) { return withTimeout(ctx, m.timeout) }
+		if err := plan.Apply(cmd.Context(), perStep); err != nil {
 			return fmt.Errorf("%w\nNothing is lost. Run the same command again to finish; until then, a workspace may lack its content", err)
 		}
 		say(out, "Done: %s.", spelling.Plural(steps, "step"))

@@ -21,9 +21,7 @@ type links struct {
 func (l *links) add(login session.Login) (code string, ok bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.logins == nil {
-		l.logins = map[string]session.Login{}
-	} else if len(l.logins) >= maxLinks {
+	if len(l.logins) >= maxLinks {
 		return "", false
 	}
 	code = rand.Text()

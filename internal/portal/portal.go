@@ -82,7 +82,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, files fs.FS) e
 	if err := opts.settings.Add(ctx, mgr, func() {}); err != nil {
 		return err
 	}
-	s := &server{Options: opts, sessions: session.NewStore(), pending: &links{}}
+	s := &server{Options: opts, sessions: session.NewStore(), pending: &links{logins: map[string]session.Login{}}, sockets: sockets{open: map[string]int{}}}
 	s.terminals.open = map[*session.Session]map[types.UID]context.CancelFunc{}
 	if err := s.connect(rest.AnonymousClientConfig(mgr.GetConfig())); err != nil {
 		return err

@@ -46,9 +46,6 @@ type sockets struct {
 func (s *sockets) add(identity string, delta int) (count int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.open == nil {
-		s.open = map[string]int{}
-	}
 	openSockets.Add(float64(delta))
 	s.open[identity] += delta
 	if s.open[identity] == 0 {

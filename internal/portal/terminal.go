@@ -32,10 +32,7 @@ func (s *server) terminal(ctx context.Context, browser *websocket.Conn, own *ses
 	if err != nil {
 		return err
 	}
-	greeting, _ := json.Marshal(protocol.Hello{AuthToken: token, Size: first.Size}) //nolint:gosec // The agent is who it is for.
-	// If these fail, reading tells why.
-	_ = write(agent, websocket.MessageBinary, greeting)
-	_ = write(agent, websocket.MessageBinary, []byte(string(protocol.Input)+token+"\n"))
+	greet(agent, protocol.Hello{AuthToken: token, Size: first.Size}, []byte(string(protocol.Input)+token+"\n"))
 
 	ended := make(chan error, 2)
 	go func() { ended <- relay(agent, browser) }()
@@ -72,6 +69,13 @@ func (s *server) dialAgent(ctx context.Context, sessionID string) (*websocket.Co
 		return nil, unreachable("the terminal", err)
 	}
 	return agent, nil
+}
+
+// greet sends an agent the hello, and the frame that follows it. If that fails, reading tells why.
+func greet(agent *websocket.Conn, hello protocol.Hello, frame []byte) {
+	greeting, _ := json.Marshal(hello) //nolint:gosec // The agent is who it is for.
+	_ = write(agent, websocket.MessageBinary, greeting)
+	_ = write(agent, websocket.MessageBinary, frame)
 }
 
 // relay returns how its source was closed.

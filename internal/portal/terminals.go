@@ -2,7 +2,6 @@ package portal
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 	"sync"
 	"time"
@@ -133,10 +132,7 @@ func (s *server) endTerminal(ctx context.Context, token, workspace string, made 
 			return err
 		}
 		defer func() { _ = agent.CloseNow() }()
-		greeting, _ := json.Marshal(protocol.Hello{AuthToken: token}) //nolint:gosec // The agent is who it is for.
-		// If these fail, reading tells why.
-		_ = write(agent, websocket.MessageBinary, greeting)
-		_ = write(agent, websocket.MessageBinary, []byte{protocol.End})
+		greet(agent, protocol.Hello{AuthToken: token}, []byte{protocol.End})
 		agent.SetReadLimit(maxFrame)
 		for err == nil {
 			_, _, err = agent.Read(ctx)

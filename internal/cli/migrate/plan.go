@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -143,8 +142,8 @@ func (s *survey) planRescued(ctx context.Context, p *Plan) error {
 	return err
 }
 
-// Apply gives each step a time limit, unless that is zero. A step that fails holds up only the later ones of its workspace.
-func (p *Plan) Apply(ctx context.Context, timeout time.Duration) error {
+// Apply runs each step under a context from withTimeout. A step that fails holds up only the later ones of its workspace.
+func (p *Plan) Apply(ctx context.Context, withTimeout func(context.Context) (context.Context, context.CancelFunc)) error {
 	var (
 		mu       sync.Mutex
 		done     int
@@ -156,7 +155,9 @@ func (p *Plan) Apply(ctx context.Context, timeout time.Duration) error {
 		steps := slices.DeleteFunc(slices.Clone(stage.Steps), func(step Step) bool { return failed.Has(step.cluster) })
 		workqueue.ParallelizeUntil(ctx, workers, len(steps), func(i int) {
 			step := steps[i]
-			err := step.runWithin(ctx, timeout)
+			limited, cancel := withTimeout(ctx)
+			defer cancel()
+			err := step.run(limited)
 			mu.Lock()
 			defer mu.Unlock()
 			done++
@@ -172,13 +173,4 @@ func (p *Plan) Apply(ctx context.Context, timeout time.Duration) error {
 		}
 	}
 	return errors.Join(errs...)
-}
-
-func (s Step) runWithin(ctx context.Context, timeout time.Duration) error {
-	if timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the --timeout of %s has passed", timeout))
-		defer cancel()
-	}
-	return s.run(ctx)
 }

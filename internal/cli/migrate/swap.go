@@ -63,14 +63,14 @@ func (sw *swap) groupResource() schema.GroupResource {
 	return schema.GroupResource{Group: sw.kind.Group, Resource: sw.resource}
 }
 
-// otherKinds are the old export's resources that none of Souk's exports replaces.
-func (sw *swap) otherKinds() (others []string) {
+// hasOtherKinds reports whether the old export has a resource that none of Souk's exports replaces.
+func (sw *swap) hasOtherKinds() bool {
 	for _, r := range sw.from.Spec.Resources {
 		if resource := (schema.GroupResource{Group: r.Group, Resource: r.Name}); resource != sw.groupResource() && resource != metadataResource {
-			others = append(others, resource.String())
+			return true
 		}
 	}
-	return others
+	return false
 }
 
 func (sw *swap) plan(p *Plan, s *survey) {

@@ -53,7 +53,7 @@ func (s *survey) retype(w *workspace, kind *unstructured.Unstructured) (actions 
 		}
 	}
 	for _, swap := range s.swaps {
-		if i := indexOf(swap.from); i >= 0 && swap.to != nil && !swap.skipped && len(swap.otherKinds()) == 0 {
+		if i := indexOf(swap.from); i >= 0 && swap.to != nil && !swap.skipped && !swap.hasOtherKinds() {
 			defaults, actions = slices.Delete(defaults, i, i+1), append(actions, "drop "+swap.from.home.Path.Join(swap.from.Name).String())
 			add(swap.to)
 		}
