@@ -85,7 +85,8 @@ func (m *migrator) migrate(ctx context.Context, obj *unstructured.Unstructured) 
 	var settings modules.ModuleSettings
 	if err := manifest.Into(obj, &settings); err != nil {
 		return err
-	} else if settings.Name == "" {
+	}
+	if settings.Name == "" {
 		return errors.New("a ModuleSettings lacks metadata.name; give it its module's name")
 	}
 	if m.definitions[settings.Name] == nil && !m.completed {

@@ -47,7 +47,8 @@ func printInventory(w io.Writer, inventory *pluginclient.Inventory) error {
 	for _, d := range inventory.Definitions {
 		rows = append(rows, []string{d.GetName(), clip(line(d.Spec.DisplayName), titleWidth), d.Spec.Version, runsOn(d)})
 	}
-	if err := printRows(w, rows); err != nil || len(inventory.Instances) == 0 {
+	err := printRows(w, rows)
+	if err != nil || len(inventory.Instances) == 0 {
 		return err
 	}
 	rows = [][]string{{"INSTALLED", "DEFINITION", "ON", "READY", "REASON"}}
@@ -89,12 +90,14 @@ func (p *pluginCommands) newShow() *cobra.Command {
 		out := cmd.OutOrStdout()
 		d, err := pluginclient.Find(inventory.Definitions, "definition or installed plugin", args[0])
 		if errors.Is(err, pluginclient.ErrNoMatch) {
-			if i, other := pluginclient.Find(inventory.Instances, "installed plugin", args[0]); other == nil && printer != nil {
+			i, other := pluginclient.Find(inventory.Instances, "installed plugin", args[0])
+			switch {
+			case other == nil && printer != nil:
 				return printer.PrintObj(i.Object, out)
-			} else if other == nil {
+			case other == nil:
 				describeInstance(out, i)
 				return nil
-			} else if !errors.Is(other, pluginclient.ErrNoMatch) {
+			case !errors.Is(other, pluginclient.ErrNoMatch):
 				err = other
 			}
 		}

@@ -49,7 +49,8 @@ func (s *server) login(req *http.Request) (any, error) {
 	}
 	if err := decode(req, &in); err != nil {
 		return nil, err
-	} else if in.Username == "" || in.Password == "" {
+	}
+	if in.Username == "" || in.Password == "" {
 		return nil, badRequest("set username and password")
 	}
 
@@ -58,10 +59,12 @@ func (s *server) login(req *http.Request) (any, error) {
 	credential, usable := s.credentialOf(client)
 	given, _ := s.credentialWith(client, in.Password)
 	right := credential.Equal(given) && usable
-	if wait := s.failures.admit(time.Now(), in.Username, in.Password, req.RemoteAddr, right); wait > 0 {
+	wait := s.failures.admit(time.Now(), in.Username, in.Password, req.RemoteAddr, right)
+	if wait > 0 {
 		seconds := strconv.Itoa(int(math.Ceil(wait.Seconds())))
 		return nil, refuse(http.StatusTooManyRequests, "TooManyFailures", "too many logins under this name have failed; wait, and try again").with("Retry-After", seconds)
-	} else if !right {
+	}
+	if !right {
 		return nil, refuse(http.StatusUnauthorized, "BadLogin", "the username or the password is wrong")
 	}
 

@@ -97,7 +97,8 @@ func (s *server) install(req *http.Request, in scope) (any, error) {
 	var asked installRequest
 	if err := decode(req, &asked); err != nil {
 		return nil, err
-	} else if asked.AcceptedClaims == nil {
+	}
+	if asked.AcceptedClaims == nil {
 		return nil, badRequest("acceptedClaims: list those of the entry's spec.apiExport.spec.permissionClaims that the user accepts, or [] for none")
 	}
 	listing, asUser, err := s.locate(req, in, asked.target)

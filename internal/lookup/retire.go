@@ -39,7 +39,8 @@ func (s *server) retirer() service.InEveryReplica {
 func (s *server) retire(ctx context.Context, old token.Credential, at time.Time) {
 	waiting, cancel := context.WithTimeout(ctx, token.MaxLifetime)
 	defer cancel()
-	if err := s.revocations.Credential(waiting, old, at); err != nil && ctx.Err() == nil {
+	err := s.revocations.Credential(waiting, old, at)
+	if err != nil && ctx.Err() == nil {
 		log.Log.Error(err, "The tokens of an old password were not revoked", "client", old.Client)
 	}
 }

@@ -176,7 +176,8 @@ func (s *server) roots(kcp *rest.Config) (*x509.CertPool, error) {
 	more, err := os.ReadFile(s.caFile)
 	if err != nil {
 		return nil, fmt.Errorf("--ca-file: %w", err)
-	} else if !roots.AppendCertsFromPEM(more) {
+	}
+	if !roots.AppendCertsFromPEM(more) {
 		return nil, fmt.Errorf("--ca-file: %s has no certificate in PEM", s.caFile)
 	}
 	return roots, nil

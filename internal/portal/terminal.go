@@ -44,7 +44,8 @@ func (s *server) terminal(ctx context.Context, browser *websocket.Conn, own *ses
 		case err := <-ended:
 			return err
 		case <-time.After(tokenInterval):
-			if latest, err := own.Token(); err == nil && latest != token {
+			latest, err := own.Token()
+			if err == nil && latest != token {
 				token = latest
 				_ = write(agent, websocket.MessageBinary, []byte(string(protocol.Input)+protocol.UpdateToken+token+"\n"))
 			}

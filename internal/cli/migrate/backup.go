@@ -61,7 +61,8 @@ func save(path string, text []byte) error {
 	if err := cmp.Or(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	if back, err := os.ReadFile(path); err != nil || !bytes.Equal(back, text) { //nolint:gosec // As above.
+	back, err := os.ReadFile(path) //nolint:gosec // As above.
+	if err != nil || !bytes.Equal(back, text) {
 		return cmp.Or(err, fmt.Errorf("%s reads back as something else", path))
 	}
 	return nil

@@ -90,9 +90,11 @@ func (w *workspace) occupied(ctx context.Context, resources []string) (occupied 
 		if err != nil {
 			return nil, err
 		}
-		if list, err := c.Resource(resource).List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
+		list, err := c.Resource(resource).List(ctx, metav1.ListOptions{Limit: 1})
+		if err != nil {
 			return nil, fmt.Errorf("list %s: %w", name, err)
-		} else if len(list.Items) > 0 {
+		}
+		if len(list.Items) > 0 {
 			occupied = append(occupied, name)
 		}
 	}

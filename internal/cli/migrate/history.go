@@ -124,7 +124,8 @@ func replay(ctx context.Context, objects dynamic.ResourceInterface, opts metav1.
 	for event := range events.ResultChan() {
 		if event.Type == watch.Error {
 			return apierrors.FromObject(event.Object)
-		} else if !visit(event.Type, event.Object.(*unstructured.Unstructured)) {
+		}
+		if !visit(event.Type, event.Object.(*unstructured.Unstructured)) {
 			break
 		}
 	}

@@ -56,7 +56,8 @@ func (s *survey) planProviders(p *Plan) {
 		}
 		if len(actions) == 0 {
 			continue
-		} else if obstacle := w.cannotBind(s.providers, nil); obstacle != "" {
+		}
+		if obstacle := w.cannotBind(s.providers, nil); obstacle != "" {
 			stage.leave(w, "%s", obstacle)
 			continue
 		}

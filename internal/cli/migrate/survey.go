@@ -96,7 +96,8 @@ func newSurvey(ctx context.Context, admin *rest.Config, opts Options) (s *survey
 	s.parkedStore = parkedStore{s.platform.Core}
 	if s.old, err = findExport(ctx, s.platform.Workspace, opts.Platform, opts.Export); err != nil {
 		return nil, err
-	} else if s.old == nil {
+	}
+	if s.old == nil {
 		return nil, fmt.Errorf("--from-export: there is no APIExport %s in %s", opts.Export, opts.Platform)
 	}
 	for name, into := range map[string]**export{marketplace.TenantExportName: &s.tenants, marketplace.ProviderExportName: &s.providers} {
@@ -117,7 +118,8 @@ func newSurvey(ctx context.Context, admin *rest.Config, opts Options) (s *survey
 func (s *survey) readWorkspaces(ctx context.Context) error {
 	clusters := map[logicalcluster.Name]bool{}
 	errs := []error{s.old.consumers(ctx, clusters)}
-	if bindings, err := s.platform.Version.ListBindings(ctx, s.platform); errs[0] == nil && len(clusters) == 0 && (err != nil || kcpapi.BindingFor(s.old.APIExport, bindings) != nil) {
+	bindings, err := s.platform.Version.ListBindings(ctx, s.platform)
+	if errs[0] == nil && len(clusters) == 0 && (err != nil || kcpapi.BindingFor(s.old.APIExport, bindings) != nil) {
 		return cmp.Or(err, fmt.Errorf("the APIExportEndpointSlice %s lists no shard, although the export is bound; give it spec.export.path", s.old.Name))
 	}
 	// These hold workspace types.

@@ -38,7 +38,8 @@ func (r *swapRun) run(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := r.w.bind(ctx, r.to); errors.Is(err, install.ErrServed) && r.reboundTo(ctx, r.from) {
+	err = r.w.bind(ctx, r.to)
+	if errors.Is(err, install.ErrServed) && r.reboundTo(ctx, r.from) {
 		return cmp.Or(r.unpark(ctx, objects), fmt.Errorf("something has made the old binding anew, so the objects were put back there; stop it first: %w", err))
 	} else if err != nil {
 		return err

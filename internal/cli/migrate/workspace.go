@@ -43,7 +43,8 @@ func (s *survey) read(ctx context.Context, cluster logicalcluster.Name) (w *work
 	var self kcpcorev1alpha1.LogicalCluster
 	if err := w.Get(ctx, client.ObjectKey{Name: kcpcorev1alpha1.LogicalClusterName}, &self); err != nil {
 		return w, err
-	} else if self.DeletionTimestamp != nil {
+	}
+	if self.DeletionTimestamp != nil {
 		return nil, nil
 	}
 	w.label = cmp.Or(self.Annotations[core.LogicalClusterPathAnnotationKey], w.label)

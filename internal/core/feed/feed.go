@@ -164,7 +164,8 @@ func (f *Feed) Ready() error {
 		return nil
 	}
 	for _, watch := range f.watches {
-		if err := watch.Ready(); err != nil && f.first != nil && watch != f.first {
+		err := watch.Ready()
+		if err != nil && f.first != nil && watch != f.first {
 			return errors.Join(f.first.Ready(), err)
 		} else if err != nil {
 			return err

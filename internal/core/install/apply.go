@@ -68,7 +68,8 @@ func (w *Workspace) replaceClaims(ctx context.Context, export *unstructured.Unst
 // repair is ApplyAll for objects that were applied before. It writes only those that have lost something.
 func (w *Workspace) repair(ctx context.Context, objects ...*unstructured.Unstructured) error {
 	for _, obj := range objects {
-		if found, err := w.inspect(ctx, nil, obj); err == nil && found[0].Live != nil && !found[0].Changed {
+		found, err := w.inspect(ctx, nil, obj)
+		if err == nil && found[0].Live != nil && !found[0].Changed {
 			continue
 		}
 		if err := w.ApplyAll(ctx, obj); err != nil {

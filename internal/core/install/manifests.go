@@ -26,7 +26,8 @@ func Decode(data []byte) ([]*unstructured.Unstructured, error) {
 	var objects []*unstructured.Unstructured
 	for decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(data)); ; {
 		obj := &unstructured.Unstructured{}
-		if err := decoder.Decode(&obj.Object); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&obj.Object)
+		if errors.Is(err, io.EOF) {
 			return objects, nil
 		} else if err != nil {
 			return nil, err

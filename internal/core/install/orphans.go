@@ -73,7 +73,8 @@ func (o orphans) clearOne(ctx context.Context, obj *metav1.PartialObjectMetadata
 	kept := slices.DeleteFunc(slices.Clone(obj.Finalizers), o.isOwn)
 	release := len(kept) < len(obj.Finalizers)
 	if release && slices.Contains(o.cleanup.HoldResources, o.resource.gvr().GroupResource().String()) {
-		if held, err := o.hold(ctx, obj); held || err != nil {
+		held, err := o.hold(ctx, obj)
+		if held || err != nil {
 			return err
 		}
 	}

@@ -29,9 +29,11 @@ func bindRoots(ctx context.Context, core *Workspace, opts Options) error {
 	}
 	for path := range maps.Values(paths.RootsOf(record)) {
 		// An earlier root stays, unless its workspace was deleted since.
-		if exists, err := kcpclient.Exists(ctx, core.Config, path); err != nil {
+		exists, err := kcpclient.Exists(ctx, core.Config, path)
+		if err != nil {
 			return err
-		} else if exists {
+		}
+		if exists {
 			wanted = append(wanted, path)
 		}
 	}

@@ -183,7 +183,8 @@ func (p Platform) pathTo(goal string, path []string, seen sets.Set[string]) []st
 		next := append(slices.Clone(path), required)
 		if required == goal {
 			return next
-		} else if found := p.pathTo(goal, next, seen); found != nil {
+		}
+		if found := p.pathTo(goal, next, seen); found != nil {
 			return found
 		}
 	}

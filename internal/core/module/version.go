@@ -68,7 +68,10 @@ func compileVersions(ctx context.Context, path *field.Path, sources []modules.Se
 			var err error
 			if i == 0 {
 				errs = append(errs, field.Forbidden(path.Child("migration"), "the first version has none before it"))
-			} else if v.migration, err = compileMigration(source.Migration.CEL); err != nil {
+			} else {
+				v.migration, err = compileMigration(source.Migration.CEL)
+			}
+			if err != nil {
 				errs = append(errs, field.Invalid(path.Child("migration", "cel"), field.OmitValueType{}, err.Error()))
 			}
 		}

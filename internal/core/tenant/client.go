@@ -87,7 +87,8 @@ func servesEntries(ctx context.Context, config *rest.Config) bool {
 // Entries returns the workspace's entries, by name.
 func (c *Client) Entries(ctx context.Context) ([]marketplace.MarketplaceEntry, error) {
 	var list marketplace.MarketplaceEntryList
-	if err := c.entries.List(ctx, &list); c.Stored && apierrors.IsNotFound(err) {
+	err := c.entries.List(ctx, &list)
+	if c.Stored && apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("the workspace %s does not bind the APIExport %s; bind it, or use a workspace of type tenant", c.Workspace, marketplace.TenantExportName)
 	} else if err != nil {
 		return nil, fmt.Errorf("list the entries of %s: %w", c.Workspace, err)

@@ -97,13 +97,16 @@ func (c *Client) awaitBinding(ctx context.Context, name string, fault func(*kcpa
 	err := await.Until(ctx, "APIBinding "+name, func(ctx context.Context) (err error) {
 		if binding, err = c.binding(ctx, name); err != nil {
 			return err
-		} else if binding == nil {
+		}
+		if binding == nil {
 			return await.GiveUp(errors.New("it was deleted"))
 		}
-		if err = fault(binding); err == nil {
+		err = fault(binding)
+		if err == nil {
 			lastWell = time.Now()
 			return check(ctx, binding)
-		} else if time.Since(lastWell) > settleTime {
+		}
+		if time.Since(lastWell) > settleTime {
 			return await.GiveUp(err)
 		}
 		return err
@@ -124,7 +127,8 @@ func (c *Client) usable(ctx context.Context, binding *kcpapi.Binding) error {
 	}
 	for _, resource := range binding.Resources {
 		// A refusal shows that the resource is served, if not to this user.
-		if err := c.tryList(ctx, resource); err != nil && !apierrors.IsForbidden(err) {
+		err := c.tryList(ctx, resource)
+		if err != nil && !apierrors.IsForbidden(err) {
 			return fmt.Errorf("%s is not served: %w", resource, err)
 		}
 	}

@@ -64,7 +64,8 @@ func Ensure(ctx context.Context, c client.Client, version kcpapi.Version) error 
 func Sync(ctx context.Context, c client.Client, version kcpapi.Version, coming ...schema.GroupResource) error {
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		role := &rbacv1.ClusterRole{}
-		if err := c.Get(ctx, client.ObjectKey{Name: Role}, role); err != nil || !isKept(role) {
+		err := c.Get(ctx, client.ObjectKey{Name: Role}, role)
+		if err != nil || !isKept(role) {
 			return client.IgnoreNotFound(err)
 		}
 		resources, err := installed(ctx, c, version)

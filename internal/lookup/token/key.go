@@ -77,7 +77,8 @@ func (k *SigningKey) set(secret *corev1.Secret, exists bool) {
 func (k *SigningKey) create(ctx context.Context) {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: keyName}, Data: map[string][]byte{"key": make([]byte, keySize)}}
 	_, _ = rand.Read(secret.Data["key"])
-	if err := k.client.Create(ctx, secret); err != nil && !apierrors.IsAlreadyExists(err) && ctx.Err() == nil {
+	err := k.client.Create(ctx, secret)
+	if err != nil && !apierrors.IsAlreadyExists(err) && ctx.Err() == nil {
 		log.FromContext(ctx).Error(err, "Cannot make a signing key yet; `souk install lookup` restores its namespace")
 	}
 }

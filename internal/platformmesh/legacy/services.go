@@ -43,7 +43,8 @@ func VirtualWorkspaces(opts *unsplit.Options) service.Predecessor {
 
 // fixedLabel refuses another label, as ignoring it would empty every portal.
 func fixedLabel(t *translation, flag, label string) error {
-	if given := t.read(flag); given != "" && given != label {
+	given := t.read(flag)
+	if given != "" && given != label {
 		return fmt.Errorf("--%s: Souk reads only %s, not %s; give the objects that label too, and drop the flag", flag, label, given)
 	}
 	return nil

@@ -99,10 +99,12 @@ func (s *Session) Token() (string, error) {
 		ctx, cancel := context.WithTimeout(s, renewTimeout)
 		defer cancel()
 		var next Token
-		if next, err = s.token.Renew(ctx); err == nil {
+		next, err = s.token.Renew(ctx)
+		if err == nil {
 			s.take(next)
 			return next.Value, nil
-		} else if errors.Is(err, ErrEnded) {
+		}
+		if errors.Is(err, ErrEnded) {
 			s.token.Renew = nil
 		}
 	}
