@@ -45,14 +45,14 @@ func (p *Plan) Backup(dir string) (string, error) {
 			}
 			text = append(append(text, "---\n"...), document...)
 		}
-		if err := save(filepath.Join(folder, cluster.String()+".yaml"), text); err != nil {
+		if err := writeFile(filepath.Join(folder, cluster.String()+".yaml"), text); err != nil {
 			return "", err
 		}
 	}
 	return folder, nil
 }
 
-func save(path string, text []byte) error {
+func writeFile(path string, text []byte) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600) //nolint:gosec // The operator names the folder.
 	if err != nil {
 		return err

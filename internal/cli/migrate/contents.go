@@ -32,46 +32,46 @@ type contents struct {
 }
 
 // inspect looks at the other resources only where the binding might be deleted, unless it is to be thorough.
-func (sw *swap) inspect(ctx context.Context, w *workspace, thorough bool) (h contents, err error) {
+func (sw *swap) inspect(ctx context.Context, w *workspace, thorough bool) (c contents, err error) {
 	b := w.bound(sw.from)
 	if b == nil || !slices.Contains(b.Resources, sw.groupResource()) {
-		return h, nil
+		return c, nil
 	}
-	h.binding, err = w.get(ctx, bindingKind, b.Name)
+	c.binding, err = w.get(ctx, bindingKind, b.Name)
 	if kcpclient.IsAbsent(err) {
 		return contents{}, nil
-	} else if err != nil || isGoing(h.binding) {
-		return h, err
+	} else if err != nil || isDeleting(c.binding) {
+		return c, err
 	}
 	for _, resource := range b.Resources {
 		switch resource {
 		case sw.groupResource():
-			h.objects, err = w.listAll(ctx, sw.kind)
+			c.objects, err = w.listAll(ctx, sw.kind)
 		case metadataResource:
-			h.metadata, err = w.listAll(ctx, oldMetadata)
+			c.metadata, err = w.listAll(ctx, oldMetadata)
 		default:
-			h.others = append(h.others, resource.String())
+			c.others = append(c.others, resource.String())
 		}
 		if err != nil {
-			return h, err
+			return c, err
 		}
 	}
-	h.stuck = stuckOn(slices.Concat(h.objects, h.metadata, []*unstructured.Unstructured{h.binding}))
-	h.objects, h.metadata = slices.DeleteFunc(h.objects, isGoing), slices.DeleteFunc(h.metadata, isGoing)
-	if thorough || len(h.objects) > 0 || len(sw.parked[w.cluster]) > 0 || w.cluster == logicalcluster.From(sw.from.APIExport) {
-		h.occupied, err = w.occupied(ctx, h.others)
-		if err == nil && len(h.occupied) == 0 {
-			h.dependents, err = w.dependents(ctx, append(slices.Clone(h.objects), h.binding))
+	c.stuck = stuckOn(slices.Concat(c.objects, c.metadata, []*unstructured.Unstructured{c.binding}))
+	c.objects, c.metadata = slices.DeleteFunc(c.objects, isDeleting), slices.DeleteFunc(c.metadata, isDeleting)
+	if thorough || len(c.objects) > 0 || len(sw.saved[w.cluster]) > 0 || w.cluster == logicalcluster.From(sw.from.APIExport) {
+		c.occupied, err = w.occupied(ctx, c.others)
+		if err == nil && len(c.occupied) == 0 {
+			c.dependents, err = w.dependents(ctx, append(slices.Clone(c.objects), c.binding))
 		}
 	}
-	return h, err
+	return c, err
 }
 
 func stuckOn(objects []*unstructured.Unstructured) string {
 	for _, obj := range objects {
 		for _, finalizer := range unsplit.OtherFinalizers(obj) {
 			// kcp removes these by itself, and the migration its own.
-			if !slices.Contains([]string{metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents, holdFinalizer}, finalizer) && !strings.HasPrefix(finalizer, "apis.kcp.io/") {
+			if !slices.Contains([]string{metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents, migratingFinalizer}, finalizer) && !strings.HasPrefix(finalizer, "apis.kcp.io/") {
 				return fmt.Sprintf("%s %s has the finalizer %s", obj.GetKind(), obj.GetName(), finalizer)
 			}
 		}
@@ -102,27 +102,27 @@ func (w *workspace) occupied(ctx context.Context, resources []string) (occupied 
 }
 
 // obstacle says why a workspace must keep its old binding, if it must.
-func (sw *swap) obstacle(w *workspace, h contents, unbindUnused bool) string {
+func (sw *swap) obstacle(w *workspace, c contents, unbindUnused bool) string {
 	switch {
 	case sw.to == nil:
 		return fmt.Sprintf("the module %s is not installed; run `souk install %[1]s`", sw.module)
-	case h.binding == nil || isGoing(h.binding):
+	case c.binding == nil || isDeleting(c.binding):
 		return ""
-	case len(h.occupied) > 0:
-		return fmt.Sprintf("its binding to %s also holds %s", sw.from.Name, strings.Join(h.occupied, ", "))
-	case len(h.metadata) > 0:
+	case len(c.occupied) > 0:
+		return fmt.Sprintf("its binding to %s also holds %s", sw.from.Name, strings.Join(c.occupied, ", "))
+	case len(c.metadata) > 0:
 		return fmt.Sprintf("its binding to %s still holds a ProviderMetadata", sw.from.Name)
-	case len(h.others) > 0 && !unbindUnused:
-		return fmt.Sprintf("it would lose %s, of which it has no object; pass --unbind-unused if nothing needs that binding there", strings.Join(h.others, ", "))
-	case len(h.objects) > 0 && sw.schema == nil:
-		return fmt.Sprintf("%s %s would end; delete it, or wait until it has ended", sw.kind.Kind, h.objects[0].GetName())
-	case h.stuck != "":
-		return h.stuck + "; remove it"
-	case len(h.dependents) > 0:
+	case len(c.others) > 0 && !unbindUnused:
+		return fmt.Sprintf("it would lose %s, of which it has no object; pass --unbind-unused if nothing needs that binding there", strings.Join(c.others, ", "))
+	case len(c.objects) > 0 && sw.schema == nil:
+		return fmt.Sprintf("%s %s would end; delete it, or wait until it has ended", sw.kind.Kind, c.objects[0].GetName())
+	case c.stuck != "":
+		return c.stuck + "; remove it"
+	case len(c.dependents) > 0:
 		return fmt.Sprintf("kcp would delete %s %s, as the old binding or one of its objects owns it; remove that entry from its metadata.ownerReferences",
-			h.dependents[0].GetKind(), cache.MetaObjectToName(h.dependents[0]))
+			c.dependents[0].GetKind(), cache.MetaObjectToName(c.dependents[0]))
 	}
-	for _, obj := range h.objects {
+	for _, obj := range c.objects {
 		if err := sw.schema.check(copyOf(obj, sw.kind)); err != nil {
 			return fmt.Sprintf("%s %s does not fit the new schema: %v", sw.kind.Kind, obj.GetName(), err)
 		}

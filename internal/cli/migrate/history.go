@@ -24,32 +24,32 @@ import (
 // Users can write to a binding's objects until kcp deletes them, so no copy that is made before is sure to be the last.
 // But kcp serves a kind, with its history, for as long as the binding exists. So the binding is held until that is read.
 const (
-	holdFinalizer = parkedLabel
-	// heldSince is an annotation with a resourceVersion from just before the binding's deletion.
-	heldSince = parkedLabel + "-since"
+	migratingFinalizer = migratingLabel
+	// sinceAnnotation is an annotation with a resourceVersion from just before the binding's deletion.
+	sinceAnnotation = migratingLabel + "-since"
 )
 
-func (w *workspace) hold(ctx context.Context, binding *unstructured.Unstructured) error {
+func (w *workspace) addFinalizer(ctx context.Context, binding *unstructured.Unstructured) error {
 	var now unstructured.UnstructuredList
 	now.SetGroupVersionKind(bindingKind)
 	if err := w.List(ctx, &now, client.Limit(1)); err != nil {
 		return fmt.Errorf("list the APIBindings: %w", err)
 	}
 	return w.edit(ctx, binding, func(obj *unstructured.Unstructured) {
-		controllerutil.AddFinalizer(obj, holdFinalizer)
-		_ = unstructured.SetNestedField(obj.Object, now.GetResourceVersion(), "metadata", "annotations", heldSince)
+		controllerutil.AddFinalizer(obj, migratingFinalizer)
+		_ = unstructured.SetNestedField(obj.Object, now.GetResourceVersion(), "metadata", "annotations", sinceAnnotation)
 	})
 }
 
-func (w *workspace) release(ctx context.Context, binding *unstructured.Unstructured) error {
+func (w *workspace) removeFinalizer(ctx context.Context, binding *unstructured.Unstructured) error {
 	return client.IgnoreNotFound(w.edit(ctx, binding, func(obj *unstructured.Unstructured) {
-		controllerutil.RemoveFinalizer(obj, holdFinalizer)
-		unstructured.RemoveNestedField(obj.Object, "metadata", "annotations", heldSince)
+		controllerutil.RemoveFinalizer(obj, migratingFinalizer)
+		unstructured.RemoveNestedField(obj.Object, "metadata", "annotations", sinceAnnotation)
 	}))
 }
 
-// isForgotten reports whether an error means that kcp's history no longer goes back so far.
-func isForgotten(err error) bool { return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) }
+// isExpired reports whether an error means that kcp's history no longer goes back so far.
+func isExpired(err error) bool { return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) }
 
 // lastStates returns the objects that went with a held binding, each as it was when kcp deleted it.
 func (w *workspace) lastStates(ctx context.Context, binding *unstructured.Unstructured, resources []schema.GroupResource) ([]*unstructured.Unstructured, error) {
@@ -58,9 +58,9 @@ func (w *workspace) lastStates(ctx context.Context, binding *unstructured.Unstru
 		return nil, err
 	}
 	var deletion string
-	opts := metav1.ListOptions{ResourceVersion: binding.GetAnnotations()[heldSince]}
+	opts := metav1.ListOptions{ResourceVersion: binding.GetAnnotations()[sinceAnnotation]}
 	err = replay(ctx, c.Resource(bindingKind.GroupVersion().WithResource("apibindings")), opts, func(_ watch.EventType, obj *unstructured.Unstructured) bool {
-		if obj.GetUID() == binding.GetUID() && isGoing(obj) {
+		if obj.GetUID() == binding.GetUID() && isDeleting(obj) {
 			deletion = obj.GetResourceVersion()
 		}
 		return deletion == ""
@@ -94,7 +94,7 @@ func deletedAfter(ctx context.Context, objects dynamic.ResourceInterface, versio
 	}
 	alive, last := map[types.UID]bool{}, map[client.ObjectKey]*unstructured.Unstructured{}
 	for _, obj := range then.Items {
-		if !isGoing(&obj) {
+		if !isDeleting(&obj) {
 			alive[obj.GetUID()] = true
 		}
 	}
@@ -136,7 +136,7 @@ func replay(ctx context.Context, objects dynamic.ResourceInterface, opts metav1.
 func (w *workspace) awaitLastStates(ctx context.Context, binding *unstructured.Unstructured, resources []schema.GroupResource) (last []*unstructured.Unstructured, err error) {
 	err = await.Until(ctx, "the history of the APIBinding "+binding.GetName(), func(ctx context.Context) (err error) {
 		last, err = w.lastStates(ctx, binding, resources)
-		if isForgotten(err) {
+		if isExpired(err) {
 			return await.GiveUp(err)
 		}
 		return err

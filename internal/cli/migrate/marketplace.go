@@ -14,7 +14,7 @@ import (
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
-func (s *survey) planTenants(p *Plan) {
+func (s *snapshot) planTenants(p *Plan) {
 	stage := p.stage("Tenants")
 	stage.Advice = "Mend each, and run this again."
 	for _, w := range s.workspaces {
@@ -36,7 +36,7 @@ type provider struct {
 	metadata, offerings []*unstructured.Unstructured
 }
 
-func (s *survey) planProviders(p *Plan) {
+func (s *snapshot) planProviders(p *Plan) {
 	stage := p.stage("Providers")
 	stage.Advice = "The marketplace goes on reading these from the old export. Mend or delete each, and run this again."
 	for _, w := range s.workspaces {
@@ -67,7 +67,7 @@ func (s *survey) planProviders(p *Plan) {
 	}
 }
 
-func (s *survey) movableMetadata(stage *Stage, w *workspace) (movable []*unstructured.Unstructured) {
+func (s *snapshot) movableMetadata(stage *Stage, w *workspace) (movable []*unstructured.Unstructured) {
 	for _, obj := range w.oldMetadata {
 		wanted, existing := copyOf(obj, newMetadata), named(w.newMetadata, obj.GetName())
 		if existing != nil && !isCopy(existing, wanted) {
@@ -81,7 +81,7 @@ func (s *survey) movableMetadata(stage *Stage, w *workspace) (movable []*unstruc
 	return movable
 }
 
-func (s *survey) missingOfferings(p *Plan, w *workspace) (missing []*unstructured.Unstructured) {
+func (s *snapshot) missingOfferings(p *Plan, w *workspace) (missing []*unstructured.Unstructured) {
 	for _, export := range w.exports {
 		provider, labelled := export.GetLabels()[marketplace.ContentForLabel]
 		if !labelled || slices.ContainsFunc(w.offerings, func(o *unstructured.Unstructured) bool { return exportOffered(o) == export.GetName() }) {
@@ -116,7 +116,7 @@ func (work provider) run(ctx context.Context, w *workspace, providers *export) e
 		}
 		copies[obj.GetUID()] = stored
 	}
-	if err := w.handOver(ctx, work.metadata, copies); err != nil {
+	if err := w.transferDependents(ctx, work.metadata, copies); err != nil {
 		return err
 	}
 	for _, offering := range work.offerings {

@@ -81,8 +81,8 @@ func (w *workspace) collectable() (map[schema.GroupVersionResource]string, error
 	return kinds, nil
 }
 
-// handOver makes the dependents of some objects those of their successors. The old ones must still exist.
-func (w *workspace) handOver(ctx context.Context, old []*unstructured.Unstructured, next successors) error {
+// transferDependents makes the dependents of some objects those of their successors. The old ones must still exist.
+func (w *workspace) transferDependents(ctx context.Context, old []*unstructured.Unstructured, next successors) error {
 	if len(old) == 0 {
 		return nil
 	}

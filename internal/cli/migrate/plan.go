@@ -109,14 +109,14 @@ func NewPlan(ctx context.Context, admin *rest.Config, opts Options) (*Plan, erro
 	if err := install.CheckPath("--platform-workspace", opts.Platform); err != nil {
 		return nil, err
 	}
-	s, err := newSurvey(ctx, admin, opts)
+	s, err := newSnapshot(ctx, admin, opts)
 	if err != nil {
 		return nil, err
 	}
 	p := &Plan{progress: opts.Progress}
 	unread := p.stage("Workspaces")
 	unread.Left, unread.Advice = s.unread, "The kubeconfig must reach every shard, as through the front-proxy. If one of these was deleted in the "+
-		"middle of its migration, delete its Secrets in the core workspace, which have the label "+parkedClusterLabel+"=<its logical cluster>."
+		"middle of its migration, delete its Secrets in the core workspace, which have the label "+migratingClusterLabel+"=<its logical cluster>."
 	s.planTypes(p)
 	s.planTenants(p)
 	s.planProviders(p)
@@ -126,8 +126,8 @@ func NewPlan(ctx context.Context, admin *rest.Config, opts Options) (*Plan, erro
 	return p, s.planRescued(ctx, p)
 }
 
-func (s *survey) planRescued(ctx context.Context, p *Plan) error {
-	objects, err := s.parkedStore.list(ctx, rescued)
+func (s *snapshot) planRescued(ctx context.Context, p *Plan) error {
+	objects, err := s.secretStore.list(ctx, rescued)
 	stage := p.stage("Rescued objects")
 	stage.Advice = "Put each back where it belongs, and delete its Secret."
 	for _, cluster := range slices.Sorted(maps.Keys(objects)) {

@@ -16,8 +16,8 @@ import (
 	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
-// unpark restores the parked objects, with their owners, and empties the store.
-func (r *swapRun) unpark(ctx context.Context, objects []*unstructured.Unstructured) error {
+// restoreAll restores the saved objects, with their owners, and empties the store.
+func (r *swapRun) restoreAll(ctx context.Context, objects []*unstructured.Unstructured) error {
 	next := successors{}
 	for _, obj := range objects {
 		var err error
@@ -42,7 +42,7 @@ func (r *swapRun) unpark(ctx context.Context, objects []*unstructured.Unstructur
 			return err
 		}
 	}
-	return r.survey.parkedStore.clear(ctx, r.resource, r.w.cluster, objects)
+	return r.snapshot.secretStore.clear(ctx, r.resource, r.w.cluster, objects)
 }
 
 // servingBinding returns the binding that the workspace has the kind from.
@@ -57,8 +57,8 @@ func (r *swapRun) servingBinding(ctx context.Context) (*unstructured.Unstructure
 }
 
 // restore makes an object again, as yet without those of its owners that are being moved too. It returns nil if there is a newer one.
-func (r *swapRun) restore(ctx context.Context, parked *unstructured.Unstructured, moved []*unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	wanted := copyOf(parked, r.kind)
+func (r *swapRun) restore(ctx context.Context, saved *unstructured.Unstructured, moved []*unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	wanted := copyOf(saved, r.kind)
 	wanted.SetOwnerReferences(slices.DeleteFunc(wanted.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return hasUID(moved, owner.UID) }))
 	stored, err := r.w.create(ctx, wanted)
 	if err != nil {
@@ -66,10 +66,10 @@ func (r *swapRun) restore(ctx context.Context, parked *unstructured.Unstructured
 	}
 	// One that its author has changed or made anew since is theirs to keep. The backup has the old one.
 	if !equality.Semantic.DeepEqual(stored.Object["spec"], wanted.Object["spec"]) {
-		r.survey.Progress(fmt.Sprintf("%s: %s %s was written anew meanwhile, and stays as it is", r.w.label, r.kind.Kind, wanted.GetName()))
+		r.snapshot.Progress(fmt.Sprintf("%s: %s %s was written anew meanwhile, and stays as it is", r.w.label, r.kind.Kind, wanted.GetName()))
 		return nil, nil
 	}
-	if result := resultOf(parked); result != "" {
+	if result := resultOf(saved); result != "" {
 		return stored, r.keepResult(ctx, wanted.GetName(), result)
 	}
 	return stored, nil

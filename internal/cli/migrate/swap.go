@@ -27,13 +27,13 @@ type swap struct {
 	skipped bool
 	// schema is nil for a kind whose objects cannot be carried over.
 	schema *schemaCheck
-	// parked is what an interrupted run has left in the store.
-	parked map[logicalcluster.Name][]*unstructured.Unstructured
+	// saved is what an interrupted run has left in the store.
+	saved map[logicalcluster.Name][]*unstructured.Unstructured
 }
 
 var metadataResource = unsplit.GroupVersion.WithResource("providermetadatas").GroupResource()
 
-func (s *survey) findSwaps(ctx context.Context) (swaps []*swap, err error) {
+func (s *snapshot) findSwaps(ctx context.Context) (swaps []*swap, err error) {
 	content := &swap{kind: ui.GroupVersion.WithKind("ContentConfiguration"), resource: Content, module: "ui", from: s.old}
 	if content.schema, err = newSchemaCheck(content.module, content.resource); err != nil {
 		return nil, err
@@ -43,11 +43,11 @@ func (s *survey) findSwaps(ctx context.Context) (swaps []*swap, err error) {
 		return nil, err
 	}
 	for _, swap := range []*swap{terminals, content} {
-		if swap.parked, err = s.parkedStore.list(ctx, swap.resource); err != nil {
+		if swap.saved, err = s.secretStore.list(ctx, swap.resource); err != nil {
 			return nil, err
 		}
 		swap.skipped = slices.Contains(s.Skip, swap.resource)
-		if swap.from == nil || (swap.skipped && len(swap.parked) == 0) {
+		if swap.from == nil || (swap.skipped && len(swap.saved) == 0) {
 			continue
 		}
 		// Each of the modules' exports is named after its group.
@@ -73,7 +73,7 @@ func (sw *swap) hasOtherKinds() bool {
 	return false
 }
 
-func (sw *swap) plan(p *Plan, s *survey) {
+func (sw *swap) plan(p *Plan, s *snapshot) {
 	stage := p.stage(sw.kind.Kind + "s")
 	stage.Advice = fmt.Sprintf("kcp can move this kind only by deleting the old binding, with all that it holds. Nothing there was changed. Mend the cause and run this again, or pass --skip=%s to leave them", sw.resource)
 	if sw.resource == Content {
@@ -81,36 +81,36 @@ func (sw *swap) plan(p *Plan, s *survey) {
 	}
 	stage.Advice += "."
 	for _, w := range s.workspaces {
-		h, parked := w.allContents[sw], sw.parked[w.cluster]
+		c, saved := w.allContents[sw], sw.saved[w.cluster]
 		// A binding that serves other kinds is worth its loss only for content, of which the platform's is for everyone.
-		wanted := h.binding != nil && (len(h.others) == 0 || len(h.objects) > 0 || w.cluster == s.platform.Cluster)
-		if (sw.skipped || !wanted) && len(parked) == 0 {
+		wanted := c.binding != nil && (len(c.others) == 0 || len(c.objects) > 0 || w.cluster == s.platform.Cluster)
+		if (sw.skipped || !wanted) && len(saved) == 0 {
 			continue
 		}
 		// The providers' stage comes first, and leaves only some.
-		h.metadata = slices.DeleteFunc(h.metadata, func(obj *unstructured.Unstructured) bool { return named(w.oldMetadata, obj.GetName()) == nil })
-		obstacle, run := sw.obstacle(w, h, s.UnbindUnused), &swapRun{swap: sw, survey: s, w: w}
+		c.metadata = slices.DeleteFunc(c.metadata, func(obj *unstructured.Unstructured) bool { return named(w.oldMetadata, obj.GetName()) == nil })
+		obstacle, run := sw.obstacle(w, c, s.UnbindUnused), &swapRun{swap: sw, snapshot: s, w: w}
 		if obstacle != "" && !sw.skipped {
 			stage.leave(w, "%s", obstacle)
 		}
-		if intact := h.binding != nil && !isGoing(h.binding); intact && len(parked) > 0 && (obstacle != "" || sw.skipped) {
-			stage.add(w, "undo what an interrupted run has begun", parked, func(ctx context.Context) error { return run.undo(ctx, h.binding) })
+		if intact := c.binding != nil && !isDeleting(c.binding); intact && len(saved) > 0 && (obstacle != "" || sw.skipped) {
+			stage.add(w, "undo what an interrupted run has begun", saved, func(ctx context.Context) error { return run.undo(ctx, c.binding) })
 			continue
 		} else if obstacle != "" {
 			continue
 		}
-		text, touched := "bind Souk's "+sw.to.Name+" in place of "+sw.from.Name, slices.Clone(h.objects)
-		if h.binding != nil {
-			touched = append(touched, h.binding)
+		text, touched := "bind Souk's "+sw.to.Name+" in place of "+sw.from.Name, slices.Clone(c.objects)
+		if c.binding != nil {
+			touched = append(touched, c.binding)
 		}
-		touched = latest(parked, touched)
+		touched = latest(saved, touched)
 		if len(touched) > 1 {
 			text += fmt.Sprintf(", and carry over its %s (%d)", sw.resource, len(touched)-1)
 		}
-		if len(h.others) > 0 {
-			text += "; it loses the unused " + strings.Join(h.others, ", ")
+		if len(c.others) > 0 {
+			text += "; it loses the unused " + strings.Join(c.others, ", ")
 		}
-		for _, obj := range h.objects {
+		for _, obj := range c.objects {
 			if kind, _, _ := unstructured.NestedString(obj.Object, "spec", "remoteConfiguration", "authentication", "type"); kind != "" && !strings.EqualFold(kind, "none") {
 				p.note("%s: the authentication of %s takes effect once it is moved. Give its Secret the label %s=true, or remove the field.", w.label, obj.GetName(), ui.CredentialsLabel)
 			}

@@ -22,14 +22,14 @@ import (
 // object is back, the store has them all, so another run can go on from any point.
 type swapRun struct {
 	*swap
-	survey *survey
-	w      *workspace
+	snapshot *snapshot
+	w        *workspace
 	// rescued names the objects that came too late to stop the swap, and have no place after it.
 	rescued error
 }
 
 func (r *swapRun) run(ctx context.Context) error {
-	objects, binding, err := r.park(ctx)
+	objects, binding, err := r.saveAll(ctx)
 	if err != nil {
 		return err
 	}
@@ -40,11 +40,11 @@ func (r *swapRun) run(ctx context.Context) error {
 	}
 	err = r.w.bind(ctx, r.to)
 	if errors.Is(err, install.ErrServed) && r.reboundTo(ctx, r.from) {
-		return cmp.Or(r.unpark(ctx, objects), fmt.Errorf("something has made the old binding anew, so the objects were put back there; stop it first: %w", err))
+		return cmp.Or(r.restoreAll(ctx, objects), fmt.Errorf("something has made the old binding anew, so the objects were put back there; stop it first: %w", err))
 	} else if err != nil {
 		return err
 	}
-	return cmp.Or(r.unpark(ctx, objects), r.rescued)
+	return cmp.Or(r.restoreAll(ctx, objects), r.rescued)
 }
 
 func (r *swapRun) reboundTo(ctx context.Context, e *export) bool {
@@ -55,59 +55,59 @@ func (r *swapRun) reboundTo(ctx context.Context, e *export) bool {
 
 // undo empties the store for a workspace that keeps the old export.
 func (r *swapRun) undo(ctx context.Context, binding *unstructured.Unstructured) error {
-	parked := r.parked[r.w.cluster]
-	if err := r.w.release(ctx, binding); err != nil {
+	saved := r.saved[r.w.cluster]
+	if err := r.w.removeFinalizer(ctx, binding); err != nil {
 		return err
 	}
-	if neverDeleted(binding, parked) {
-		return r.survey.parkedStore.clear(ctx, r.resource, r.w.cluster, parked)
+	if neverDeleted(binding, saved) {
+		return r.snapshot.secretStore.clear(ctx, r.resource, r.w.cluster, saved)
 	}
-	return r.unpark(ctx, parked)
+	return r.restoreAll(ctx, saved)
 }
 
-// neverDeleted reports whether a binding is the very one that was parked. One that was made anew has lost all objects.
-func neverDeleted(binding *unstructured.Unstructured, parked []*unstructured.Unstructured) bool {
-	return hasUID(parked, binding.GetUID())
+// neverDeleted reports whether a binding is the very one that was saved. One that was made anew has lost all objects.
+func neverDeleted(binding *unstructured.Unstructured, saved []*unstructured.Unstructured) bool {
+	return hasUID(saved, binding.GetUID())
 }
 
-// park puts all that the old binding holds into the store.
-func (r *swapRun) park(ctx context.Context) (parked []*unstructured.Unstructured, binding *unstructured.Unstructured, err error) {
-	h, err := r.inspect(ctx, r.w, true)
-	if err != nil || h.binding == nil || isGoing(h.binding) {
-		return r.parked[r.w.cluster], h.binding, err
+// saveAll puts all that the old binding holds into the store.
+func (r *swapRun) saveAll(ctx context.Context) (saved []*unstructured.Unstructured, binding *unstructured.Unstructured, err error) {
+	c, err := r.inspect(ctx, r.w, true)
+	if err != nil || c.binding == nil || isDeleting(c.binding) {
+		return r.saved[r.w.cluster], c.binding, err
 	}
-	if obstacle := r.obstacle(r.w, h, true); obstacle != "" {
+	if obstacle := r.obstacle(r.w, c, true); obstacle != "" {
 		return nil, nil, errors.New(obstacle)
 	}
-	parked, err = r.repark(ctx, r.parked[r.w.cluster], h.binding, h.objects)
-	return parked, h.binding, err
+	saved, err = r.updateSaved(ctx, r.saved[r.w.cluster], c.binding, c.objects)
+	return saved, c.binding, err
 }
 
-// repark brings the store up to date with a binding's objects, and returns what it then has.
-func (r *swapRun) repark(ctx context.Context, parked []*unstructured.Unstructured, binding *unstructured.Unstructured, objects []*unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
-	// The binding goes first, so that no object is ever parked without it.
+// updateSaved brings the store up to date with a binding's objects, and returns what it then has.
+func (r *swapRun) updateSaved(ctx context.Context, saved []*unstructured.Unstructured, binding *unstructured.Unstructured, objects []*unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
+	// The binding goes first, so that no object is ever saved without it.
 	current := append([]*unstructured.Unstructured{binding}, objects...)
-	// What was deleted since it was parked must not come back.
-	if neverDeleted(binding, parked) {
-		gone := slices.DeleteFunc(slices.Clone(parked), func(obj *unstructured.Unstructured) bool { return named(current, obj.GetName()) != nil })
-		if err := r.survey.parkedStore.clear(ctx, r.resource, r.w.cluster, gone); err != nil {
+	// What was deleted since it was saved must not come back.
+	if neverDeleted(binding, saved) {
+		gone := slices.DeleteFunc(slices.Clone(saved), func(obj *unstructured.Unstructured) bool { return named(current, obj.GetName()) != nil })
+		if err := r.snapshot.secretStore.clear(ctx, r.resource, r.w.cluster, gone); err != nil {
 			return nil, err
 		}
-		parked = slices.DeleteFunc(slices.Clone(parked), func(obj *unstructured.Unstructured) bool { return slices.Contains(gone, obj) })
+		saved = slices.DeleteFunc(slices.Clone(saved), func(obj *unstructured.Unstructured) bool { return slices.Contains(gone, obj) })
 	}
 	changed := slices.DeleteFunc(current, func(obj *unstructured.Unstructured) bool {
-		return slices.ContainsFunc(parked, func(known *unstructured.Unstructured) bool {
-			// The binding is parked only as a mark, so its changes do not count.
+		return slices.ContainsFunc(saved, func(known *unstructured.Unstructured) bool {
+			// The binding is saved only as a mark, so its changes do not count.
 			return known.GetKind() == obj.GetKind() && (obj == binding || equality.Semantic.DeepEqual(known, obj))
 		})
 	})
-	return latest(parked, changed), r.survey.parkedStore.put(ctx, r.resource, r.w.cluster, changed)
+	return latest(saved, changed), r.snapshot.secretStore.put(ctx, r.resource, r.w.cluster, changed)
 }
 
-// unbind deletes the old binding, and returns what is parked, with every write that kcp took until then.
-func (r *swapRun) unbind(ctx context.Context, binding *unstructured.Unstructured, parked []*unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
-	if !isGoing(binding) {
-		if err := r.w.hold(ctx, binding); err != nil {
+// unbind deletes the old binding, and returns what is saved, with every write that kcp took until then.
+func (r *swapRun) unbind(ctx context.Context, binding *unstructured.Unstructured, saved []*unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
+	if !isDeleting(binding) {
+		if err := r.w.addFinalizer(ctx, binding); err != nil {
 			return nil, err
 		}
 		if err := r.w.Delete(ctx, binding, client.Preconditions{UID: new(binding.GetUID())}); client.IgnoreNotFound(err) != nil {
@@ -116,12 +116,12 @@ func (r *swapRun) unbind(ctx context.Context, binding *unstructured.Unstructured
 	}
 	held, err := r.awaitEmptied(ctx, binding)
 	if held == nil || err != nil {
-		return parked, err
+		return saved, err
 	}
-	if parked, err = r.catchUp(ctx, held, parked); err != nil {
+	if saved, err = r.saveLateWrites(ctx, held, saved); err != nil {
 		return nil, err
 	}
-	return parked, r.w.release(ctx, held)
+	return saved, r.w.removeFinalizer(ctx, held)
 }
 
 // awaitEmptied waits until kcp has deleted a binding's objects. It returns the binding if that is still held.
@@ -130,7 +130,7 @@ func (r *swapRun) awaitEmptied(ctx context.Context, binding *unstructured.Unstru
 		current, err := r.w.get(ctx, bindingKind, binding.GetName())
 		if apierrors.IsNotFound(err) || (err == nil && current.GetUID() != binding.GetUID()) {
 			return nil
-		} else if err == nil && slices.Equal(current.GetFinalizers(), []string{holdFinalizer}) {
+		} else if err == nil && slices.Equal(current.GetFinalizers(), []string{migratingFinalizer}) {
 			held = current
 			return nil
 		}
@@ -144,12 +144,12 @@ func (r *swapRun) awaitEmptied(ctx context.Context, binding *unstructured.Unstru
 	return held, err
 }
 
-// catchUp parks what was written after the last look.
-func (r *swapRun) catchUp(ctx context.Context, held *unstructured.Unstructured, parked []*unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
+// saveLateWrites saves what was written after the last look.
+func (r *swapRun) saveLateWrites(ctx context.Context, held *unstructured.Unstructured, saved []*unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
 	last, err := r.w.awaitLastStates(ctx, held, r.w.bound(r.from).Resources)
-	if isForgotten(err) {
-		r.survey.Progress(fmt.Sprintf("%s: kcp no longer has the history of the interrupted swap, so its %s return as they were just before", r.w.label, r.resource))
-		return parked, nil
+	if isExpired(err) {
+		r.snapshot.Progress(fmt.Sprintf("%s: kcp no longer has the history of the interrupted swap, so its %s return as they were just before", r.w.label, r.resource))
+		return saved, nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -159,10 +159,10 @@ func (r *swapRun) catchUp(ctx context.Context, held *unstructured.Unstructured, 
 			movable = append(movable, obj)
 			continue
 		}
-		if err := r.survey.parkedStore.put(ctx, rescued, r.w.cluster, []*unstructured.Unstructured{obj}); err != nil {
+		if err := r.snapshot.secretStore.put(ctx, rescued, r.w.cluster, []*unstructured.Unstructured{obj}); err != nil {
 			return nil, err
 		}
 		r.rescued = errors.Join(r.rescued, errors.New(describeRescued(obj)))
 	}
-	return r.repark(ctx, parked, held, movable)
+	return r.updateSaved(ctx, saved, held, movable)
 }

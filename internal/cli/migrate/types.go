@@ -15,7 +15,7 @@ import (
 const providerType = "provider"
 
 // planTypes comes first, so that a workspace which is made during the migration needs none.
-func (s *survey) planTypes(p *Plan) {
+func (s *snapshot) planTypes(p *Plan) {
 	stage := p.stage("Workspace types")
 	for _, w := range s.workspaces {
 		for _, old := range w.types {
@@ -31,7 +31,7 @@ func (s *survey) planTypes(p *Plan) {
 }
 
 // retype changes a type's default bindings, and says how.
-func (s *survey) retype(w *workspace, kind *unstructured.Unstructured) (actions []string) {
+func (s *snapshot) retype(w *workspace, kind *unstructured.Unstructured) (actions []string) {
 	defaults, _, _ := unstructured.NestedSlice(kind.Object, "spec", "defaultAPIBindings")
 	indexOf := func(e *export) int {
 		return slices.IndexFunc(defaults, func(item any) bool {

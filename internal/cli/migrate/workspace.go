@@ -37,7 +37,7 @@ type workspace struct {
 }
 
 // read returns nil for a workspace that is being deleted. With an error comes what is known of it.
-func (s *survey) read(ctx context.Context, cluster logicalcluster.Name) (w *workspace, err error) {
+func (s *snapshot) read(ctx context.Context, cluster logicalcluster.Name) (w *workspace, err error) {
 	w = &workspace{cluster: cluster, label: cluster.String(), allContents: map[*swap]contents{}}
 	w.Workspace = s.platform.At(cluster.Path())
 	var self kcpcorev1alpha1.LogicalCluster
@@ -77,15 +77,15 @@ func (w *workspace) bound(e *export) *kcpapi.Binding {
 }
 
 // cannotBind says what would keep a binding to an export from ever being Bound, if anything. One binding may be on its way out.
-func (w *workspace) cannotBind(e *export, going *kcpapi.Binding) string {
+func (w *workspace) cannotBind(e *export, leaving *kcpapi.Binding) string {
 	for _, b := range w.bindings {
 		switch {
-		case w.bound(e) != nil, b == going, b.RefersTo(e.APIExport):
+		case w.bound(e) != nil, b == leaving, b.RefersTo(e.APIExport):
 		case b.Name == e.Name:
 			return fmt.Sprintf("the name of its APIBinding %s is needed for another export; bind %s by hand, under another name", b.Name, e.home.Path.Join(e.Name))
 		case b.Dangling() && w.Version == kcpapi.V1alpha1:
 			return fmt.Sprintf("its APIBinding %s has lost its export, and on this kcp holds up all new ones; delete it", b.Name)
-		case going != nil && b.Reason == apisv1alpha1.NamingConflictsReason:
+		case leaving != nil && b.Reason == apisv1alpha1.NamingConflictsReason:
 			return fmt.Sprintf("its APIBinding %s waits for a kind, and could take this one; delete it", b.Name)
 		}
 	}
@@ -99,7 +99,7 @@ func (w *workspace) bind(ctx context.Context, e *export) error {
 // list returns the objects that are not being deleted. A kind that the workspace does not serve has none.
 func (w *workspace) list(ctx context.Context, kind schema.GroupVersionKind) ([]*unstructured.Unstructured, error) {
 	all, err := w.listAll(ctx, kind)
-	return slices.DeleteFunc(all, isGoing), client.IgnoreNotFound(err)
+	return slices.DeleteFunc(all, isDeleting), client.IgnoreNotFound(err)
 }
 
 func (w *workspace) listAll(ctx context.Context, kind schema.GroupVersionKind) (all []*unstructured.Unstructured, err error) {
@@ -114,7 +114,7 @@ func (w *workspace) listAll(ctx context.Context, kind schema.GroupVersionKind) (
 	return all, nil
 }
 
-func isGoing(obj *unstructured.Unstructured) bool { return obj.GetDeletionTimestamp() != nil }
+func isDeleting(obj *unstructured.Unstructured) bool { return obj.GetDeletionTimestamp() != nil }
 
 func (w *workspace) get(ctx context.Context, kind schema.GroupVersionKind, name string) (*unstructured.Unstructured, error) {
 	obj := &unstructured.Unstructured{}

@@ -24,18 +24,18 @@ import (
 )
 
 const (
-	// parkedLabel holds the resource that is being moved.
-	parkedLabel        = "marketplace.platform-mesh.io/migrating"
-	parkedClusterLabel = parkedLabel + "-cluster"
-	parkedKey          = "object.json.gz"
+	// migratingLabel holds the resource that is being moved.
+	migratingLabel        = "marketplace.platform-mesh.io/migrating"
+	migratingClusterLabel = migratingLabel + "-cluster"
+	objectKey             = "object.json.gz"
 
 	// rescued stands for the resource of objects that only a person can put back.
 	rescued = "rescued"
 )
 
-// parkedStore keeps objects between their two bindings, as Secrets in the core workspace.
+// secretStore keeps objects between their two bindings, as Secrets in the core workspace.
 // So a run on another machine finds them, and no tenant can reach them.
-type parkedStore struct {
+type secretStore struct {
 	client.Client
 }
 
@@ -46,20 +46,20 @@ func secretFor(resource string, cluster logicalcluster.Name, obj *unstructured.U
 
 func describeRescued(obj *unstructured.Unstructured) string {
 	return fmt.Sprintf("%s %s was written while the old binding was deleted, and cannot be moved; the Secret %s in the core workspace has it, under %s",
-		obj.GetKind(), cache.MetaObjectToName(obj), client.ObjectKeyFromObject(secretFor(rescued, logicalcluster.From(obj), obj)), parkedKey)
+		obj.GetKind(), cache.MetaObjectToName(obj), client.ObjectKeyFromObject(secretFor(rescued, logicalcluster.From(obj), obj)), objectKey)
 }
 
 // put returns once it has read each object back.
-func (d parkedStore) put(ctx context.Context, resource string, cluster logicalcluster.Name, objects []*unstructured.Unstructured) error {
+func (s secretStore) put(ctx context.Context, resource string, cluster logicalcluster.Name, objects []*unstructured.Unstructured) error {
 	for _, obj := range objects {
 		secret := secretFor(resource, cluster, obj)
-		_, err := controllerutil.CreateOrUpdate(ctx, d, secret, func() error {
+		_, err := controllerutil.CreateOrUpdate(ctx, s, secret, func() error {
 			packed, err := pack(obj)
-			secret.Labels, secret.Data = map[string]string{parkedLabel: resource, parkedClusterLabel: cluster.String()}, map[string][]byte{parkedKey: packed}
+			secret.Labels, secret.Data = map[string]string{migratingLabel: resource, migratingClusterLabel: cluster.String()}, map[string][]byte{objectKey: packed}
 			return err
 		})
 		var stored corev1.Secret
-		if err = cmp.Or(err, d.Get(ctx, client.ObjectKeyFromObject(secret), &stored)); err == nil {
+		if err = cmp.Or(err, s.Get(ctx, client.ObjectKeyFromObject(secret), &stored)); err == nil {
 			if back, unpackErr := unpack(&stored); unpackErr != nil || !equality.Semantic.DeepEqual(back, obj) {
 				err = errors.New("it reads back as something else")
 			}
@@ -71,28 +71,28 @@ func (d parkedStore) put(ctx context.Context, resource string, cluster logicalcl
 	return nil
 }
 
-func (d parkedStore) list(ctx context.Context, resource string) (map[logicalcluster.Name][]*unstructured.Unstructured, error) {
+func (s secretStore) list(ctx context.Context, resource string) (map[logicalcluster.Name][]*unstructured.Unstructured, error) {
 	var secrets corev1.SecretList
-	if err := d.List(ctx, &secrets, client.InNamespace(kcpclient.SystemNamespace), client.MatchingLabels{parkedLabel: resource}); err != nil {
+	if err := s.List(ctx, &secrets, client.InNamespace(kcpclient.SystemNamespace), client.MatchingLabels{migratingLabel: resource}); err != nil {
 		return nil, fmt.Errorf("look for the objects of an interrupted run: %w", err)
 	}
-	parked := map[logicalcluster.Name][]*unstructured.Unstructured{}
+	saved := map[logicalcluster.Name][]*unstructured.Unstructured{}
 	for _, secret := range secrets.Items {
 		obj, err := unpack(&secret)
 		if err != nil {
 			return nil, fmt.Errorf("the Secret %s in the core workspace is damaged; restore its object from the backup, and delete it: %w", client.ObjectKeyFromObject(&secret), err)
 		}
-		parked[logicalcluster.From(obj)] = append(parked[logicalcluster.From(obj)], obj)
+		saved[logicalcluster.From(obj)] = append(saved[logicalcluster.From(obj)], obj)
 	}
-	return parked, nil
+	return saved, nil
 }
 
 // clear removes the binding last, as that marks the workspace as unfinished.
-func (d parkedStore) clear(ctx context.Context, resource string, cluster logicalcluster.Name, objects []*unstructured.Unstructured) error {
+func (s secretStore) clear(ctx context.Context, resource string, cluster logicalcluster.Name, objects []*unstructured.Unstructured) error {
 	// APIBinding sorts before both other kinds.
 	byKind := slices.SortedFunc(slices.Values(objects), func(a, b *unstructured.Unstructured) int { return cmp.Compare(b.GetKind(), a.GetKind()) })
 	for _, obj := range byKind {
-		if err := d.Delete(ctx, secretFor(resource, cluster, obj)); client.IgnoreNotFound(err) != nil {
+		if err := s.Delete(ctx, secretFor(resource, cluster, obj)); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("remove the copy of %s %s: %w", obj.GetKind(), obj.GetName(), err)
 		}
 	}
@@ -107,7 +107,7 @@ func pack(obj *unstructured.Unstructured) ([]byte, error) {
 }
 
 func unpack(secret *corev1.Secret) (*unstructured.Unstructured, error) {
-	r, err := gzip.NewReader(bytes.NewReader(secret.Data[parkedKey]))
+	r, err := gzip.NewReader(bytes.NewReader(secret.Data[objectKey]))
 	if err != nil {
 		return nil, err
 	}

@@ -72,13 +72,13 @@ func (e *export) consumers(ctx context.Context, into map[logicalcluster.Name]boo
 	return nil
 }
 
-// survey is what a plan is made from.
-type survey struct {
+// snapshot is what a plan is made from.
+type snapshot struct {
 	Options
 	platform                *install.Platform
 	old, tenants, providers *export
 	swaps                   []*swap
-	parkedStore             parkedStore
+	secretStore             secretStore
 	metadataSchema          *schemaCheck
 	// workspaces are sorted by their labels.
 	workspaces []*workspace
@@ -88,12 +88,12 @@ type survey struct {
 // kinds are the groups that a migration moves objects between, besides the core's.
 var kinds = []kcpclient.Group{authors.Kinds, protocol.Kinds, unsplit.Kinds}
 
-func newSurvey(ctx context.Context, admin *rest.Config, opts Options) (s *survey, err error) {
-	s = &survey{Options: opts}
+func newSnapshot(ctx context.Context, admin *rest.Config, opts Options) (s *snapshot, err error) {
+	s = &snapshot{Options: opts}
 	if s.platform, err = install.OpenPlatform(ctx, admin, opts.Platform, kinds...); err != nil {
 		return nil, err
 	}
-	s.parkedStore = parkedStore{s.platform.Core}
+	s.secretStore = secretStore{s.platform.Core}
 	if s.old, err = findExport(ctx, s.platform.Workspace, opts.Platform, opts.Export); err != nil {
 		return nil, err
 	}
@@ -115,7 +115,7 @@ func newSurvey(ctx context.Context, admin *rest.Config, opts Options) (s *survey
 	return s, s.readWorkspaces(ctx)
 }
 
-func (s *survey) readWorkspaces(ctx context.Context) error {
+func (s *snapshot) readWorkspaces(ctx context.Context) error {
 	clusters := map[logicalcluster.Name]bool{}
 	errs := []error{s.old.consumers(ctx, clusters)}
 	bindings, err := s.platform.Version.ListBindings(ctx, s.platform)
@@ -128,7 +128,7 @@ func (s *survey) readWorkspaces(ctx context.Context) error {
 		if swap.from != s.old {
 			errs = append(errs, swap.from.consumers(ctx, clusters))
 		}
-		for cluster := range swap.parked {
+		for cluster := range swap.saved {
 			clusters[cluster] = true
 		}
 	}
