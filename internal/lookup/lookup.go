@@ -95,7 +95,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, d *directory.D
 	handler := otelhttp.NewHandler(promhttp.InstrumentHandlerCounter(requests, s.handler()), "lookup")
 	return errors.Join(
 		mgr.Add(service.InEveryReplica(s.signingKey.Start)), mgr.Add(service.InEveryReplica(s.revocations.Start)),
-		mgr.Add(s.retirer()), mgr.Add(service.InEveryReplica(certificate.Start)),
+		mgr.Add(s.revoker()), mgr.Add(service.InEveryReplica(certificate.Start)),
 		mgr.AddReadyzCheck("directory", func(*http.Request) error { return s.ready() }),
 		service.AddHTTP(ctx, mgr, "--listen-address", opts.address, &tls.Config{GetCertificate: certificate.GetCertificate, MinVersion: tls.VersionTLS12}, handler),
 	)

@@ -13,8 +13,8 @@ import (
 	"github.com/souk-project/souk/internal/lookup/token"
 )
 
-// retirer revokes the tokens of each password that is replaced. They are void anyway, but would be good again if it came back.
-func (s *server) retirer() service.InEveryReplica {
+// revoker revokes the tokens of each password that is replaced. They are void anyway, but would be good again if it came back.
+func (s *server) revoker() service.InEveryReplica {
 	wake := await.NewSignal()
 	s.directory.Subscribe(func(logicalcluster.Name) { wake.Send() })
 	return func(ctx context.Context) error {
@@ -27,7 +27,7 @@ func (s *server) retirer() service.InEveryReplica {
 					current[client.UID] = credential
 				}
 				if old, had := known[client.UID]; had && !old.Equal(credential) {
-					go s.retire(ctx, old, time.Now())
+					go s.revoke(ctx, old, time.Now())
 				}
 			}
 			known = current
@@ -36,7 +36,7 @@ func (s *server) retirer() service.InEveryReplica {
 	}
 }
 
-func (s *server) retire(ctx context.Context, old token.Credential, at time.Time) {
+func (s *server) revoke(ctx context.Context, old token.Credential, at time.Time) {
 	waiting, cancel := context.WithTimeout(ctx, token.MaxLifetime)
 	defer cancel()
 	err := s.revocations.Credential(waiting, old, at)

@@ -39,7 +39,7 @@ func (v *check) checkEntries(ctx context.Context) {
 	if err != nil {
 		v.found(Warning, "mend the findings above", "the stored entries cannot be counted: %v", err)
 	}
-	v.judgeRoute(record, route.Probe(ctx, v.platform.Config))
+	v.checkRoute(record, route.Probe(ctx, v.platform.Config))
 	if record.Copies == route.TooMany {
 		v.found(Warning, "have them accept the marketplace's claims, and bind their parents with `souk install --root`",
 			"so many workspaces withhold a claim, or have no confirmed path, that no copies are stored for them, and some of their users get an error")
@@ -56,8 +56,8 @@ func (v *check) checkEntries(ctx context.Context) {
 	}
 }
 
-// judgeRoute takes what the controller has found, and the result of a probe from here.
-func (v *check) judgeRoute(record route.Record, probe error) {
+// checkRoute takes what the controller has found, and the result of a probe from here.
+func (v *check) checkRoute(record route.Record, probe error) {
 	missing, way := errors.Is(probe, route.ErrMissing), "entries at kcp's own URL are stored copies, which RBAC guards"
 	if record.Copies == route.Nowhere {
 		way = "kcp's own URL lists no entries, as --store-entries is false"

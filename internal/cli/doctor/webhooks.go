@@ -46,7 +46,7 @@ func (v *check) checkWebhook(ctx context.Context, owner string, webhook module.W
 	if err != nil || u.Host == "" {
 		return
 	}
-	err = v.shakeHands(ctx, u, webhook)
+	err = v.handshake(ctx, u, webhook)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case err == nil:
@@ -60,8 +60,8 @@ func (v *check) checkWebhook(ctx context.Context, owner string, webhook module.W
 	}
 }
 
-// shakeHands goes through the kubeconfig's proxy, but trusts only what kcp will.
-func (v *check) shakeHands(ctx context.Context, server *url.URL, webhook module.Webhook) error {
+// handshake goes through the kubeconfig's proxy, but trusts only what kcp will.
+func (v *check) handshake(ctx context.Context, server *url.URL, webhook module.Webhook) error {
 	transport, err := kcpclient.TransportBeside(v.platform.Config, server.String())
 	if err != nil {
 		return err

@@ -21,7 +21,7 @@ type tenant struct {
 func (c *Catalog) SetTenant(cluster logicalcluster.Name, membership *kcpapi.Binding) {
 	c.updateTenant(cluster, func(change *Change, t *tenant) {
 		t.membership = membership
-		c.moved(change, c.paths.SetWitness(cluster, c.watched[cluster] || (membership != nil && membership.Shows(WorkspacesClaim))))
+		c.moved(change, c.paths.SetTrusted(cluster, c.watched[cluster] || (membership != nil && membership.Shows(WorkspacesClaim))))
 	})
 }
 

@@ -11,7 +11,7 @@ func (c *Catalog) SetRoots(roots map[logicalcluster.Name]logicalcluster.Path) {
 func (c *Catalog) SetWatched(cluster logicalcluster.Name) {
 	c.update(func(change *Change) {
 		c.watched[cluster] = true
-		c.moved(change, c.paths.SetWitness(cluster, true))
+		c.moved(change, c.paths.SetTrusted(cluster, true))
 	})
 }
 

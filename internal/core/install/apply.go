@@ -79,8 +79,8 @@ func (w *Workspace) repair(ctx context.Context, objects ...*unstructured.Unstruc
 	return nil
 }
 
-// holds reports whether an object has every field of another.
-func holds(live, wanted *unstructured.Unstructured) bool {
+// hasFields reports whether an object has every field of another.
+func hasFields(live, wanted *unstructured.Unstructured) bool {
 	// Decoding gives numbers the types that they have in an answer.
 	var fields map[string]any
 	if text, err := json.Marshal(wanted.Object); err != nil || json.Unmarshal(text, &fields) != nil {

@@ -17,7 +17,7 @@ func TestHolds(t *testing.T) {
 		{"{b: x}", "{a: {b: x}}", false},
 	} {
 		objects, err := Decode([]byte(tc.live + "\n---\n" + tc.wanted))
-		if err != nil || holds(objects[0], objects[1]) != tc.want {
+		if err != nil || hasFields(objects[0], objects[1]) != tc.want {
 			t.Errorf("%s holds %s: want %t; %v", tc.live, tc.wanted, tc.want, err)
 		}
 	}

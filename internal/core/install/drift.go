@@ -99,7 +99,7 @@ func (w *Workspace) inspect(ctx context.Context, all []Expected, objects ...*uns
 		case err != nil:
 			return nil, fmt.Errorf("read %s %s in %s: %w", obj.GetKind(), obj.GetName(), w.Path, err)
 		default:
-			e.Changed = !holds(e.Live, wanted)
+			e.Changed = !hasFields(e.Live, wanted)
 		}
 		all = append(all, e)
 	}

@@ -155,11 +155,11 @@ func (w *Workspace) Bind(ctx context.Context, path logicalcluster.Path, export *
 		if err != nil {
 			return await.GiveUp(err)
 		}
-		switch binding, rival := kcpapi.BindingFor(export, bindings), rivalOf(export, bindings); {
-		case rival != nil && rival.Deleting:
-			return fmt.Errorf("the APIBinding %s is still being deleted", rival.Name)
-		case rival != nil && (binding == nil || !binding.Bound):
-			return await.GiveUp(fmt.Errorf("%w: %s", ErrServed, rival.Name))
+		switch binding, conflict := kcpapi.BindingFor(export, bindings), conflictingBinding(export, bindings); {
+		case conflict != nil && conflict.Deleting:
+			return fmt.Errorf("the APIBinding %s is still being deleted", conflict.Name)
+		case conflict != nil && (binding == nil || !binding.Bound):
+			return await.GiveUp(fmt.Errorf("%w: %s", ErrServed, conflict.Name))
 		case binding == nil:
 			if err := w.Create(ctx, w.Version.BindingTo(export.Name, path.String(), export), fieldOwner); err != nil {
 				return err
@@ -176,8 +176,8 @@ func (w *Workspace) Bind(ctx context.Context, path logicalcluster.Path, export *
 	})
 }
 
-// rivalOf returns a binding to another export that has one of an export's resources, or nil.
-func rivalOf(export *marketplace.APIExport, bindings []*kcpapi.Binding) *kcpapi.Binding {
+// conflictingBinding returns a binding to another export that has one of an export's resources, or nil.
+func conflictingBinding(export *marketplace.APIExport, bindings []*kcpapi.Binding) *kcpapi.Binding {
 	for _, binding := range bindings {
 		for _, r := range export.Spec.Resources {
 			if !binding.RefersTo(export) && slices.Contains(binding.Resources, schema.GroupResource{Group: r.Group, Resource: r.Name}) {

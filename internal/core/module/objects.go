@@ -23,8 +23,8 @@ var (
 	schemaKind   = apisv1alpha1.Kind("APIResourceSchema")
 	offeringKind = marketplace.GroupVersion.WithKind("Offering").GroupKind()
 
-	// holdingKinds take other objects with them when they are deleted.
-	holdingKinds = []schema.GroupKind{
+	// containerKinds take other objects with them when they are deleted.
+	containerKinds = []schema.GroupKind{
 		ExportKind, schemaKind, apisv1alpha1.Kind("APIBinding"),
 		{Kind: "Namespace"}, {Group: "tenancy.kcp.io", Kind: "Workspace"}, {Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"},
 	}
@@ -85,7 +85,7 @@ func (w *Workspace) decode(path *field.Path, sources []runtime.RawExtension, tra
 		switch kind := obj.GroupVersionKind(); {
 		case err != nil || kind.Version == "" || kind.Kind == "" || obj.GetName() == "":
 			errs = append(errs, field.Required(path.Index(i), "must be an object with apiVersion, kind and metadata.name"))
-		case transient && slices.Contains(holdingKinds, kind.GroupKind()):
+		case transient && slices.Contains(containerKinds, kind.GroupKind()):
 			errs = append(errs, field.Forbidden(path.Index(i), "deleting a "+kind.Kind+" would lose data; move it to objects"))
 		case kind.GroupKind() == ExportKind && obj.GetLabels()[marketplace.ContentForLabel] != "":
 			errs = append(errs, field.Forbidden(path.Index(i).Child("metadata", "labels").Key(marketplace.ContentForLabel),

@@ -73,12 +73,12 @@ func (p Platform) Resolve(ctx context.Context) Decisions {
 		}
 	}
 	// Holding one module on, or off, can do the same to the next.
-	for _, hold := range []func(Decisions, string) *field.Error{p.holdOn, p.holdOff} {
+	for _, refuse := range []func(Decisions, string) *field.Error{p.refuseDisable, p.refuseEnable} {
 		for changed := true; changed; {
 			changed = false
 			for _, name := range names {
 				if d := all[name]; d.Conflict == nil && d.Definition != nil {
-					d.Conflict = hold(all, name)
+					d.Conflict = refuse(all, name)
 					if d.Conflict != nil {
 						d.Enabled, changed = p.Running.Has(name), true
 						d.fallBack(ctx, p.Settings[name])
@@ -125,8 +125,8 @@ func (d *Decision) fallBack(ctx context.Context, settings *modules.ModuleSetting
 
 var enabledPath = field.NewPath("spec", "enabled")
 
-// holdOn refuses to switch off a module that a running one requires.
-func (p Platform) holdOn(all Decisions, name string) *field.Error {
+// refuseDisable refuses to switch off a module that a running one requires.
+func (p Platform) refuseDisable(all Decisions, name string) *field.Error {
 	if all[name].Enabled || !p.Running.Has(name) {
 		return nil
 	}
@@ -137,8 +137,8 @@ func (p Platform) holdOn(all Decisions, name string) *field.Error {
 	return field.Forbidden(enabledPath, requiredBy(name, dependents))
 }
 
-// holdOff refuses to switch on a module whose requirements are not all on.
-func (p Platform) holdOff(all Decisions, name string) *field.Error {
+// refuseEnable refuses to switch on a module whose requirements are not all on.
+func (p Platform) refuseEnable(all Decisions, name string) *field.Error {
 	for _, required := range p.Definitions[name].Spec.Requires {
 		switch {
 		case !all[name].Enabled:
@@ -164,8 +164,8 @@ func requiredBy(name string, dependents []string) string {
 
 // checkAmongOthers finds a circle of requirements, and a ConfigMap that an older definition has.
 func (p Platform) checkAmongOthers(name string) (errs field.ErrorList) {
-	if circle := p.pathTo(name, []string{name}, sets.New[string]()); circle != nil {
-		errs = append(errs, field.Forbidden(field.NewPath("spec", "requires"), "no module of this circle could be enabled first: "+strings.Join(circle, " requires ")))
+	if cycle := p.pathTo(name, []string{name}, sets.New[string]()); cycle != nil {
+		errs = append(errs, field.Forbidden(field.NewPath("spec", "requires"), "no module of this circle could be enabled first: "+strings.Join(cycle, " requires ")))
 	}
 	if owner := p.ownerOf(ConfigMapOf(p.Definitions[name])); owner != name {
 		errs = append(errs, field.Forbidden(field.NewPath("spec", "configMap", "name"), "the module "+owner+" has this ConfigMap; choose another name"))

@@ -21,7 +21,7 @@ type Tree struct {
 	roots       map[logicalcluster.Name]logicalcluster.Path
 	rootsByPath map[logicalcluster.Path]logicalcluster.Name
 	routed      map[logicalcluster.Name]logicalcluster.Path
-	witnesses   map[logicalcluster.Name]bool
+	trusted     map[logicalcluster.Name]bool
 	children    map[logicalcluster.Name]map[string]logicalcluster.Name
 	parents     map[logicalcluster.Name]edge
 }
@@ -35,10 +35,10 @@ type edge struct {
 // NewTree returns a tree in which nothing is confirmed.
 func NewTree() *Tree {
 	return &Tree{
-		routed:    map[logicalcluster.Name]logicalcluster.Path{},
-		witnesses: map[logicalcluster.Name]bool{},
-		children:  map[logicalcluster.Name]map[string]logicalcluster.Name{},
-		parents:   map[logicalcluster.Name]edge{},
+		routed:   map[logicalcluster.Name]logicalcluster.Path{},
+		trusted:  map[logicalcluster.Name]bool{},
+		children: map[logicalcluster.Name]map[string]logicalcluster.Name{},
+		parents:  map[logicalcluster.Name]edge{},
 	}
 }
 
@@ -63,16 +63,16 @@ func (t *Tree) SetRouted(cluster logicalcluster.Name, path logicalcluster.Path) 
 	return t.below(cluster)
 }
 
-// SetWitness says whether the Workspace objects in a cluster count. They do
+// SetTrusted says whether the Workspace objects in a cluster count. They do
 // only while it binds the marketplace, as otherwise they may be out of date.
-func (t *Tree) SetWitness(cluster logicalcluster.Name, counts bool) []logicalcluster.Name {
-	if t.witnesses[cluster] == counts {
+func (t *Tree) SetTrusted(cluster logicalcluster.Name, counts bool) []logicalcluster.Name {
+	if t.trusted[cluster] == counts {
 		return nil
 	}
 	if counts {
-		t.witnesses[cluster] = true
+		t.trusted[cluster] = true
 	} else {
-		delete(t.witnesses, cluster)
+		delete(t.trusted, cluster)
 	}
 	return t.below(cluster)
 }
@@ -119,7 +119,7 @@ func (t *Tree) Path(cluster logicalcluster.Name) (logicalcluster.Path, bool) {
 			return path, true
 		}
 		up, ok := t.parents[cluster]
-		if !ok || !t.witnesses[up.parent] {
+		if !ok || !t.trusted[up.parent] {
 			break
 		}
 		names, cluster = append(names, up.name), up.parent
@@ -138,7 +138,7 @@ func (t *Tree) Resolve(path logicalcluster.Path) (logicalcluster.Name, bool) {
 		return logicalcluster.Name(name), name != ""
 	}
 	parent, ok := t.Resolve(parentPath)
-	if !ok || !t.witnesses[parent] {
+	if !ok || !t.trusted[parent] {
 		return "", false
 	}
 	child, ok := t.children[parent][name]
@@ -152,7 +152,7 @@ func (t *Tree) MayResolve(path logicalcluster.Path) bool {
 	}
 	parentPath, _ := path.Split()
 	parent, _ := t.Resolve(parentPath)
-	return t.witnesses[parent]
+	return t.trusted[parent]
 }
 
 // IsChildOf reports whether a cluster's parent is exactly the given one, and
@@ -164,7 +164,7 @@ func (t *Tree) IsChildOf(cluster logicalcluster.Name, parent logicalcluster.Path
 	}
 	parentCluster, _ := t.Resolve(parent)
 	_, confirmed := t.Path(parentCluster)
-	return false, confirmed && t.witnesses[parentCluster]
+	return false, confirmed && t.trusted[parentCluster]
 }
 
 // Advice says what would get an unconfirmed path confirmed.

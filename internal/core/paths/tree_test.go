@@ -14,9 +14,9 @@ import (
 func sample() *paths.Tree {
 	tree := paths.NewTree()
 	tree.SetRoots(map[logicalcluster.Name]logicalcluster.Path{"orgs": logicalcluster.NewPath("root:orgs")})
-	tree.SetWitness("orgs", true)
+	tree.SetTrusted("orgs", true)
 	tree.SetChild("orgs", "acme", "acme")
-	tree.SetWitness("acme", true)
+	tree.SetTrusted("acme", true)
 	tree.SetChild("acme", "web", "web")
 	return tree
 }
@@ -27,8 +27,8 @@ func TestAPathCountsOnlyWhileEveryLinkHolds(t *testing.T) {
 		want   string
 	}{
 		"the root is dropped":     {func(t *paths.Tree) []logicalcluster.Name { return t.SetRoots(nil) }, ""},
-		"the root unbinds":        {func(t *paths.Tree) []logicalcluster.Name { return t.SetWitness("orgs", false) }, ""},
-		"the parent unbinds":      {func(t *paths.Tree) []logicalcluster.Name { return t.SetWitness("acme", false) }, ""},
+		"the root unbinds":        {func(t *paths.Tree) []logicalcluster.Name { return t.SetTrusted("orgs", false) }, ""},
+		"the parent unbinds":      {func(t *paths.Tree) []logicalcluster.Name { return t.SetTrusted("acme", false) }, ""},
 		"the parent is deleted":   {func(t *paths.Tree) []logicalcluster.Name { return t.SetChild("orgs", "acme", "") }, ""},
 		"the parent is made anew": {func(t *paths.Tree) []logicalcluster.Name { return t.SetChild("orgs", "acme", "acme2") }, ""},
 		"kcp routes to the parent": {func(t *paths.Tree) []logicalcluster.Name {
@@ -64,7 +64,7 @@ func TestResolve(t *testing.T) {
 func TestACycleConfirmsNothing(t *testing.T) {
 	tree := paths.NewTree()
 	for parent, child := range map[logicalcluster.Name]logicalcluster.Name{"a": "b", "b": "a"} {
-		tree.SetWitness(parent, true)
+		tree.SetTrusted(parent, true)
 		tree.SetChild(parent, "next", child)
 	}
 	if path, ok := tree.Path("a"); ok {

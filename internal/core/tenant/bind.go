@@ -57,13 +57,13 @@ func (c *Client) bind(ctx context.Context, binding client.Object) error {
 		return err
 	}
 	if created.GetLabels()[exportLabel] != binding.GetLabels()[exportLabel] {
-		return c.takeBack(ctx, kcpapi.BindingOf(created))
+		return c.rollBack(ctx, kcpapi.BindingOf(created))
 	}
 	return nil
 }
 
-// takeBack deletes a new binding that kcp has led to another export than the user was shown.
-func (c *Client) takeBack(ctx context.Context, binding *kcpapi.Binding) error {
+// rollBack deletes a new binding that kcp has led to another export than the user was shown.
+func (c *Client) rollBack(ctx context.Context, binding *kcpapi.Binding) error {
 	return errors.Join(
 		fmt.Errorf("%w: the path %s no longer leads to the export that was shown; look at the entry again", ErrObstacle, binding.ExportPath),
 		c.deleteBinding(context.WithoutCancel(ctx), binding),

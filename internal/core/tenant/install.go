@@ -67,7 +67,7 @@ func (c *Client) Install(ctx context.Context, plan *Plan) (status marketplace.Ma
 	export := &plan.Entry.Spec.APIExport
 	binding, err := c.awaitBinding(ctx, plan.BindingName, blocked, c.usable)
 	if err == nil && plan.Creates() && !plan.Rebinds() && binding.ExportCluster != logicalcluster.From(export) {
-		return status, c.takeBack(ctx, binding)
+		return status, c.rollBack(ctx, binding)
 	}
 	if err == nil {
 		err = c.awaitClaims(ctx, plan.BindingName, export.Spec.PermissionClaims)
@@ -93,7 +93,7 @@ func (c *Client) Status(ctx context.Context, export *marketplace.APIExport) (str
 
 // awaitBinding waits until check passes. It gives up on a fault that lasts, as kcp also reports faults that are only its caches lagging.
 func (c *Client) awaitBinding(ctx context.Context, name string, fault func(*kcpapi.Binding) error, check func(context.Context, *kcpapi.Binding) error) (binding *kcpapi.Binding, _ error) {
-	lastWell := time.Now()
+	lastHealthy := time.Now()
 	err := await.Until(ctx, "APIBinding "+name, func(ctx context.Context) (err error) {
 		if binding, err = c.binding(ctx, name); err != nil {
 			return err
@@ -103,10 +103,10 @@ func (c *Client) awaitBinding(ctx context.Context, name string, fault func(*kcpa
 		}
 		err = fault(binding)
 		if err == nil {
-			lastWell = time.Now()
+			lastHealthy = time.Now()
 			return check(ctx, binding)
 		}
-		if time.Since(lastWell) > settleTime {
+		if time.Since(lastHealthy) > settleTime {
 			return await.GiveUp(err)
 		}
 		return err

@@ -18,7 +18,7 @@ import (
 
 // checkRelease has kcp check by a dry run that the user may release a stranded binding.
 func (c *Client) checkRelease(ctx context.Context, stranded *kcpapi.Binding, entry *marketplace.MarketplaceEntry) error {
-	_, err := c.forgetResources(ctx, stranded, client.DryRunAll)
+	_, err := c.clearBoundResources(ctx, stranded, client.DryRunAll)
 	if apierrors.IsForbidden(err) {
 		return fmt.Errorf("%w: APIBinding %s refers to a workspace that is gone, and still holds your objects. "+
 			"The platform's operator can bind it anew and keep them as they are, by running `souk marketplace install %[3]s` in %[4]s as a member of system:masters. "+
@@ -36,7 +36,7 @@ func (c *Client) release(ctx context.Context, stranded *kcpapi.Binding) error {
 	if err := c.kcp.Patch(ctx, obj, client.RawPatch(types.MergePatchType, mark)); err != nil {
 		return err
 	}
-	version, err := c.forgetResources(ctx, stranded)
+	version, err := c.clearBoundResources(ctx, stranded)
 	if err != nil {
 		return err
 	}
@@ -47,8 +47,8 @@ func (c *Client) release(ctx context.Context, stranded *kcpapi.Binding) error {
 	return c.awaitGone(ctx, stranded)
 }
 
-// forgetResources returns the binding's new resourceVersion.
-func (c *Client) forgetResources(ctx context.Context, stranded *kcpapi.Binding, opts ...client.SubResourcePatchOption) (string, error) {
+// clearBoundResources returns the binding's new resourceVersion.
+func (c *Client) clearBoundResources(ctx context.Context, stranded *kcpapi.Binding, opts ...client.SubResourcePatchOption) (string, error) {
 	obj := c.version.NewBinding()
 	obj.SetName(stranded.Name)
 	patch := fmt.Appendf(nil, `{"metadata": {"uid": %q}, "status": {"boundResources": null}}`, stranded.UID)

@@ -71,8 +71,8 @@ func keyOf(cluster audience.Cluster) string {
 	return cluster.Name
 }
 
-// align has one watcher for each cluster, with its present credentials.
-func (d *Directory) align(ctx context.Context, group *errgroup.Group) {
+// syncWatchers has one watcher for each cluster, with its present credentials.
+func (d *Directory) syncWatchers(ctx context.Context, group *errgroup.Group) {
 	next := map[string]*watcher{}
 	for _, cluster := range d.Configs.Rules().All {
 		key := keyOf(cluster)

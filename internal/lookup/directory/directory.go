@@ -22,8 +22,8 @@ import (
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
-// patience is how long a start waits for clusters that neither answer nor fail.
-const patience = 20 * time.Second
+// startTimeout is how long a start waits for clusters that neither answer nor fail.
+const startTimeout = 20 * time.Second
 
 // Directory is a manager's runnable.
 type Directory struct {
@@ -81,9 +81,9 @@ func (d *Directory) Start(ctx context.Context) error {
 		if !await.Closed(ctx, d.Configs.Members.Synced(), secretsRead) {
 			return nil
 		}
-		defer time.AfterFunc(patience, d.MarkSynced).Stop()
+		defer time.AfterFunc(startTimeout, d.MarkSynced).Stop()
 		for d.wake.Send(); await.Closed(ctx, d.wake); {
-			d.align(ctx, group)
+			d.syncWatchers(ctx, group)
 			if !slices.ContainsFunc(d.Clusters(d.Configs.Rules()), func(c Cluster) bool { return c.Reason == lookup.ReasonConnecting }) {
 				d.MarkSynced()
 			}

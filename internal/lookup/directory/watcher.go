@@ -38,8 +38,8 @@ type watcher struct {
 	stop        func()
 	changed     func()
 	state       atomic.Pointer[State]
-	// lastSound is when the catalog was last known to be current.
-	lastSound time.Time
+	// lastCurrent is when the catalog was last known to be current.
+	lastCurrent time.Time
 }
 
 var digits = regexp.MustCompile(`\d+`)
@@ -67,7 +67,7 @@ func (w *watcher) set(state State) {
 // follow returns once the cluster fails, and its watches have ended.
 func (w *watcher) follow(ctx context.Context, source feed.Config) error {
 	// A new catalog would take such a slice at its word, and have no entries.
-	if err := probe(ctx, source, len(w.state.Load().Offered()) > 0 && time.Since(w.lastSound) < emptyGrace); err != nil {
+	if err := probe(ctx, source, len(w.state.Load().Offered()) > 0 && time.Since(w.lastCurrent) < emptyGrace); err != nil {
 		return err
 	}
 	f, err := feed.Open(source)
@@ -92,7 +92,7 @@ func (w *watcher) follow(ctx context.Context, source feed.Config) error {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-filled:
-			filled, w.lastSound = nil, time.Now()
+			filled, w.lastCurrent = nil, time.Now()
 			w.set(State{Reason: lookup.ReasonReachable, Message: "Its catalog is current.", Catalog: f.Catalog, KCP: rest.AnonymousClientConfig(source.Core)})
 		case <-time.After(probeInterval):
 			// One lost request is not worth reading everything anew.
@@ -106,7 +106,7 @@ func (w *watcher) follow(ctx context.Context, source feed.Config) error {
 				next.Reason, next.Message = lookup.ReasonConnecting, fmt.Sprintf("It answers, but its catalog is not filled yet: %v.", waiting)
 				w.set(next)
 			} else {
-				w.lastSound = time.Now()
+				w.lastCurrent = time.Now()
 			}
 		}
 	}
