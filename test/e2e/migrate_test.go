@@ -285,7 +285,7 @@ var _ = Describe("souk migrate --live, from an unsplit platform with the corpus"
 			return w, fmt.Sprintf("ownerReferences: [{apiVersion: %s, kind: ContentConfiguration, name: page, uid: %s}]", ui.GroupVersion, Must(w.Cc("page")()).UID)
 		}
 		busy, ownedByPage := withPage("busy")
-		for _, name := range []string{"child", "doomed"} {
+		for _, name := range []string{"child", "doomed", UnsplitExport} {
 			busy.Put(name, nil, Inline(ui.ContentTypeJSON, Page(name)))
 		}
 		busy.PatchYAML(&ui.ContentConfiguration{}, "child", "metadata: {"+ownedByPage+"}")
@@ -299,6 +299,8 @@ var _ = Describe("souk migrate --live, from an unsplit platform with the corpus"
 				busy.PatchYAML(&ui.ContentConfiguration{}, "page", fmt.Sprintf("spec: {inlineConfiguration: {content: %q}}", Page("Late")))
 				busy.Put("new", nil, Inline(ui.ContentTypeJSON, Page("New")))
 				busy.Remove(&ui.ContentConfiguration{}, "doomed")
+				// It has the binding's name.
+				busy.Remove(&ui.ContentConfiguration{}, UnsplitExport)
 			}
 		}))
 		cmd := p.Home.Command("souk", "migrate", "--live", "--apply", "--unbind-unused")

@@ -122,9 +122,14 @@ func (sw *swap) plan(p *Plan, s *snapshot) {
 
 // latest returns the newer objects, and those older ones that they do not replace.
 func latest(older, newer []*unstructured.Unstructured) []*unstructured.Unstructured {
-	return append(slices.DeleteFunc(slices.Clone(older), func(old *unstructured.Unstructured) bool {
-		return slices.ContainsFunc(newer, func(obj *unstructured.Unstructured) bool {
-			return obj.GetKind() == old.GetKind() && obj.GetName() == old.GetName()
+	return append(without(older, newer), newer...)
+}
+
+// without returns the objects that have no namesake of their kind among others.
+func without(objects, others []*unstructured.Unstructured) []*unstructured.Unstructured {
+	return slices.DeleteFunc(slices.Clone(objects), func(obj *unstructured.Unstructured) bool {
+		return slices.ContainsFunc(others, func(other *unstructured.Unstructured) bool {
+			return other.GetKind() == obj.GetKind() && other.GetName() == obj.GetName()
 		})
-	}), newer...)
+	})
 }

@@ -89,11 +89,11 @@ func (r *swapRun) updateSaved(ctx context.Context, saved []*unstructured.Unstruc
 	current := append([]*unstructured.Unstructured{binding}, objects...)
 	// What was deleted since it was saved must not come back.
 	if neverDeleted(binding, saved) {
-		gone := slices.DeleteFunc(slices.Clone(saved), func(obj *unstructured.Unstructured) bool { return named(current, obj.GetName()) != nil })
+		gone := without(saved, current)
 		if err := r.snapshot.secretStore.clear(ctx, r.resource, r.w.cluster, gone); err != nil {
 			return nil, err
 		}
-		saved = slices.DeleteFunc(slices.Clone(saved), func(obj *unstructured.Unstructured) bool { return slices.Contains(gone, obj) })
+		saved = without(saved, gone)
 	}
 	changed := slices.DeleteFunc(current, func(obj *unstructured.Unstructured) bool {
 		return slices.ContainsFunc(saved, func(known *unstructured.Unstructured) bool {
