@@ -49,7 +49,9 @@ func (s *Server) redirect(w http.ResponseWriter, c *call, cause error) error {
 	if v, err := strconv.ParseUint(query.Get("resourceVersion"), 10, 64); err == nil && version(v).isOwn() {
 		return errVersionExpired
 	}
-	if seconds, err := strconv.Atoi(query.Get("timeoutSeconds")); c.info.Verb == "watch" && (err != nil || seconds > maxRedirectedWatch) {
+	// Without a number, or with 0, kcp would choose up to an hour.
+	seconds, _ := strconv.Atoi(query.Get("timeoutSeconds"))
+	if c.info.Verb == "watch" && (seconds <= 0 || seconds > maxRedirectedWatch) {
 		query.Set("timeoutSeconds", strconv.Itoa(maxRedirectedWatch))
 	}
 	target := url.URL{Path: c.workspace.RequestPath() + strings.Replace(c.req.URL.Path, "/"+s.resource.Resource, "/"+r.atKCP(s.resource), 1), RawQuery: query.Encode()}
