@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
+	"github.com/souk-project/souk/internal/kit/budget"
 )
 
 // Clusters are the installations that a platform knows.
@@ -26,9 +27,7 @@ type Cluster struct {
 
 // ClustersOf takes the ClusterConfigs that are in the right place, and sorts the slice.
 func ClustersOf(configs []*lookup.ClusterConfig) Clusters {
-	slices.SortFunc(configs, func(a, b *lookup.ClusterConfig) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(configs, budget.OldestFirst)
 	c := Clusters{Local: Subject{Name: lookup.LocalCluster}, Duplicates: map[string]string{}}
 	if i := slices.IndexFunc(configs, func(config *lookup.ClusterConfig) bool { return config.Spec.Credentials == nil }); i >= 0 {
 		c.Local = subjectOf(configs[i])

@@ -1,12 +1,12 @@
 package catalog
 
 import (
-	"cmp"
 	"encoding/json"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/kit/budget"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
@@ -118,7 +118,7 @@ func (p *provider) offers() map[string]*marketplace.Offering {
 	offers := make(map[string]*marketplace.Offering, len(p.offerings))
 	for _, offering := range p.offerings {
 		rival := offers[offering.Spec.APIExportName]
-		if rival == nil || cmp.Or(offering.CreationTimestamp.Compare(rival.CreationTimestamp.Time), cmp.Compare(offering.Name, rival.Name)) < 0 {
+		if rival == nil || budget.OldestFirst(offering, rival) < 0 {
 			offers[offering.Spec.APIExportName] = offering
 		}
 	}

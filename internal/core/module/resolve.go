@@ -1,7 +1,6 @@
 package module
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -14,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
+	"github.com/souk-project/souk/internal/kit/budget"
 )
 
 // Platform is what the platform workspace says about modules. Each map is by name.
@@ -193,7 +193,5 @@ func (p Platform) pathTo(goal string, path []string, seen sets.Set[string]) []st
 
 func (p Platform) ownerOf(configMap types.NamespacedName) string {
 	rivals := slices.DeleteFunc(slices.Collect(maps.Values(p.Definitions)), func(d *modules.ModuleDefinition) bool { return ConfigMapOf(d) != configMap })
-	return slices.MinFunc(rivals, func(a, b *modules.ModuleDefinition) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), strings.Compare(a.Name, b.Name))
-	}).Name
+	return slices.MinFunc(rivals, budget.OldestFirst).Name
 }
