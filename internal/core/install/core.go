@@ -153,7 +153,7 @@ func Core(ctx context.Context, admin *rest.Config, opts Options) error {
 	}
 	files := Kubeconfigs{}
 	for _, binary := range []string{MarketplaceController, MarketplaceVirtualWorkspace, CatalogReader} {
-		if files[binary], err = core.kubeconfig(ctx, opts.KCPURL, binary); err != nil {
+		if files[binary], err = core.Kubeconfig(ctx, opts.KCPURL, binary); err != nil {
 			return err
 		}
 	}

@@ -147,7 +147,7 @@ func (p *Platform) Kubeconfigs(ctx context.Context, d *module.Definition, kcpURL
 	for _, source := range workspaces {
 		w := p.child(source.Name)
 		for _, file := range source.Kubeconfigs {
-			if files[file.Name], err = w.kubeconfig(ctx, kcpURL, file.ServiceAccount); err != nil {
+			if files[file.Name], err = w.Kubeconfig(ctx, kcpURL, file.ServiceAccount); err != nil {
 				return nil, err
 			}
 		}

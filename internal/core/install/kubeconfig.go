@@ -49,8 +49,8 @@ func (k Kubeconfigs) Write(dir string, progress func(message string)) error {
 	return nil
 }
 
-// kubeconfig returns the credentials of one of the workspace's service accounts. The URL and the account may be empty.
-func (w *Workspace) kubeconfig(ctx context.Context, kcpURL, account string) ([]byte, error) {
+// Kubeconfig returns the credentials of one of the workspace's service accounts. The URL and the account may be empty.
+func (w *Workspace) Kubeconfig(ctx context.Context, kcpURL, account string) ([]byte, error) {
 	admin := rest.CopyConfig(w.Config)
 	if err := rest.LoadTLSFiles(admin); err != nil {
 		return nil, err

@@ -1,0 +1,66 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/pager"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
+)
+
+// shardTimeout bounds each request to a shard, which a provider's machine may not reach.
+const shardTimeout = 15 * time.Second
+
+// Consumers returns the APIBindings to an export, on all shards, sorted by logical cluster. It reads them as the provider's controller would.
+func (c *Client) Consumers(ctx context.Context, export *marketplace.APIExport) ([]*kcpapi.Binding, error) {
+	var slice apisv1alpha1.APIExportEndpointSlice
+	err := c.Get(ctx, client.ObjectKey{Name: export.Name}, &slice)
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil, fmt.Errorf("there is no APIExportEndpointSlice %s, which `souk provider publish` makes", export.Name)
+	case err != nil:
+		return nil, err
+	case slice.Spec.APIExport.Name != export.Name || slice.Spec.Partition != "":
+		return nil, fmt.Errorf("the APIExportEndpointSlice %s is for another export, or for only some shards", slice.Name)
+	}
+
+	var all []*kcpapi.Binding
+	for _, endpoint := range slice.Status.APIExportEndpoints {
+		config := kcpclient.At(c.Config, endpoint.URL, logicalcluster.Wildcard)
+		config.Timeout = cmp.Or(config.Timeout, shardTimeout)
+		shard, err := kcpclient.New(config)
+		if err != nil {
+			return nil, err
+		}
+		pages := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
+			list := c.Version.NewBindingList()
+			return list, shard.List(ctx, list, client.Limit(opts.Limit), client.Continue(opts.Continue))
+		})
+		err = pages.EachListItem(ctx, metav1.ListOptions{}, func(obj runtime.Object) error {
+			// A claim on apibindings also shows the workspaces' other bindings.
+			if binding := kcpapi.BindingOf(obj.(client.Object)); binding.RefersTo(export) {
+				all = append(all, binding)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, fmt.Errorf("list the APIBindings at %s: %w", endpoint.URL, err)
+		}
+	}
+	slices.SortFunc(all, func(a, b *kcpapi.Binding) int {
+		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Name, b.Name))
+	})
+	return all, nil
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/souk-project/souk/internal/cli/provider"
+	"github.com/souk-project/souk/internal/core/install"
+)
+
+func (p *providerCommands) newKubeconfig() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "kubeconfig NAME",
+		Short: "Make credentials for an API's controller",
+		Long: `Makes a service account for the export, and writes a kubeconfig with its token.
+
+The account can work with the export's objects in tenants' workspaces, and with what tenants have granted. In this
+workspace it can only read that export and its endpoint slice, and hold a Lease of the export's name.`,
+		Example:           "  souk provider kubeconfig queues.example.com --file controller.kubeconfig",
+		Args:              oneExport,
+		ValidArgsFunction: p.completeExports(),
+	}
+	file := cmd.Flags().String("file", "", "New file to write, which only you can read, or - for standard output. Defaults to NAME.kubeconfig.")
+	kcpURL := cmd.Flags().String("kcp-url", "", "URL at which the controller reaches kcp. Defaults to the one that this command uses.")
+	timeout := cmd.Flags().Duration("timeout", 2*time.Minute, "How long to wait for kcp to finish, or 0 for no limit.")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := install.CheckURL("--kcp-url", *kcpURL); err != nil {
+			return err
+		}
+		c, err := p.connect()
+		if err != nil {
+			return err
+		}
+		ctx, cancel := withTimeout(cmd.Context(), *timeout)
+		defer cancel()
+		export, err := c.Find(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		path := cmp.Or(*file, export.Name+".kubeconfig")
+		if _, err := os.Lstat(path); err == nil && path != "-" {
+			return fmt.Errorf("--file: %s exists; choose a new file", path)
+		}
+		content, err := c.ControllerKubeconfig(ctx, export.Name, *kcpURL)
+		if err != nil {
+			return err
+		}
+		if path == "-" {
+			_, err := cmd.OutOrStdout().Write(content)
+			return err
+		}
+		if err := os.WriteFile(path, content, 0o600); err != nil {
+			return fmt.Errorf("--file: %w", err)
+		}
+		account := provider.Account(export.Name)
+		say(cmd.OutOrStdout(), "Wrote %s. Its token lasts until you delete the Secret %s-token in the namespace %s.", path, account.Name, account.Namespace)
+		return nil
+	}
+	return cmd
+}
