@@ -142,7 +142,8 @@ var _ = Describe("souk provider", Label("core"), func() {
 		Expect(publish(breaking)).To(SatisfyAll(FailWith("--allow-breaking-changes"), HaveField("Out", report)))
 		Expect(publish(breaking, "--dry-run", "-o", "yaml")).To(SatisfyAll(FailWith("--allow-breaking-changes"), HaveField("Out", "")))
 		Expect(run("diff", "-f", WriteTemp([]byte(breaking)))).To(SatisfyAll(FailWith("2 breaking changes"), HaveField("Out", report)))
-		Expect(publish(strings.NewReplacer("bucket", "vault", "Bucket", "Vault").Replace(crd("")))).To(HaveField("Out", ContainSubstring("buckets."+group+": the kind is removed")))
+		vaults := strings.NewReplacer("bucket", "vault", "Bucket", "Vault").Replace(crd(""))
+		Expect(publish(vaults)).To(HaveField("Out", ContainSubstring("buckets."+group+": the kind is removed")))
 		Expect(written()).To(Equal(before))
 
 		By("releasing a new field, and a claim")
@@ -163,6 +164,12 @@ var _ = Describe("souk provider", Label("core"), func() {
 		By("overriding the refusal, at the loss that it named")
 		Expect(publish(crd("size: {type: integer}, class: {type: string}"), "--allow-breaking-changes")).To(Printing("spec.region: the field is removed", "Listed as"))
 		Eventually(spec(`{"spec":{"size":81}}`)).Should(MatchJSON(`{"class":"cold","size":81}`))
+
+		By("removing a kind, which its tenants keep, and bringing it back")
+		Expect(publish(vaults, "--allow-breaking-changes")).To(HaveCode(0))
+		tenant.ApplyYAML("{apiVersion: %s/v1, kind: Vault, metadata: {namespace: default, name: keys}}", group)
+		Expect(spec(`{"spec":{"size":82}}`)()).To(MatchJSON(`{"class":"cold","size":82}`))
+		Expect(publish(vaults + crd(""))).To(SatisfyAll(FailWith("--allow-breaking-changes"), HaveField("Out", ContainSubstring("some workspaces still have the kind"))))
 	})
 
 	It("does not overwrite a release that was made while it asked", func() {
@@ -223,6 +230,7 @@ spec: {group: %[1]s, names: {plural: widgets, kind: Widget}, scope: Cluster, ver
 
 		tenant := Shared.Enter(localstack.Acme, localstack.AcmeAdmin)
 		Expect(Run(tenant.Command("souk", "provider", "publish", "--yes", "-f", WriteTemp([]byte(valid))))).To(FailWith("not a provider's workspace"))
+		Expect(Run(provider.AsUser(localstack.AcmeAdmin).Command("souk", "provider", "consumers", group))).To(FailWith("you may not enter"))
 	})
 
 	It("gives a controller its export's objects, and little else", func() {

@@ -33,7 +33,9 @@ func Connect(config *rest.Config) (*Client, error) {
 		return nil, fmt.Errorf("the server %s names no workspace; choose a --context, or a --server that ends in /clusters/<workspace>", config.Host)
 	}
 	version, err := kcpapi.Detect(config)
-	if err != nil {
+	if kcpclient.IsAbsent(err) {
+		return nil, fmt.Errorf("you may not enter the workspace %s, or it does not exist", path)
+	} else if err != nil {
 		return nil, err
 	}
 	w, err := (&install.Workspace{Path: path, Version: version, Kinds: kcpclient.Core.With(leases)}).As(config)

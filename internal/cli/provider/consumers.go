@@ -3,6 +3,7 @@ package provider
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
@@ -25,17 +27,10 @@ const shardTimeout = 15 * time.Second
 
 // Consumers returns the APIBindings to an export, on all shards, sorted by logical cluster. It reads them as the provider's controller would.
 func (c *Client) Consumers(ctx context.Context, export *marketplace.APIExport) ([]*kcpapi.Binding, error) {
-	var slice apisv1alpha1.APIExportEndpointSlice
-	err := c.Get(ctx, client.ObjectKey{Name: export.Name}, &slice)
-	switch {
-	case apierrors.IsNotFound(err):
-		return nil, fmt.Errorf("there is no APIExportEndpointSlice %s, which `souk provider publish` makes", export.Name)
-	case err != nil:
+	slice, err := c.filledSlice(ctx, export.Name)
+	if err != nil {
 		return nil, err
-	case slice.Spec.APIExport.Name != export.Name || slice.Spec.Partition != "":
-		return nil, fmt.Errorf("the APIExportEndpointSlice %s is for another export, or for only some shards", slice.Name)
 	}
-
 	var all []*kcpapi.Binding
 	for _, endpoint := range slice.Status.APIExportEndpoints {
 		config := kcpclient.At(c.Config, endpoint.URL, logicalcluster.Wildcard)
@@ -63,4 +58,22 @@ func (c *Client) Consumers(ctx context.Context, export *marketplace.APIExport) (
 		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Name, b.Name))
 	})
 	return all, nil
+}
+
+// filledSlice returns an export's endpoint slice once kcp lists all shards in it. An empty one then means that nobody binds the export.
+func (c *Client) filledSlice(ctx context.Context, export string) (*apisv1alpha1.APIExportEndpointSlice, error) {
+	ctx, cancel := context.WithTimeout(ctx, shardTimeout)
+	defer cancel()
+	slice := &apisv1alpha1.APIExportEndpointSlice{}
+	return slice, await.Until(ctx, "the APIExportEndpointSlice "+export, func(ctx context.Context) error {
+		switch err := c.Get(ctx, client.ObjectKey{Name: export}, slice); {
+		case apierrors.IsNotFound(err):
+			return await.GiveUp(errors.New("it does not exist; `souk provider publish` makes it"))
+		case err != nil:
+			return await.GiveUp(err)
+		case slice.Spec.APIExport.Name != export || slice.Spec.Partition != "":
+			return await.GiveUp(errors.New("it is for another export, or for only some shards"))
+		}
+		return kcpapi.Maintained(slice)
+	})
 }

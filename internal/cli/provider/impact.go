@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
@@ -76,14 +77,6 @@ func (c *Client) compare(ctx context.Context, release *Release, name string) (co
 	if err := compared.fill(old, release, c.Version); err != nil {
 		return compared, err
 	}
-	for _, resource := range missing {
-		if !slices.ContainsFunc(compared.schemas, func(s *apisv1alpha1.APIResourceSchema) bool { return s.Name == resource.Schema }) {
-			b := compat.Break{Message: fmt.Sprintf("the last release's APIResourceSchema %s does not exist, so nothing shows that tenants keep their data", resource.Schema)}
-			b.Resource.Group, b.Resource.Resource = resource.Group, resource.Name
-			compared.Breaks = append(compared.Breaks, b)
-		}
-	}
-
 	bindings, err := c.Consumers(ctx, compared.live)
 	compared.Workspaces, compared.CountErr = len(bindings), err
 	for _, binding := range bindings {
@@ -91,7 +84,31 @@ func (c *Client) compare(ctx context.Context, release *Release, name string) (co
 			compared.Asked++
 		}
 	}
+	compared.Breaks = append(compared.Breaks, compared.unchecked(missing, bindings)...)
 	return compared, nil
+}
+
+// unchecked returns a break for each kind that tenants may have, and whose last schema is not known.
+func (c *comparison) unchecked(missing []marketplace.ExportedResource, bindings []*kcpapi.Binding) (breaks []compat.Break) {
+	const consequence = ", so nothing shows that tenants keep their data"
+	for _, resource := range missing {
+		if !slices.ContainsFunc(c.schemas, func(s *apisv1alpha1.APIResourceSchema) bool { return s.Name == resource.Schema }) {
+			breaks = append(breaks, compat.Break{
+				Resource: schema.GroupResource{Group: resource.Group, Resource: resource.Name},
+				Message:  "the last release's APIResourceSchema " + resource.Schema + " does not exist" + consequence,
+			})
+		}
+	}
+	for _, s := range c.schemas {
+		resource := compat.ResourceOf(s)
+		exported := slices.ContainsFunc(c.live.Spec.Resources, func(r marketplace.ExportedResource) bool {
+			return r.Group == resource.Group && r.Name == resource.Resource
+		})
+		if !exported && slices.ContainsFunc(bindings, func(b *kcpapi.Binding) bool { return slices.Contains(b.Resources, resource) }) {
+			breaks = append(breaks, compat.Break{Resource: resource, Message: "some workspaces still have the kind from a release before the last" + consequence})
+		}
+	}
+	return breaks
 }
 
 // exportName refuses a default name under which the kinds would be exported twice. Tenants of one export cannot move to another with their objects.
@@ -128,21 +145,21 @@ func checkName(flag, name string) error {
 
 // fill compares a release with the last one's schemas, and with the claims of the live export.
 func (c *comparison) fill(old []*apisv1alpha1.APIResourceSchema, release *Release, version kcpapi.Version) (err error) {
-	for _, schema := range release.Schemas {
-		before := compat.Find(old, compat.ResourceOf(schema))
+	for _, next := range release.Schemas {
+		before := compat.Find(old, compat.ResourceOf(next))
 		if before == nil {
-			c.Added, c.schemas = append(c.Added, schema.Spec.Names.Kind), append(c.schemas, schema)
+			c.Added, c.schemas = append(c.Added, next.Spec.Names.Kind), append(c.schemas, next)
 			continue
 		}
 		was, wasErr := contentOf(before)
-		is, err := contentOf(schema)
+		is, err := contentOf(next)
 		if err := errors.Join(wasErr, err); err != nil {
 			return err
 		}
 		if bytes.Equal(was, is) {
 			c.schemas = append(c.schemas, before)
 		} else {
-			c.Changed, c.schemas = append(c.Changed, schema.Spec.Names.Kind), append(c.schemas, schema)
+			c.Changed, c.schemas = append(c.Changed, next.Spec.Names.Kind), append(c.schemas, next)
 		}
 	}
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"reflect"
+	"slices"
 
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	apisv1alpha2 "github.com/kcp-dev/sdk/apis/apis/v1alpha2"
@@ -52,7 +53,7 @@ func (p *planner) export(ctx context.Context, compared comparison) {
 	// An export that has tenants gets no policy unasked, and one with the provider's own roles does not get Souk's.
 	gainsPolicy := compared.live == nil || (!hasPolicy && given != nil && given.Spec.MaximalPermissionPolicy != nil)
 	if role := "souk:" + name + ":consumer"; gainsPolicy || p.read(ctx, roleKind, client.ObjectKey{Name: role}) != nil {
-		p.role(ctx, role, consumerRules(compared.schemas)...)
+		p.ensure(ctx, roleKind, role, func(obj *object) { obj.set(withConsumerRules(obj, compared.schemas), "rules") })
 		p.roleBinding(ctx, role, role, group(apisv1alpha1.MaximalPermissionPolicyRBACUserGroupPrefix+user.AllAuthenticated))
 	}
 
@@ -134,16 +135,24 @@ func claimsFor(version kcpapi.Version, claims []marketplace.PermissionClaim) []a
 	return all
 }
 
-// consumerRules are the most that anyone may do with the kinds. A workspace's admin could otherwise forge a status, which the provider's controller may trust.
-func consumerRules(schemas []*apisv1alpha1.APIResourceSchema) (rules []rbacv1.PolicyRule) {
+// withConsumerRules adds to a role the most that anyone may do with each kind. A workspace's admin could otherwise forge a
+// status, which the provider's controller may trust. No rule goes, as kcp leaves a removed kind in the workspaces that have it.
+func withConsumerRules(obj *object, schemas []*apisv1alpha1.APIResourceSchema) []rbacv1.PolicyRule {
+	var role rbacv1.ClusterRole
+	utilruntime.Must(runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &role))
 	for _, s := range schemas {
 		groups, resource := []string{s.Spec.Group}, s.Spec.Names.Plural
-		rules = append(rules,
-			rbacv1.PolicyRule{APIGroups: groups, Resources: []string{resource, resource + "/scale"}, Verbs: writeVerbs},
-			rbacv1.PolicyRule{APIGroups: groups, Resources: []string{resource + "/status"}, Verbs: readVerbs},
-		)
+		known := slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool {
+			return slices.Equal(rule.APIGroups, groups) && slices.Contains(rule.Resources, resource)
+		})
+		if !known {
+			role.Rules = append(role.Rules,
+				rbacv1.PolicyRule{APIGroups: groups, Resources: []string{resource, resource + "/scale"}, Verbs: writeVerbs},
+				rbacv1.PolicyRule{APIGroups: groups, Resources: []string{resource + "/status"}, Verbs: readVerbs},
+			)
+		}
 	}
-	return rules
+	return role.Rules
 }
 
 // bindRoles reports whether everyone may bind the export afterwards.

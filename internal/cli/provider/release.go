@@ -45,6 +45,8 @@ type Release struct {
 	export *marketplace.APIExport
 	// files has the file of each resource, and of each given kind.
 	files map[string]string
+	// selectable are the kinds that have selectableFields.
+	selectable []string
 }
 
 // Read takes the names of files and of folders, or - for stdin.
@@ -76,6 +78,9 @@ func Read(stdin io.Reader, names []string) (*Release, error) {
 	}
 	if len(r.Schemas) == 0 {
 		return nil, fmt.Errorf("there is no CustomResourceDefinition in %s; kubebuilder writes them to config/crd/bases", strings.Join(names, ", "))
+	}
+	if len(r.selectable) > 0 {
+		r.Warnings = append(r.Warnings, "kcp's schemas have no selectableFields, so those of these kinds are left out: "+strings.Join(r.selectable, ", ")+".")
 	}
 	if others.Len() > 0 {
 		r.Warnings = append(r.Warnings, "Objects of these kinds are left out: "+strings.Join(sets.List(others), ", ")+".")
@@ -157,7 +162,7 @@ func (r *Release) addCRD(file string, obj *unstructured.Unstructured) error {
 		return fmt.Errorf("CustomResourceDefinition %s: %w", crd.Name, err)
 	}
 	if slices.ContainsFunc(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return len(v.SelectableFields) > 0 }) {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("The selectableFields of %s are left out, as kcp's schemas have none.", crd.Name))
+		r.selectable = append(r.selectable, crd.Spec.Names.Kind)
 	}
 	r.Schemas = append(r.Schemas, schema)
 	return r.record(compat.ResourceOf(schema).String(), file)

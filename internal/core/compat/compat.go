@@ -54,7 +54,7 @@ func Check(old, next []*apisv1alpha1.APIResourceSchema) ([]Break, error) {
 		c.resource, c.version = ResourceOf(before), ""
 		after := Find(next, c.resource)
 		if after == nil {
-			c.report("", "the kind is removed, so its objects can no longer be reached")
+			c.report("", "the kind is removed, so no new installation has it, and the present ones keep objects that nothing may serve")
 			continue
 		}
 		if err := c.kind(before.Spec, after.Spec); err != nil {
@@ -77,7 +77,7 @@ func (c *checker) report(field, format string, args ...any) {
 
 func (c *checker) kind(old, next apisv1alpha1.APIResourceSchemaSpec) error {
 	if old.Scope != next.Scope {
-		c.report("", "the scope changes from %s to %s, so the stored objects can no longer be reached", old.Scope, next.Scope)
+		c.report("", "the scope changes from %s to %s, which neither the stored objects nor tenants' manifests fit", old.Scope, next.Scope)
 	}
 	if old.Names.Kind != next.Names.Kind {
 		c.report("", "the kind is renamed from %s to %s", old.Names.Kind, next.Names.Kind)

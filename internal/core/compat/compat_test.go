@@ -117,7 +117,7 @@ func TestKindsAndVersions(t *testing.T) {
 		lostA   = "/v2 a: the field is removed, so each object loses the value at its next write"
 	)
 	for name, c := range map[string]struct{ old, next, want string }{
-		"another scope":                  {"versions: [" + v1 + "]", "scope: Namespaced, versions: [" + v1 + "]", ": the scope changes from Cluster to Namespaced, so the stored objects can no longer be reached"},
+		"another scope":                  {"versions: [" + v1 + "]", "scope: Namespaced, versions: [" + v1 + "]", ": the scope changes from Cluster to Namespaced, which neither the stored objects nor tenants' manifests fit"},
 		"another kind":                   {"versions: [" + v1 + "]", "names: {plural: widgets, kind: Gadget}, versions: [" + v1 + "]", ": the kind is renamed from Widget to Gadget"},
 		"a version that is replaced":     {"versions: [" + v1 + "]", "versions: [{name: v2, served: true, storage: true, " + withA + "}]", "/v1: the version is removed, so its clients fail, and objects that are stored in it cannot be read"},
 		"a version that is not served":   {"versions: [" + v1 + "]", "versions: [{name: v1, storage: true, " + withA + "}]", "/v1: the version is no longer served"},
@@ -145,7 +145,7 @@ func TestKindsAndVersions(t *testing.T) {
 	}
 
 	release := widgets(t, "versions: ["+v1+"]")
-	if got, want := check(t, release, nil), []string{"widgets.example.com: the kind is removed, so its objects can no longer be reached"}; !slices.Equal(got, want) {
+	if got, want := check(t, release, nil), []string{"widgets.example.com: the kind is removed, so no new installation has it, and the present ones keep objects that nothing may serve"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	if got := check(t, nil, release); got != nil {

@@ -10,8 +10,6 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	"github.com/kcp-dev/sdk/apis/apis/v1alpha1/permissionclaims"
-	"github.com/kcp-dev/sdk/apis/third_party/conditions/util/conditions"
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/souk-project/souk/internal/kit/kcpapi"
@@ -31,19 +29,6 @@ const (
 	probeLimit = 10
 	exportsAt  = "/services/apiexport/"
 )
-
-// maintained says why kcp does not keep a slice's endpoints current, if it does not.
-func maintained(slice *apisv1alpha1.APIExportEndpointSlice) error {
-	if !conditions.Has(slice, apisv1alpha1.APIExportValid) {
-		return fmt.Errorf("kcp has not filled APIExportEndpointSlice %s yet", slice.Name)
-	}
-	for _, c := range slice.Status.Conditions {
-		if c.Status != corev1.ConditionTrue {
-			return fmt.Errorf("kcp does not fill APIExportEndpointSlice %s, whose condition %s is %s: %s", slice.Name, c.Type, c.Status, c.Message)
-		}
-	}
-	return nil
-}
 
 // maintainedFor returns for how long kcp has been filling a slice, which this process has seen so since a time.
 // That time is the lower bound, in case kcp's clock is ahead.

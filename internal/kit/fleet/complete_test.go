@@ -7,6 +7,8 @@ import (
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
+
+	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
 func TestASliceCountsOnlyWhileKCPFillsIt(t *testing.T) {
@@ -20,7 +22,7 @@ func TestASliceCountsOnlyWhileKCPFillsIt(t *testing.T) {
 		if err := yaml.UnmarshalStrict([]byte("status: {conditions: ["+conditions+"]}"), &slice); err != nil {
 			t.Fatal(err)
 		}
-		if err := maintained(&slice); (err == nil) != want {
+		if err := kcpapi.Maintained(&slice); (err == nil) != want {
 			t.Errorf("%s: %v", conditions, err)
 		}
 	}

@@ -124,7 +124,7 @@ func (f *Fleet) Ready() error {
 	if f.slice == nil {
 		return fmt.Errorf("APIExportEndpointSlice %s has not been read at %s; `souk install` creates Souk's", f.source.Slice, f.source.Config.Host)
 	}
-	if err := maintained(f.slice); err != nil {
+	if err := kcpapi.Maintained(f.slice); err != nil {
 		return err
 	}
 	if len(f.pending()) == 0 && !f.isAnchored() {
@@ -161,7 +161,7 @@ func (f *Fleet) Start(ctx context.Context) error {
 				slice = nil
 			}
 			f.mu.Lock()
-			if f.slice == nil || slice == nil || f.slice.UID != slice.UID || maintained(f.slice) != nil {
+			if f.slice == nil || slice == nil || f.slice.UID != slice.UID || kcpapi.Maintained(f.slice) != nil {
 				f.seen = time.Now()
 			}
 			f.slice = slice
@@ -265,7 +265,7 @@ func (f *Fleet) align(ctx context.Context, group *errgroup.Group) (due []*shard,
 		s.start(ctx, group)
 	}
 
-	complete := maintained(f.slice) == nil && len(f.pending()) == 0 && f.isAnchored()
+	complete := kcpapi.Maintained(f.slice) == nil && len(f.pending()) == 0 && f.isAnchored()
 	for _, s := range f.shards {
 		switch {
 		case slices.Contains(urls, s.url):
