@@ -56,7 +56,8 @@ func (s *Stack) loadState(ctx context.Context) error {
 		return err
 	}
 	s.held = append(s.held, reservation)
-	if s.state.BasePort != 0 && s.state.BasePort != base {
+	s.moved = s.state.BasePort != 0 && s.state.BasePort != base
+	if s.moved {
 		s.opts.Progress("The last run's ports are in use, so the URLs change; source the env file again")
 	}
 	s.state.BasePort = base
