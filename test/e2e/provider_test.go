@@ -100,6 +100,7 @@ var _ = Describe("souk provider", Label("core"), func() {
 		empty := written()
 		Expect(run("publish", "-f", dir)).To(SatisfyAll(FailWith("--yes"), HaveField("Out", ContainSubstring("create APIExport "+group))))
 		Expect(run("publish", "-f", dir, "--dry-run")).To(Printing("create Offering "+group, "New kinds: Bucket", "nothing was changed"))
+		Expect(run("publish", "-f", Must(filepath.Abs(Repository+"/config/samples/crd.yaml")), "--dry-run")).To(Printing("create APIExport storage.example.com"))
 		Expect(written()).To(Equal(empty))
 
 		Expect(run("publish", "-f", dir, "--yes", "--display-name=Buckets")).To(Printing("Listed as "+group, "bind the ClusterRole souk:"+group+":bind"))
