@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/souk-project/souk/internal/cli/provider"
+	"github.com/souk-project/souk/internal/core/access"
 	"github.com/souk-project/souk/internal/core/compat"
 	"github.com/souk-project/souk/internal/kit/spelling"
 )
@@ -71,6 +72,9 @@ func explainImpact(out io.Writer, impact provider.Impact) {
 	}
 	sayList(out, "These changes lose tenants' data, or break their manifests:", each(impact.Breaks, compat.Break.String))
 	sayList(out, "Tenants will be asked for this access to their other objects:", requested(impact.Requests))
+	if len(impact.Dropped) > 0 {
+		say(out, "The export no longer claims %s, so your controller loses that access.", access.Names(impact.Dropped))
+	}
 	switch {
 	case !impact.Published || len(impact.Added)+len(impact.Changed)+len(impact.Breaks)+len(impact.Requests) == 0:
 	case impact.CountErr != nil:

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
@@ -42,19 +43,24 @@ workspace it can only read that export and its endpoint slice, and hold a Lease 
 			return err
 		}
 		path := cmp.Or(*file, export.Name+".kubeconfig")
-		if _, err := os.Lstat(path); err == nil && path != "-" {
-			return fmt.Errorf("--file: %s exists; choose a new file", path)
-		}
-		content, err := c.ControllerKubeconfig(ctx, export.Name, *kcpURL)
-		if err != nil {
+		write := func(w io.Writer) error {
+			content, err := c.ControllerKubeconfig(ctx, export.Name, *kcpURL)
+			if err == nil {
+				_, err = w.Write(content)
+			}
 			return err
 		}
 		if path == "-" {
-			_, err := cmd.OutOrStdout().Write(content)
-			return err
+			return write(cmd.OutOrStdout())
 		}
-		if err := os.WriteFile(path, content, 0o600); err != nil {
-			return fmt.Errorf("--file: %w", err)
+		// The file comes first, so that no token is made for one that cannot be written.
+		out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600) //nolint:gosec // The user names the file.
+		if err != nil {
+			return fmt.Errorf("--file: %w; choose a new file in a folder that exists", err)
+		}
+		if err := cmp.Or(write(out), out.Close()); err != nil {
+			_ = os.Remove(path)
+			return err
 		}
 		account := provider.Account(export.Name)
 		say(cmd.OutOrStdout(), "Wrote %s. Its token lasts until you delete the Secret %s-token in the namespace %s.", path, account.Name, account.Namespace)

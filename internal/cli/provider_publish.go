@@ -115,6 +115,9 @@ func (p *publishing) publish(cmd *cobra.Command) error {
 	}
 	sayList(out, fmt.Sprintf("Publishing %s in %s takes these steps:", plan.Export, c.Path), each(changes, provider.Step.String))
 	explainImpact(out, plan.Impact)
+	if plan.Open {
+		say(out, "Everyone who is signed in may install it.")
+	}
 	if len(plan.Breaks) > 0 && !p.allowBreaking {
 		return errors.New("the release would break tenants, so nothing was changed; undo those changes, or pass --allow-breaking-changes")
 	}
@@ -157,9 +160,7 @@ func printManifests(w io.Writer, plan *provider.Plan) error {
 
 func explainListing(out, warnings io.Writer, plan *provider.Plan, offering *marketplace.Offering) {
 	say(out, "%s", meta.FindStatusCondition(offering.Status.Conditions, marketplace.ConditionReady).Message)
-	if plan.Open {
-		say(out, "Everyone who is signed in may install it.")
-	} else {
+	if !plan.Open {
 		say(out, "To let users install it, bind the ClusterRole %s to them in this workspace. To let everyone, pass --open.", provider.BindRole(plan.Export))
 	}
 	for _, condition := range offering.Status.Conditions {

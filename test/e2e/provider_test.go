@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -14,6 +15,7 @@ import (
 	"github.com/onsi/gomega/gexec"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -124,6 +126,13 @@ var _ = Describe("souk provider", Label("core"), func() {
 		Expect(publish(crd(firstFields), "--open=false")).To(Printing("delete ClusterRoleBinding"))
 		Expect(written()).To(Equal(first))
 		Expect(tenant.Kubectl("", "delete", "bucket", "photos")).To(Printing("deleted"))
+
+		By("keeping the subjects that the provider has narrowed")
+		Expect(publish(crd(firstFields), "--open")).To(HaveCode(0))
+		for _, role := range []string{"open", "consumer"} {
+			provider.PatchYAML(&rbacv1.ClusterRoleBinding{}, "souk:"+group+":"+role, "subjects: [{kind: Group, name: beta}]")
+		}
+		Expect(publish(crd(firstFields))).To(SatisfyAll(Printing("is up to date"), Not(HaveField("Out", ContainSubstring("Everyone")))))
 	})
 
 	It("refuses a release that would lose data, and says whom a release reaches", func() {
@@ -153,7 +162,9 @@ var _ = Describe("souk provider", Label("core"), func() {
 		Expect(run("diff", "-f", WriteTemp([]byte(next)))).To(Printing("Changed kinds: Bucket", "no breaking change"))
 		Expect(publish(next)).To(Printing("secrets: read, create, change and delete (all of them)", "1 workspace, of which 1 must accept"))
 		Expect(publish(next)).To(SatisfyAll(Printing("is up to date"), Not(HaveField("Out", ContainSubstring("secrets")))))
-		Expect(publish(crd(firstFields + ", class: {type: string}"))).To(Printing("is up to date"))
+		unclaimed := crd(firstFields+", class: {type: string}") + "---\n{apiVersion: apis.kcp.io/v1alpha2, kind: APIExport, metadata: {name: " + group + "}, spec: {%s}}"
+		Expect(publish(fmt.Sprintf(unclaimed, ""))).To(Printing("is up to date"))
+		Expect(publish(fmt.Sprintf(unclaimed, "permissionClaims: []"), "--dry-run")).To(Printing("no longer claims secrets"))
 		Expect(run("consumers", group)).To(row("secrets"))
 		spec := func(patch string) func() string {
 			return func() string {
@@ -170,7 +181,12 @@ var _ = Describe("souk provider", Label("core"), func() {
 		Expect(publish(vaults, "--allow-breaking-changes")).To(HaveCode(0))
 		tenant.ApplyYAML("{apiVersion: %s/v1, kind: Vault, metadata: {namespace: default, name: keys}}", group)
 		Expect(spec(`{"spec":{"size":82}}`)()).To(MatchJSON(`{"class":"cold","size":82}`))
-		Expect(publish(vaults + crd(""))).To(SatisfyAll(FailWith("--allow-breaking-changes"), HaveField("Out", ContainSubstring("some workspaces still have the kind"))))
+		Expect(publish(vaults + crd(""))).To(SatisfyAll(FailWith("--allow-breaking-changes"), HaveField("Out", ContainSubstring("some workspaces may still have the kind"))))
+		provider.Grant(localstack.GlobexAdmin, "{apiGroups: [apis.kcp.io], resources: [apiexports, apiresourceschemas], verbs: [get, list]}")
+		pipeline := provider.WithToken(Shared.Config(localstack.GlobexAdmin, provider.Path).BearerToken)
+		Eventually(func() error { return pipeline.List(Ctx, provider.Version.NewExportList()) }).Should(Succeed())
+		Expect(Run(pipeline.Command("souk", "provider", "diff", "-f", WriteTemp([]byte(vaults+crd("")))))).
+			To(SatisfyAll(FailWith("1 breaking change"), HaveField("Out", ContainSubstring("could not be counted"))))
 	})
 
 	It("does not overwrite a release that was made while it asked", func() {
@@ -198,7 +214,8 @@ var _ = Describe("souk provider", Label("core"), func() {
 		Expect(publish(files)).To(Printing("is up to date", "Listed as "+group+"-storage-", "Everyone"))
 		again := publish(files, "--dry-run", "-o", "yaml").Out
 		Expect(again).NotTo(MatchRegexp(`(?m)uid:|resourceVersion:|^status:|identity|kcp\.io/(cluster|path)|claimed\.`))
-		Expect(Objects(again)).To(HaveLen(len(Objects(printed.Out))))
+		// kcp has filled in two defaults.
+		Expect(regexp.MustCompile(`(?m)^  (nameValidation|lifecycle): .*\n`).ReplaceAllString(again, "")).To(Equal(printed.Out))
 
 		other := NewGroup()
 		provider.MakeExport("widgets", other)
@@ -206,6 +223,8 @@ var _ = Describe("souk provider", Label("core"), func() {
 		widgets := fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.%s},
 spec: {group: %[1]s, names: {plural: widgets, kind: Widget}, scope: Cluster, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`, other)
 		Expect(publish(widgets)).To(FailWith("--name=widgets"))
+		provider.PatchYAML(provider.Version.NewExport(), "widgets", "spec: {maximalPermissionPolicy: {local: {}}}")
+		Expect(publish(widgets, "--name=second")).To(FailWith("a second export would widen"))
 		Expect(publish(widgets, "--name=widgets")).To(SatisfyAll(Printing("Listed as widgets-storage-"), Not(HaveField("Out", MatchRegexp("APIResourceSchema|APIExport |Offering|consumer")))))
 	})
 
@@ -238,6 +257,9 @@ spec: {group: %[1]s, names: {plural: widgets, kind: Widget}, scope: Cluster, ver
 		Expect(publish(crd(firstFields), "--open")).To(HaveCode(0))
 		provider.EmptyExport("other")
 		tenant, file := newUser(), filepath.Join(GinkgoT().TempDir(), "kubeconfig")
+		before := written()
+		Expect(run("kubeconfig", group, "--file="+filepath.Join(file, "below"))).To(FailWith("--file"))
+		Expect(written()).To(Equal(before))
 		Expect(run("kubeconfig", group, "--file="+file)).To(Printing("Wrote " + file))
 		Expect(Must(os.Stat(file)).Mode().Perm()).To(BeEquivalentTo(0o600))
 		Expect(run("kubeconfig", group, "--file="+file)).To(FailWith("--file", "exists"))

@@ -30,7 +30,6 @@ func (c *Client) ControllerKubeconfig(ctx context.Context, export, kcpURL string
 		onExport(export, "apiexports/content", writeVerbs...),
 		onExport(export, "apiexports", readVerbs...),
 		onExport(export, "apiexportendpointslices", readVerbs...),
-		rbacv1.PolicyRule{APIGroups: []string{coordinationv1.GroupName}, Resources: []string{"leases"}, ResourceNames: []string{export}, Verbs: []string{"get", "update"}},
 	)
 	p.roleBinding(ctx, role, role, subject)
 	if err := errors.Join(p.errs...); err != nil {
@@ -41,6 +40,14 @@ func (c *Client) ControllerKubeconfig(ctx context.Context, export, kcpURL string
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: account.Namespace}},
 		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: account.Namespace, Name: account.Name}},
 		&coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: account.Namespace, Name: export}},
+		&rbacv1.Role{
+			ObjectMeta: metav1.ObjectMeta{Namespace: account.Namespace, Name: role},
+			Rules:      []rbacv1.PolicyRule{{APIGroups: []string{coordinationv1.GroupName}, Resources: []string{"leases"}, ResourceNames: []string{export}, Verbs: []string{"get", "update"}}},
+		},
+		&rbacv1.RoleBinding{
+			ObjectMeta: metav1.ObjectMeta{Namespace: account.Namespace, Name: role},
+			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: role}, Subjects: []rbacv1.Subject{subject},
+		},
 	} {
 		if err := c.Create(ctx, obj, fieldOwner); client.IgnoreAlreadyExists(err) != nil {
 			return nil, err

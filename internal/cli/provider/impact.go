@@ -6,15 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/access"
 	"github.com/souk-project/souk/internal/core/compat"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 // Impact is what a release does to the workspaces that have installed the last one.
@@ -27,6 +31,8 @@ type Impact struct {
 	Breaks         []compat.Break
 	// Requests are the claims that ask for more than the last release did.
 	Requests []marketplace.ClaimStatus
+	// Dropped are the claims that it no longer has.
+	Dropped []marketplace.ClaimReference
 	// Workspaces is how many bind the export, and Asked how many of them have not granted all requests. Both are 0 if there is a CountErr.
 	Workspaces, Asked int
 	CountErr          error
@@ -37,6 +43,8 @@ type comparison struct {
 	Impact
 	// live is nil for a first release.
 	live *marketplace.APIExport
+	// exports are all of the workspace's.
+	exports []*marketplace.APIExport
 	// schemas are the release's. One that has not changed keeps its name.
 	schemas []*apisv1alpha1.APIResourceSchema
 	claims  []marketplace.PermissionClaim
@@ -63,7 +71,7 @@ func (c *Client) compare(ctx context.Context, release *Release, name string) (co
 	if compared.Export, err = exportName(release, name, exports); err != nil {
 		return compared, err
 	}
-	compared.live = exportNamed(exports, compared.Export)
+	compared.exports, compared.live = exports, exportNamed(exports, compared.Export)
 	if compared.live == nil {
 		err := compared.fill(nil, release, c.Version)
 		return compared, err
@@ -84,15 +92,36 @@ func (c *Client) compare(ctx context.Context, release *Release, name string) (co
 			compared.Asked++
 		}
 	}
-	compared.Breaks = append(compared.Breaks, compared.unchecked(missing, bindings)...)
-	return compared, nil
+	inUse, err := c.resourcesInUse(ctx, compared, bindings)
+	compared.Breaks = append(compared.Breaks, compared.unchecked(missing, inUse)...)
+	return compared, err
+}
+
+// resourcesInUse returns those that tenants have. If their bindings cannot be read, it returns all that the workspace has another schema for.
+func (c *Client) resourcesInUse(ctx context.Context, compared comparison, bindings []*kcpapi.Binding) (sets.Set[schema.GroupResource], error) {
+	inUse := sets.New[schema.GroupResource]()
+	for _, binding := range bindings {
+		inUse.Insert(binding.Resources...)
+	}
+	if compared.CountErr == nil {
+		return inUse, nil
+	}
+	return inUse, kcpclient.EachMetadata(ctx, c.Config, schemaKind.GroupVersion().WithResource("apiresourceschemas"), func(s *metav1.PartialObjectMetadata) {
+		if _, resource, _ := strings.Cut(s.Name, "."); !compared.hasSchema(s.Name) {
+			inUse.Insert(schema.ParseGroupResource(resource))
+		}
+	})
+}
+
+func (c *comparison) hasSchema(name string) bool {
+	return slices.ContainsFunc(c.schemas, func(s *apisv1alpha1.APIResourceSchema) bool { return s.Name == name })
 }
 
 // unchecked returns a break for each kind that tenants may have, and whose last schema is not known.
-func (c *comparison) unchecked(missing []marketplace.ExportedResource, bindings []*kcpapi.Binding) (breaks []compat.Break) {
+func (c *comparison) unchecked(missing []marketplace.ExportedResource, inUse sets.Set[schema.GroupResource]) (breaks []compat.Break) {
 	const consequence = ", so nothing shows that tenants keep their data"
 	for _, resource := range missing {
-		if !slices.ContainsFunc(c.schemas, func(s *apisv1alpha1.APIResourceSchema) bool { return s.Name == resource.Schema }) {
+		if !c.hasSchema(resource.Schema) {
 			breaks = append(breaks, compat.Break{
 				Resource: schema.GroupResource{Group: resource.Group, Resource: resource.Name},
 				Message:  "the last release's APIResourceSchema " + resource.Schema + " does not exist" + consequence,
@@ -101,14 +130,21 @@ func (c *comparison) unchecked(missing []marketplace.ExportedResource, bindings 
 	}
 	for _, s := range c.schemas {
 		resource := compat.ResourceOf(s)
-		exported := slices.ContainsFunc(c.live.Spec.Resources, func(r marketplace.ExportedResource) bool {
-			return r.Group == resource.Group && r.Name == resource.Resource
-		})
-		if !exported && slices.ContainsFunc(bindings, func(b *kcpapi.Binding) bool { return slices.Contains(b.Resources, resource) }) {
-			breaks = append(breaks, compat.Break{Resource: resource, Message: "some workspaces still have the kind from a release before the last" + consequence})
+		if exportedAs(c.live, s) == nil && inUse.Has(resource) {
+			breaks = append(breaks, compat.Break{Resource: resource, Message: "some workspaces may still have the kind from a release before the last" + consequence})
 		}
 	}
 	return breaks
+}
+
+// exportedAs returns an export's entry for the resource of a schema, or nil.
+func exportedAs(export *marketplace.APIExport, s *apisv1alpha1.APIResourceSchema) *marketplace.ExportedResource {
+	for _, resource := range export.Spec.Resources {
+		if resource.Group == s.Spec.Group && resource.Name == s.Spec.Names.Plural {
+			return &resource
+		}
+	}
+	return nil
 }
 
 // exportName refuses a default name under which the kinds would be exported twice. Tenants of one export cannot move to another with their objects.
@@ -151,9 +187,12 @@ func (c *comparison) fill(old []*apisv1alpha1.APIResourceSchema, release *Releas
 			c.Added, c.schemas = append(c.Added, next.Spec.Names.Kind), append(c.schemas, next)
 			continue
 		}
+		// A CRD cannot say which names are valid.
+		next = next.DeepCopy()
+		next.Spec.NameValidation = before.Spec.NameValidation
 		was, wasErr := contentOf(before)
 		is, err := contentOf(next)
-		if err := errors.Join(wasErr, err); err != nil {
+		if err := errors.Join(wasErr, err, nameAfterContent(next)); err != nil {
 			return err
 		}
 		if bytes.Equal(was, is) {
@@ -168,12 +207,18 @@ func (c *comparison) fill(old []*apisv1alpha1.APIResourceSchema, release *Releas
 		granted = c.live.Spec.PermissionClaims
 	}
 	c.claims = granted
-	if release.export != nil {
+	if release.hasClaims {
 		c.claims = asStored(version, release.export.Spec.PermissionClaims)
 	}
 	// A workspace that has accepted exactly the last release's claims is asked for these.
 	agreeing := kcpapi.BindingOf(version.BindingTo("", "", &marketplace.APIExport{Spec: marketplace.APIExportSpec{PermissionClaims: granted}}))
 	c.Requests = slices.DeleteFunc(access.Compare(c.claims, agreeing, nil), func(claim marketplace.ClaimStatus) bool { return !claim.Open })
+
+	for _, claim := range granted {
+		if !slices.ContainsFunc(c.claims, func(kept marketplace.PermissionClaim) bool { return kept.ClaimReference == claim.ClaimReference }) {
+			c.Dropped = append(c.Dropped, claim.ClaimReference)
+		}
+	}
 
 	c.Breaks, err = compat.Check(old, c.schemas)
 	return err

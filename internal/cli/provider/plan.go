@@ -55,7 +55,8 @@ func (c *Client) Plan(ctx context.Context, release *Release, opts Options) (*Pla
 	})
 	p.ensure(ctx, marketplace.GroupVersion.WithKind(offeringKind), offering, func(obj *object) {
 		obj.merge(release.given[offeringKind])
-		if obj.isNew() {
+		// An export that its label lists keeps the provider's title.
+		if obj.isNew() && (compared.live == nil || compared.live.Labels[marketplace.ContentForLabel] == "") {
 			obj.setDefault(compared.Export, "spec", "displayName")
 		}
 		for field, value := range map[string]string{"apiExportName": compared.Export, "providerMetadataName": metadata, "displayName": opts.DisplayName, "description": opts.Description} {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -33,8 +34,8 @@ func (c *Client) Publish(ctx context.Context, plan *Plan) (*marketplace.Offering
 
 func (c *Client) take(ctx context.Context, step Step) error {
 	switch {
-	case step.Object.GetKind() == exportKind && step.Action == Update:
-		return c.replaceExport(ctx, step)
+	case step.Action == Update && (step.Object.GetKind() == exportKind || step.Object.GroupVersionKind() == roleKind):
+		return c.replace(ctx, step)
 	case step.Object.GroupVersionKind() == sliceKind:
 		// A newer kcp makes the slice itself, and an older one refuses it until the export has reached its cache.
 		return await.Until(ctx, "kcp to take it", func(ctx context.Context) error {
@@ -49,14 +50,14 @@ func (c *Client) take(ctx context.Context, step Step) error {
 	return err
 }
 
-// replaceExport writes only over the release that the plan was compared with.
-func (c *Client) replaceExport(ctx context.Context, step Step) error {
+// replace writes only over the spec or the rules that the plan has seen. kcp's own writes to the status and annotations do not count.
+func (c *Client) replace(ctx context.Context, step Step) error {
 	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		now := step.live.DeepCopy()
 		if err := c.Get(ctx, client.ObjectKeyFromObject(now), now); err != nil {
 			return err
 		}
-		if now.GetUID() != step.live.GetUID() || now.GetGeneration() != step.live.GetGeneration() {
+		if now.GetUID() != step.live.GetUID() || now.GetGeneration() != step.live.GetGeneration() || !reflect.DeepEqual(now.Object["rules"], step.live.Object["rules"]) {
 			return errors.New("someone else has changed it since it was checked")
 		}
 		before, after := step.live.DeepCopy(), step.Object.DeepCopy()

@@ -43,6 +43,8 @@ type Release struct {
 	given map[string]*unstructured.Unstructured
 	// export is the given APIExport, or nil.
 	export *marketplace.APIExport
+	// hasClaims says that it lists its claims, even if there are none.
+	hasClaims bool
 	// files has the file of each resource, and of each given kind.
 	files map[string]string
 	// selectable are the kinds that have selectableFields.
@@ -128,6 +130,10 @@ func (r *Release) add(file string, obj *unstructured.Unstructured) (taken bool, 
 		typed := kcpapi.Version(gvk.Version).NewExport()
 		err = manifest.Into(obj, typed)
 		r.export = kcpapi.ExportOf(typed)
+		_, r.hasClaims, _ = unstructured.NestedFieldNoCopy(obj.Object, "spec", "permissionClaims")
+		if r.export.Spec.MaximalPermissionPolicy != nil {
+			r.Warnings = append(r.Warnings, "The APIExport has its own maximalPermissionPolicy, so tenants can do only what your roles in this workspace allow.")
+		}
 	case gvk.Kind == exportKind, gvk.Kind == offeringKind, gvk.Kind == metadataKind:
 		return true, fmt.Errorf("%s %s: apiVersion: %q is not one that Souk knows; for Platform Mesh's files, run `souk migrate`", gvk.Kind, obj.GetName(), obj.GetAPIVersion())
 	default:

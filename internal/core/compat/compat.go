@@ -51,7 +51,7 @@ func Find(schemas []*apisv1alpha1.APIResourceSchema, resource schema.GroupResour
 func Check(old, next []*apisv1alpha1.APIResourceSchema) ([]Break, error) {
 	var c checker
 	for _, before := range old {
-		c.resource, c.version = ResourceOf(before), ""
+		c.resource, c.version, c.dataOnly = ResourceOf(before), "", false
 		after := Find(next, c.resource)
 		if after == nil {
 			c.report("", "the kind is removed, so no new installation has it, and the present ones keep objects that nothing may serve")
@@ -69,6 +69,10 @@ type checker struct {
 	resource schema.GroupResource
 	version  string
 	breaks   []Break
+	// parents are the next release's schemas of the objects and arrays around the value that it is at.
+	parents []*props
+	// dataOnly leaves out validations, for a version that no manifest uses yet.
+	dataOnly bool
 }
 
 func (c *checker) report(field, format string, args ...any) {
@@ -101,7 +105,7 @@ func (c *checker) kind(old, next apisv1alpha1.APIResourceSchemaSpec) error {
 		if before.Served && !after.Served {
 			c.report("", "the version is no longer served")
 		}
-		c.subresources(before.Subresources, after.Subresources)
+		c.subresources(before, after)
 		if err := c.fields(before, after); err != nil {
 			return err
 		}
@@ -114,7 +118,7 @@ func (c *checker) kind(old, next apisv1alpha1.APIResourceSchemaSpec) error {
 		if converts(next) || !takesWrites || (existed && before.Storage) {
 			continue
 		}
-		c.version = after.Name
+		c.version, c.dataOnly = after.Name, true
 		if err := c.fields(stored, after); err != nil {
 			return err
 		}
@@ -135,12 +139,17 @@ func versionNamed(spec apisv1alpha1.APIResourceSchemaSpec, name string) (apisv1a
 	return apisv1alpha1.APIResourceVersion{}, false
 }
 
-func (c *checker) subresources(old, next apiextensionsv1.CustomResourceSubresources) {
+func (c *checker) subresources(before, after apisv1alpha1.APIResourceVersion) {
+	old, next := before.Subresources, after.Subresources
 	if old.Status != nil && next.Status == nil {
 		c.report("", "the status subresource is removed, so writes to it fail, and any write of an object replaces its status")
 	}
-	if old.Scale != nil && next.Scale == nil {
-		c.report("", "the scale subresource is removed")
+	// A schema that cannot be read is reported with the fields.
+	if root, _ := before.GetSchema(); old.Status == nil && next.Status != nil && root != nil && fieldOf(root, "status") != nil {
+		c.report("", "the status subresource is added, so a write of an object no longer keeps the status in it")
+	}
+	if old.Scale != nil && (next.Scale == nil || old.Scale.SpecReplicasPath != next.Scale.SpecReplicasPath) {
+		c.report("", "the scale subresource no longer sets %s", old.Scale.SpecReplicasPath)
 	}
 }
 

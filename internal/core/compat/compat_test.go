@@ -38,6 +38,7 @@ func TestFields(t *testing.T) {
 	const (
 		erased   = ", so each object loses the value at its next write"
 		preserve = "x-kubernetes-preserve-unknown-fields: true"
+		either   = "type: object, x-kubernetes-validations: [{rule: has(self.a) != has(self.b)}], "
 		embedded = "type: object, x-kubernetes-embedded-resource: true"
 	)
 	for _, c := range []struct{ old, next, want string }{
@@ -83,7 +84,13 @@ func TestFields(t *testing.T) {
 		{"type: integer, format: int32", "type: integer, format: int64", ""},
 		{"type: integer, format: int64", "type: integer, format: int32", "spec: values must now have the format int32"},
 		{"type: array, items: {type: string}", "type: array, items: {type: string}, x-kubernetes-list-type: set", "spec: the items must now differ from one another"},
-		{"type: array, items: {type: string}, x-kubernetes-list-type: set", "type: array, items: {type: string}, x-kubernetes-list-type: atomic", ""},
+		{"type: array, items: {type: string}, x-kubernetes-list-type: set", "type: array, items: {type: string}, x-kubernetes-list-type: atomic", "spec: the value becomes atomic, so a server-side apply replaces the parts that others have set"},
+		{"type: object", "type: object, x-kubernetes-map-type: atomic", "spec: the value becomes atomic, so a server-side apply replaces the parts that others have set"},
+		{"type: object, x-kubernetes-map-type: atomic", "type: object", ""},
+		{"type: object, " + preserve, "type: object, additionalProperties: true", "spec.*: fields within the value are no longer kept" + erased},
+		{"type: object, properties: {a: {type: string, default: x}}", "type: object, properties: {a: {type: string, default: z}}", ""},
+		{either + "properties: {a: {type: string}}", either + "properties: {a: {type: string, default: x}}", "spec.a: the default changes, and a validation depends on the field"},
+		{either + "properties: {z: {type: string}}", either + "properties: {z: {type: string, default: x}}", ""},
 		{"type: array, items: {type: object}", "type: array, items: {type: object}, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name]", "spec: the items must now differ in name"},
 		{"type: string", "type: string, x-kubernetes-validations: [{rule: self == oldSelf}]", "spec: values must now pass the rule self == oldSelf"},
 		{"type: string, x-kubernetes-validations: [{rule: self != 'a'}]", "type: string, x-kubernetes-validations: [{rule: self  != 'a', message: Other.}]", ""},
@@ -129,6 +136,13 @@ func TestKindsAndVersions(t *testing.T) {
 		"no more webhook": {
 			webhook + "versions: [" + v1 + ", {name: v2, served: true, " + without + "}]", "versions: [" + v1 + ", {name: v2, served: true, " + without + "}]",
 			": the conversion webhook is removed, so the versions are no longer converted into one another",
+		},
+		"a stricter new version":    {"versions: [" + v1 + "]", "versions: [" + v1 + ", {name: v2, served: true, schema: {type: object, required: [a], properties: {a: {type: string, maxLength: 1}}}}]", ""},
+		"metadata that is required": {"versions: [{name: v1, " + without + "}]", "versions: [{name: v1, schema: {type: object, required: [kind, metadata]}}]", ""},
+		"a first status":            {"versions: [" + v1 + "]", "versions: [{name: v1, served: true, storage: true, subresources: {status: {}}, " + withA + "}]", ""},
+		"a status that becomes a subresource": {
+			"versions: [{name: v1, schema: {type: object, properties: {status: {type: object}}}}]", "versions: [{name: v1, subresources: {status: {}}, schema: {type: object, properties: {status: {type: object}}}}]",
+			"/v1: the status subresource is added, so a write of an object no longer keeps the status in it",
 		},
 		"no more status": {
 			"versions: [{name: v1, served: true, storage: true, subresources: {status: {}}, " + withA + "}]", "versions: [" + v1 + "]",

@@ -42,12 +42,23 @@ func (c *checker) constraints(path string, old, next *props) {
 	case listType == "map" && (len(old.XListMapKeys) == 0 || !sets.New(next.XListMapKeys...).HasAll(old.XListMapKeys...)):
 		c.report(path, "the items must now differ in %s", strings.Join(next.XListMapKeys, " or "))
 	}
+	if old.Type == next.Type && merges(old) && !merges(next) {
+		c.report(path, "the value becomes atomic, so a server-side apply replaces the parts that others have set")
+	}
 	for _, rule := range next.XValidations {
 		if !slices.ContainsFunc(old.XValidations, func(known apiextensionsv1.ValidationRule) bool { return sameRule(known, rule) }) {
 			c.report(path, "values must now pass the rule %s", rule.Rule)
 		}
 	}
 	c.junctors(path, old, next)
+}
+
+// merges reports whether several clients can each own a part of a value.
+func merges(s *props) bool {
+	if s.Type == "array" {
+		return ptr.Deref(s.XListType, "atomic") != "atomic"
+	}
+	return s.Type == "object" && ptr.Deref(s.XMapType, "granular") == "granular"
 }
 
 func (c *checker) enum(path string, old, next []apiextensionsv1.JSON) {

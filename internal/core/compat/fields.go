@@ -28,6 +28,10 @@ func (c *checker) value(path string, old, next *props) {
 	if next == anything {
 		return
 	}
+	if old == anything && next == scalar {
+		c.report(path, "fields within the value are no longer kept, "+erased)
+		return
+	}
 	if !typesOf(next).IsSuperset(typesOf(old)) {
 		c.report(path, "the type changes from %s to %s", describeType(old), describeType(next))
 		return
@@ -35,7 +39,11 @@ func (c *checker) value(path string, old, next *props) {
 	if old.Nullable && !next.Nullable {
 		c.report(path, "null is no longer kept")
 	}
-	c.constraints(path, old, next)
+	if !c.dataOnly {
+		c.constraints(path, old, next)
+	}
+	c.parents = append(c.parents, next)
+	defer func() { c.parents = c.parents[:len(c.parents)-1] }()
 	if typesOf(old).Has("object") {
 		c.object(path, old, next)
 	}
@@ -65,13 +73,8 @@ func (c *checker) object(path string, old, next *props) {
 			c.value(join(path, name), before, after)
 		}
 	}
-	if next.XEmbeddedResource && !old.XEmbeddedResource {
-		c.report(path, "values must now be Kubernetes objects")
-	}
-	for _, name := range slices.Sorted(slices.Values(next.Required)) {
-		if isDemanded(next, name) && !isDemanded(old, name) {
-			c.report(join(path, name), "the field is newly required, and has no default")
-		}
+	if !c.dataOnly {
+		c.presence(path, old, next)
 	}
 
 	switch before, after := otherFieldsOf(old), otherFieldsOf(next); {
@@ -84,11 +87,6 @@ func (c *checker) object(path string, old, next *props) {
 }
 
 func join(path, name string) string { return strings.TrimPrefix(path+"."+name, ".") }
-
-// isDemanded reports whether a manifest must have a field.
-func isDemanded(s *props, name string) bool {
-	return slices.Contains(s.Required, name) && s.Properties[name].Default == nil
-}
 
 // fieldOf returns the schema of an object's field, or nil if the field is erased.
 func fieldOf(s *props, name string) *props {

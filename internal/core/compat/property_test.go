@@ -63,9 +63,11 @@ func randomSchema(shared, own *rand.Rand, depth int) props {
 				s.Required = append(s.Required, name)
 			}
 		}
-		switch values := child(); choose(5) {
+		switch values := child(); choose(6) {
 		case 0:
 			s.XPreserveUnknownFields = new(true)
+		case 2:
+			s.AdditionalProperties = &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true}
 		case 1:
 			s.Properties, s.AdditionalProperties = nil, &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: values}
 		}
