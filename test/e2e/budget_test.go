@@ -22,6 +22,7 @@ import (
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/core/paths"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/localstack"
 	. "github.com/souk-project/souk/test/framework"
 )
@@ -183,7 +184,14 @@ var _ = Describe("One provider's large objects", Label("core"), OwnPlatform, Ord
 
 	It("count what content grows to", func() {
 		const count = 300
-		Expect(greedy.DeleteAllOf(Ctx, &ui.ContentConfiguration{})).To(Succeed())
+		// On a busy machine, one request for all of them can outlast kcp's limit of a minute.
+		var names []string
+		Expect(kcpclient.EachMetadata(Ctx, greedy.Config, ui.GroupVersion.WithResource("contentconfigurations"), func(cc *metav1.PartialObjectMetadata) {
+			names = append(names, cc.Name)
+		})).To(Succeed())
+		for _, name := range names {
+			greedy.Remove(&ui.ContentConfiguration{}, name)
+		}
 		// Each has 2 KB, and a result of 400 KB.
 		expanding := "{name: a, luigiConfigFragment: {data: {nodes: [&a {label: " + noise(3, 1000) + "}" + strings.Repeat(", *a", 400) + "]}}}"
 		origin, controller := NewOrigin(Sending(Page(noise(4, 400<<10)))), p.Process(ContentController)

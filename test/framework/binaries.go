@@ -1,7 +1,6 @@
 package framework
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -51,10 +50,9 @@ func BuildBinaries() []byte {
 // ToolsDir keeps the programs that only tests need.
 func ToolsDir() string { return Must(filepath.Abs(filepath.Join(Repository, "bin", "test"))) }
 
-// tunedScript runs kcp with less CPU, as several share the machine: it collects garbage seldom, logs little, and uses half of
-// the cores. Its etcd does not wait for the disk, which only a crash of the machine would tell.
+// tunedScript has kcp trade memory for CPU, and log little. Its etcd does not wait for the disk, which only a crash of the machine would tell.
 const tunedScript = `#!/bin/sh
-export GOGC=400 GOMEMLIMIT=3GiB GODEBUG=madvdontneed=0 GOMAXPROCS=%d UNSAFE_E2E_HACK_DISABLE_ETCD_FSYNC=true
+export GOGC=400 GOMEMLIMIT=3GiB GODEBUG=madvdontneed=0 UNSAFE_E2E_HACK_DISABLE_ETCD_FSYNC=true
 [ "$1" = start ] && set -- "$@" --v=0
 exec "$0.real" "$@"
 `
@@ -65,6 +63,6 @@ func tuned(kcp string) string {
 	script := filepath.Join(dir, "kcp")
 	Expect(os.Symlink(kcp, script+".real")).To(Succeed())
 	Expect(os.Symlink(filepath.Join(filepath.Dir(kcp), FrontProxy), filepath.Join(dir, FrontProxy))).To(Succeed())
-	Expect(os.WriteFile(script, fmt.Appendf(nil, tunedScript, max(1, runtime.GOMAXPROCS(0)/2)), 0o700)).To(Succeed()) //nolint:gosec // It must be executable.
+	Expect(os.WriteFile(script, []byte(tunedScript), 0o700)).To(Succeed()) //nolint:gosec // It must be executable.
 	return script
 }
