@@ -1,7 +1,9 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST ?= dist
-OUT ?= bin
+OUT = bin
+BUILD_FLAGS =
+LINK_FLAGS =
 PROCS ?= 3
 RELEASE_FLAGS ?= -trimpath -buildvcs=false
 export CGO_ENABLED := 0
@@ -18,11 +20,11 @@ web:
 	@hack/web.sh build
 
 build: web ## Build every binary into bin/.
-	go build $(BUILD_FLAGS) -ldflags '$(STRIP) $(STAMP)' -o '$(OUT)/' ./cmd/...
+	go build $(BUILD_FLAGS) -ldflags '$(LINK_FLAGS) $(STAMP)' -o '$(OUT)/' ./cmd/...
 	@ln -sf souk '$(OUT)/kubectl-souk' && ln -sf souk '$(OUT)/kubectl_complete-souk'
 
 release-build: BUILD_FLAGS = $(RELEASE_FLAGS)
-release-build: STRIP = -s -w
+release-build: LINK_FLAGS = -s -w
 release-build: build
 
 dist: ## Build archives for PLATFORMS, the charts, and their checksums into dist/.
