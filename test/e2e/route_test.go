@@ -174,10 +174,10 @@ var _ = Describe("Entries at kcp's own URL", Label("core"), OwnPlatform, Ordered
 		}
 		Expect(withholding.Kubectl("", "get", "marketplaceentries", name)).To(Printing("Blocked"))
 		Expect(p.Copies()).To(HaveEach(BeElementOf(outside.Cluster, withholding.Cluster)))
-		staying := *outside.HTTP()
+		staying := *withholding.Certified(localstack.AcmeAdmin).HTTP()
 		staying.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-		for asked, given := range map[string]string{"": "30", "0": "30", "600": "30", "5": "5"} {
-			answer := Must(Get(&staying, withholding.Config.Host+EntriesPath+"?watch=true&timeoutSeconds="+asked)())
+		for asked, given := range map[string]string{"": "30", "&timeoutSeconds=0": "30", "&timeoutSeconds=600": "30", "&timeoutSeconds=5": "5"} {
+			answer := Must(Get(&staying, withholding.Config.Host+EntriesPath+"?watch=true"+asked)())
 			Expect(answer.Header.Get("Location")).To(ContainSubstring("timeoutSeconds="+given+"&"), "a watch of copies must come back soon")
 		}
 		watching := Inform(outside.Certified(localstack.AcmeAdmin).Config, route.Entries, "", func(entry *unstructured.Unstructured) string { return fmt.Sprint(entry.Object["spec"]) })
