@@ -44,11 +44,6 @@ func (s *Stack) startKCP(ctx context.Context) (err error) {
 		"--shard-external-url=" + s.KCPURL(),
 		"--shard-virtual-workspace-url=" + url,
 	}, s.servingFlags(portKCP), proxyFlags, s.opts.KCPArgs))
-	if err == nil && s.moved {
-		// WORKAROUND: kcp v0.32 fills its endpoint slices before it has seen its shard's new URL, and not again until its next start.
-		s.Process(KCP).Stop()
-		err = s.StartServer(ctx, KCP, s.opts.KCPBinary, url, nil)
-	}
 	if err != nil || s.proxyBinary == "" {
 		return err
 	}

@@ -75,8 +75,6 @@ func (o Options) validate() error {
 type Stack struct {
 	opts  Options
 	state state
-	// moved says that the last run had other ports.
-	moved bool
 	// proxyBinary is empty if there is no front-proxy.
 	proxyBinary string
 	// held are the directory's lock, the reservation of ports, and the server of the samples' pages.

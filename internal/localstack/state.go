@@ -56,8 +56,7 @@ func (s *Stack) loadState(ctx context.Context) error {
 		return err
 	}
 	s.held = append(s.held, reservation)
-	s.moved = s.state.BasePort != 0 && s.state.BasePort != base
-	if s.moved {
+	if s.state.BasePort != 0 && s.state.BasePort != base {
 		s.opts.Progress("The last run's ports are in use, so the URLs change; source the env file again")
 	}
 	s.state.BasePort = base

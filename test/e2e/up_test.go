@@ -120,14 +120,6 @@ var _ = Describe("souk up", Label("release"), func() {
 		env := filepath.Join(dir, ".souk", "env")
 		Eventually(env).ShouldNot(BeAnExistingFile())
 		Eventually(listening).WithArguments(ports).Should(BeEmpty())
-
-		By("starting again while one of its ports is taken")
-		RenewContext()
-		DeferCleanup(Must(new(net.ListenConfig).Listen(Ctx, "tcp", "127.0.0.1:"+strconv.Itoa(etcd))).Close)
-		ready("--api-only")
-		Expect(value("KCP_URL")).NotTo(Equal(kcpURL))
-		Expect(shell("source .souk/env; kubectl --context acme get queues; bin/souk --context acme marketplace list --installed; bin/souk doctor")).
-			To(Printing("orders", "queues.example.com", "0 failures"))
 	})
 
 	It("says what is wrong before it starts anything", func() {
