@@ -15,7 +15,7 @@ func main() {
 	opts, sources := marketplace.Options{}, unsplit.CatalogOptions{}
 	service.Service{
 		Name:    "marketplace-controller-manager",
-		Short:   "Keeps the status of providers' objects and of TenantConfigs, and the entries stored in tenants' workspaces.",
+		Short:   "Keeps the status of providers' objects and of the operator's, passes on requests for access, and stores entries in tenants' workspaces.",
 		Elects:  true,
 		Options: []service.Options{&opts, &sources},
 		Setup: func(ctx context.Context, mgr manager.Manager) error {

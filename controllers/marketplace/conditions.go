@@ -20,12 +20,14 @@ func offeringStatus(facts catalog.OfferingReport, membership *kcpapi.Binding) ma
 	next := marketplace.OfferingStatus{
 		ObservedGeneration: generation,
 		EntryName:          facts.EntryName,
+		Release:            facts.Offering.Status.Release,
 		Conditions:         slices.Clone(facts.Offering.Status.Conditions),
 	}
 	offeringReady(facts, membership).Set(&next.Conditions, marketplace.ConditionReady, generation)
 	schemasFound(facts, membership).Set(&next.Conditions, marketplace.ConditionSchemasFound, generation)
 	pathConfirmed(facts).Set(&next.Conditions, marketplace.ConditionPathConfirmed, generation)
 	claimsValid(facts).Set(&next.Conditions, marketplace.ConditionClaimsValid, generation)
+	referencesFound(facts).Set(&next.Conditions, marketplace.ConditionReferencesFound, generation)
 	return next
 }
 
@@ -33,6 +35,8 @@ func offeringReady(facts catalog.OfferingReport, membership *kcpapi.Binding) sta
 	spec := facts.Offering.Spec
 	withheld := catalog.RequireClaim(membership, catalog.ExportsClaim)
 	switch {
+	case facts.Suspension != "":
+		return suspended(facts.Suspension)
 	case facts.Rival != "":
 		return status.False(marketplace.ReasonDuplicate, "The older Offering %s already offers APIExport %s. Delete one of the two.", facts.Rival, spec.APIExportName)
 	case facts.Export == nil && withheld != nil:
@@ -52,6 +56,18 @@ func offeringReady(facts catalog.OfferingReport, membership *kcpapi.Binding) sta
 	default:
 		return status.True(marketplace.ReasonListed, "Listed as %s.", facts.EntryName)
 	}
+}
+
+func suspended(reason string) status.Verdict {
+	return status.False(marketplace.ReasonSuspended, "The platform's operator has suspended this workspace, so its offerings are listed only where they are installed. Only they can end that. The reason is: %s", reason)
+}
+
+func referencesFound(facts catalog.OfferingReport) status.Verdict {
+	if len(facts.MissingReferences) > 0 {
+		return status.False(marketplace.ReasonEntryNotFound, "This workspace's marketplace has no entry for %s. Check the path and the APIExport's name. Tenants who are not shown the entry either are not led to it.",
+			status.Some(facts.MissingReferences))
+	}
+	return status.True(marketplace.ReasonFound, "Every offering that this one names is on the marketplace.")
 }
 
 func overBudget(limit budget.Limit) string {
@@ -95,6 +111,10 @@ func claimsValid(facts catalog.OfferingReport) status.Verdict {
 		problems = slices.Insert(problems, 0, access.Problem{Reason: marketplace.ReasonClaimNotApplied, Message: fmt.Sprintf(
 			"kcp cannot apply the claim on %s in a tenant's workspace, so it yields nothing there. Check its group, resource and identityHash.", access.Names(facts.FailingClaims))})
 	}
+	if unclaimed := access.Unclaimed(facts.Export.Spec.PermissionClaims, facts.Offering.Spec.Claims); len(unclaimed) > 0 {
+		problems = append(problems, access.Problem{Reason: marketplace.ReasonUnknownClaim, Message: fmt.Sprintf(
+			"spec.claims names %s, which the APIExport does not claim. Correct the group and the resource, or remove the item.", access.Names(unclaimed))})
+	}
 	var sentences []string
 	for _, problem := range problems {
 		sentences = append(sentences, problem.Message)
@@ -129,6 +149,8 @@ func metadataStatus(facts catalog.MetadataReport, membership *kcpapi.Binding) ma
 func metadataReady(facts catalog.MetadataReport, membership *kcpapi.Binding) status.Verdict {
 	withheld := catalog.RequireClaim(membership, catalog.ExportsClaim)
 	switch {
+	case facts.Suspension != "":
+		return suspended(facts.Suspension)
 	case facts.Size > marketplace.MaxProviderMetadataSize:
 		return status.False(marketplace.ReasonTooLarge, "spec takes %d bytes as JSON, and the limit is 1 MiB (%d). Shrink spec.data, or give spec.icon a url in place of data. Until then, entries leave out both.",
 			facts.Size, marketplace.MaxProviderMetadataSize)

@@ -1,10 +1,11 @@
 // Package marketplace writes what the catalog knows back to kcp: the status of
-// providers' objects and of TenantConfigs, and where they are needed, slim copies of the entries in tenants' workspaces.
+// providers' objects and of the operator's, tenants' requests for access, and where they are needed, slim copies of the entries in tenants' workspaces.
 package marketplace
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -23,6 +24,7 @@ import (
 type Options struct {
 	StoreEntries    StoreEntries
 	RouteSettleTime time.Duration
+	CountInterval   time.Duration
 	Workers         int
 }
 
@@ -32,6 +34,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.VarPF(&o.StoreEntries, "store-entries", "", "Whether to keep a slim copy of every entry in every tenant's workspace: true, false, or auto "+
 		"to do so only while the front-proxy does not route entries to the virtual workspace. Copies that are not kept are deleted.").NoOptDefVal = string(storeAlways)
 	flags.DurationVar(&o.RouteSettleTime, "route-settle-time", time.Minute, "How long that route must work, or be missing, before the controller acts on it.")
+	flags.DurationVar(&o.CountInterval, "count-interval", 15*time.Second, "Least time between two counts of the offerings' consumers, and so between two writes of one Offering's counts.")
 	flags.IntVar(&o.Workers, "max-concurrent-reconciles", 10, "Workspaces that each controller works on at once.")
 }
 
@@ -40,6 +43,9 @@ const tenantDelay = time.Second
 
 // Add runs the controllers in a manager, on the catalog of a feed.
 func Add(ctx context.Context, mgr manager.Manager, opts Options, config feed.Config) error {
+	if opts.CountInterval < time.Second {
+		return fmt.Errorf("--count-interval: must be at least 1s, not %s", opts.CountInterval)
+	}
 	policy, err := newCopyPolicy(ctx, config.Core, opts)
 	if err != nil {
 		return err
@@ -47,7 +53,13 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options, config feed.Con
 	providers := &fleet.Controller{Name: "provider-status", Workers: opts.Workers}
 	entries := &fleet.Controller{Name: "stored-entries", Workers: opts.Workers}
 	tenants := &fleet.Controller{Name: "tenant-status", Workers: 1}
-	config.OnConfig = func(cluster logicalcluster.Name) { tenants.Enqueue(cluster) }
+	suspensions := &fleet.Controller{Name: "suspensions", Workers: 1}
+	requests := newRequests(opts.Workers)
+	config.OnConfig = func(cluster logicalcluster.Name) {
+		tenants.Enqueue(cluster)
+		suspensions.Enqueue(cluster)
+	}
+	config.OnRequest, config.ProviderKinds = requests.onRequest, []fleet.Kind{requests.copies()}
 	config.TenantKinds = []fleet.Kind{
 		fleet.Watch(&marketplace.MarketplaceEntry{}, trimEntry, func(cluster logicalcluster.Name, _ string, _ *marketplace.MarketplaceEntry) { entries.Enqueue(cluster) }).
 			While(&policy.cached),
@@ -57,8 +69,11 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options, config feed.Con
 		return err
 	}
 	stored := &entryReconciler{mgr: f.Tenants.Manager(mgr), catalog: f.Catalog, policy: policy}
+	counts := newCounter(f, opts.CountInterval, providers)
 	f.Catalog.Subscribe(func(change catalog.Change) {
+		counts.invalidate()
 		tenants.EnqueueAt(config.Platform, time.Now().Add(tenantDelay))
+		suspensions.EnqueueAt(config.Platform, time.Now().Add(tenantDelay))
 		providers.Enqueue(change.Providers...)
 		entries.Enqueue(change.Tenants...)
 		if change.AllTenants {
@@ -67,8 +82,8 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options, config feed.Con
 	})
 
 	// All wait for the whole catalog: half of it would take away entries that are still offered.
-	status := &statusReconciler{mgr: f.Providers.Manager(mgr), catalog: f.Catalog}
-	if err := providers.Complete(status.mgr, status, f.Synced()); err != nil {
+	status := &statusReconciler{mgr: f.Providers.Manager(mgr), feed: f, counter: counts}
+	if err := providers.Complete(status.mgr, status, counts.Synced()); err != nil {
 		return err
 	}
 	configs := &tenantReconciler{mgr: f.Configs.Members.Manager(mgr), catalog: f.Catalog, configs: f.Configs}
@@ -84,6 +99,9 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options, config feed.Con
 	}
 	return errors.Join(
 		entries.Complete(stored.mgr, stored, f.Synced()),
+		suspensions.Complete(configs.mgr, &suspensionReconciler{mgr: configs.mgr, feed: f}, f.Synced()),
+		requests.complete(ctx, f, stored.mgr, status.mgr),
+		mgr.Add(service.InEveryReplica(counts.run)),
 		mgr.Add(service.InEveryReplica(func(ctx context.Context) error { return policy.follow(ctx, f) })),
 		mgr.Add(manager.RunnableFunc(policy.record)), mgr.Add(manager.RunnableFunc(sweep)),
 	)

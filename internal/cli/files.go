@@ -2,8 +2,11 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -35,4 +38,16 @@ func printOrSave(cmd *cobra.Command, before, after manifest.Files, write bool) e
 		}
 	}
 	return nil
+}
+
+// writeNewFile makes a file that only the user can read. It leaves either the whole file on the disk, or none.
+func writeNewFile(path string, write func(io.Writer) error) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600) //nolint:gosec // The user names the file.
+	if err != nil {
+		return fmt.Errorf("%w; choose a new file in a folder that exists", err)
+	}
+	if err = cmp.Or(write(file), file.Sync(), file.Close()); err != nil {
+		_ = os.Remove(path)
+	}
+	return err
 }

@@ -25,7 +25,7 @@ NAME is an entry's name, or an export's if only one entry has it.`)
 	m := &marketplaceCommands{kubeconfig: addKubeconfigFlags(cmd)}
 	cmd.PersistentFlags().StringVar(&m.url, "marketplace-url", "",
 		"URL of the marketplace's virtual workspace. Defaults to $MARKETPLACE_URL, then /services/marketplace on kcp's host, then the entries stored in the workspace.")
-	cmd.AddCommand(m.newList(), m.newSearch(), m.newShow(), m.newInstall(), m.newUninstall(), m.newWhy())
+	cmd.AddCommand(m.newList(), m.newSearch(), m.newShow(), m.newExplain(), m.newRequest(), m.newInstall(), m.newRevoke(), m.newUninstall(), m.newWhy())
 	return cmd
 }
 
@@ -37,12 +37,18 @@ func (m *marketplaceCommands) connect(ctx context.Context) (*tenant.Client, erro
 	return tenant.Connect(ctx, config, cmp.Or(m.url, os.Getenv("MARKETPLACE_URL")))
 }
 
-func (m *marketplaceCommands) find(ctx context.Context, name string) (*tenant.Client, *marketplace.MarketplaceEntry, error) {
+// entries returns all that the workspace is shown.
+func (m *marketplaceCommands) entries(ctx context.Context) (*tenant.Client, []marketplace.MarketplaceEntry, error) {
 	c, err := m.connect(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
 	entries, err := c.Entries(ctx)
+	return c, entries, err
+}
+
+func (m *marketplaceCommands) find(ctx context.Context, name string) (*tenant.Client, *marketplace.MarketplaceEntry, error) {
+	c, entries, err := m.entries(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -55,11 +61,10 @@ var oneName = oneArg("NAME, of an entry or an export")
 // completeNames offers the names of the entries that keep accepts, and of their exports.
 func (m *marketplaceCommands) completeNames(keep func(*marketplace.MarketplaceEntry) bool) cobra.CompletionFunc {
 	return completing(func(ctx context.Context, args []string, offer func(word, description string)) {
-		c, err := m.connect(ctx)
-		if err != nil || len(args) > 0 {
+		if len(args) > 0 {
 			return
 		}
-		entries, _ := c.Entries(ctx)
+		_, entries, _ := m.entries(ctx)
 		for _, entry := range entries {
 			if keep(&entry) {
 				offer(entry.Name, entry.Spec.DisplayName)

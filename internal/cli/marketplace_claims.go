@@ -24,11 +24,23 @@ func describeAccess(claim marketplace.ClaimReference, access *marketplace.ClaimA
 	return fmt.Sprintf("%s: %s (%s)", claim.GroupResource(), verbs, objects)
 }
 
+// describeClaim adds what the provider says about a claim.
+func describeClaim(claim marketplace.ClaimStatus, access *marketplace.ClaimAccess) string {
+	text := describeAccess(claim.ClaimReference, access)
+	if claim.Optional {
+		text += ", optional"
+	}
+	if claim.Reason != "" {
+		text += fmt.Sprintf(". The provider's reason: %q", line(claim.Reason))
+	}
+	return text
+}
+
 // granted describes what a workspace allows.
 func granted(claims []marketplace.ClaimStatus) (lines []string) {
 	for _, claim := range claims {
 		if claim.Granted != nil {
-			lines = append(lines, describeAccess(claim.ClaimReference, claim.Granted))
+			lines = append(lines, describeClaim(claim, claim.Granted))
 		}
 	}
 	return lines
@@ -38,7 +50,7 @@ func granted(claims []marketplace.ClaimStatus) (lines []string) {
 func requested(claims []marketplace.ClaimStatus) (lines []string) {
 	for _, claim := range claims {
 		if claim.Requested != nil && (claim.Open || claim.Granted == nil) {
-			lines = append(lines, describeAccess(claim.ClaimReference, claim.Requested))
+			lines = append(lines, describeClaim(claim, claim.Requested))
 		}
 	}
 	return lines

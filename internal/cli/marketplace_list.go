@@ -14,6 +14,7 @@ import (
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/access"
+	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/core/tenant"
 )
 
@@ -69,11 +70,7 @@ func (l *listing) run(cmd *cobra.Command, words []string) error {
 	if err != nil {
 		return fmt.Errorf("--selector: %w", err)
 	}
-	c, err := l.connect(cmd.Context())
-	if err != nil {
-		return err
-	}
-	all, err := c.Entries(cmd.Context())
+	c, all, err := l.entries(cmd.Context())
 	if err != nil {
 		return err
 	}
@@ -105,6 +102,11 @@ func (l *listing) run(cmd *cobra.Command, words []string) error {
 	if printer == nil && slices.ContainsFunc(entries, asksForMore) {
 		say(stderr, "A provider asks for access that is not accepted. `souk marketplace install NAME` shows the difference, and can accept it.")
 	}
+	for _, entry := range entries {
+		if entry.Spec.Suspension != "" {
+			say(stderr, "Warning: %s: %s", entry.Name, catalog.SuspensionWarning(entry.Spec.Suspension))
+		}
+	}
 	for _, in := range leftovers {
 		if in.Dangling() {
 			say(stderr, "Warning: APIBinding %s binds the export %s, which is gone. `souk marketplace uninstall %s` removes it.", in.Name, in.ExportName, tenant.BindingPrefix+in.Name)
@@ -124,7 +126,7 @@ func (l *listing) printTable(w io.Writer, entries []marketplace.MarketplaceEntry
 	for _, e := range entries {
 		rows = append(rows, []string{
 			e.Name, clip(line(e.Spec.DisplayName), titleWidth), clip(line(e.Spec.ProviderMetadata.Spec.DisplayName), titleWidth),
-			string(e.Spec.Lifecycle), string(e.Status.Phase), e.Spec.APIExport.Name, tenant.PathOf(&e), e.Spec.APIBindingName, e.Status.Reason,
+			lifecycleOf(&e), string(e.Status.Phase), e.Spec.APIExport.Name, tenant.PathOf(&e), e.Spec.APIBindingName, e.Status.Reason,
 			strings.ReplaceAll(access.Names(e.Status.UnacceptedClaims), " ", ""),
 		})
 	}
@@ -151,4 +153,11 @@ func (l *listing) printTable(w io.Writer, entries []marketplace.MarketplaceEntry
 
 func asksForMore(entry marketplace.MarketplaceEntry) bool {
 	return len(entry.Status.UnacceptedClaims) > 0
+}
+
+func lifecycleOf(entry *marketplace.MarketplaceEntry) string {
+	if entry.Spec.Suspension != "" {
+		return marketplace.ReasonSuspended
+	}
+	return string(entry.Spec.Lifecycle)
 }

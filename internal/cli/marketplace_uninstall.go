@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/tenant"
 	"github.com/souk-project/souk/internal/kit/spelling"
 )
@@ -18,7 +18,7 @@ func (m *marketplaceCommands) newUninstall() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "uninstall NAME",
 		Short: "Unbind an API, which deletes its objects in this workspace",
-		Long: `Says how many objects will be deleted, asks, deletes the APIBinding, and waits until it is gone.
+		Long: `Says what depends on the API and how many objects will be deleted, asks, deletes the APIBinding, and waits until it is gone.
 If the number has changed by the time that you answer, it asks again.
 
 NAME can also be apibinding/NAME, for a binding whose export is gone or no longer offered.`,
@@ -29,11 +29,11 @@ NAME can also be apibinding/NAME, for a binding whose export is gone or no longe
 	flags := addChangeFlags(cmd)
 	save := cmd.Flags().String("save", "", "New file to save the objects in first, for \"kubectl apply\" after a later install.")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := m.connect(cmd.Context())
+		c, entries, err := m.entries(cmd.Context())
 		if err != nil {
 			return err
 		}
-		in, err := findInstallation(cmd.Context(), c, args[0])
+		in, err := findInstallation(cmd.Context(), c, entries, args[0])
 		if err != nil {
 			return err
 		}
@@ -42,6 +42,9 @@ NAME can also be apibinding/NAME, for a binding whose export is gone or no longe
 		}
 		if _, err := os.Lstat(*save); err == nil {
 			return fmt.Errorf("--save: %s exists; choose a new file", *save)
+		}
+		for _, dependent := range tenant.Dependents(in, entries) {
+			say(cmd.ErrOrStderr(), "Warning: %s (%s) is installed here and needs this API, so it may stop working.", dependent.Name, dependent.Spec.DisplayName)
 		}
 		if ok, err := agreeToLoss(cmd, flags, c, in, *save); !ok {
 			return err
@@ -57,11 +60,7 @@ NAME can also be apibinding/NAME, for a binding whose export is gone or no longe
 	return cmd
 }
 
-func findInstallation(ctx context.Context, c *tenant.Client, name string) (tenant.Installation, error) {
-	entries, err := c.Entries(ctx)
-	if err != nil {
-		return tenant.Installation{}, err
-	}
+func findInstallation(ctx context.Context, c *tenant.Client, entries []marketplace.MarketplaceEntry, name string) (tenant.Installation, error) {
 	bindings, err := c.Bindings(ctx)
 	if err != nil {
 		return tenant.Installation{}, err
@@ -106,16 +105,11 @@ func agreeToLoss(cmd *cobra.Command, flags *change, c *tenant.Client, in tenant.
 	}
 }
 
-// saveObjects leaves either the whole file on the disk, or none.
-func saveObjects(ctx context.Context, c *tenant.Client, in tenant.Installation, path string) ([]tenant.Loss, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600) //nolint:gosec // The user names the file.
-	if err != nil {
-		return nil, err
-	}
-	saved, err := c.Save(ctx, in.Binding, file)
-	if err = cmp.Or(err, file.Sync(), file.Close()); err != nil {
-		_ = os.Remove(path)
-	}
+func saveObjects(ctx context.Context, c *tenant.Client, in tenant.Installation, path string) (saved []tenant.Loss, err error) {
+	err = writeNewFile(path, func(w io.Writer) (err error) {
+		saved, err = c.Save(ctx, in.Binding, w)
+		return err
+	})
 	return saved, err
 }
 

@@ -38,9 +38,13 @@ A workspace is named by its logical cluster, which is how your controller sees i
 				say(cmd.ErrOrStderr(), "No workspace has installed %s.", export.Name)
 				return nil
 			}
+			terms, err := c.Terms(cmd.Context(), export.Name)
+			if err != nil {
+				return err
+			}
 			rows := [][]string{{"CLUSTER", "BINDING", "PHASE", "REASON", "NOT ACCEPTED", "AGE"}}
 			for _, binding := range bindings {
-				status, open := catalog.StatusOfBinding(binding), access.Unaccepted(export.Spec.PermissionClaims, binding)
+				status, open := catalog.StatusOfBinding(binding), access.Unaccepted(export.Spec.PermissionClaims, binding, terms...)
 				rows = append(rows, []string{
 					binding.Cluster.String(), binding.Name, string(status.Phase), status.Reason,
 					strings.ReplaceAll(access.Names(open), " ", ""), duration.HumanDuration(time.Since(binding.Created)),

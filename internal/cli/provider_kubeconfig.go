@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -54,13 +53,8 @@ workspace it can only read that export and its endpoint slice, and hold a Lease 
 			return write(cmd.OutOrStdout())
 		}
 		// The file comes first, so that no token is made for one that cannot be written.
-		out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600) //nolint:gosec // The user names the file.
-		if err != nil {
-			return fmt.Errorf("--file: %w; choose a new file in a folder that exists", err)
-		}
-		if err := cmp.Or(write(out), out.Close()); err != nil {
-			_ = os.Remove(path)
-			return err
+		if err := writeNewFile(path, write); err != nil {
+			return fmt.Errorf("--file: %w", err)
 		}
 		account := provider.Account(export.Name)
 		say(cmd.OutOrStdout(), "Wrote %s. Its token lasts until you delete the Secret %s-token in the namespace %s.", path, account.Name, account.Namespace)

@@ -47,9 +47,9 @@ type publishing struct {
 	*providerCommands
 	*releaseFlags
 	*change
-	opts                provider.Options
-	open, allowBreaking bool
-	format              string
+	opts     provider.Options
+	open     bool
+	examples []string
 }
 
 func (p *providerCommands) newPublish() *cobra.Command {
@@ -67,34 +67,32 @@ What neither the files nor the flags mention stays as it is.`,
 	run := &publishing{providerCommands: p, releaseFlags: addReleaseFlags(cmd), change: addChangeFlags(cmd)}
 	flags := cmd.Flags()
 	flags.BoolVar(&run.open, "open", false, "Let everyone who is signed in install it. --open=false takes that back, and uninstalls nothing.")
-	flags.BoolVar(&run.allowBreaking, "allow-breaking-changes", false, "Publish even if tenants lose data, or their manifests stop working.")
+	flags.BoolVar(&run.opts.AllowBreaking, "allow-breaking-changes", false, "Publish even if tenants lose data, or their manifests stop working.")
 	flags.StringVar(&run.opts.DisplayName, "display-name", "", "The offering's title. Defaults to the export's name.")
 	flags.StringVar(&run.opts.Description, "description", "", "What the API does, for tenants.")
 	flags.StringVar(&run.opts.Provider, "provider", "", "Name of the ProviderMetadata. Defaults to the workspace's only one, or to a new one with the workspace's name.")
-	flags.StringVarP(&run.format, "output", "o", "", "With --dry-run, \"yaml\" prints the objects, to keep in Git.")
+	flags.StringVar(&run.opts.Version, "version", "", "Your name for this release, such as 1.4.0.")
+	flags.StringVar(&run.opts.ReleaseNotes, "release-notes", "", "What this release changes, for tenants. A new --version without it drops the last release's notes.")
+	flags.StringArrayVar(&run.examples, "examples", nil, "File or folder with objects to show to every tenant, such as config/samples. They replace the earlier examples. Can be repeated.")
+	run.addManifestFlag(cmd, "the objects")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return run.publish(cmd) }
 	return cmd
 }
 
-func (p *publishing) check() error {
-	switch {
-	case p.format != "" && p.format != "yaml":
-		return fmt.Errorf("--output: must be yaml, not %q", p.format)
-	case p.format != "" && !p.dryRun:
-		return errors.New("--output: prints objects only in a dry run; add --dry-run")
-	case slices.Contains(p.files, "-") && !p.yes && !p.dryRun:
-		return errors.New("-f -: standard input cannot also answer the question; pass --yes, or --dry-run")
-	}
-	return nil
-}
-
 func (p *publishing) publish(cmd *cobra.Command) error {
-	if err := p.check(); err != nil {
+	prints, err := p.prints()
+	if err != nil {
 		return err
+	}
+	if slices.Contains(slices.Concat(p.files, p.examples), "-") && !p.yes && !p.dryRun {
+		return errors.New("-f -: standard input cannot also answer the question; pass --yes, or --dry-run")
 	}
 	release, err := p.read(cmd)
 	if err != nil {
 		return err
+	}
+	if err := release.ReadExamples(cmd.InOrStdin(), p.examples); err != nil {
+		return fmt.Errorf("--examples: %w", err)
 	}
 	c, err := p.connect()
 	if err != nil {
@@ -110,7 +108,7 @@ func (p *publishing) publish(cmd *cobra.Command) error {
 	}
 
 	out, changes := cmd.OutOrStdout(), plan.Changes()
-	if p.format != "" {
+	if prints {
 		out = cmd.ErrOrStderr()
 	}
 	sayList(out, fmt.Sprintf("Publishing %s in %s takes these steps:", plan.Export, c.Path), each(changes, provider.Step.String))
@@ -118,11 +116,11 @@ func (p *publishing) publish(cmd *cobra.Command) error {
 	if plan.Open {
 		say(out, "Everyone who is signed in may install it.")
 	}
-	if len(plan.Breaks) > 0 && !p.allowBreaking {
+	if len(plan.Breaks) > 0 && !p.opts.AllowBreaking {
 		return errors.New("the release would break tenants, so nothing was changed; undo those changes, or pass --allow-breaking-changes")
 	}
 	switch {
-	case p.format != "":
+	case prints:
 		return printManifests(cmd.OutOrStdout(), plan)
 	case len(changes) == 0:
 		say(out, "%s is up to date in %s.", plan.Export, c.Path)
@@ -161,10 +159,10 @@ func printManifests(w io.Writer, plan *provider.Plan) error {
 func explainListing(out, warnings io.Writer, plan *provider.Plan, offering *marketplace.Offering) {
 	say(out, "%s", meta.FindStatusCondition(offering.Status.Conditions, marketplace.ConditionReady).Message)
 	if !plan.Open {
-		say(out, "To let users install it, bind the ClusterRole %s to them in this workspace. To let everyone, pass --open.", provider.BindRole(plan.Export))
+		say(out, "Tenants must ask for access, and `souk provider requests` lists who has. To let users in unasked, bind the ClusterRole %s to them in this workspace, or pass --open for everyone.", provider.BindRole(plan.Export))
 	}
 	for _, condition := range offering.Status.Conditions {
-		if condition.Status == metav1.ConditionFalse {
+		if condition.Status == metav1.ConditionFalse || condition.Reason == marketplace.ReasonNotCompared {
 			say(warnings, "Warning: %s", condition.Message)
 		}
 	}

@@ -59,6 +59,11 @@ func (o oneLine) Format(f fmt.State, verb rune) {
 	_, _ = fmt.Fprintf(f, "%*s", width, text)
 }
 
+var (
+	errNoAnswer  = errors.New("no answer came, so nothing was changed; in a script, pass --yes")
+	errCancelled = errors.New("cancelled; nothing was changed")
+)
+
 // confirm asks a question, and returns nil only for a yes.
 func confirm(cmd *cobra.Command, question string) error {
 	cmd.PrintErr(question + " [y/N] ")
@@ -75,11 +80,11 @@ func confirm(cmd *cobra.Command, question string) error {
 	case answer := <-answers:
 		if answer == "" {
 			cmd.PrintErrln()
-			return errors.New("no answer came, so nothing was changed; in a script, pass --yes")
+			return errNoAnswer
 		}
 		if word := strings.ToLower(strings.TrimSpace(answer)); word == "y" || word == "yes" {
 			return nil
 		}
 	}
-	return errors.New("cancelled; nothing was changed")
+	return errCancelled
 }

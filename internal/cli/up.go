@@ -16,12 +16,12 @@ const tryThese = `
 Souk is ready. In another terminal:
 
   source %[1]s
-  kubectl --context provider apply -f %[5]s
-  kubectl --context provider wait --for=condition=Ready offering/queues
-  kubectl --context acme get marketplaceentries
+  %[2]s --context provider provider publish -f %[5]s --open
   %[2]s --context acme marketplace list
-  %[2]s --context acme marketplace install queues.example.com
+  %[2]s --context acme marketplace explain storage.example.com bucket.spec
+  %[2]s --context acme marketplace install storage.example.com
   kubectl --context acme apply -f %[6]s
+  kubectl --context acme wait --for=condition=Ready bucket/photos
   %[2]s modules list
 %[4]s
 The contexts are admin, acme, acme-web, globex and provider.
@@ -56,7 +56,7 @@ Once all is ready, DIR/env holds the kubeconfig, URLs and tokens, for a shell to
 				more = fmt.Sprintf(tryTerminal, souk)
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), tryThese, localstack.ShellQuote(stack.EnvPath()), souk, stack.Path("logs"), more,
-				localstack.ShellQuote(stack.Path("offering.yaml")), localstack.ShellQuote(stack.Path("queue.yaml")))
+				localstack.ShellQuote(stack.Path("storage")), localstack.ShellQuote(stack.Path("bucket.yaml")))
 			if !opts.APIOnly {
 				printPortal(cmd, stack)
 			}

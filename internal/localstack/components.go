@@ -70,7 +70,7 @@ func (s *Stack) StartCore(ctx context.Context) error {
 		return err
 	}
 	// The directory's lock already rules out a second controller, and there is only one proxy to agree with.
-	return s.startService(ctx, install.MarketplaceController, portControllerHealth, portControllerMetrics, "--leader-elect=false", "--route-settle-time=6s")
+	return s.startService(ctx, install.MarketplaceController, portControllerHealth, portControllerMetrics, "--leader-elect=false", "--route-settle-time=6s", "--count-interval=2s")
 }
 
 func (s *Stack) servingFlags(p port) []string {
@@ -98,9 +98,9 @@ func (s *Stack) startService(ctx context.Context, name string, health, metrics p
 }
 
 func (s *Stack) startBinary(ctx context.Context, name, binary string, health, metrics port, args ...string) error {
-	path, err := findBinary(s.opts.BinDir, binary)
+	path, err := s.findOwnBinary(binary)
 	if err != nil {
-		return fmt.Errorf("%s is neither beside souk nor in PATH; `make build` or `go install ./cmd/...` builds it", binary)
+		return err
 	}
 	return s.add(&Process{
 		Name: name, binary: path, client: &http.Client{},
@@ -108,6 +108,14 @@ func (s *Stack) startBinary(ctx context.Context, name, binary string, health, me
 		MetricsURL: "http://" + s.address(metrics) + "/metrics",
 		Args:       append(args, "--log-format=text"),
 	}).Start(ctx)
+}
+
+func (s *Stack) findOwnBinary(name string) (string, error) {
+	path, err := findBinary(s.opts.BinDir, name)
+	if err != nil {
+		return "", fmt.Errorf("%s is neither beside souk nor in PATH; `make build` or `go install ./cmd/...` builds it", name)
+	}
+	return path, nil
 }
 
 // add makes a process part of the stack, with an empty log. A module that comes back on gets the stopped one of that name.

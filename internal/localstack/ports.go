@@ -60,6 +60,7 @@ const (
 	portPluginsHealth
 	portPluginsMetrics
 	portFrontProxy
+	portSampleHealth
 )
 
 // reservePorts takes the preferred block if all of it is free, and else another.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -122,9 +123,12 @@ func (s *Stack) awaitList(ctx context.Context, base, user string, path logicalcl
 	})
 }
 
-// writeStory puts the README's two manifests into the stack's directory, for those who have no clone.
+// writeStory puts the samples that users apply themselves into the stack's directory, for those who have no clone.
 func (s *Stack) writeStory(context.Context) error {
-	for _, name := range []string{"offering.yaml", "queue.yaml"} {
+	if err := os.MkdirAll(s.Path("storage"), 0o700); err != nil {
+		return err
+	}
+	for _, name := range []string{"storage/crd.yaml", "storage/offering.yaml", "bucket.yaml", "offering.yaml", "queue.yaml"} {
 		data, err := config.Files.ReadFile("samples/" + name)
 		if err := cmp.Or(err, writeFile(s.Path(name), data)); err != nil {
 			return err

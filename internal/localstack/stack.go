@@ -101,7 +101,7 @@ func Start(ctx context.Context, opts Options) (*Stack, error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("not ready after %s", startTimeout))
 	defer cancel()
-	for _, step := range []func(context.Context) error{s.installCore, s.StartCore, s.once("core", s.loadSamples), s.servePages, s.startModules, s.writeStory, s.writeEnv} {
+	for _, step := range []func(context.Context) error{s.installCore, s.StartCore, s.once("core", s.loadSamples), s.startSampleProvider, s.servePages, s.startModules, s.writeStory, s.writeEnv} {
 		if err := step(ctx); err != nil {
 			s.Stop()
 			return nil, err

@@ -36,6 +36,14 @@ type entry struct {
 	Stale   bool                      `json:"stale"`
 	Spec    json.RawMessage           `json:"spec"`
 	Claims  []marketplace.ClaimStatus `json:"claims"`
+	// Dependencies and Successor name only entries that the tenant is shown.
+	Dependencies []marketplace.Dependency `json:"dependencies"`
+	Successor    string                   `json:"successor,omitempty"`
+}
+
+func (in scope) describe(cluster directory.Cluster, listing *catalog.Listing) entry {
+	status := cluster.Catalog.Linked(listing, func(other *catalog.Listing) bool { return in.shows(cluster, other) }).Status
+	return entry{cluster.Name, listing.Name, cluster.Stale(), specOf(listing), orEmpty(status.Claims), orEmpty(status.Dependencies), status.Successor}
 }
 
 type clusterState struct {
@@ -61,11 +69,9 @@ type entryQuery struct {
 }
 
 func parseQuery(req *http.Request) (q entryQuery, err error) {
-	values := req.URL.Query()
-	for key := range values {
-		if !slices.Contains([]string{"search", "cluster", "limit", "continue"}, key) {
-			return q, badRequest("%q is no parameter; there are search, cluster, limit and continue", key)
-		}
+	values, err := parameters(req, "search", "cluster", "limit", "continue")
+	if err != nil {
+		return q, err
 	}
 	q.search, q.cluster = values.Get("search"), values.Get("cluster")
 	if len(q.search) > maxSearch {
@@ -91,13 +97,8 @@ func (s *server) reached(in scope) []directory.Cluster {
 	return slices.DeleteFunc(s.directory.Clusters(in.rules), func(c directory.Cluster) bool { return !in.tenant.Reaches(c.Subject) })
 }
 
-func (in scope) shown(cluster directory.Cluster) (listings []*catalog.Listing) {
-	for _, listing := range cluster.Offered() {
-		if in.tenant.Sees(cluster.Subject, listing.Provider()) {
-			listings = append(listings, listing)
-		}
-	}
-	return listings
+func (in scope) shows(cluster directory.Cluster, listing *catalog.Listing) bool {
+	return !listing.OnlyWhereInstalled() && in.tenant.Sees(cluster.Subject, listing.Provider())
 }
 
 func (s *server) listEntries(req *http.Request, in scope) (any, error) {
@@ -111,8 +112,8 @@ func (s *server) listEntries(req *http.Request, in scope) (any, error) {
 			continue
 		}
 		list.Clusters = append(list.Clusters, clusterState{cluster.Name, cluster.Stale()})
-		for _, listing := range in.shown(cluster) {
-			if q.search != "" && !tenant.Matches(entryOf(listing), []string{q.search}) {
+		for _, listing := range cluster.Offered() {
+			if !in.shows(cluster, listing) || (q.search != "" && !tenant.Matches(entryOf(listing), []string{q.search})) {
 				continue
 			}
 			list.Total++
@@ -121,8 +122,8 @@ func (s *server) listEntries(req *http.Request, in scope) (any, error) {
 			case len(list.Items) == q.limit || size > maxPage:
 				list.Continue = cmp.Or(list.Continue, last.String())
 			default:
-				spec := specOf(listing)
-				list.Items, size, last = append(list.Items, entry{at.cluster, at.name, cluster.Stale(), spec, orEmpty(listing.Available().Status.Claims)}), size+len(spec), at
+				item := in.describe(cluster, listing)
+				list.Items, size, last = append(list.Items, item), size+len(item.Spec), at
 			}
 		}
 	}

@@ -10,7 +10,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -122,7 +125,11 @@ func (s *server) routes() []route {
 		{http.MethodPost, "/auth/logout", s.asClient(s.logout)},
 		{http.MethodGet, "/auth/verify", s.asClient(verify)},
 		{http.MethodGet, "/api/v1/tenants/{tenant}/entries", s.forTenant(s.listEntries)},
+		{http.MethodGet, "/api/v1/tenants/{tenant}/entry", s.forTenant(s.getEntry)},
+		{http.MethodGet, "/api/v1/tenants/{tenant}/schema", s.forTenant(s.getSchema)},
 		{http.MethodGet, "/api/v1/tenants/{tenant}/installation", s.forTenant(s.getInstallation)},
+		{http.MethodDelete, "/api/v1/tenants/{tenant}/installation", s.forTenant(s.uninstall)},
+		{http.MethodGet, "/api/v1/tenants/{tenant}/installations", s.forTenant(s.listInstallations)},
 		{http.MethodPost, "/api/v1/tenants/{tenant}/installations", s.forTenant(s.install)},
 		{http.MethodGet, "/api/v1/clusters", s.asAdmin(s.listClusters)},
 		{http.MethodGet, "/api/v1/tenants", s.asAdmin(s.listTenants)},
@@ -136,14 +143,22 @@ func (s *server) handler() http.Handler {
 	mux.Handle("/", endpoint(func(*http.Request) (any, error) {
 		return nil, refuse(http.StatusNotFound, "NotFound", "there is no such route; /openapi.json lists them")
 	}))
+	byPath := map[string]map[string]endpoint{}
 	for _, r := range s.routes() {
-		mux.Handle(r.path, endpoint(func(req *http.Request) (any, error) {
-			if req.Method != r.method {
-				return nil, refuse(http.StatusMethodNotAllowed, "MethodNotAllowed", "use %s", r.method).with("Allow", r.method)
-			} else if r.path != documentPath && s.ready() != nil {
+		if byPath[r.path] == nil {
+			byPath[r.path] = map[string]endpoint{}
+		}
+		byPath[r.path][r.method] = r.handle
+	}
+	for path, byMethod := range byPath {
+		methods := slices.Sorted(maps.Keys(byMethod))
+		mux.Handle(path, endpoint(func(req *http.Request) (any, error) {
+			if byMethod[req.Method] == nil {
+				return nil, refuse(http.StatusMethodNotAllowed, "MethodNotAllowed", "use %s", strings.Join(methods, " or ")).with("Allow", strings.Join(methods, ", "))
+			} else if path != documentPath && s.ready() != nil {
 				return nil, refuse(http.StatusServiceUnavailable, "Starting", "this replica is still starting; try again").with("Retry-After", "1")
 			}
-			return r.handle(req)
+			return byMethod[req.Method](req)
 		}))
 	}
 	return mux

@@ -90,6 +90,33 @@ paths:
           description: A page.
           content: {application/json: {schema: {$ref: "#/components/schemas/EntryList"}}}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/tenants/{tenant}/entry:
+    get:
+      operationId: getEntry
+      summary: Gives one entry that a tenant is shown, with its examples.
+      parameters:
+        - $ref: "#/components/parameters/Tenant"
+        - {name: cluster, in: query, required: true, schema: {type: string}}
+        - {name: entry, in: query, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The entry.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Entry"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/tenants/{tenant}/schema:
+    get:
+      operationId: getSchema
+      summary: Gives the schema of one of an entry's kinds.
+      parameters:
+        - $ref: "#/components/parameters/Tenant"
+        - {name: cluster, in: query, required: true, schema: {type: string}}
+        - {name: entry, in: query, required: true, schema: {type: string}}
+        - {name: resource, in: query, required: true, description: "RESOURCE.GROUP, from the entry's spec.kinds.", schema: {type: string}}
+      responses:
+        "200":
+          description: An APIResourceSchema, which has the OpenAPI schema of each version.
+          content: {application/json: {schema: {type: object, required: [kind, spec]}}}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/tenants/{tenant}/installation:
     get:
       operationId: getInstallation
@@ -106,7 +133,42 @@ paths:
           description: Its state, as read from kcp just now.
           content: {application/json: {schema: {$ref: "#/components/schemas/Installation"}}}
         default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: uninstall
+      summary: Deletes an entry's binding as the end user, and with it every object of its kinds.
+      description: It does not wait for kcp to finish. For an entry that is not installed, it changes nothing.
+      security:
+        - {token: [], kcpToken: []}
+      parameters:
+        - $ref: "#/components/parameters/Tenant"
+        - {name: cluster, in: query, required: true, schema: {type: string}}
+        - {name: entry, in: query, required: true, schema: {type: string}}
+        - {name: workspace, in: query, required: true, schema: {type: string}}
+        - name: deleteObjects
+          in: query
+          description: The number of objects that the user agrees to lose, or all. If there is another number, the answer is 409 WouldDeleteObjects, which has the counts.
+          schema: {type: string, default: "0"}
+      responses:
+        "200":
+          description: Its reason is Uninstalling until the binding is gone.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Installation"}}}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/tenants/{tenant}/installations:
+    get:
+      operationId: listInstallations
+      summary: Lists what a workspace has installed, by entry.
+      description: That includes entries that the tenant is no longer shown. A binding whose export is gone or no longer offered has the entry apibinding/NAME.
+      security:
+        - {token: [], kcpToken: []}
+      parameters:
+        - $ref: "#/components/parameters/Tenant"
+        - {name: cluster, in: query, required: true, schema: {type: string}}
+        - {name: workspace, in: query, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: Their state, as read from kcp just now.
+          content: {application/json: {schema: {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Installation"}}}}}}
+        default: {$ref: "#/components/responses/Error"}
     post:
       operationId: install
       summary: Binds an entry in one of the tenant's workspaces, as the end user.
@@ -173,9 +235,9 @@ components:
         | 400 | BadRequest |
         | 401 | BadLogin, BadToken, BadKcpToken |
         | 403 | WrongRole, WrongTenant, WrongWorkspace, RefusedByKcp |
-        | 404 | NotFound, NoSuchTenant, NoSuchEntry, NoSuchWorkspace |
+        | 404 | NotFound, NoSuchTenant, NoSuchEntry, NoSuchSchema, NoSuchWorkspace |
         | 405 | MethodNotAllowed |
-        | 409 | ClaimsDiffer, Obstacle |
+        | 409 | ClaimsDiffer, Obstacle, WouldDeleteObjects |
         | 413 | TooLarge; a request may have 64 KiB |
         | 429 | TooManyFailures, with Retry-After |
         | 503 | Starting, ClusterStale, Unavailable; each with Retry-After |
@@ -188,6 +250,10 @@ components:
               code: {type: integer, description: The HTTP status.}
               reason: {type: string, description: "The cause, for programs."}
               message: {type: string, description: "The cause and the fix, for people."}
+              objects:
+                description: With WouldDeleteObjects, what would be deleted. There is no count for a resource that the user cannot list.
+                type: array
+                items: {type: object, required: [resource], properties: {resource: {type: string}, count: {type: integer}}}
   schemas:
     Time: {type: integer, format: int64, description: "Seconds since 1970, in UTC."}
     Token:
@@ -216,12 +282,26 @@ components:
               stale: {$ref: "#/components/schemas/Stale"}
     Entry:
       type: object
-      required: [cluster, name, stale, spec, claims]
+      required: [cluster, name, stale, spec, claims, dependencies]
       properties:
         cluster: {type: string}
         name: {type: string, description: It is unique in its cluster.}
         stale: {$ref: "#/components/schemas/Stale"}
         claims: {type: array, items: {$ref: "#/components/schemas/ClaimStatus"}, description: What installing would allow. Show this to the user.}
+        dependencies:
+          description: The APIs to install first.
+          type: array
+          items:
+            type: object
+            properties:
+              entryName: {type: string, description: It is absent if the tenant is shown no entry with that API.}
+              claim: {type: object, description: The claim on one of that API's kinds. It is absent for a declared dependency.}
+              optional: {type: boolean}
+        successor: {type: string, description: "The entry that the provider recommends instead, if the tenant is shown it."}
+        examples:
+          description: Only getEntry has them.
+          type: array
+          items: {type: object, required: [object], properties: {title: {type: string}, object: {type: object}}}
         spec:
           description: That of a MarketplaceEntry, without apiBindingName. All of a provider's text and URLs are unchecked.
           type: object
@@ -231,6 +311,9 @@ components:
             description: {type: string}
             tags: {type: array, items: {type: string}}
             lifecycle: {type: string, description: Available or Deprecated.}
+            version: {type: string}
+            releaseNotes: {type: string}
+            deprecationMessage: {type: string}
             kinds: {type: array, items: {type: object}}
             providerMetadata: {type: object}
             apiExport:
@@ -262,6 +345,9 @@ components:
         group: {type: string}
         resource: {type: string}
         identityHash: {type: string}
+        reason: {type: string, description: The provider's own word on why it needs the access.}
+        optional: {type: boolean, description: The provider says that its service works without the claim.}
+        withheld: {type: boolean, description: "The workspace has rejected the claim, or narrowed it."}
         requested: {$ref: "#/components/schemas/Access", description: It is absent if the provider no longer asks.}
         granted: {$ref: "#/components/schemas/Access", description: It is absent unless the workspace has accepted the claim.}
         effectiveVerbs: {type: array, items: {type: string}, description: The granted verbs that kcp allows at present.}
@@ -285,17 +371,19 @@ components:
         acceptedClaims: {type: array, items: {$ref: "#/components/schemas/Claim"}, description: "The binding accepts these and no others. To widen a claim that it has accepted, send that as the entry has it, with its verbs and selector."}
     Installation:
       type: object
-      required: [cluster, entry, workspace, apiBindingName, phase, claims, unacceptedClaims]
+      required: [cluster, entry, workspace, displayName, apiBindingName, phase, claims, unacceptedClaims, neededBy]
       properties:
         cluster: {type: string}
         entry: {type: string}
         workspace: {type: string}
+        displayName: {type: string}
         apiBindingName: {type: string, description: It is empty if the entry is not installed.}
         phase: {type: string, description: "Available, Installing, Installed or Blocked."}
         reason: {type: string, description: "As on a MarketplaceEntry, such as ClaimNotApplied."}
         message: {type: string}
         claims: {type: array, items: {$ref: "#/components/schemas/ClaimStatus"}}
         unacceptedClaims: {type: array, items: {$ref: "#/components/schemas/Claim"}, description: The provider may not work without these.}
+        neededBy: {type: array, items: {type: string}, description: The installed entries that depend on this one.}
     Cluster:
       type: object
       required: [name, stale, local, labels, entryCount, reason, message]

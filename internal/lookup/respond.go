@@ -7,6 +7,9 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -26,6 +29,8 @@ type refusal struct {
 	Code    int    `json:"code"`
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
+	// Objects is set for WouldDeleteObjects.
+	Objects []objectCount `json:"objects,omitempty"`
 	header  http.Header
 }
 
@@ -77,6 +82,17 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	_ = deadlines.SetWriteDeadline(time.Now().Add(ioTimeout))
 	w.WriteHeader(code)
 	_ = json.NewEncoder(w).Encode(body)
+}
+
+// parameters refuses unknown ones, as a misspelt one would silently be ignored.
+func parameters(req *http.Request, known ...string) (url.Values, error) {
+	values := req.URL.Query()
+	for key := range values {
+		if last := len(known) - 1; !slices.Contains(known, key) {
+			return nil, badRequest("%q is no parameter; there are %s and %s", key, strings.Join(known[:last], ", "), known[last])
+		}
+	}
+	return values, nil
 }
 
 // decode refuses unknown fields, as a misspelt one would silently change what is accepted.

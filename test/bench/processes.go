@@ -83,7 +83,7 @@ func (b *bench) settle(ctx context.Context, only ...string) error {
 			if err != nil {
 				return err
 			}
-			busy, writes = busy+m.sum("workqueue_depth", "")+m.sum("controller_runtime_active_workers", ""), writes+m.writes()
+			busy, writes = busy+m.sum("workqueue_depth", "")+m.sum("controller_runtime_active_workers", "")+m.sum("souk_uncounted_changes", ""), writes+m.writes()
 		}
 		if busy > 0 || writes != last {
 			since, last = time.Now(), writes

@@ -188,7 +188,7 @@ func AwaitIdle(name string) {
 }
 
 func Backlog(metricsURL string) float64 {
-	return Metric(metricsURL, "workqueue_depth") + Metric(metricsURL, "controller_runtime_active_workers")
+	return Metric(metricsURL, "workqueue_depth") + Metric(metricsURL, "controller_runtime_active_workers") + Metric(metricsURL, "souk_uncounted_changes")
 }
 
 // WritesAfterRestart restarts a controller, and returns how often it has written once it is idle.

@@ -44,6 +44,7 @@ func Serve(mgr manager.Manager, host *server.Host, f *feed.Feed) error {
 	source := &source{catalog: f.Catalog}
 	srv, err := host.Add(ForTenants(f, server.Config{
 		Name: "marketplace", Schema: schema, Fields: []string{phaseField, lifecycleField}, Objects: source.objects, Ready: f.Ready, Route: routed, ProbeHeader: route.ProbeHeader,
+		Subresources:   subresources(f),
 		ReadOnlyAdvice: ", as entries follow from providers' Offerings; to uninstall one, use `souk marketplace uninstall`",
 	}))
 	if err != nil {

@@ -49,17 +49,28 @@ func availableOn(set *catalog.ListingSet) ([]*server.Object, error) {
 	}
 	objects := make([]*server.Object, len(set.Listings))
 	for i, listing := range set.Listings {
-		if listing.Encoded.Load() == nil {
-			object, err := encode(listing.Available())
-			if err != nil {
-				return nil, err
-			}
-			listing.Encoded.CompareAndSwap(nil, object)
+		var err error
+		if objects[i], err = encodeOnce(set.Available(listing)); err != nil {
+			return nil, err
 		}
-		objects[i] = listing.Encoded.Load().(*server.Object)
 	}
 	set.Encoded.Store(objects)
 	return objects, nil
+}
+
+// encodeOnce shares a plain entry's object among all sets.
+func encodeOnce(entry catalog.Entry) (*server.Object, error) {
+	if !entry.IsPlain() {
+		return encode(entry)
+	}
+	if entry.Encoded.Load() == nil {
+		object, err := encode(entry)
+		if err != nil {
+			return nil, err
+		}
+		entry.Encoded.CompareAndSwap(nil, object)
+	}
+	return entry.Encoded.Load().(*server.Object), nil
 }
 
 func encode(entry catalog.Entry) (*server.Object, error) {

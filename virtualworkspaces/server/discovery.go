@@ -6,13 +6,13 @@ import (
 	"strings"
 
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apiextensions-apiserver/pkg/controller/openapi/builder"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	"k8s.io/apiserver/pkg/util/compatibility"
 	"k8s.io/kube-openapi/pkg/handler3"
 	"k8s.io/kube-openapi/pkg/spec3"
+
+	"github.com/souk-project/souk/internal/kit/openapi"
 )
 
 // discovery serves what describes the API. It is the same in every workspace.
@@ -57,19 +57,7 @@ func newDiscovery(schema *apisv1alpha1.APIResourceSchema) (*discovery, error) {
 // readOnlyOpenAPI returns the document that Kubernetes would publish for the
 // kind as a CRD, without the operations that write.
 func readOnlyOpenAPI(schema *apisv1alpha1.APIResourceSchema) (*spec3.OpenAPI, error) {
-	version := schema.Spec.Versions[0]
-	props, err := version.GetSchema()
-	if err != nil {
-		return nil, err
-	}
-	document, err := builder.BuildOpenAPIV3(&apiextensionsv1.CustomResourceDefinition{
-		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-			Group: schema.Spec.Group, Names: schema.Spec.Names, Scope: schema.Spec.Scope,
-			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
-				Name: version.Name, Served: true, Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: props},
-			}},
-		},
-	}, version.Name, builder.Options{})
+	document, err := openapi.Document(schema, schema.Spec.Versions[0].Name)
 	if err != nil {
 		return nil, err
 	}

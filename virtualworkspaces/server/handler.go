@@ -125,6 +125,8 @@ func (s *Server) serve(w http.ResponseWriter, c *call) error {
 	switch {
 	case err != nil:
 		return err
+	case s.isForSubresource(info):
+		return s.getSubresource(w, c, cluster)
 	case !s.isFor(info):
 		return errNoSuchPath
 	case queryErr != nil:
@@ -149,7 +151,11 @@ func (s *Server) serve(w http.ResponseWriter, c *call) error {
 	}
 }
 
-// isFor reports whether a request is for the served resource.
+// isFor reports whether a request is for the served resource, and not for a subresource.
 func (s *Server) isFor(info *request.RequestInfo) bool {
-	return info.APIGroup == s.resource.Group && info.APIVersion == s.resource.Version && info.Resource == s.resource.Resource && info.Namespace == "" && info.Subresource == ""
+	return s.isBelow(info) && info.Subresource == ""
+}
+
+func (s *Server) isBelow(info *request.RequestInfo) bool {
+	return info.APIGroup == s.resource.Group && info.APIVersion == s.resource.Version && info.Resource == s.resource.Resource && info.Namespace == ""
 }

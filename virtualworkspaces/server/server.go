@@ -30,6 +30,8 @@ type Config struct {
 	// Objects returns what a workspace has, sorted by name, in a slice that is not changed.
 	// It may return a WithheldError, and the errors of RetryLater.
 	Objects func(logicalcluster.Name) ([]*Object, error)
+	// Subresources are by name. Each is called only for an object that the caller may get.
+	Subresources map[string]Subresource
 
 	// KCP holds this service's credentials, and points at its own workspace.
 	KCP        *rest.Config

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// GroupName is the API group of TenantConfig, ClusterConfig and ClientConfig.
+	// GroupName is the API group of TenantConfig, ClusterConfig, ClientConfig and Suspension.
 	GroupName = "lookup.platform-mesh.io"
 	// ExportName is the APIExport that serves them. Only the operator may bind it.
 	ExportName = GroupName
@@ -30,7 +30,12 @@ var GroupVersion = schema.GroupVersion{Group: GroupName, Version: "v1alpha1"}
 
 // AddToScheme registers the kinds in this package.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &TenantConfig{}, &TenantConfigList{}, &ClusterConfig{}, &ClusterConfigList{}, &ClientConfig{}, &ClientConfigList{})
+	scheme.AddKnownTypes(GroupVersion,
+		&TenantConfig{}, &TenantConfigList{},
+		&ClusterConfig{}, &ClusterConfigList{},
+		&ClientConfig{}, &ClientConfigList{},
+		&Suspension{}, &SuspensionList{},
+	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

@@ -1,8 +1,6 @@
 package v1alpha1
 
-import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // TenantConfig says which providers a tenant is shown, and which workspaces are the tenant's.
 // Hiding an offering does not take away the right to bind it.
@@ -71,12 +69,18 @@ type WorkspaceSelector struct {
 	NameSelector NameSelector `json:"nameSelector"`
 }
 
-// NameSelector matches any of its names.
+// NameSelector matches any of its names, apart from those that it excludes.
 type NameSelector struct {
 	// matchNames may have the wildcards *, for any characters, colons included, and ?, for one. An empty list matches nothing.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=256
 	MatchNames []NamePattern `json:"matchNames"`
+
+	// excludeNames are left out of what matchNames match, and may have the same wildcards. They also leave out a provider whose path is not confirmed.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=256
+	ExcludeNames []NamePattern `json:"excludeNames,omitempty"`
 }
 
 // NamePattern is a name or a path, with wildcards.

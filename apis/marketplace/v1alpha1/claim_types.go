@@ -10,6 +10,14 @@ import (
 type ClaimStatus struct {
 	ClaimReference `json:",inline"`
 
+	// reason is the provider's own word on why it needs the access.
+	// +optional
+	Reason string `json:"reason,omitempty"`
+
+	// optional is true if the provider says that its service works without the claim.
+	// +optional
+	Optional bool `json:"optional,omitempty"`
+
 	// requested is what accepting the export's claim would allow. It is absent
 	// if the export no longer has the claim.
 	// +optional
@@ -26,7 +34,12 @@ type ClaimStatus struct {
 	// +listType=atomic
 	EffectiveVerbs []string `json:"effectiveVerbs,omitempty"`
 
-	// open is true if the entry is installed, and the request goes beyond the grant.
+	// withheld is true if the workspace has chosen to reject the claim, or to grant it for fewer objects.
+	// +optional
+	Withheld bool `json:"withheld,omitempty"`
+
+	// open is true if the entry is installed, and the request goes beyond the grant. It is false for
+	// an optional claim that the workspace has rejected, and for the objects that it has chosen to leave out.
 	// +optional
 	Open bool `json:"open,omitempty"`
 
@@ -37,6 +50,29 @@ type ClaimStatus struct {
 	// message explains how the request and the grant differ, or why the claim has no effect.
 	// +optional
 	Message string `json:"message,omitempty"`
+}
+
+// ClaimTerms is what a provider says about the permission claim on one resource.
+type ClaimTerms struct {
+	// group is the claimed API group; empty for the core group.
+	// +optional
+	// +kubebuilder:default=""
+	// +kubebuilder:validation:MaxLength=253
+	Group string `json:"group"`
+
+	// resource is the claimed resource.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Resource string `json:"resource"`
+
+	// reason tells tenants why the provider needs the access.
+	// +optional
+	// +kubebuilder:validation:MaxLength=512
+	Reason string `json:"reason,omitempty"`
+
+	// optional says that the service works without the claim, so tenants may decline it as they install.
+	// +optional
+	Optional bool `json:"optional,omitempty"`
 }
 
 // ClaimAccess is what a provider may do with the objects of one resource.

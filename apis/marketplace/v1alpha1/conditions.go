@@ -2,8 +2,8 @@ package v1alpha1
 
 // Condition types.
 const (
-	// ConditionReady is true for an Offering that is listed, and for a
-	// ProviderMetadata that is served whole.
+	// ConditionReady is true for an Offering that is listed, a
+	// ProviderMetadata that is served whole, and an AccessRequest that is approved.
 	ConditionReady = "Ready"
 	// ConditionSchemasFound is true when every APIResourceSchema that an
 	// Offering's export names exists. Until then no binding to it completes.
@@ -14,6 +14,15 @@ const (
 	// ConditionClaimsValid is true when every permission claim of an Offering's
 	// export does what it seems to.
 	ConditionClaimsValid = "ClaimsValid"
+	// ConditionCompatible is false when an Offering's export has moved to schemas
+	// that lose tenants' data or break their manifests, until the provider accepts that.
+	ConditionCompatible = "Compatible"
+	// ConditionExamplesValid is true when all of an Offering's examples fit the
+	// export's schemas. Tenants are shown none of them otherwise.
+	ConditionExamplesValid = "ExamplesValid"
+	// ConditionReferencesFound is true when the provider's own workspace is shown
+	// the successor and the dependencies that an Offering names.
+	ConditionReferencesFound = "ReferencesFound"
 )
 
 // Reasons of conditions on Offerings and ProviderMetadata.
@@ -38,6 +47,19 @@ const (
 	ReasonReadImplied              = "ReadImplied"
 	ReasonUnknownVerb              = "UnknownVerb"
 	ReasonUnknownIdentity          = "UnknownIdentity"
+	ReasonUnknownClaim             = "UnknownClaim"
+	ReasonCompatible               = "Compatible"
+	ReasonBreakingChange           = "BreakingChange"
+	ReasonNotCompared              = "NotCompared"
+	ReasonInvalidExample           = "InvalidExample"
+	ReasonEntryNotFound            = "EntryNotFound"
+)
+
+// Reasons for which an AccessRequest is Blocked. It can also have EntryNotFound. In any other phase, the reason is the phase.
+const (
+	ReasonPathNotConfirmed = "PathNotConfirmed"
+	ReasonTooManyRequests  = "TooManyRequests"
+	ReasonNotAccepting     = "NotAccepting"
 )
 
 // Reasons that Souk gives on an entry. Any other reason is kcp's, taken from
@@ -48,6 +70,8 @@ const (
 	ReasonClaimNotAccepted = "ClaimNotAccepted"
 	// ReasonUninstalling says that the entry's APIBinding is being deleted.
 	ReasonUninstalling = "Uninstalling"
+	// ReasonSuspended says that the operator has suspended the provider. Offerings use it too.
+	ReasonSuspended = "Suspended"
 	// ReasonClaimNotApplied says that kcp cannot apply a claim that the
 	// APIBinding accepts. Offerings use it too.
 	ReasonClaimNotApplied = "ClaimNotApplied"

@@ -19,4 +19,8 @@ const (
 
 	// EntryAnnotation on an APIBinding names the entry it was installed from.
 	EntryAnnotation = GroupName + "/entry"
+
+	// NarrowedAnnotation on an APIBinding lists, separated by commas, the resources whose claims the workspace
+	// has chosen to grant for fewer objects than the provider asks for. Such a claim does not count as open.
+	NarrowedAnnotation = GroupName + "/narrowed-claims"
 )

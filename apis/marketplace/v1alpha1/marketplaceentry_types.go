@@ -1,8 +1,6 @@
 package v1alpha1
 
-import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // MaxStoredEntrySize is the limit on an entry stored in a workspace, in bytes of JSON.
 const MaxStoredEntrySize = 16 << 10
@@ -53,9 +51,30 @@ type MarketplaceEntrySpec struct {
 	// +listType=atomic
 	Tags []string `json:"tags,omitempty"`
 
-	// lifecycle is the Offering's. A labelled export is Available.
+	// lifecycle is the Offering's. A labelled export is Available, and that of a suspended provider is Withdrawn.
 	// +optional
 	Lifecycle Lifecycle `json:"lifecycle,omitempty"`
+
+	// suspension is the operator's reason for suspending the provider. It is absent unless they have.
+	// +optional
+	Suspension string `json:"suspension,omitempty"`
+
+	// version is the Offering's.
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// releaseNotes are the Offering's.
+	// +optional
+	ReleaseNotes string `json:"releaseNotes,omitempty"`
+
+	// deprecationMessage is the Offering's, unless that is Available.
+	// +optional
+	DeprecationMessage string `json:"deprecationMessage,omitempty"`
+
+	// claims are the Offering's. The entry's status.claims has them with the access that each claim gives.
+	// +optional
+	// +listType=atomic
+	Claims []ClaimTerms `json:"claims,omitempty"`
 
 	// kinds are what the export adds to a workspace.
 	// +optional
@@ -126,7 +145,7 @@ type MarketplaceEntryStatus struct {
 	Phase Phase `json:"phase,omitempty"`
 
 	// reason is the cause of a block, in one word. An entry that is not blocked
-	// can have Uninstalling, ClaimNotApplied or ClaimInvalid.
+	// can have Uninstalling, Suspended, ClaimNotApplied or ClaimInvalid.
 	// +optional
 	Reason string `json:"reason,omitempty"`
 
@@ -144,6 +163,48 @@ type MarketplaceEntryStatus struct {
 	// +optional
 	// +listType=atomic
 	UnacceptedClaims []ClaimReference `json:"unacceptedClaims,omitempty"`
+
+	// dependencies are the APIs that the workspace should install before this one.
+	// +optional
+	// +listType=atomic
+	Dependencies []Dependency `json:"dependencies,omitempty"`
+
+	// successor names the entry that the provider recommends instead, if the workspace is shown it.
+	// +optional
+	Successor string `json:"successor,omitempty"`
+
+	// accessRequests are the workspace's newest 10 requests for this entry.
+	// +optional
+	// +listType=atomic
+	AccessRequests []RequestSummary `json:"accessRequests,omitempty"`
+}
+
+// Dependency is an API that an offering needs.
+type Dependency struct {
+	// entryName names the entry that has the API. It is absent if the workspace is shown none, whether or not there is one.
+	// +optional
+	EntryName string `json:"entryName,omitempty"`
+
+	// claim is the permission claim on one of that API's kinds. It is absent if the provider has declared the dependency.
+	// +optional
+	Claim *ClaimReference `json:"claim,omitempty"`
+
+	// optional is true if that claim is.
+	// +optional
+	Optional bool `json:"optional,omitempty"`
+}
+
+// RequestSummary is the state of an AccessRequest.
+type RequestSummary struct {
+	// name is the AccessRequest's.
+	Name string `json:"name"`
+	// subject is whom it is for.
+	Subject Subject `json:"subject"`
+	// phase is how far it has come.
+	Phase RequestPhase `json:"phase"`
+	// message explains the phase.
+	// +optional
+	Message string `json:"message,omitempty"`
 }
 
 // MarketplaceEntryList is a list of MarketplaceEntries.

@@ -2,6 +2,7 @@ package v1alpha1
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Offering puts an APIExport on the marketplace. It takes precedence over the
@@ -16,6 +17,9 @@ import (
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Entry",type=string,JSONPath=`.status.entryName`
+// +kubebuilder:printcolumn:name="Consumers",type=integer,JSONPath=`.status.consumers.total`
+// +kubebuilder:printcolumn:name="Compatible",type=string,JSONPath=`.status.conditions[?(@.type=="Compatible")].status`
+// +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.spec.version`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:validation:XValidation:rule="has(self.spec)",fieldPath=".spec",reason=FieldValueRequired,message="set spec.apiExportName and spec.providerMetadataName"
@@ -66,6 +70,63 @@ type OfferingSpec struct {
 	// +optional
 	// +kubebuilder:default=Available
 	Lifecycle Lifecycle `json:"lifecycle,omitempty"`
+
+	// version is the provider's name for the current release.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	Version string `json:"version,omitempty"`
+
+	// releaseNotes say what that release has changed.
+	// +optional
+	// +kubebuilder:validation:MaxLength=16384
+	ReleaseNotes string `json:"releaseNotes,omitempty"`
+
+	// deprecationMessage tells tenants what to do. They see it while the offering is Deprecated or Withdrawn.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	DeprecationMessage string `json:"deprecationMessage,omitempty"`
+
+	// successor is the offering that tenants should use instead. Only a workspace that is shown it learns of it.
+	// +optional
+	Successor *ExportReference `json:"successor,omitempty"`
+
+	// dependencies are offerings that a workspace should install first. Those whose kinds the export claims need not be listed.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Dependencies []ExportReference `json:"dependencies,omitempty"`
+
+	// claims explain the export's permission claims, and say which of them a tenant may decline.
+	// +optional
+	// +listType=map
+	// +listMapKey=group
+	// +listMapKey=resource
+	// +kubebuilder:validation:MaxItems=64
+	Claims []ClaimTerms `json:"claims,omitempty"`
+
+	// examples are shown to tenants once all of them fit the export's schemas.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Examples []Example `json:"examples,omitempty"`
+
+	// acceptedRelease says that the breaking changes of one release are meant. The condition Compatible gives the value to set.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	AcceptedRelease string `json:"acceptedRelease,omitempty"`
+}
+
+// ExportReference names an offered APIExport.
+type ExportReference struct {
+	// path is that of the export's workspace. It defaults to this workspace.
+	// +optional
+	// +kubebuilder:validation:MaxLength=512
+	Path string `json:"path,omitempty"`
+
+	// name is the APIExport's.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
 }
 
 // Lifecycle is the stage of an offering's life.
@@ -93,12 +154,56 @@ type OfferingStatus struct {
 	// +kubebuilder:validation:MaxLength=253
 	EntryName string `json:"entryName,omitempty"`
 
-	// conditions holds Ready, SchemasFound, PathConfirmed and ClaimsValid.
+	// consumers counts the workspaces that bind both the export and the marketplace. It can be some seconds old.
+	// +optional
+	Consumers *ConsumerCounts `json:"consumers,omitempty"`
+
+	// release is what the next release is compared with.
+	// +optional
+	Release *CheckedRelease `json:"release,omitempty"`
+
+	// conditions holds Ready, SchemasFound, PathConfirmed, ClaimsValid, Compatible, ExamplesValid and ReferencesFound.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
 	// +kubebuilder:validation:MaxItems=16
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// ConsumerCounts are numbers of workspaces.
+type ConsumerCounts struct {
+	// total is how many have a binding to the export.
+	Total int32 `json:"total"`
+	// installed is how many of those have the entry in the phase Installed.
+	Installed int32 `json:"installed"`
+	// blocked is how many have it in the phase Blocked.
+	Blocked int32 `json:"blocked"`
+	// withOpenClaims is how many have unaccepted claims, whatever their phase.
+	WithOpenClaims int32 `json:"withOpenClaims"`
+}
+
+// CheckedRelease is the release that the condition Compatible is about.
+type CheckedRelease struct {
+	// apiExportName names the export that it is of.
+	APIExportName string `json:"apiExportName"`
+
+	// schemas are the release's.
+	// +optional
+	// +listType=atomic
+	Schemas []SchemaReference `json:"schemas,omitempty"`
+
+	// baseline has the schemas of the last release that was found compatible, if this one was not.
+	// +optional
+	// +listType=atomic
+	Baseline []SchemaReference `json:"baseline,omitempty"`
+}
+
+// SchemaReference identifies an APIResourceSchema, whose content cannot change.
+type SchemaReference struct {
+	// name is the schema's.
+	Name string `json:"name"`
+	// uid tells it from another that had its name.
+	UID types.UID `json:"uid"`
 }
 
 // OfferingList is a list of Offerings.

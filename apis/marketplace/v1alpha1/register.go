@@ -11,9 +11,9 @@ const GroupName = "marketplace.platform-mesh.io"
 
 // The two APIExports that serve this group.
 const (
-	// TenantExportName serves MarketplaceEntry. Anyone signed in may bind it.
+	// TenantExportName serves MarketplaceEntry and AccessRequest. Anyone signed in may bind it.
 	TenantExportName = GroupName
-	// ProviderExportName serves ProviderMetadata and Offering. Binding it is a privilege.
+	// ProviderExportName serves ProviderMetadata, Offering and ConsumerRequest. Binding it is a privilege.
 	ProviderExportName = "providers." + GroupName
 )
 
@@ -23,6 +23,8 @@ var GroupVersion = schema.GroupVersion{Group: GroupName, Version: "v1alpha1"}
 // AddToScheme registers the kinds in this package.
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
+		&AccessRequest{}, &AccessRequestList{},
+		&ConsumerRequest{}, &ConsumerRequestList{},
 		&MarketplaceEntry{}, &MarketplaceEntryList{},
 		&Offering{}, &OfferingList{},
 		&ProviderMetadata{}, &ProviderMetadataList{},

@@ -96,7 +96,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "souk:ac
 subjects:
   - {kind: ServiceAccount, namespace: souk-system, name: marketplace-virtual-workspace}
 ---
-# The controller writes tenants' entries, and the status of providers' objects and of TenantConfigs.
+# The controller writes tenants' entries, providers' copies of requests, the record of suspensions, and every status.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -104,15 +104,15 @@ metadata:
 rules:
   - apiGroups: [apis.kcp.io]
     resources: [apiexports/content]
-    resourceNames: [marketplace.platform-mesh.io]
-    verbs: [create, update, delete]
+    resourceNames: [marketplace.platform-mesh.io, providers.marketplace.platform-mesh.io]
+    verbs: [create, update, patch, delete]
   - apiGroups: [apis.kcp.io]
     resources: [apiexports/content]
-    resourceNames: [providers.marketplace.platform-mesh.io, lookup.platform-mesh.io]
+    resourceNames: [lookup.platform-mesh.io]
     verbs: [patch]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [souk-entries]
+    resourceNames: [souk-entries, souk-platform]
     verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

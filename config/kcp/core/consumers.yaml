@@ -5,14 +5,18 @@ metadata:
   name: souk:maximal-permissions
 rules:
   - apiGroups: [marketplace.platform-mesh.io]
-    resources: [marketplaceentries]
+    resources: [consumerrequests, marketplaceentries]
     verbs: [get, list, watch]
   - apiGroups: [marketplace.platform-mesh.io]
-    resources: [offerings, providermetadatas]
+    resources: [accessrequests, offerings, providermetadatas]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - apiGroups: [marketplace.platform-mesh.io]
-    resources: [offerings/status, providermetadatas/status]
+    resources: [accessrequests/status, offerings/status, providermetadatas/status]
     verbs: [get]
+  # This status is the provider's answer.
+  - apiGroups: [marketplace.platform-mesh.io]
+    resources: [consumerrequests/status]
+    verbs: [get, update, patch]
   - apiGroups: [modules.platform-mesh.io]
     resources: [moduledefinitions, modulesettings]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
@@ -20,10 +24,10 @@ rules:
     resources: [moduledefinitions/status, modulesettings/status]
     verbs: [get]
   - apiGroups: [lookup.platform-mesh.io]
-    resources: [clientconfigs, clusterconfigs, tenantconfigs]
+    resources: [clientconfigs, clusterconfigs, suspensions, tenantconfigs]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - apiGroups: [lookup.platform-mesh.io]
-    resources: [clientconfigs/status, clusterconfigs/status, tenantconfigs/status]
+    resources: [clientconfigs/status, clusterconfigs/status, suspensions/status, tenantconfigs/status]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -6,6 +6,10 @@ metadata:
 spec:
   resources:
     - group: marketplace.platform-mesh.io
+      name: accessrequests
+      schema: {{ schema "accessrequests" }}
+      storage: {crd: {}}
+    - group: marketplace.platform-mesh.io
       name: marketplaceentries
       schema: {{ schema "marketplaceentries" }}
       storage: {crd: {}}
@@ -26,6 +30,10 @@ metadata:
   name: providers.marketplace.platform-mesh.io
 spec:
   resources:
+    - group: marketplace.platform-mesh.io
+      name: consumerrequests
+      schema: {{ schema "consumerrequests" }}
+      storage: {crd: {}}
     - group: marketplace.platform-mesh.io
       name: offerings
       schema: {{ schema "offerings" }}
@@ -73,6 +81,10 @@ spec:
     - group: lookup.platform-mesh.io
       name: clusterconfigs
       schema: {{ schema "clusterconfigs" }}
+      storage: {crd: {}}
+    - group: lookup.platform-mesh.io
+      name: suspensions
+      schema: {{ schema "suspensions" }}
       storage: {crd: {}}
     - group: lookup.platform-mesh.io
       name: tenantconfigs

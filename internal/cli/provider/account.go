@@ -3,7 +3,6 @@ package provider
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -53,10 +52,8 @@ func (c *Client) ControllerKubeconfig(ctx context.Context, export, kcpURL string
 			return nil, err
 		}
 	}
-	for _, step := range p.steps {
-		if _, err := step.write(ctx, c); err != nil {
-			return nil, fmt.Errorf("cannot %s: %w", step, err)
-		}
+	if err := p.write(ctx); err != nil {
+		return nil, err
 	}
 	return c.Kubeconfig(ctx, kcpURL, account.Name)
 }

@@ -14,6 +14,7 @@ import (
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/core/tenant"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/kit/spelling"
@@ -28,14 +29,8 @@ type Client struct {
 
 // Connect returns a client for the workspace that config points at.
 func Connect(config *rest.Config) (*Client, error) {
-	_, path := kcpclient.SplitHost(config.Host)
-	if path.Empty() {
-		return nil, fmt.Errorf("the server %s names no workspace; choose a --context, or a --server that ends in /clusters/<workspace>", config.Host)
-	}
-	version, err := kcpapi.Detect(config)
-	if kcpclient.IsAbsent(err) {
-		return nil, fmt.Errorf("you may not enter the workspace %s, or it does not exist", path)
-	} else if err != nil {
+	path, version, err := tenant.Enter(config)
+	if err != nil {
 		return nil, err
 	}
 	w, err := (&install.Workspace{Path: path, Version: version, Kinds: kcpclient.Core.With(leases)}).As(config)

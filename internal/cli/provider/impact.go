@@ -2,6 +2,7 @@ package provider
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,6 +46,8 @@ type comparison struct {
 	live *marketplace.APIExport
 	// exports are all of the workspace's.
 	exports []*marketplace.APIExport
+	// old are the live export's schemas.
+	old []*apisv1alpha1.APIResourceSchema
 	// schemas are the release's. One that has not changed keeps its name.
 	schemas []*apisv1alpha1.APIResourceSchema
 	claims  []marketplace.PermissionClaim
@@ -82,13 +85,14 @@ func (c *Client) compare(ctx context.Context, release *Release, name string) (co
 	if err != nil {
 		return compared, err
 	}
-	if err := compared.fill(old, release, c.Version); err != nil {
+	terms, err := c.Terms(ctx, compared.Export)
+	if err := cmp.Or(err, compared.fill(old, release, c.Version)); err != nil {
 		return compared, err
 	}
 	bindings, err := c.Consumers(ctx, compared.live)
 	compared.Workspaces, compared.CountErr = len(bindings), err
 	for _, binding := range bindings {
-		if len(access.Unaccepted(compared.claims, binding)) > 0 {
+		if len(access.Unaccepted(compared.claims, binding, terms...)) > 0 {
 			compared.Asked++
 		}
 	}
@@ -181,6 +185,7 @@ func checkName(flag, name string) error {
 
 // fill compares a release with the last one's schemas, and with the claims of the live export.
 func (c *comparison) fill(old []*apisv1alpha1.APIResourceSchema, release *Release, version kcpapi.Version) (err error) {
+	c.old = old
 	for _, next := range release.Schemas {
 		before := compat.Find(old, compat.ResourceOf(next))
 		if before == nil {

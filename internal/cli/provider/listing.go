@@ -10,6 +10,7 @@ import (
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/kit/budget"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 // listing is what a workspace already has on the marketplace.
@@ -21,20 +22,20 @@ type listing struct {
 func (c *Client) readListing(ctx context.Context) (*listing, error) {
 	l := &listing{}
 	err := cmp.Or(c.List(ctx, &l.offerings), c.List(ctx, &l.metadata))
+	return l, c.explainAbsence(err)
+}
+
+// explainAbsence takes the error of a list of one of the provider export's kinds.
+func (c *Client) explainAbsence(err error) error {
 	if apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("%s is not a provider's workspace; choose the --context of a workspace of type provider, or bind the APIExport %s here", c.Path, marketplace.ProviderExportName)
+		return fmt.Errorf("%s is not a provider's workspace; choose the --context of a workspace of type provider, or bind the APIExport %s here", c.Path, marketplace.ProviderExportName)
 	}
-	return l, err
+	return err
 }
 
 // names chooses the Offering and the ProviderMetadata. It prefers those in use, since an entry's name changes with its ProviderMetadata.
 func (l *listing) names(release *Release, compared comparison, provider, workspace string) (offering, metadata string, err error) {
-	current := &marketplace.Offering{}
-	for _, o := range l.offerings.Items {
-		if o.Spec.APIExportName == compared.Export && (current.Name == "" || budget.OldestFirst(&o, current) < 0) {
-			current = &o
-		}
-	}
+	current := l.offeringOf(compared.Export)
 	given := release.given[offeringKind]
 	offering = cmp.Or(nameOf(given), current.Name, compared.Export)
 	if current.Name != "" && current.Name != offering {
@@ -70,4 +71,24 @@ func (l *listing) names(release *Release, compared comparison, provider, workspa
 		metadata = workspace
 	}
 	return offering, metadata, checkName("--provider", metadata)
+}
+
+// offeringOf returns the Offering that counts for an export, or an empty one.
+func (l *listing) offeringOf(export string) *marketplace.Offering {
+	current := &marketplace.Offering{}
+	for _, o := range l.offerings.Items {
+		if o.Spec.APIExportName == export && (current.Name == "" || budget.OldestFirst(&o, current) < 0) {
+			current = &o
+		}
+	}
+	return current
+}
+
+// Terms returns what an export's Offering says about its claims. For a user who cannot read that, it says nothing.
+func (c *Client) Terms(ctx context.Context, export string) ([]marketplace.ClaimTerms, error) {
+	l := &listing{}
+	if err := c.List(ctx, &l.offerings); err != nil && !kcpclient.IsAbsent(err) {
+		return nil, fmt.Errorf("list the Offerings in %s: %w", c.Path, err)
+	}
+	return l.offeringOf(export).Spec.Claims, nil
 }

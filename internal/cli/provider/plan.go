@@ -13,6 +13,9 @@ type Options struct {
 	// Name is the APIExport's, and Provider the ProviderMetadata's.
 	Name, Provider           string
 	DisplayName, Description string
+	Version, ReleaseNotes    string
+	// AllowBreaking has the Offering accept the release's breaking changes.
+	AllowBreaking bool
 	// Open says whether everyone who is signed in may bind the export.
 	Open *bool
 }
@@ -26,6 +29,7 @@ type Plan struct {
 	Open bool
 
 	offering string
+	schemas  []string
 }
 
 // Plan works out the steps, and has kcp check each. It writes nothing.
@@ -53,19 +57,8 @@ func (c *Client) Plan(ctx context.Context, release *Release, opts Options) (*Pla
 		obj.merge(release.given[metadataKind])
 		obj.setDefault(metadata, "spec", "displayName")
 	})
-	p.ensure(ctx, marketplace.GroupVersion.WithKind(offeringKind), offering, func(obj *object) {
-		obj.merge(release.given[offeringKind])
-		// An export that its label lists keeps the provider's title.
-		if obj.isNew() && (compared.live == nil || compared.live.Labels[marketplace.ContentForLabel] == "") {
-			obj.setDefault(compared.Export, "spec", "displayName")
-		}
-		for field, value := range map[string]string{"apiExportName": compared.Export, "providerMetadataName": metadata, "displayName": opts.DisplayName, "description": opts.Description} {
-			if value != "" {
-				obj.set(value, "spec", field)
-			}
-		}
-	})
-	return &Plan{Impact: compared.Impact, Steps: p.steps, Open: open, offering: offering}, errors.Join(p.errs...)
+	p.offering(ctx, offering, metadata, compared, opts)
+	return &Plan{Impact: compared.Impact, Steps: p.steps, Open: open, offering: offering, schemas: compared.schemaNames()}, errors.Join(p.errs...)
 }
 
 // Changes returns the steps that write.

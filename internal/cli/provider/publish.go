@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -28,7 +29,13 @@ func (c *Client) Publish(ctx context.Context, plan *Plan) (*marketplace.Offering
 		if err := c.Get(ctx, client.ObjectKey{Name: plan.offering}, offering); err != nil {
 			return err
 		}
-		return listed(offering)
+		if err := listed(offering); err != nil {
+			return err
+		}
+		if release := offering.Status.Release; release == nil || !sets.New(plan.schemas...).Equal(sets.New(namesOf(release.Schemas)...)) {
+			return errors.New("the marketplace has not seen the new schemas")
+		}
+		return nil
 	})
 }
 
@@ -74,7 +81,7 @@ func listed(offering *marketplace.Offering) error {
 		case c == nil || c.ObservedGeneration != offering.Generation:
 			return errors.New("the marketplace has not reported on it; ask the operator to run `souk doctor`")
 		case c.Status == metav1.ConditionTrue:
-		case c.Reason == marketplace.ReasonOverBudget, c.Reason == marketplace.ReasonDuplicate, c.Reason == marketplace.ReasonClaimNotAccepted:
+		case c.Reason == marketplace.ReasonSuspended, c.Reason == marketplace.ReasonOverBudget, c.Reason == marketplace.ReasonDuplicate, c.Reason == marketplace.ReasonClaimNotAccepted:
 			return await.GiveUp(errors.New(c.Message))
 		default:
 			return errors.New(c.Message)

@@ -8,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -47,36 +45,26 @@ type Release struct {
 	hasClaims bool
 	// files has the file of each resource, and of each given kind.
 	files map[string]string
+	// examples replace the Offering's, and exampleFiles has the file of each.
+	examples     []marketplace.Example
+	exampleFiles []string
 	// selectable are the kinds that have selectableFields.
 	selectable []string
 }
 
 // Read takes the names of files and of folders, or - for stdin.
 func Read(stdin io.Reader, names []string) (*Release, error) {
-	names, err := withoutFolders(names)
-	if err != nil {
-		return nil, err
-	}
 	r := &Release{given: map[string]*unstructured.Unstructured{}, files: map[string]string{}}
 	others := sets.New[string]()
-	for _, name := range names {
-		content, err := manifest.ReadFile(stdin, name, manifest.MaxSize)
-		if err != nil {
-			return nil, err
+	names, err := eachObject(stdin, names, func(file string, obj *unstructured.Unstructured) error {
+		taken, err := r.add(file, obj)
+		if !taken && obj.GetKind() != "" {
+			others.Insert(obj.GetKind())
 		}
-		if name == "-" {
-			name = "standard input"
-		}
-		_, err = manifest.Files{{Name: name, Content: content}}.Rewrite(func(obj *unstructured.Unstructured) error {
-			taken, err := r.add(name, obj.DeepCopy())
-			if !taken && !obj.IsList() && obj.GetKind() != "" {
-				others.Insert(obj.GetKind())
-			}
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
 	if len(r.Schemas) == 0 {
 		return nil, fmt.Errorf("there is no CustomResourceDefinition in %s; kubebuilder writes them to config/crd/bases", strings.Join(names, ", "))
@@ -93,30 +81,6 @@ func Read(stdin io.Reader, names []string) (*Release, error) {
 	return r, nil
 }
 
-// withoutFolders replaces each folder by the manifests in it, as kubectl does.
-func withoutFolders(names []string) (files []string, _ error) {
-	for _, name := range names {
-		if info, err := os.Stat(name); name == "-" || err != nil || !info.IsDir() {
-			files = append(files, name)
-			continue
-		}
-		entries, err := os.ReadDir(name)
-		if err != nil {
-			return nil, err
-		}
-		before := len(files)
-		for _, entry := range entries {
-			if !entry.IsDir() && slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(entry.Name()))) {
-				files = append(files, filepath.Join(name, entry.Name()))
-			}
-		}
-		if len(files) == before {
-			return nil, fmt.Errorf("the folder %s has no .yaml, .yml or .json file; name the one that holds the CRDs, as subfolders are not read", name)
-		}
-	}
-	return files, nil
-}
-
 // add reports whether the object is of a kind that a release has.
 func (r *Release) add(file string, obj *unstructured.Unstructured) (taken bool, err error) {
 	switch gvk := obj.GroupVersionKind(); {
@@ -130,7 +94,9 @@ func (r *Release) add(file string, obj *unstructured.Unstructured) (taken bool, 
 		typed := kcpapi.Version(gvk.Version).NewExport()
 		err = manifest.Into(obj, typed)
 		r.export = kcpapi.ExportOf(typed)
-		_, r.hasClaims, _ = unstructured.NestedFieldNoCopy(obj.Object, "spec", "permissionClaims")
+		// A key without a value is more likely a slip than the wish to drop every claim.
+		claims, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "spec", "permissionClaims")
+		r.hasClaims = claims != nil
 		if r.export.Spec.MaximalPermissionPolicy != nil {
 			r.Warnings = append(r.Warnings, "The APIExport has its own maximalPermissionPolicy, so tenants can do only what your roles in this workspace allow.")
 		}

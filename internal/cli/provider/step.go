@@ -3,6 +3,7 @@ package provider
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -58,7 +59,7 @@ func (s Step) Manifest() *unstructured.Unstructured {
 	delete(obj.Object, "status")
 	obj.SetOwnerReferences(nil)
 	// kcp makes this Secret itself, but only for an export that names none.
-	if stringAt(obj, "spec", "identity", "secretRef", "namespace") == "kcp-system" {
+	if stringAt(obj, "spec", "identity", "secretRef", "namespace") == "kcp-system" && stringAt(obj, "spec", "identity", "secretRef", "name") == obj.GetName() {
 		unstructured.RemoveNestedField(obj.Object, "spec", "identity")
 	}
 	return obj
@@ -115,7 +116,6 @@ func (p *planner) stepFor(ctx context.Context, kind schema.GroupVersionKind, key
 		step.Action, step.Object = Update, step.live.DeepCopy()
 	}
 	step.Object.SetGroupVersionKind(kind)
-	step.Object.SetNamespace(key.Namespace)
 	step.Object.SetName(key.Name)
 	edit(&object{step.Object})
 	if step.live != nil && reflect.DeepEqual(step.live, step.Object) {
@@ -142,6 +142,21 @@ func (p *planner) add(ctx context.Context, file string, step Step) {
 		step.Action = Keep
 	}
 	p.steps = append(p.steps, step)
+}
+
+// write takes the steps that are collected, unless kcp would refuse any.
+func (p *planner) write(ctx context.Context) error {
+	steps := p.steps
+	p.steps = nil
+	if err := errors.Join(p.errs...); err != nil {
+		return err
+	}
+	for _, step := range steps {
+		if _, err := step.write(ctx, p); err != nil {
+			return fmt.Errorf("cannot %s: %w", step, err)
+		}
+	}
+	return nil
 }
 
 // object is one that a step edits.

@@ -19,25 +19,38 @@ import (
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
-// Requests describes claims that no binding has answered.
-func Requests(claims []marketplace.PermissionClaim) []marketplace.ClaimStatus {
+// Requests describes claims that no binding has answered. Here and below, terms are those of the export's Offering.
+func Requests(claims []marketplace.PermissionClaim, terms ...marketplace.ClaimTerms) []marketplace.ClaimStatus {
 	var all []marketplace.ClaimStatus
 	for _, claim := range claims {
-		all = append(all, marketplace.ClaimStatus{ClaimReference: claim.ClaimReference, Requested: accessOf(claim.ClaimReference, claim.Verbs, claim.Labels())})
+		said := TermsOf(claim.ClaimReference, terms)
+		all = append(all, marketplace.ClaimStatus{
+			ClaimReference: claim.ClaimReference, Reason: said.Reason, Optional: said.Optional, Requested: accessOf(claim.ClaimReference, claim.Verbs, claim.Labels()),
+		})
 	}
 	return all
 }
 
+// TermsOf returns what a provider says about a claim. Where it says nothing, the claim is required.
+func TermsOf(claim marketplace.ClaimReference, terms []marketplace.ClaimTerms) marketplace.ClaimTerms {
+	for _, said := range terms {
+		if said.Group == claim.Group && said.Resource == claim.Resource {
+			return said
+		}
+	}
+	return marketplace.ClaimTerms{}
+}
+
 // Compare describes an export's claims, and then those that only the binding still has. The binding is one of the workspace's.
-func Compare(claims []marketplace.PermissionClaim, binding *kcpapi.Binding, workspace []*kcpapi.Binding) []marketplace.ClaimStatus {
-	all := Requests(claims)
+func Compare(claims []marketplace.PermissionClaim, binding *kcpapi.Binding, workspace []*kcpapi.Binding, terms ...marketplace.ClaimTerms) []marketplace.ClaimStatus {
+	all := Requests(claims, terms...)
 	for i, claim := range claims {
-		all[i].Open = isOpen(claim, binding)
+		all[i].Open = isOpen(claim, binding, all[i].Optional)
 		switch answer, answered := binding.Answer(claim.ClaimReference); {
 		case answer.Accepted:
 			describeGrant(&all[i], claim, answer, binding, workspace)
 		case answered:
-			all[i].Message = "This workspace has rejected the claim."
+			all[i].Withheld, all[i].Message = true, "This workspace has rejected the claim."
 		}
 	}
 	for _, answer := range binding.Claims {
@@ -61,20 +74,23 @@ func Grants(binding *kcpapi.Binding) []marketplace.ClaimStatus {
 	return all
 }
 
-// Unaccepted returns the claims that go beyond what a binding grants.
-func Unaccepted(claims []marketplace.PermissionClaim, binding *kcpapi.Binding) []marketplace.ClaimReference {
+// Unaccepted returns the claims that are open: they go beyond what a binding grants, and the workspace has not settled for less.
+func Unaccepted(claims []marketplace.PermissionClaim, binding *kcpapi.Binding, terms ...marketplace.ClaimTerms) []marketplace.ClaimReference {
 	var open []marketplace.ClaimReference
 	for _, claim := range claims {
-		if isOpen(claim, binding) {
+		if isOpen(claim, binding, TermsOf(claim.ClaimReference, terms).Optional) {
 			open = append(open, claim.ClaimReference)
 		}
 	}
 	return open
 }
 
-func isOpen(claim marketplace.PermissionClaim, binding *kcpapi.Binding) bool {
-	answer, _ := binding.Answer(claim.ClaimReference)
-	return !answer.Accepted || len(refusedVerbs(claim, answer)) > 0 || !includes(answer.Selector, claim.Labels()) || !isRepeated(claim, answer, binding)
+func isOpen(claim marketplace.PermissionClaim, binding *kcpapi.Binding, optional bool) bool {
+	answer, answered := binding.Answer(claim.ClaimReference)
+	if !answer.Accepted {
+		return !answered || !optional
+	}
+	return len(refusedVerbs(claim, answer)) > 0 || (!answer.OwnSelector && !includes(answer.Selector, claim.Labels())) || !isRepeated(claim, answer, binding)
 }
 
 // isRepeated is false where kcp v0.26 shows the provider nothing, as the binding does not repeat the export's resourceSelector.
@@ -104,16 +120,20 @@ func describeGrant(status *marketplace.ClaimStatus, claim marketplace.Permission
 	if unused := unusedVerbs(claim, answer); len(unused) > 0 {
 		note("The provider does not ask for %s now, but needs no new consent for that.", verbList(unused))
 	}
-	if !includes(answer.Selector, claim.Labels()) {
+	switch narrower := !includes(answer.Selector, claim.Labels()); {
+	case narrower && answer.OwnSelector:
+		status.Withheld = true
+		note("This workspace has narrowed the claim to fewer objects than the provider asks for.")
+	case narrower:
 		note("The provider asks for objects beyond those that are granted.")
-	} else if !includes(claim.Labels(), answer.Selector) {
+	case !includes(claim.Labels(), answer.Selector):
 		note("The provider asks for fewer objects, but can reach all that are granted.")
 	}
 
 	switch {
 	case !isRepeated(claim, answer, binding):
 		note("The claim's resourceSelector has changed, so kcp shows the provider nothing until it is accepted again.")
-	case !isServed(claim.ClaimReference, workspace):
+	case !IsServed(claim.ClaimReference, workspace):
 		note("The claim yields nothing, as no API in this workspace has that resource under the claim's identityHash.")
 	default:
 		status.EffectiveVerbs = allowedVerbs(claim, answer)
@@ -124,8 +144,8 @@ func describeGrant(status *marketplace.ClaimStatus, claim marketplace.Permission
 	status.Message = strings.Join(notes, " ")
 }
 
-// isServed reports whether a workspace has the API that a claim is on. One without an identity is built into kcp.
-func isServed(ref marketplace.ClaimReference, workspace []*kcpapi.Binding) bool {
+// IsServed reports whether a workspace has the API that a claim is on. One without an identity is built into kcp.
+func IsServed(ref marketplace.ClaimReference, workspace []*kcpapi.Binding) bool {
 	return ref.IdentityHash == "" || slices.ContainsFunc(workspace, func(b *kcpapi.Binding) bool {
 		return b.Identity == ref.IdentityHash && slices.Contains(b.Resources, ref.GroupResource())
 	})

@@ -27,6 +27,16 @@ func Unapplied(claims []marketplace.PermissionClaim, binding *kcpapi.Binding) []
 	return waiting
 }
 
+// Lingering returns the claims that a binding rejects, and that kcp still applies.
+func Lingering(binding *kcpapi.Binding) (claims []marketplace.ClaimReference) {
+	for _, answer := range binding.Claims {
+		if !answer.Accepted && answer.Applied {
+			claims = append(claims, answer.ClaimReference)
+		}
+	}
+	return claims
+}
+
 // ReportedBy names the claims of a binding that kcp reports as not applied or as invalid. It is zero if there are none.
 func ReportedBy(claims []marketplace.PermissionClaim, binding *kcpapi.Binding) Problem {
 	if failed := Unapplied(claims, binding); len(failed) > 0 && binding.ClaimsError != "" {
@@ -46,7 +56,7 @@ func ReportedBy(claims []marketplace.PermissionClaim, binding *kcpapi.Binding) P
 }
 
 func isSame(claim marketplace.PermissionClaim, answer kcpapi.ClaimDecision) bool {
-	return claim.ClaimReference == answer.ClaimReference && equality.Semantic.DeepEqual(claim.Labels(), answer.Selector) &&
+	return claim.ClaimReference == answer.ClaimReference && (answer.OwnSelector || equality.Semantic.DeepEqual(claim.Labels(), answer.Selector)) &&
 		len(without(claim.Verbs, answer.Verbs))+len(without(answer.Verbs, claim.Verbs)) == 0
 }
 
@@ -72,6 +82,18 @@ func Misleading(claims []marketplace.PermissionClaim) []Problem {
 		}
 	}
 	return problems
+}
+
+// Unclaimed returns the resources that terms speak of, and that no claim is on.
+func Unclaimed(claims []marketplace.PermissionClaim, terms []marketplace.ClaimTerms) (unclaimed []marketplace.ClaimReference) {
+	for _, said := range terms {
+		if !slices.ContainsFunc(claims, func(claim marketplace.PermissionClaim) bool {
+			return claim.Group == said.Group && claim.Resource == said.Resource
+		}) {
+			unclaimed = append(unclaimed, marketplace.ClaimReference{Group: said.Group, Resource: said.Resource})
+		}
+	}
+	return unclaimed
 }
 
 // Names joins the resources of claims, for a message.

@@ -26,7 +26,7 @@ func DroppedFields(config *lookup.TenantConfig) (fields []string) {
 // UnmatchedWorkspaces names each of the tenant's workspace names that matches none of some paths.
 // The children of a workspace that exists may be yet to come.
 func (t *Tenant) UnmatchedWorkspaces(paths []string) []string {
-	return unmatched("spec.workspaces", t.workspaces, func(name string) bool {
+	return unmatched("spec.workspaces.nameSelector.matchNames", t.workspaces, func(name string) bool {
 		parent, _ := strings.CutSuffix(name, ":*")
 		patterns := []lookup.NamePattern{lookup.NamePattern(name), lookup.NamePattern(parent)}
 		return name == "*" || slices.ContainsFunc(paths, func(path string) bool { return MatchesName(patterns, path) })
@@ -38,15 +38,17 @@ func (t *Tenant) UnmatchedProviders(paths []string) []string {
 	if t.providers == nil || t.providers.names == nil {
 		return nil
 	}
-	return unmatched("spec.providers", t.providers.names.MatchNames, func(name string) bool {
-		return strings.ContainsAny(name, "*?") || slices.Contains(paths, name)
-	})
+	exists := func(name string) bool { return strings.ContainsAny(name, "*?") || slices.Contains(paths, name) }
+	return slices.Concat(
+		unmatched("spec.providers.nameSelector.matchNames", t.providers.names.MatchNames, exists),
+		unmatched("spec.providers.nameSelector.excludeNames", t.providers.names.ExcludeNames, exists),
+	)
 }
 
-func unmatched(selector string, names []lookup.NamePattern, matches func(string) bool) (found []string) {
+func unmatched(list string, names []lookup.NamePattern, matches func(string) bool) (found []string) {
 	for i, name := range names {
 		if !matches(string(name)) {
-			found = append(found, fmt.Sprintf("%s.nameSelector.matchNames[%d] (%s)", selector, i, name))
+			found = append(found, fmt.Sprintf("%s[%d] (%s)", list, i, name))
 		}
 	}
 	return found

@@ -73,16 +73,23 @@ func checkNames(path *field.Path, names *lookup.NameSelector) (errs field.ErrorL
 	if names == nil {
 		return nil
 	}
-	for i, pattern := range names.MatchNames {
-		if !plain.MatchString(string(pattern)) {
-			errs = append(errs, field.Invalid(path.Child("nameSelector", "matchNames").Index(i), pattern, "must have only lower-case letters, digits, '-', '.', ':', '*' and '?'"))
+	for list, patterns := range map[string][]lookup.NamePattern{"matchNames": names.MatchNames, "excludeNames": names.ExcludeNames} {
+		for i, pattern := range patterns {
+			if !plain.MatchString(string(pattern)) {
+				errs = append(errs, field.Invalid(path.Child("nameSelector", list).Index(i), pattern, "must have only lower-case letters, digits, '-', '.', ':', '*' and '?'"))
+			}
 		}
 	}
 	return errs
 }
 
 func (s *selector) matchesName(subject Subject) bool {
-	return s.names == nil || MatchesName(s.names.MatchNames, subject.Name)
+	return s.names == nil || (MatchesName(s.names.MatchNames, subject.Name) && !s.excludes(subject))
+}
+
+// excludes also holds for a provider whose path is not confirmed, as that could be any.
+func (s *selector) excludes(subject Subject) bool {
+	return MatchesName(s.names.ExcludeNames, subject.Name) || (subject.Name == "" && len(s.names.ExcludeNames) > 0)
 }
 
 func (s *selector) matches(subject Subject) bool {
@@ -96,6 +103,8 @@ func (s *selector) explain(subject Subject) string {
 		return fmt.Sprintf("%s.labelSelector wants %s, and the labels are {%s}", s.path, s.labels, labels.Set(subject.Labels))
 	case subject.Name == "":
 		return fmt.Sprintf("%s.nameSelector cannot match a path that is not confirmed", s.path)
+	case s.excludes(subject):
+		return fmt.Sprintf("%s.nameSelector.excludeNames leaves out %s", s.path, subject.Name)
 	default:
 		return fmt.Sprintf("%s.nameSelector has no name that matches %s", s.path, subject.Name)
 	}

@@ -17,8 +17,8 @@ type Tenant struct {
 	// Err says why it cannot be understood. It then shows nothing, and keeps its workspaces.
 	Err error
 
-	clusters, providers *selector
-	workspaces          []lookup.NamePattern
+	clusters, providers  *selector
+	workspaces, excluded []lookup.NamePattern
 }
 
 // Compile never fails; see Err.
@@ -28,11 +28,11 @@ func Compile(config *lookup.TenantConfig) *Tenant {
 	t.clusters, clusterErrs = compileSelector(spec.Child("clusters"), t.Spec.Clusters)
 	t.providers, providerErrs = compileSelector(spec.Child("providers"), t.Spec.Providers)
 	if t.Spec.Workspaces != nil {
-		t.workspaces = t.Spec.Workspaces.NameSelector.MatchNames
+		t.workspaces, t.excluded = t.Spec.Workspaces.NameSelector.MatchNames, t.Spec.Workspaces.NameSelector.ExcludeNames
 		workspaceErrs = checkNames(spec.Child("workspaces"), &t.Spec.Workspaces.NameSelector)
 		if len(workspaceErrs) > 0 {
 			// Any workspace may have been meant.
-			t.workspaces = []lookup.NamePattern{"*"}
+			t.workspaces, t.excluded = []lookup.NamePattern{"*"}, nil
 		}
 	}
 	errs := slices.Concat(clusterErrs, providerErrs, workspaceErrs)
@@ -44,7 +44,7 @@ func Compile(config *lookup.TenantConfig) *Tenant {
 
 // Has reports whether the workspace at a confirmed path is the tenant's.
 func (t *Tenant) Has(workspace logicalcluster.Path) bool {
-	return !workspace.Empty() && MatchesName(t.workspaces, workspace.String())
+	return !workspace.Empty() && MatchesName(t.workspaces, workspace.String()) && !MatchesName(t.excluded, workspace.String())
 }
 
 // Reaches reports whether the tenant may be shown any of a cluster's providers.

@@ -55,8 +55,7 @@ func (s *ListingSet) narrowed(a audience.Audience) *ListingSet {
 	}
 	part, known := s.parts.Load(a.Key())
 	if !known {
-		// It keeps byExport, so that what is installed stays visible.
-		fresh := &ListingSet{byExport: s.byExport}
+		fresh := &ListingSet{all: s.all}
 		for _, listing := range s.Listings {
 			if a.Sees(listing.Provider()) {
 				fresh.Listings = append(fresh.Listings, listing)
@@ -82,9 +81,12 @@ func (c *Catalog) Explain(cluster logicalcluster.Name, path logicalcluster.Path,
 	if err != nil {
 		reasons = append(reasons, fmt.Sprintf("The virtual workspace refuses to list there: %v.", err))
 	}
-	if l.Spec.Lifecycle == marketplace.LifecycleWithdrawn {
+	switch {
+	case l.Spec.Suspension != "":
+		reasons = append(reasons, "Its provider is suspended, so it is listed only where it is installed. The reason is: "+l.Spec.Suspension)
+	case l.Spec.Lifecycle == marketplace.LifecycleWithdrawn:
 		reasons = append(reasons, "Its provider has withdrawn it, so it is listed only where it is installed.")
-	} else if l.share == unlisted {
+	case l.share == unlisted:
 		reasons = append(reasons, "Its provider's workspace is over its budget, so it is listed only where it is installed.")
 	}
 

@@ -6,10 +6,13 @@
 package catalog
 
 import (
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 
+	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	"github.com/souk-project/souk/internal/core/audience"
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/kit/budget"
@@ -25,8 +28,12 @@ type Catalog struct {
 	tenants   map[logicalcluster.Name]*tenant
 	listings  map[exportKey]*Listing
 	claims    claimIndex
+	// referring are the providers whose Offerings name other offerings, so that their reports depend on what they are shown.
+	referring map[logicalcluster.Name]bool
 	rules     *audience.Rules
 	budget    budget.Limit
+	// suspensions are oldest first.
+	suspensions []lookup.SuspensionSpec
 	// set is replaced when a listing or the rules change.
 	set         func() *ListingSet
 	subscribers []func(Change)
@@ -56,6 +63,7 @@ func New() *Catalog {
 		tenants:   map[logicalcluster.Name]*tenant{},
 		listings:  map[exportKey]*Listing{},
 		claims:    newClaimIndex(),
+		referring: map[logicalcluster.Name]bool{},
 		rules:     audience.NewRules(audience.ClustersOf(nil), nil),
 		budget:    DefaultBudget,
 	}
@@ -84,6 +92,7 @@ func (c *Catalog) update(apply func(*Change)) {
 	apply(&change)
 	if change.AllTenants {
 		c.set = sync.OnceValue(c.newListingSet)
+		change.Providers = slices.AppendSeq(change.Providers, maps.Keys(c.referring))
 	}
 	subscribers := c.subscribers
 	c.mu.Unlock()

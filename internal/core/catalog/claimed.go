@@ -1,8 +1,6 @@
 package catalog
 
 import (
-	"strings"
-
 	"github.com/kcp-dev/logicalcluster/v3"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
@@ -70,9 +68,9 @@ func (x claimIndex) countExport(change *Change, cluster logicalcluster.Name, exp
 	}
 }
 
-// isUnknown reports whether no provider exports what a claim is on. kcp's own exports are never a provider's.
+// isUnknown reports whether no provider exports what a claim is on.
 func (x claimIndex) isUnknown(claim marketplace.ClaimReference) bool {
-	return claim.IdentityHash != "" && !strings.HasSuffix(claim.Group, ".kcp.io") && x.exported[claim] == 0
+	return isOnOtherAPI(claim) && x.exported[claim] == 0
 }
 
 // add changes a count, and reports whether it has become zero or ceased to be.

@@ -18,7 +18,13 @@ type Entry struct {
 	Status      marketplace.MarketplaceEntryStatus
 }
 
-// Available returns the entry of every workspace that has not installed the listing.
+// IsPlain reports whether the entry equals its listing's Available, whose encodings all workspaces share.
+func (e Entry) IsPlain() bool {
+	s := e.Status
+	return s.Phase == marketplace.PhaseAvailable && s.Successor == "" && len(s.Dependencies)+len(s.AccessRequests) == 0
+}
+
+// Available returns the entry of a workspace that has not installed the listing, without what it says of other entries.
 func (l *Listing) Available() Entry {
 	return Entry{Listing: l, Status: marketplace.MarketplaceEntryStatus{Phase: marketplace.PhaseAvailable, Claims: l.requests}}
 }
@@ -30,27 +36,31 @@ func (l *Listing) unknown(cause error) Entry {
 	}}
 }
 
-// StatusIn returns the name of the binding to an export, if a workspace has one, and the status of the export's entry there.
-func StatusIn(export *marketplace.APIExport, workspace []*kcpapi.Binding) (string, marketplace.MarketplaceEntryStatus) {
+// StatusIn returns the name of the binding to an entry's export, if a workspace has one, and as much of the entry's status as its bindings decide.
+func StatusIn(spec *marketplace.MarketplaceEntrySpec, workspace []*kcpapi.Binding) (string, marketplace.MarketplaceEntryStatus) {
+	export := &spec.APIExport
 	if binding := kcpapi.BindingFor(export, workspace); binding != nil {
-		return binding.Name, boundStatus(export, binding, workspace)
+		return binding.Name, boundStatus(spec, binding, workspace)
 	}
-	status := marketplace.MarketplaceEntryStatus{Phase: marketplace.PhaseAvailable, Claims: access.Requests(export.Spec.PermissionClaims)}
+	status := marketplace.MarketplaceEntryStatus{Phase: marketplace.PhaseAvailable, Claims: access.Requests(export.Spec.PermissionClaims, spec.Claims...)}
 	// Two bindings cannot have the same resources, so at most one is stranded.
 	i := slices.IndexFunc(workspace, func(b *kcpapi.Binding) bool { return b.StrandedFrom(export) })
 	if i < 0 {
 		return "", status
 	}
 	status.Phase, status.Reason = marketplace.PhaseBlocked, marketplace.ReasonExportMoved
-	status.Claims = access.Compare(export.Spec.PermissionClaims, workspace[i], workspace)
+	status.Claims = access.Compare(export.Spec.PermissionClaims, workspace[i], workspace, spec.Claims...)
 	status.Message = "The provider's workspace was made anew, and the APIBinding still refers to the old one. " +
 		"Uninstalling deletes your objects. `souk marketplace install` with this entry's name says how to keep them."
 	return workspace[i].Name, status
 }
 
-func boundStatus(export *marketplace.APIExport, binding *kcpapi.Binding, workspace []*kcpapi.Binding) marketplace.MarketplaceEntryStatus {
-	claims, status := export.Spec.PermissionClaims, StatusOfBinding(binding)
-	status.Claims, status.UnacceptedClaims = access.Compare(claims, binding, workspace), access.Unaccepted(claims, binding)
+func boundStatus(spec *marketplace.MarketplaceEntrySpec, binding *kcpapi.Binding, workspace []*kcpapi.Binding) marketplace.MarketplaceEntryStatus {
+	claims, status := spec.APIExport.Spec.PermissionClaims, StatusOfBinding(binding)
+	status.Claims, status.UnacceptedClaims = access.Compare(claims, binding, workspace, spec.Claims...), access.Unaccepted(claims, binding, spec.Claims...)
+	if status.Reason == "" && spec.Suspension != "" {
+		status.Reason, status.Message = marketplace.ReasonSuspended, SuspensionWarning(spec.Suspension)
+	}
 	if status.Reason == "" {
 		problem := access.ReportedBy(claims, binding)
 		status.Reason, status.Message = problem.Reason, problem.Message

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"maps"
+	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -53,6 +54,8 @@ type offer struct {
 	provider *providerForms
 	// requests are the export's claims, where it is not installed.
 	requests []marketplace.ClaimStatus
+	// links are resolved for each workspace, as they may lead to what it is not shown.
+	links links
 	// cost is the size of its entry, without the provider's part.
 	cost int
 	// partial says that there was no room for the whole Offering or export.
@@ -80,10 +83,9 @@ func encodingOf(v any) encoding {
 // entryOverhead is about the size of an entry's metadata and phase.
 const entryOverhead = 512
 
-func newOffer(key exportKey, path logicalcluster.Path, export *marketplace.APIExport, provider *metadata, offering *marketplace.Offering, kinds []marketplace.ExportedKind) *offer {
+func newOffer(key exportKey, path logicalcluster.Path, export *marketplace.APIExport, provider *metadata, offering *marketplace.Offering, kinds []marketplace.ExportedKind, suspension string) *offer {
 	o := &offer{
-		key: key, name: EntryName(key.cluster, key.name, provider.Name), since: export.CreationTimestamp.Time, path: path,
-		requests: access.Requests(export.Spec.PermissionClaims), partial: budget.IsStub(export),
+		key: key, name: EntryName(key.cluster, key.name, provider.Name), since: export.CreationTimestamp.Time, path: path, partial: budget.IsStub(export),
 	}
 	var wanted marketplace.OfferingSpec
 	if offering != nil {
@@ -93,19 +95,30 @@ func newOffer(key exportKey, path logicalcluster.Path, export *marketplace.APIEx
 		wanted.Tags = provider.Spec.Tags
 	}
 	o.spec = &ownSpec{MarketplaceEntrySpec: marketplace.MarketplaceEntrySpec{
-		DisplayName: cmp.Or(wanted.DisplayName, provider.Spec.DisplayName),
-		Description: cmp.Or(wanted.Description, provider.Spec.Description),
-		Tags:        wanted.Tags,
-		Lifecycle:   cmp.Or(wanted.Lifecycle, marketplace.LifecycleAvailable),
-		Kinds:       kinds,
-		APIExport:   *export,
+		DisplayName:  cmp.Or(wanted.DisplayName, provider.Spec.DisplayName),
+		Description:  cmp.Or(wanted.Description, provider.Spec.Description),
+		Tags:         wanted.Tags,
+		Lifecycle:    cmp.Or(wanted.Lifecycle, marketplace.LifecycleAvailable),
+		Suspension:   suspension,
+		Version:      wanted.Version,
+		ReleaseNotes: wanted.ReleaseNotes,
+		Claims:       wanted.Claims,
+		Kinds:        kinds,
+		APIExport:    *export,
 	}}
+	if o.spec.Lifecycle != marketplace.LifecycleAvailable {
+		o.spec.DeprecationMessage = wanted.DeprecationMessage
+	}
+	if suspension != "" {
+		o.spec.Lifecycle = marketplace.LifecycleWithdrawn
+	}
+	o.requests, o.links = access.Requests(export.Spec.PermissionClaims, wanted.Claims...), linksOf(export, wanted)
 	path = cmp.Or(path, key.cluster.Path())
 	// kcp relabels an export whenever its workspace accepts a claim on exports, which is no news to a tenant.
 	o.spec.APIExport.ResourceVersion = ""
 	locate(&o.spec.APIExport.ObjectMeta, key.cluster, path)
 	o.encoding, o.provider = encodingOf(o.spec), provider.formsAt(key.cluster, path)
-	o.cost = o.size + jsonSize(o.requests) + entryOverhead
+	o.cost = o.size + jsonSize(o.requests) + o.links.cost() + entryOverhead
 	return o
 }
 
@@ -114,7 +127,8 @@ func (o *offer) equal(other *offer) bool {
 	if o == nil || other == nil {
 		return o == other
 	}
-	return o.sum == other.sum && o.provider.whole.sum == other.provider.whole.sum && o.path == other.path && o.since.Equal(other.since) && o.partial == other.partial
+	return o.sum == other.sum && o.provider.whole.sum == other.provider.whole.sum && o.path == other.path && o.since.Equal(other.since) && o.partial == other.partial &&
+		reflect.DeepEqual(o.links, other.links)
 }
 
 func newListing(o *offer, s share) *Listing {
@@ -138,8 +152,8 @@ func newListing(o *offer, s share) *Listing {
 	return l
 }
 
-// onlyWhereInstalled reports whether the listing is kept from all other workspaces.
-func (l *Listing) onlyWhereInstalled() bool {
+// OnlyWhereInstalled reports whether the listing is kept from all other workspaces.
+func (l *Listing) OnlyWhereInstalled() bool {
 	return l.share == unlisted || l.Spec.Lifecycle == marketplace.LifecycleWithdrawn
 }
 

@@ -53,7 +53,7 @@ func randomFact(rng *rand.Rand) (factKey, any) {
 		export.Spec.Resources = []marketplace.ExportedResource{{Name: "things", Schema: other}}
 		return factKey{kind, cluster, name}, mostly(rng, export)
 	case "schema":
-		return factKey{kind, cluster, name}, mostly(rng, &marketplace.ExportedKind{Resource: "things", Kind: pick(rng, "Thing", "Widget")})
+		return factKey{kind, cluster, name}, mostly(rng, &catalog.Schema{ExportedKind: marketplace.ExportedKind{Resource: "things", Kind: pick(rng, "Thing", "Widget")}})
 	case "binding":
 		binding := &kcpapi.Binding{Cluster: cluster, Name: name, ExportName: other, ExportCluster: pick(rng, clusters...), Bound: rng.IntN(2) == 0}
 		return factKey{kind, cluster, name}, mostly(rng, binding)
@@ -78,7 +78,7 @@ func tell(c *catalog.Catalog, key factKey, value any) {
 	case "export":
 		c.SetExport(key.cluster, key.name, value.(*marketplace.APIExport))
 	case "schema":
-		c.SetSchema(key.cluster, key.name, value.(*marketplace.ExportedKind))
+		c.SetSchema(key.cluster, key.name, value.(*catalog.Schema))
 	case "binding":
 		c.SetBinding(key.cluster, key.name, value.(*kcpapi.Binding))
 	case "workspace":
@@ -119,7 +119,7 @@ func (w world) entries(tenant logicalcluster.Name) map[string]seen {
 				continue
 			}
 			entry := seen{Title: metadata.Spec.DisplayName, Path: w.path(at), Binding: binding, Lifecycle: offer.Lifecycle, Phase: phase}
-			if kind := fact[*marketplace.ExportedKind](w, "schema", cluster, export.Spec.Resources[0].Schema); kind != nil {
+			if kind := fact[*catalog.Schema](w, "schema", cluster, export.Spec.Resources[0].Schema); kind != nil {
 				entry.Kind = kind.Kind
 			}
 			view[catalog.EntryName(cluster, name, metadata.Name)] = entry

@@ -18,7 +18,7 @@ type provider struct {
 	metadata   map[string]*metadata
 	offerings  map[string]*marketplace.Offering
 	exports    map[string]*marketplace.APIExport
-	schemas    map[string]*marketplace.ExportedKind
+	schemas    map[string]*Schema
 	// offered are by export. changed says that the listings have yet to follow them.
 	offered map[string]*offer
 	changed bool
@@ -54,6 +54,12 @@ func (c *Catalog) SetOffering(cluster logicalcluster.Name, name string, obj *mar
 	c.updateProvider(cluster, func(change *Change, p *provider) {
 		old := p.offerings[name]
 		put(p.offerings, name, obj)
+		delete(c.referring, cluster)
+		for _, offering := range p.offerings {
+			if len(referencesOf(offering.Spec)) > 0 {
+				c.referring[cluster] = true
+			}
+		}
 		offers := p.offers()
 		for _, offering := range []*marketplace.Offering{old, obj} {
 			if offering != nil {
@@ -73,10 +79,16 @@ func (c *Catalog) SetExport(cluster logicalcluster.Name, name string, obj *marke
 	})
 }
 
-// SetSchema records the kind that an APIResourceSchema defines; nil once it is gone.
-func (c *Catalog) SetSchema(cluster logicalcluster.Name, name string, kind *marketplace.ExportedKind) {
+// Schema is what is kept of an APIResourceSchema.
+type Schema struct {
+	marketplace.ExportedKind
+	marketplace.SchemaReference
+}
+
+// SetSchema records an APIResourceSchema; nil once it is gone.
+func (c *Catalog) SetSchema(cluster logicalcluster.Name, name string, schema *Schema) {
 	c.updateProvider(cluster, func(change *Change, p *provider) {
-		put(p.schemas, name, kind)
+		put(p.schemas, name, schema)
 		offers := p.offers()
 		for exportName, export := range p.exports {
 			for _, resource := range export.Spec.Resources {
@@ -97,7 +109,7 @@ func (c *Catalog) updateProvider(cluster logicalcluster.Name, apply func(*Change
 				metadata:  map[string]*metadata{},
 				offerings: map[string]*marketplace.Offering{},
 				exports:   map[string]*marketplace.APIExport{},
-				schemas:   map[string]*marketplace.ExportedKind{},
+				schemas:   map[string]*Schema{},
 				offered:   map[string]*offer{},
 			}
 			c.providers[cluster] = p
@@ -147,7 +159,7 @@ func (c *Catalog) relist(change *Change, p *provider, exportName string, offerin
 	if export := p.exports[exportName]; p.membership != nil && export != nil && export.Status.IdentityHash != "" {
 		if metadata := p.metadata[metadataName(export, offering)]; metadata != nil {
 			path, _ := c.paths.Path(p.cluster)
-			next = newOffer(key, path, export, metadata, offering, p.kinds(export))
+			next = newOffer(key, path, export, metadata, offering, p.kinds(export), c.suspensionOf(p.cluster))
 		}
 	}
 	if p.offered[exportName].equal(next) {
@@ -166,7 +178,7 @@ func (p *provider) kinds(export *marketplace.APIExport) []marketplace.ExportedKi
 	for _, resource := range export.Spec.Resources {
 		kind := marketplace.ExportedKind{Group: resource.Group, Resource: resource.Name}
 		if known := p.schemas[resource.Schema]; known != nil {
-			kind = *known
+			kind = known.ExportedKind
 		}
 		kinds = append(kinds, kind)
 	}

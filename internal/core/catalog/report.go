@@ -34,7 +34,13 @@ type OfferingReport struct {
 	// Lean says that the budget has no room for the entry's inline icons and data, and Unlisted that it has none for the entry.
 	Lean, Unlisted bool
 	Budget         budget.Limit
+	// Suspension is the operator's reason for one.
+	Suspension string
+	// Schemas are those of the export that exist.
+	Schemas        []*Schema
 	MissingSchemas []string
+	// MissingReferences are the fields that name an offering which the provider's workspace is not shown.
+	MissingReferences []string
 	// FailingClaims are those that kcp cannot apply in some tenant's workspace.
 	FailingClaims []marketplace.ClaimReference
 	// UnknownClaims are on a resource that no provider exports under their identity.
@@ -53,6 +59,7 @@ type MetadataReport struct {
 	Entries []string
 	// Lean and Unlisted count those of them that the budget has cut, as in an OfferingReport.
 	Lean, Unlisted int
+	Suspension     string
 	Budget         budget.Limit
 }
 
@@ -88,7 +95,7 @@ func (c *Catalog) Report(cluster logicalcluster.Name) Report {
 
 	used := map[string]*MetadataReport{}
 	for name, metadata := range p.metadata {
-		used[name] = &MetadataReport{Metadata: metadata.ProviderMetadata, Size: metadata.size, Budget: c.budget}
+		used[name] = &MetadataReport{Metadata: metadata.ProviderMetadata, Size: metadata.size, Budget: c.budget, Suspension: c.suspensionOf(cluster)}
 	}
 	for _, o := range p.offered {
 		r := used[o.provider.lean.Name]
@@ -112,9 +119,11 @@ func (c *Catalog) Report(cluster logicalcluster.Name) Report {
 
 func (c *Catalog) reportOffering(p *provider, offering, winner *marketplace.Offering) OfferingReport {
 	r := OfferingReport{
-		Offering:      offering,
-		Export:        p.exports[offering.Spec.APIExportName],
-		MetadataFound: p.metadata[offering.Spec.ProviderMetadataName] != nil,
+		Offering:          offering,
+		Export:            p.exports[offering.Spec.APIExportName],
+		MetadataFound:     p.metadata[offering.Spec.ProviderMetadataName] != nil,
+		Suspension:        c.suspensionOf(p.cluster),
+		MissingReferences: c.missingReferences(p.cluster, offering.Spec),
 	}
 	if winner != offering {
 		r.Rival = winner.Name
@@ -125,8 +134,10 @@ func (c *Catalog) reportOffering(p *provider, offering, winner *marketplace.Offe
 		return r
 	}
 	for _, resource := range r.Export.Spec.Resources {
-		if p.schemas[resource.Schema] == nil {
+		if schema := p.schemas[resource.Schema]; schema == nil {
 			r.MissingSchemas = append(r.MissingSchemas, resource.Schema)
+		} else {
+			r.Schemas = append(r.Schemas, schema)
 		}
 	}
 	for _, claim := range r.Export.Spec.PermissionClaims {

@@ -34,6 +34,7 @@ var cuts = []struct {
 	{"description", func(s *marketplace.MarketplaceEntrySpec) {
 		s.Description = shorten(s.Description, 1024)
 		s.ProviderMetadata.Spec.Description = shorten(s.ProviderMetadata.Spec.Description, 1024)
+		s.ReleaseNotes = shorten(s.ReleaseNotes, 1024)
 	}},
 	{"metadata", func(s *marketplace.MarketplaceEntrySpec) {
 		s.APIExport.ObjectMeta = bareMeta(s.APIExport.ObjectMeta)
@@ -45,16 +46,21 @@ var cuts = []struct {
 	{"providerMetadata", func(s *marketplace.MarketplaceEntrySpec) {
 		s.ProviderMetadata.Spec = marketplace.ProviderMetadataSpec{DisplayName: s.ProviderMetadata.Spec.DisplayName}
 	}},
-	{"text", func(s *marketplace.MarketplaceEntrySpec) { s.Description, s.Tags = "", nil }},
+	{"text", func(s *marketplace.MarketplaceEntrySpec) {
+		s.Description, s.Tags, s.ReleaseNotes, s.Claims = "", nil, "", slices.Clone(s.Claims)
+		for i := range s.Claims {
+			s.Claims[i].Reason = ""
+		}
+	}},
 	{"kinds", func(s *marketplace.MarketplaceEntrySpec) { s.Kinds = nil }},
-	{TruncatedClaims, func(s *marketplace.MarketplaceEntrySpec) { s.APIExport.Spec.PermissionClaims = nil }},
+	{TruncatedClaims, func(s *marketplace.MarketplaceEntrySpec) { s.APIExport.Spec.PermissionClaims, s.Claims = nil, nil }},
 }
 
 // Parts in an entry's truncated annotation.
 const (
 	// TruncatedClaims means that the entry cannot be bound from.
 	TruncatedClaims = "permissionClaims"
-	// TruncatedStatus means that it may lack status.claims.
+	// TruncatedStatus means that it may lack status.claims, and some of the status's other lists.
 	TruncatedStatus = "status"
 )
 
@@ -136,9 +142,10 @@ func (e Entry) Stored() *marketplace.MarketplaceEntry {
 			// Some of the claims would pass for all of them.
 			status.Claims = nil
 		}
-		for jsonSize(status) > budget && len(status.UnacceptedClaims) > 0 {
-			status.UnacceptedClaims = status.UnacceptedClaims[:len(status.UnacceptedClaims)/2]
-		}
+		fits := func() bool { return jsonSize(status) <= budget }
+		halveUntil(fits, &status.AccessRequests)
+		halveUntil(fits, &status.Dependencies)
+		halveUntil(fits, &status.UnacceptedClaims)
 	}
 	if len(truncated) > 0 {
 		stored.Annotations = map[string]string{marketplace.TruncatedAnnotation: strings.Join(truncated, ",")}
@@ -146,10 +153,15 @@ func (e Entry) Stored() *marketplace.MarketplaceEntry {
 	return stored
 }
 
-// StoredFingerprint is Fingerprint(e.Stored()). Where the entry is not
-// installed, it is computed once for all workspaces.
+func halveUntil[T any](done func() bool, items *[]T) {
+	for len(*items) > 0 && !done() {
+		*items = (*items)[:len(*items)/2]
+	}
+}
+
+// StoredFingerprint is Fingerprint(e.Stored()). For a plain entry, it is computed once for all workspaces.
 func (e Entry) StoredFingerprint() string {
-	if e.Status.Phase == marketplace.PhaseAvailable {
+	if e.IsPlain() {
 		return e.availableFingerprint()
 	}
 	return Fingerprint(e.Stored())

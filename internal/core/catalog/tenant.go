@@ -7,6 +7,7 @@ import (
 
 	"github.com/kcp-dev/logicalcluster/v3"
 
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
@@ -15,6 +16,8 @@ type tenant struct {
 	// membership is its Bound binding to that export. Without one, nothing else counts.
 	membership *kcpapi.Binding
 	bindings   map[string]*kcpapi.Binding
+	// requests is nil until there is one.
+	requests map[string]*marketplace.AccessRequest
 }
 
 // SetTenant records a workspace's Bound binding to the tenant export; nil once it has none.
@@ -41,7 +44,7 @@ func (c *Catalog) updateTenant(cluster logicalcluster.Name, apply func(*Change, 
 		apply(change, t)
 		c.claims.countFailures(change, t, 1)
 		change.Tenants = append(change.Tenants, cluster)
-		if t.membership == nil && len(t.bindings) == 0 {
+		if t.membership == nil && len(t.bindings)+len(t.requests) == 0 {
 			delete(c.tenants, cluster)
 		}
 	})

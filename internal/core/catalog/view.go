@@ -9,6 +9,9 @@ import (
 	"sync/atomic"
 
 	"github.com/kcp-dev/logicalcluster/v3"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
 // ListingSet is what a workspace without bindings sees. It never changes, and all workspaces of an audience share it.
@@ -18,8 +21,8 @@ type ListingSet struct {
 	// Encoded is for a server to keep its encoding in, for as long as the set lives.
 	Encoded atomic.Value
 
-	// byExport also has the listings that are shown only where they are installed.
-	byExport map[string][]*Listing
+	// all also has the listings that are not shown.
+	all *index
 	// parts are the sets of audiences that are shown less, by their keys.
 	parts sync.Map
 }
@@ -28,33 +31,46 @@ func (c *Catalog) newListingSet() *ListingSet {
 	sorted := slices.SortedFunc(maps.Values(c.listings), func(a, b *Listing) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.key.cluster, b.key.cluster), cmp.Compare(a.key.name, b.key.name))
 	})
-	s := &ListingSet{byExport: make(map[string][]*Listing, len(sorted))}
+	s := &ListingSet{all: newIndex()}
 	// Should two hashes ever collide, names must still be unique.
 	for _, listing := range slices.CompactFunc(sorted, func(a, b *Listing) bool { return a.Name == b.Name }) {
-		s.byExport[listing.key.name] = append(s.byExport[listing.key.name], listing)
-		if !listing.onlyWhereInstalled() {
+		s.all.add(listing)
+		if !listing.OnlyWhereInstalled() {
 			s.Listings = append(s.Listings, listing)
 		}
 	}
 	return s
 }
 
-// View is what a workspace sees. Making one costs work only for the workspace's own bindings.
-type View struct {
-	ListingSet *ListingSet
-	// Bound are the entries that it has a binding for, in no order. Each replaces the set's of its name, or comes on top.
-	Bound []Entry
+// find returns where a name is in the set, or would be.
+func (s *ListingSet) find(name string) (at int, listed bool) {
+	return slices.BinarySearchFunc(s.Listings, name, func(l *Listing, name string) int { return cmp.Compare(l.Name, name) })
 }
 
-// Merge returns one item for each entry, by name, given those for the set and for Bound. It changes neither, and may return the first.
-func Merge[T any](v View, set []T, bound func(Entry) T) []T {
-	if len(v.Bound) == 0 {
+func (s *ListingSet) has(l *Listing) bool {
+	_, listed := s.find(l.Name)
+	return listed
+}
+
+// Available returns one of the set's listings as its workspaces see it, unless their View has an entry of its own for it.
+func (s *ListingSet) Available(l *Listing) Entry { return s.all.link(l.Available(), s.has) }
+
+// View is what a workspace sees. Making one costs work only for the workspace's own bindings and requests.
+type View struct {
+	ListingSet *ListingSet
+	// Own are the entries that differ from the set's, in no order. Each replaces the set's of its name, or comes on top.
+	Own []Entry
+}
+
+// Merge returns one item for each entry, by name, given those for the set and for Own. It changes neither, and may return the first.
+func Merge[T any](v View, set []T, own func(Entry) T) []T {
+	if len(v.Own) == 0 {
 		return set
 	}
-	merged, next := make([]T, 0, len(set)+len(v.Bound)), 0
-	for _, entry := range slices.SortedFunc(slices.Values(v.Bound), func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) }) {
-		at, listed := slices.BinarySearchFunc(v.ListingSet.Listings, entry.Name, func(l *Listing, name string) int { return cmp.Compare(l.Name, name) })
-		merged = append(append(merged, set[next:at]...), bound(entry))
+	merged, next := make([]T, 0, len(set)+len(v.Own)), 0
+	for _, entry := range slices.SortedFunc(slices.Values(v.Own), func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) }) {
+		at, listed := v.ListingSet.find(entry.Name)
+		merged = append(append(merged, set[next:at]...), own(entry))
 		next = at
 		if listed {
 			next++
@@ -77,19 +93,73 @@ func (c *Catalog) View(cluster logicalcluster.Name) (View, error) {
 		return View{}, err
 	}
 
-	v, workspace, seen := View{ListingSet: c.set().narrowed(c.audienceOf(cluster))}, slices.Collect(maps.Values(t.bindings)), map[string]bool{}
+	return t.view(c.set().narrowed(c.audienceOf(cluster))), err
+}
+
+func (t *tenant) view(set *ListingSet) View {
+	own := set.all.installed(slices.Collect(maps.Values(t.bindings)))
+	// What is installed stays visible, so others' links to it are too.
+	beyond := sets.New[*Listing]()
+	for listing := range own {
+		if !set.has(listing) {
+			beyond.Insert(listing)
+		}
+	}
+	differs := func(listing *Listing) {
+		if _, known := own[listing]; !known && set.has(listing) {
+			own[listing] = listing.Available()
+		}
+	}
+	if beyond.Len() > 0 {
+		for _, listing := range set.all.linking {
+			if set.all.link(listing.Available(), beyond.Has).hasLinks() {
+				differs(listing)
+			}
+		}
+	}
+	requests := t.summaries()
+	for name := range requests {
+		if at, listed := set.find(name); listed {
+			differs(set.Listings[at])
+		}
+	}
+
+	v := View{ListingSet: set}
+	for _, entry := range own {
+		entry.Status.AccessRequests = requests[entry.Name]
+		v.Own = append(v.Own, set.all.link(entry, func(l *Listing) bool { return beyond.Has(l) || set.has(l) }))
+	}
+	return v
+}
+
+// Installed returns the entries that a workspace with some bindings has installed, by name. It also sees those that shown accepts.
+func (c *Catalog) Installed(workspace []*kcpapi.Binding, shown func(*Listing) bool) (entries []Entry) {
+	c.mu.RLock()
+	all := c.set().all
+	c.mu.RUnlock()
+	installed := all.installed(workspace)
+	for _, entry := range installed {
+		entries = append(entries, all.link(entry, func(l *Listing) bool { return installed[l].Listing != nil || shown(l) }))
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) })
+	return entries
+}
+
+// installed returns the entries that a workspace has a binding for.
+func (x *index) installed(workspace []*kcpapi.Binding) map[*Listing]Entry {
+	entries, seen := map[*Listing]Entry{}, map[string]bool{}
 	for _, binding := range workspace {
 		if seen[binding.ExportName] {
 			continue
 		}
 		seen[binding.ExportName] = true
-		for _, listing := range v.ListingSet.byExport[binding.ExportName] {
-			if name, status := StatusIn(&listing.Spec.APIExport, workspace); name != "" {
-				v.Bound = append(v.Bound, Entry{Listing: listing, BindingName: name, Status: status})
+		for _, listing := range x.byExport[binding.ExportName] {
+			if name, status := StatusIn(&listing.Spec, workspace); name != "" {
+				entries[listing] = Entry{Listing: listing, BindingName: name, Status: status}
 			}
 		}
 	}
-	return v, err
+	return entries
 }
 
 // Entries returns a workspace's view as one list, by name.
@@ -102,7 +172,7 @@ func (c *Catalog) Entries(cluster logicalcluster.Name) ([]Entry, error) {
 	}
 	available := make([]Entry, len(v.ListingSet.Listings))
 	for i, listing := range v.ListingSet.Listings {
-		available[i] = listing.Available()
+		available[i] = v.ListingSet.Available(listing)
 	}
 	entries := Merge(v, available, func(e Entry) Entry { return e })
 	if err != nil {

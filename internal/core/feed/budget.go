@@ -45,7 +45,7 @@ func BudgetOf(record *corev1.ConfigMap) (budget.Limit, error) {
 	return limit, errors.Join(errs...)
 }
 
-// budgets follows the record, so that all readers of a catalog go by the same budget.
+// budgets follows the record, so that all readers of a catalog go by the same budget and suspensions.
 type budgets struct {
 	await.FirstSync
 	config  *rest.Config
@@ -67,6 +67,11 @@ func (b *budgets) Start(ctx context.Context) error {
 			setLimit(sizeOnly(limit))
 		}
 		b.catalog.SetBudget(limit)
+		if suspensions, err := SuspensionsOf(record); err != nil {
+			log.FromContext(ctx).Error(err, "Keeping the suspensions that are in force")
+		} else {
+			b.catalog.SetSuspensions(suspensions)
+		}
 		b.MarkSynced()
 	})
 }
@@ -101,7 +106,9 @@ func Metadata[T client.Object](f Facts, object T, spec func(T) *marketplace.Prov
 func (f Facts) offerings(handle setter[*marketplace.Offering]) fleet.Kind {
 	return withinBudget(f.budgets, &marketplace.Offering{},
 		func(o *marketplace.Offering) int { return budget.SizeOf(o, o.Spec) },
-		func(o *marketplace.Offering) { o.Spec.Description, o.Spec.Tags = "", nil }, handle)
+		func(o *marketplace.Offering) {
+			o.Spec.Description, o.Spec.Tags, o.Spec.ReleaseNotes, o.Spec.Examples = "", nil, "", nil
+		}, handle)
 }
 
 // exports keeps the spec of a stub, as a tenant that has installed it must be told its claims.

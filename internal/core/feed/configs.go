@@ -51,6 +51,8 @@ func versionOf(obj client.Object) specVersion { return specVersion{obj.GetUID(),
 type ConfigOptions struct {
 	// Clients has ClientConfigs followed too.
 	Clients bool
+	// Suspensions has those followed too.
+	Suspensions bool
 	// OnRules gets the rules after each change to them.
 	OnRules func(*audience.Rules)
 	// OnObject gets a workspace in which anything has changed.
@@ -65,6 +67,9 @@ func NewConfigs(source fleet.Source, version kcpapi.Version, platform logicalclu
 	kinds := []fleet.Kind{fleet.WatchChanges[client.Object](&lookup.TenantConfig{}, nil, c.onRule), fleet.WatchChanges[client.Object](&lookup.ClusterConfig{}, nil, c.onRule)}
 	if opts.Clients {
 		kinds = append(kinds, fleet.WatchChanges(&lookup.ClientConfig{}, nil, func(cluster logicalcluster.Name, _, _ *lookup.ClientConfig) { c.notify(cluster) }))
+	}
+	if opts.Suspensions {
+		kinds = append(kinds, fleet.WatchChanges(&lookup.Suspension{}, nil, func(cluster logicalcluster.Name, _, _ *lookup.Suspension) { c.notify(cluster) }))
 	}
 	// Without any configs, everyone would see everything.
 	c.Members = fleet.New(source, fleet.Options{Version: version, Kinds: kinds, OnMember: c.onMember, Anchor: platform})

@@ -22,7 +22,7 @@ type Facts struct {
 	SetWorkspace setter[logicalcluster.Name]
 	SetMetadata  setter[*marketplace.ProviderMetadata]
 	SetExport    setter[*marketplace.APIExport]
-	SetSchema    setter[*marketplace.ExportedKind]
+	SetSchema    setter[*catalog.Schema]
 
 	budgets *budgets
 }
@@ -76,11 +76,11 @@ func dropOpenAPI(schema *apisv1alpha1.APIResourceSchema) {
 	}
 }
 
-func kindOf(schema *apisv1alpha1.APIResourceSchema) *marketplace.ExportedKind {
+func kindOf(schema *apisv1alpha1.APIResourceSchema) *catalog.Schema {
 	if schema == nil {
 		return nil
 	}
-	kind := &marketplace.ExportedKind{
+	kind := marketplace.ExportedKind{
 		Group: schema.Spec.Group, Resource: schema.Spec.Names.Plural, Kind: schema.Spec.Names.Kind, Scope: string(schema.Spec.Scope),
 	}
 	for _, v := range schema.Spec.Versions {
@@ -88,5 +88,5 @@ func kindOf(schema *apisv1alpha1.APIResourceSchema) *marketplace.ExportedKind {
 			kind.Versions = append(kind.Versions, v.Name)
 		}
 	}
-	return kind
+	return &catalog.Schema{ExportedKind: kind, SchemaReference: marketplace.SchemaReference{Name: schema.Name, UID: schema.UID}}
 }

@@ -47,13 +47,15 @@ type Config struct {
 	TenantSlice string
 	// Without ProviderSlice, the catalog has tenants, their paths and their bindings, but no offers.
 	ProviderSlice string
-	// TenantKinds are also watched in tenants' workspaces.
-	TenantKinds []fleet.Kind
+	// TenantKinds and ProviderKinds are also watched in those workspaces.
+	TenantKinds, ProviderKinds []fleet.Kind
 	// Fallback, if set, is followed too.
 	Fallback *Fallback
-	// Platform, if set, is the workspace whose TenantConfigs narrow what tenants are shown. OnConfig, if set, gets a workspace in which one of them, or a ClientConfig, has changed.
+	// Platform, if set, is the workspace whose TenantConfigs narrow what tenants are shown. OnConfig, if set, gets a workspace in which one of them, a ClientConfig or a Suspension has changed.
 	Platform logicalcluster.Name
 	OnConfig func(logicalcluster.Name)
+	// OnRequest, if set, gets each AccessRequest that has come, changed or gone. They are followed only with a Platform and a ProviderSlice.
+	OnRequest func(logicalcluster.Name, *marketplace.AccessRequest)
 	// Installation names the kcp, in a binary that follows several.
 	Installation string
 	// NoRouting keeps Core's credentials from confirming paths.
@@ -94,6 +96,7 @@ type Feed struct {
 	// Configs is nil without a Platform.
 	Configs *Configs
 
+	schemas *schemaCache
 	watches []Watch
 	// first, if set, is the one of them that the others wait for.
 	first    Watch
@@ -119,7 +122,7 @@ func New(mgr manager.Manager, config Config) (*Feed, error) {
 
 // Open returns a feed whose catalog stays empty until it is started.
 func Open(config Config) (*Feed, error) {
-	f := &Feed{Catalog: catalog.New(), KCP: config.Core, Platform: config.Platform, fallback: config.Fallback, synced: make(chan struct{})}
+	f := &Feed{Catalog: catalog.New(), KCP: config.Core, Platform: config.Platform, fallback: config.Fallback, schemas: newSchemaCache(), synced: make(chan struct{})}
 	if f.fallback != nil {
 		f.routing = f.fallback.Config
 		if f.fallback.Standalone {

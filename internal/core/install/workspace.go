@@ -168,7 +168,7 @@ func (w *Workspace) Bind(ctx context.Context, path logicalcluster.Path, export *
 		case binding.Deleting:
 			return errors.New("it is being deleted")
 		case len(access.Unaccepted(export.Spec.PermissionClaims, binding)) > 0:
-			return cmp.Or(w.Version.AcceptIn(ctx, w, binding.Name, export.Spec.PermissionClaims), errors.New("it has just accepted the claims"))
+			return cmp.Or(w.Version.AnswerIn(ctx, w, binding.Name, kcpapi.Accepting(export.Spec.PermissionClaims)), errors.New("it has just accepted the claims"))
 		case !binding.Bound:
 			return fmt.Errorf("it is not Bound: %s", binding.Message)
 		}

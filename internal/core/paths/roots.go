@@ -1,6 +1,8 @@
 package paths
 
 import (
+	"strings"
+
 	"github.com/kcp-dev/logicalcluster/v3"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +21,9 @@ var (
 	OrgsRoot      = logicalcluster.NewPath("root:orgs")
 	ProvidersRoot = logicalcluster.NewPath("root:providers")
 )
+
+// IsWithin reports whether a path is another, or below it.
+func IsWithin(path, top string) bool { return strings.HasPrefix(path+":", top+":") }
 
 // RootsConfigMap returns the ConfigMap in which the installer records roots.
 // Its keys are logical clusters' names, and its values their paths.

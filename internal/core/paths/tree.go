@@ -127,6 +127,18 @@ func (t *Tree) Path(cluster logicalcluster.Name) (logicalcluster.Path, bool) {
 	return logicalcluster.None, false
 }
 
+// Organization returns the confirmed path of the workspace at or above a cluster whose parent is a root. For a root, it is its own.
+func (t *Tree) Organization(cluster logicalcluster.Name) logicalcluster.Path {
+	path, _ := t.Path(cluster)
+	for below, above := path, path; !above.Empty(); above, _ = above.Split() {
+		if _, isRoot := t.rootsByPath[above]; isRoot {
+			return below
+		}
+		below = above
+	}
+	return path
+}
+
 // Resolve returns the cluster that a path leads to. The path may start with,
 // or just be, a logical cluster's name.
 func (t *Tree) Resolve(path logicalcluster.Path) (logicalcluster.Name, bool) {

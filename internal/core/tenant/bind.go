@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
@@ -14,16 +15,20 @@ import (
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
-// newBinding returns an APIBinding to an entry's export, as kcp has accepted it in a dry run.
+// ErrMayNotInstall is in the error for a user whom kcp does not let create a binding.
+var ErrMayNotInstall = errors.New("you may not install")
+
+// newBinding returns an APIBinding to an entry's export, as kcp has accepted it in a dry run. With ErrMayNotInstall comes one that was not checked.
 //
 // It refers to the confirmed path, as only such a binding finds a provider's workspace that is restored. But kcp looks a path
 // up by an annotation that any workspace's admin can write. Where the path leads to anything but this very export, the
 // binding refers to the logical cluster.
-func (c *Client) newBinding(ctx context.Context, name string, entry *marketplace.MarketplaceEntry) (client.Object, error) {
+func (c *Client) newBinding(ctx context.Context, name string, entry *marketplace.MarketplaceEntry, answers []kcpapi.Answer) (client.Object, error) {
 	export := &entry.Spec.APIExport
 	try := func(path string) (client.Object, error) {
 		binding := c.version.BindingTo(name, path, export)
 		binding.SetAnnotations(map[string]string{marketplace.EntryAnnotation: entry.Name, kcpapi.ShownClusterAnnotation: logicalcluster.From(export).String()})
+		kcpapi.SetAnswers(binding, answers)
 		tried := binding.DeepCopyObject().(client.Object)
 		err := c.create(ctx, tried, client.DryRunAll)
 		binding.SetLabels(map[string]string{exportLabel: tried.GetLabels()[exportLabel]})
@@ -31,8 +36,9 @@ func (c *Client) newBinding(ctx context.Context, name string, entry *marketplace
 	}
 	byCluster, err := try(logicalcluster.From(export).String())
 	if apierrors.IsForbidden(err) {
-		return nil, fmt.Errorf("you may not install %s. It takes the verb create on apibindings here, and the verb bind on APIExport %s, which the provider grants in %s. kcp says: %w",
-			entry.Name, export.Name, PathOf(entry), err)
+		byPath, _ := try(PathOf(entry))
+		return byPath, fmt.Errorf("%w %s. It takes the verb create on apibindings here, and the verb bind on APIExport %s, which the provider grants in %s. kcp says: %w",
+			ErrMayNotInstall, entry.Name, export.Name, PathOf(entry), err)
 	} else if err != nil {
 		return nil, fmt.Errorf("kcp refuses a binding to %s: %w", export.Name, err)
 	}
@@ -44,6 +50,11 @@ func (c *Client) newBinding(ctx context.Context, name string, entry *marketplace
 	default:
 		return nil, fmt.Errorf("kcp refuses a binding to %s: %w", export.Name, err)
 	}
+}
+
+// IsRefusedByProvider tells the lack of the right to bind, which comes from kcp's admission, from that of a right in the user's own workspace.
+func IsRefusedByProvider(err error) bool {
+	return errors.Is(err, ErrMayNotInstall) && strings.Contains(err.Error(), "no permission to bind")
 }
 
 // exportLabel is where kcp's admission puts a hash of the logical cluster and the name of the export that a binding leads to.

@@ -29,10 +29,11 @@ type Client struct {
 	// Stored says that entries are the slim copies in the workspace, as no virtual workspace was found.
 	Stored bool
 
-	config  *rest.Config
-	version kcpapi.Version
-	kcp     client.Client
-	entries client.Client
+	// service is where entries come from.
+	config, service *rest.Config
+	version         kcpapi.Version
+	kcp             client.Client
+	entries         client.Client
 }
 
 // Connect returns a client for the workspace that config points at.
@@ -40,10 +41,6 @@ type Client struct {
 // Entries come from the virtual workspace at serviceURL. If that is empty, they
 // come from /services/marketplace on kcp's host, or else from the workspace itself.
 func Connect(ctx context.Context, config *rest.Config, serviceURL string) (*Client, error) {
-	base, workspace := kcpclient.SplitHost(config.Host)
-	if workspace.Empty() {
-		return nil, fmt.Errorf("the server %s names no workspace; choose a --context, or a --server that ends in /clusters/<workspace>", config.Host)
-	}
 	if u, err := url.Parse(serviceURL); serviceURL != "" && (err != nil || u.Scheme != "https" || u.Host == "") {
 		return nil, fmt.Errorf("--marketplace-url: %q is not of the form https://HOST/services/marketplace", serviceURL)
 	}
@@ -52,11 +49,13 @@ func Connect(ctx context.Context, config *rest.Config, serviceURL string) (*Clie
 		return nil, err
 	}
 
+	base, workspace := kcpclient.SplitHost(config.Host)
 	service := kcpclient.At(c.config, cmp.Or(strings.TrimRight(serviceURL, "/"), base+"/services/marketplace"), workspace)
 	c.Stored = serviceURL == "" && !servesEntries(ctx, service)
 	if c.Stored {
 		service = c.config
 	}
+	c.service = service
 	c.entries, err = kcpclient.New(service)
 	return c, err
 }
@@ -64,15 +63,24 @@ func Connect(ctx context.Context, config *rest.Config, serviceURL string) (*Clie
 // ErrKeptOut is in the error for a workspace that is closed to the user.
 var ErrKeptOut = errors.New("you may not enter the workspace")
 
+// Enter returns the workspace that config points at, and its version of kcp's API, if the user may enter it.
+func Enter(config *rest.Config) (logicalcluster.Path, kcpapi.Version, error) {
+	workspace, err := kcpclient.WorkspaceOf(config)
+	if err != nil {
+		return workspace, "", err
+	}
+	version, err := kcpapi.Detect(config)
+	if kcpclient.IsAbsent(err) {
+		err = fmt.Errorf("%w %s, or it does not exist", ErrKeptOut, workspace)
+	}
+	return workspace, version, err
+}
+
 // Open returns a client that reads no entries, for a caller who has them from elsewhere.
 func Open(config *rest.Config) (c *Client, err error) {
 	c = &Client{config: rest.CopyConfig(config)}
-	_, c.Workspace = kcpclient.SplitHost(config.Host)
 	c.config.QPS = -1
-	c.version, err = kcpapi.Detect(c.config)
-	if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("%w %s, or it does not exist", ErrKeptOut, c.Workspace)
-	} else if err != nil {
+	if c.Workspace, c.version, err = Enter(c.config); err != nil {
 		return nil, err
 	}
 	c.kcp, err = kcpclient.New(c.config)
@@ -116,6 +124,9 @@ func (c *Client) binding(ctx context.Context, name string) (*kcpapi.Binding, err
 // awaitEntry gives the marketplace a moment to show a change, so that the user's
 // next command agrees with this one. The change is made either way.
 func (c *Client) awaitEntry(ctx context.Context, name string, shows func(*marketplace.MarketplaceEntry) bool) {
+	if c.entries == nil {
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, settleTime)
 	defer cancel()
 	_ = await.Until(ctx, "the entry", func(ctx context.Context) error {

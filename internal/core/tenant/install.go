@@ -34,8 +34,8 @@ func (c *Client) Write(ctx context.Context, plan *Plan) (err error) {
 		}
 	case plan.Creates():
 		err = c.bind(ctx, plan.binding)
-	case len(plan.Claims) > 0:
-		err = c.version.AcceptIn(ctx, c.kcp, plan.BindingName, plan.Claims)
+	case len(plan.Answers) > 0:
+		err = c.version.AnswerIn(ctx, c.kcp, plan.BindingName, plan.Answers)
 	}
 	if err != nil {
 		return fmt.Errorf("write APIBinding %s: %w", plan.BindingName, err)
@@ -75,19 +75,25 @@ func (c *Client) Install(ctx context.Context, plan *Plan) (status marketplace.Ma
 	if err != nil {
 		return status, fmt.Errorf("%w\nThe binding stays, and completes once it can. `souk marketplace uninstall %s` removes it", err, plan.Entry.Name)
 	}
-	if _, status, err = c.Status(ctx, export); err != nil {
+	if _, status, err = c.Status(ctx, &plan.Entry.Spec); err != nil {
 		return status, err
 	}
-	c.awaitEntry(ctx, plan.Entry.Name, func(entry *marketplace.MarketplaceEntry) bool {
-		return entry.Status.Phase == status.Phase && entry.Status.Reason == status.Reason && equality.Semantic.DeepEqual(entry.Status.UnacceptedClaims, status.UnacceptedClaims)
-	})
+	c.awaitStatus(ctx, plan.Entry.Name, status)
 	return status, nil
 }
 
-// Status returns the name of the binding to an export, if any, and the status that its entry has or is about to get.
-func (c *Client) Status(ctx context.Context, export *marketplace.APIExport) (string, marketplace.MarketplaceEntryStatus, error) {
+func (c *Client) awaitStatus(ctx context.Context, name string, status marketplace.MarketplaceEntryStatus) {
+	c.awaitEntry(ctx, name, func(entry *marketplace.MarketplaceEntry) bool {
+		shown := entry.Status
+		return shown.Phase == status.Phase && shown.Reason == status.Reason && equality.Semantic.DeepEqual(shown.UnacceptedClaims, status.UnacceptedClaims) &&
+			(lacks(entry, catalog.TruncatedStatus) || equality.Semantic.DeepEqual(shown.Claims, status.Claims))
+	})
+}
+
+// Status returns the name of the binding to an entry's export, if any, and the part of the entry's status that follows from the bindings.
+func (c *Client) Status(ctx context.Context, spec *marketplace.MarketplaceEntrySpec) (string, marketplace.MarketplaceEntryStatus, error) {
 	bindings, err := c.Bindings(ctx)
-	name, status := catalog.StatusIn(export, bindings)
+	name, status := catalog.StatusIn(spec, bindings)
 	return name, status, err
 }
 
@@ -147,6 +153,9 @@ func (c *Client) awaitClaims(ctx context.Context, name string, claims []marketpl
 	}, func(_ context.Context, binding *kcpapi.Binding) error {
 		if waiting := access.Unapplied(claims, binding); len(waiting) > 0 {
 			return fmt.Errorf("kcp has not applied the claim on %s", access.Names(waiting))
+		}
+		if lingering := access.Lingering(binding); len(lingering) > 0 {
+			return fmt.Errorf("kcp still applies the claim on %s", access.Names(lingering))
 		}
 		return nil
 	})

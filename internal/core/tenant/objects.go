@@ -62,6 +62,8 @@ func (c *Client) tryList(ctx context.Context, resource schema.GroupResource) err
 	return err
 }
 
+var errNotServed = errors.New("discovery does not list it")
+
 func (c *Client) servedVersion(resource schema.GroupResource) (string, error) {
 	server, err := discovery.NewDiscoveryClientForConfig(c.config)
 	if err != nil {
@@ -85,5 +87,5 @@ func (c *Client) servedVersion(resource schema.GroupResource) (string, error) {
 			}
 		}
 	}
-	return "", errors.New("discovery does not list it")
+	return "", errNotServed
 }

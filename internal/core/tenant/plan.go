@@ -20,8 +20,8 @@ type Plan struct {
 	BindingName string
 	// Access describes the entry's claims as they stand before the plan is carried out.
 	Access []marketplace.ClaimStatus
-	// Claims are those that the plan accepts.
-	Claims []marketplace.PermissionClaim
+	// Answers are those that the plan writes.
+	Answers []kcpapi.Answer
 
 	// binding is the APIBinding to create, or nil if the workspace has one.
 	binding client.Object
@@ -53,8 +53,9 @@ func (p *Plan) Widens(claim marketplace.PermissionClaim) bool {
 func (p *Plan) Rebinds() bool { return p.stranded != nil }
 
 // PlanInstall finds what stands in the way of installing an entry, and has kcp
-// check by a dry run that the user may bind it. It changes nothing.
-func (c *Client) PlanInstall(ctx context.Context, entry *marketplace.MarketplaceEntry) (*Plan, error) {
+// check by a dry run that the user may bind it. It changes nothing. With ErrMayNotInstall
+// comes a plan that is good only for its Manifest.
+func (c *Client) PlanInstall(ctx context.Context, entry *marketplace.MarketplaceEntry, choices Choices) (*Plan, error) {
 	if err := requireClaims(entry); err != nil {
 		return nil, err
 	}
@@ -64,7 +65,7 @@ func (c *Client) PlanInstall(ctx context.Context, entry *marketplace.Marketplace
 	}
 	export := &entry.Spec.APIExport
 	claims := export.Spec.PermissionClaims
-	plan := &Plan{Entry: entry, Claims: slices.Clone(claims), Access: access.Requests(claims)}
+	plan := &Plan{Entry: entry, Access: access.Requests(claims, entry.Spec.Claims...)}
 
 	existing, others := kcpapi.BindingFor(export, bindings), bindings
 	if i := slices.IndexFunc(bindings, func(b *kcpapi.Binding) bool { return b.StrandedFrom(export) }); i >= 0 && existing == nil {
@@ -82,26 +83,26 @@ func (c *Client) PlanInstall(ctx context.Context, entry *marketplace.Marketplace
 		if existing.Deleting {
 			return nil, fmt.Errorf("%w: APIBinding %s is still being deleted; install again once it is gone", ErrObstacle, existing.Name)
 		}
-		open := access.Unaccepted(claims, existing)
-		plan.BindingName, plan.Access = existing.Name, access.Compare(claims, existing, bindings)
-		plan.Claims = slices.DeleteFunc(plan.Claims, func(claim marketplace.PermissionClaim) bool { return !slices.Contains(open, claim.ClaimReference) })
-		return plan, nil
+		plan.BindingName, plan.Access = existing.Name, access.Compare(claims, existing, bindings, entry.Spec.Claims...)
+	}
+	if plan.Answers, err = choices.answers(c.version, claims, plan.Access, existing != nil); err != nil || existing != nil {
+		return plan, err
 	}
 
-	name := export.Name
-	if slices.ContainsFunc(bindings, func(b *kcpapi.Binding) bool { return b.Name == name }) {
-		name = entry.Name
+	plan.BindingName = export.Name
+	if slices.ContainsFunc(bindings, func(b *kcpapi.Binding) bool { return b.Name == export.Name }) {
+		plan.BindingName = entry.Name
 	}
-	if plan.binding, err = c.newBinding(ctx, name, entry); err != nil {
-		return nil, err
+	plan.binding, err = c.newBinding(ctx, plan.BindingName, entry, plan.Answers)
+	if err != nil || !plan.Rebinds() {
+		return plan, err
 	}
-	if plan.Rebinds() {
-		// The operator who binds anew does not answer claims for the tenant.
-		plan.Claims, plan.Access = nil, access.Grants(plan.stranded)
-		err = c.version.TakeOver(ctx, c.kcp, plan.stranded.Name, plan.binding)
+	if !choices.isZero() {
+		return nil, fmt.Errorf("%w: APIBinding %s must first be bound anew, which keeps its answers to claims; change those afterwards", ErrObstacle, plan.stranded.Name)
 	}
-	plan.BindingName = plan.binding.GetName()
-	return plan, err
+	// The operator who binds anew does not answer claims for the tenant.
+	plan.BindingName, plan.Answers, plan.Access = plan.stranded.Name, nil, access.Grants(plan.stranded)
+	return plan, c.version.TakeOver(ctx, c.kcp, plan.stranded.Name, plan.binding)
 }
 
 // blocker names a binding that would keep one to the entry's export from completing.

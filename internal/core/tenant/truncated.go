@@ -28,7 +28,9 @@ func (c *Client) CompleteAccess(ctx context.Context, entry *marketplace.Marketpl
 	missing := len(entry.Status.Claims) == 0 && len(entry.Spec.APIExport.Spec.PermissionClaims) > 0
 	err = requireClaims(entry)
 	if err == nil && entry.Spec.APIBindingName != "" && (missing || lacks(entry, catalog.TruncatedStatus)) {
-		_, entry.Status, err = c.Status(ctx, &entry.Spec.APIExport)
+		stored := entry.Status
+		_, entry.Status, err = c.Status(ctx, &entry.Spec)
+		entry.Status.Dependencies, entry.Status.Successor, entry.Status.AccessRequests = stored.Dependencies, stored.Successor, stored.AccessRequests
 	}
 	return err
 }

@@ -17,16 +17,31 @@ import (
 
 // CheckUninstall refuses a binding that a module needs, and has kcp check by a dry run that the user may delete it.
 func (c *Client) CheckUninstall(ctx context.Context, in Installation) error {
-	if len(in.NeededBy) > 0 {
-		return fmt.Errorf("APIBinding %s is needed by the enabled module %s, for every tenant. To uninstall it, first run `souk modules disable %s`",
-			in.Name, strings.Join(in.NeededBy, " and the module "), strings.Join(in.NeededBy, "` and `souk modules disable "))
+	if err := in.checkNotNeeded("uninstall it"); err != nil {
+		return err
 	}
 	return c.deleteBinding(ctx, in.Binding, client.DryRunAll)
 }
 
-// Uninstall deletes a binding, and returns once kcp has deleted its objects and it.
+// ErrNeeded is in the error for a binding that an enabled module needs.
+var ErrNeeded = errors.New("is needed by the enabled module")
+
+func (in Installation) checkNotNeeded(action string) error {
+	if len(in.NeededBy) == 0 {
+		return nil
+	}
+	return fmt.Errorf("APIBinding %s %w %s, for every tenant. To %s, first run `souk modules disable %s`",
+		in.Name, ErrNeeded, strings.Join(in.NeededBy, " and the module "), action, strings.Join(in.NeededBy, "` and `souk modules disable "))
+}
+
+// Delete deletes a binding, and leaves the rest to kcp.
+func (c *Client) Delete(ctx context.Context, in Installation) error {
+	return c.deleteBinding(ctx, in.Binding)
+}
+
+// Uninstall is Delete, and returns once kcp has deleted the binding's objects and it.
 func (c *Client) Uninstall(ctx context.Context, in Installation) error {
-	if err := c.deleteBinding(ctx, in.Binding); err != nil {
+	if err := c.Delete(ctx, in); err != nil {
 		return err
 	}
 	err := c.awaitGone(ctx, in.Binding)

@@ -5,6 +5,7 @@ import (
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
@@ -29,7 +30,9 @@ const sharedExports = 4096
 // bindings returns the kind that tells who is a member.
 func (s *shard) bindings() Kind {
 	empty := s.fleet.opts.Version.NewBinding()
-	kind := Watch(empty, func(obj client.Object) { KeepAnnotations(obj, kcpapi.IdentityAnnotation) }, func(cluster logicalcluster.Name, name string, obj client.Object) {
+	kind := Watch(empty, func(obj client.Object) {
+		KeepAnnotations(obj, kcpapi.IdentityAnnotation, marketplace.NarrowedAnnotation)
+	}, func(cluster logicalcluster.Name, name string, obj client.Object) {
 		s.onBinding(cluster, name, summaryOf(obj))
 	})
 	if trim := kind.trim; !s.fleet.opts.ReadsBindings {

@@ -80,6 +80,13 @@ func KeepAnnotations(obj client.Object, keys ...string) {
 	obj.SetLabels(nil)
 }
 
+// KeepOwnFields drops all metadata that an object's author can fill at will.
+func KeepOwnFields[T client.Object](obj T) {
+	KeepAnnotations(obj)
+	obj.SetFinalizers(nil)
+	obj.SetOwnerReferences(nil)
+}
+
 // KeepName drops all of an object that has a spec and a status, but its name and cluster.
 func KeepName(obj client.Object) {
 	KeepAnnotations(obj)

@@ -3,9 +3,12 @@ package kcpapi
 import (
 	"context"
 	"slices"
+	"strings"
 
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	apisv1alpha2 "github.com/kcp-dev/sdk/apis/apis/v1alpha2"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -24,12 +27,37 @@ func (v Version) BindingTo(name, path string, export *marketplace.APIExport) cli
 	case *apisv1alpha2.APIBinding:
 		b.Spec.Reference.Export = &apisv1alpha2.ExportBindingReference{Path: path, Name: export.Name}
 	}
-	accept(binding, export.Spec.PermissionClaims)
+	SetAnswers(binding, Accepting(export.Spec.PermissionClaims))
 	return binding
 }
 
-// AcceptIn makes an existing APIBinding accept claims.
-func (v Version) AcceptIn(ctx context.Context, c client.Client, name string, claims []marketplace.PermissionClaim) error {
+// Answer is what a workspace is to say to one claim.
+type Answer struct {
+	marketplace.PermissionClaim
+	Rejected bool
+	// OwnSelector says that the claim's DefaultSelector is the workspace's choice, and not the provider's.
+	OwnSelector bool
+}
+
+// Accepting returns the answers that accept claims, each exactly as asked.
+func Accepting(claims []marketplace.PermissionClaim) (answers []Answer) {
+	for _, claim := range claims {
+		answers = append(answers, Answer{PermissionClaim: claim})
+	}
+	return answers
+}
+
+// Rejection returns the answer that takes back what a decision has accepted.
+func (d ClaimDecision) Rejection() Answer {
+	claim := marketplace.PermissionClaim{ClaimReference: d.ClaimReference, Verbs: d.Verbs, ResourceSelector: d.ResourceSelector, All: len(d.ResourceSelector) == 0}
+	if d.Selector != nil {
+		claim.DefaultSelector = &marketplace.ClaimSelector{LabelSelector: *d.Selector}
+	}
+	return Answer{PermissionClaim: claim, Rejected: true}
+}
+
+// AnswerIn writes answers into an existing APIBinding.
+func (v Version) AnswerIn(ctx context.Context, c client.Client, name string, answers []Answer) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		binding := v.NewBinding()
 		if err := c.Get(ctx, client.ObjectKey{Name: name}, binding); err != nil {
@@ -37,7 +65,7 @@ func (v Version) AcceptIn(ctx context.Context, c client.Client, name string, cla
 		}
 		// A patch leaves alone the fields of kcp versions that the types here lack.
 		patch := client.MergeFromWithOptions(binding.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
-		accept(binding, claims)
+		SetAnswers(binding, answers)
 		return c.Patch(ctx, binding, patch)
 	})
 }
@@ -49,6 +77,7 @@ func (v Version) TakeOver(ctx context.Context, c client.Reader, name string, nex
 		return err
 	}
 	next.SetName(name)
+	setNarrowed(next, narrowedIn(old))
 	switch b := next.(type) {
 	case *apisv1alpha1.APIBinding:
 		b.Spec.PermissionClaims = old.(*apisv1alpha1.APIBinding).Spec.PermissionClaims
@@ -58,25 +87,41 @@ func (v Version) TakeOver(ctx context.Context, c client.Reader, name string, nex
 	return nil
 }
 
-// accept makes an APIBinding of either version accept claims, each exactly as
-// asked. It leaves the answers to other claims alone.
-func accept(binding client.Object, claims []marketplace.PermissionClaim) {
-	for _, claim := range claims {
+// SetAnswers puts answers into an APIBinding of either version. It leaves the answers to other claims alone.
+func SetAnswers(binding client.Object, answers []Answer) {
+	narrowed := sets.New(narrowedIn(binding)...)
+	for _, answer := range answers {
 		switch b := binding.(type) {
 		case *apisv1alpha1.APIBinding:
 			b.Spec.PermissionClaims = append(slices.DeleteFunc(b.Spec.PermissionClaims, func(old apisv1alpha1.AcceptablePermissionClaim) bool {
-				return referenceV1alpha1(old.PermissionClaim) == claim.ClaimReference
-			}), acceptedV1alpha1(claim))
+				return referenceV1alpha1(old.PermissionClaim) == answer.ClaimReference
+			}), answerV1alpha1(answer))
 		case *apisv1alpha2.APIBinding:
 			b.Spec.PermissionClaims = append(slices.DeleteFunc(b.Spec.PermissionClaims, func(old apisv1alpha2.AcceptablePermissionClaim) bool {
-				return referenceV1alpha2(old.PermissionClaim) == claim.ClaimReference
-			}), acceptedV1alpha2(claim))
+				return referenceV1alpha2(old.PermissionClaim) == answer.ClaimReference
+			}), answerV1alpha2(answer))
+		}
+		narrowed.Delete(answer.GroupResource().String())
+		if answer.OwnSelector {
+			narrowed.Insert(answer.GroupResource().String())
 		}
 	}
+	setNarrowed(binding, sets.List(narrowed))
 }
 
-func acceptedV1alpha1(claim marketplace.PermissionClaim) apisv1alpha1.AcceptablePermissionClaim {
+func setNarrowed(binding client.Object, resources []string) {
+	annotations := labels.Merge(binding.GetAnnotations(), labels.Set{marketplace.NarrowedAnnotation: strings.Join(resources, ",")})
+	if len(resources) == 0 {
+		delete(annotations, marketplace.NarrowedAnnotation)
+	}
+	binding.SetAnnotations(annotations)
+}
+
+func answerV1alpha1(claim Answer) apisv1alpha1.AcceptablePermissionClaim {
 	out := apisv1alpha1.AcceptablePermissionClaim{State: apisv1alpha1.ClaimAccepted}
+	if claim.Rejected {
+		out.State = apisv1alpha1.ClaimRejected
+	}
 	out.Group, out.Resource, out.IdentityHash = claim.Group, claim.Resource, claim.IdentityHash
 	out.All = claim.All
 	for _, selector := range claim.ResourceSelector {
@@ -85,8 +130,11 @@ func acceptedV1alpha1(claim marketplace.PermissionClaim) apisv1alpha1.Acceptable
 	return out
 }
 
-func acceptedV1alpha2(claim marketplace.PermissionClaim) apisv1alpha2.AcceptablePermissionClaim {
+func answerV1alpha2(claim Answer) apisv1alpha2.AcceptablePermissionClaim {
 	out := apisv1alpha2.AcceptablePermissionClaim{State: apisv1alpha2.ClaimAccepted}
+	if claim.Rejected {
+		out.State = apisv1alpha2.ClaimRejected
+	}
 	out.Group, out.Resource, out.IdentityHash = claim.Group, claim.Resource, claim.IdentityHash
 	out.Verbs = claim.Verbs
 	out.Selector.MatchAll = true

@@ -88,6 +88,8 @@ type ClaimDecision struct {
 	ResourceSelector []marketplace.ResourceSelector
 	// Applied says that kcp has made the existing objects visible through it.
 	Applied bool
+	// OwnSelector says that the workspace has chosen the Selector, in place of the provider's.
+	OwnSelector bool
 }
 
 // Share makes a new binding use another's memory for what is equal in both, as most of it is for one export.
@@ -155,15 +157,23 @@ func (b *Binding) Shows(resource schema.GroupResource) bool {
 func BindingFor(export *marketplace.APIExport, bindings []*Binding) *Binding {
 	var best *Binding
 	for _, b := range bindings {
-		switch {
-		case !b.RefersTo(export):
-		case best == nil, b.Bound && !best.Bound:
-			best = b
-		case b.Bound == best.Bound && cmp.Or(b.Created.Compare(best.Created), cmp.Compare(b.Name, best.Name)) < 0:
+		if b.RefersTo(export) && (best == nil || BestFirst(b, best) < 0) {
 			best = b
 		}
 	}
 	return best
+}
+
+// BestFirst is that order of a workspace's bindings to one export.
+func BestFirst(a, b *Binding) int {
+	switch {
+	case a.Bound == b.Bound:
+		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name))
+	case a.Bound:
+		return -1
+	default:
+		return 1
+	}
 }
 
 // RefersTo reports whether the binding is for an export. Until kcp has found
@@ -227,7 +237,15 @@ func BindingOf(obj client.Object) *Binding {
 	default:
 		panic(fmt.Sprintf("%T is not an APIBinding", obj))
 	}
+	narrowed := narrowedIn(obj)
+	for i, claim := range b.Claims {
+		b.Claims[i].OwnSelector = claim.Selector != nil && slices.Contains(narrowed, claim.GroupResource().String())
+	}
 	return b
+}
+
+func narrowedIn(binding client.Object) []string {
+	return strings.FieldsFunc(binding.GetAnnotations()[marketplace.NarrowedAnnotation], func(r rune) bool { return r == ',' || r == ' ' })
 }
 
 func (b *Binding) readV1alpha1(in *apisv1alpha1.APIBinding) {

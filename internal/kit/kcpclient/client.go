@@ -27,6 +27,15 @@ func SplitHost(host string) (base string, workspace logicalcluster.Path) {
 	return base, logicalcluster.NewPath(path)
 }
 
+// WorkspaceOf returns the workspace that a user's kubeconfig points at.
+func WorkspaceOf(cfg *rest.Config) (logicalcluster.Path, error) {
+	_, workspace := SplitHost(cfg.Host)
+	if workspace.Empty() {
+		return workspace, fmt.Errorf("the server %s names no workspace; choose a --context, or a --server that ends in /clusters/<workspace>", cfg.Host)
+	}
+	return workspace, nil
+}
+
 // InWorkspace returns a copy of cfg that points at another workspace.
 func InWorkspace(cfg *rest.Config, workspace logicalcluster.Path) *rest.Config {
 	base, _ := SplitHost(cfg.Host)

@@ -46,6 +46,11 @@ func Unknown(reason, message string) Verdict {
 	return Verdict{metav1.ConditionUnknown, reason, message}
 }
 
+// Of returns the verdict that a condition records.
+func Of(condition *metav1.Condition) Verdict {
+	return Verdict{condition.Status, condition.Reason, condition.Message}
+}
+
 // Set records the verdict as a condition.
 func (v Verdict) Set(conditions *[]metav1.Condition, kind string, generation int64) {
 	meta.SetStatusCondition(conditions, metav1.Condition{

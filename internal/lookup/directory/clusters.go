@@ -7,8 +7,10 @@ import (
 	"reflect"
 
 	"github.com/kcp-dev/logicalcluster/v3"
+	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	"github.com/kcp-dev/sdk/apis/core"
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
@@ -32,6 +34,8 @@ type State struct {
 	Reason, Message string
 	// Catalog is the last one that was filled, or nil.
 	Catalog *catalog.Catalog
+	// Schema reads one of that catalog's schemas from kcp.
+	Schema func(context.Context, *catalog.Listing, schema.GroupResource) (*apisv1alpha1.APIResourceSchema, error)
 	// KCP is that catalog's server, without any credentials.
 	KCP *rest.Config
 }

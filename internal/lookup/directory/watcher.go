@@ -93,7 +93,7 @@ func (w *watcher) follow(ctx context.Context, source feed.Config) error {
 			return context.Cause(ctx)
 		case <-filled:
 			filled, w.lastCurrent = nil, time.Now()
-			w.set(State{Reason: lookup.ReasonReachable, Message: "Its catalog is current.", Catalog: f.Catalog, KCP: rest.AnonymousClientConfig(source.Core)})
+			w.set(State{Reason: lookup.ReasonReachable, Message: "Its catalog is current.", Catalog: f.Catalog, Schema: f.SchemaOf, KCP: rest.AnonymousClientConfig(source.Core)})
 		case <-time.After(probeInterval):
 			// One lost request is not worth reading everything anew.
 			if probe(ctx, source, false) != nil {

@@ -105,9 +105,8 @@ type Inventory struct {
 // Read lists all kinds.
 func Read(ctx context.Context, config *rest.Config, namespace string) (s *Inventory, err error) {
 	s = &Inventory{Namespace: namespace}
-	_, s.Workspace = kcpclient.SplitHost(config.Host)
-	if s.Workspace.Empty() {
-		return nil, fmt.Errorf("the server %s names no workspace; choose a --context, or a --server that ends in /clusters/<workspace>", config.Host)
+	if s.Workspace, err = kcpclient.WorkspaceOf(config); err != nil {
+		return nil, err
 	}
 	if s.client, err = plugin.Scheme.NewClient(config); err != nil {
 		return nil, err

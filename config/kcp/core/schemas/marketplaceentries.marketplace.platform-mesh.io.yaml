@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v9cfdf00ec9.marketplaceentries.marketplace.platform-mesh.io
+  name: v0f609213a7.marketplaceentries.marketplace.platform-mesh.io
 spec:
   group: marketplace.platform-mesh.io
   names:
@@ -338,6 +338,40 @@ spec:
                       x-kubernetes-list-type: atomic
                   type: object
               type: object
+            claims:
+              description: claims are the Offering's. The entry's status.claims has
+                them with the access that each claim gives.
+              items:
+                description: ClaimTerms is what a provider says about the permission
+                  claim on one resource.
+                properties:
+                  group:
+                    default: ""
+                    description: group is the claimed API group; empty for the core
+                      group.
+                    maxLength: 253
+                    type: string
+                  optional:
+                    description: optional says that the service works without the
+                      claim, so tenants may decline it as they install.
+                    type: boolean
+                  reason:
+                    description: reason tells tenants why the provider needs the access.
+                    maxLength: 512
+                    type: string
+                  resource:
+                    description: resource is the claimed resource.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - resource
+                type: object
+              type: array
+              x-kubernetes-list-type: atomic
+            deprecationMessage:
+              description: deprecationMessage is the Offering's, unless that is Available.
+              type: string
             description:
               description: description is the Offering's, or else the provider's.
               type: string
@@ -375,7 +409,8 @@ spec:
               type: array
               x-kubernetes-list-type: atomic
             lifecycle:
-              description: lifecycle is the Offering's. A labelled export is Available.
+              description: lifecycle is the Offering's. A labelled export is Available,
+                and that of a suspended provider is Withdrawn.
               enum:
               - Available
               - Deprecated
@@ -752,12 +787,22 @@ spec:
               required:
               - spec
               type: object
+            releaseNotes:
+              description: releaseNotes are the Offering's.
+              type: string
+            suspension:
+              description: suspension is the operator's reason for suspending the
+                provider. It is absent unless they have.
+              type: string
             tags:
               description: tags are the Offering's, or else the provider's.
               items:
                 type: string
               type: array
               x-kubernetes-list-type: atomic
+            version:
+              description: version is the Offering's.
+              type: string
           required:
           - apiExport
           - providerMetadata
@@ -765,6 +810,58 @@ spec:
         status:
           description: status says how far this workspace has installed it.
           properties:
+            accessRequests:
+              description: accessRequests are the workspace's newest 10 requests for
+                this entry.
+              items:
+                description: RequestSummary is the state of an AccessRequest.
+                properties:
+                  message:
+                    description: message explains the phase.
+                    type: string
+                  name:
+                    description: name is the AccessRequest's.
+                    type: string
+                  phase:
+                    description: phase is how far it has come.
+                    enum:
+                    - Pending
+                    - Approved
+                    - Denied
+                    - Revoked
+                    - Blocked
+                    type: string
+                  subject:
+                    description: subject is whom it is for.
+                    properties:
+                      kind:
+                        description: kind is User or Group.
+                        enum:
+                        - User
+                        - Group
+                        type: string
+                      name:
+                        description: |-
+                          name must not start with "system:", as such a group has members in all tenants,
+                          and a service account's name means another account in the provider's workspace.
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a user or group of your identity provider,
+                            and not a service account or one of kcp's own groups
+                          rule: '!self.startsWith(''system:'') && !self.startsWith(''apis.kcp.io:'')'
+                    required:
+                    - kind
+                    - name
+                    type: object
+                required:
+                - name
+                - phase
+                - subject
+                type: object
+              type: array
+              x-kubernetes-list-type: atomic
             claims:
               description: claims gives each permission claim's request and grant,
                 as kcp enforces them.
@@ -861,9 +958,18 @@ spec:
                       or why the claim has no effect.
                     type: string
                   open:
-                    description: open is true if the entry is installed, and the request
-                      goes beyond the grant.
+                    description: |-
+                      open is true if the entry is installed, and the request goes beyond the grant. It is false for
+                      an optional claim that the workspace has rejected, and for the objects that it has chosen to leave out.
                     type: boolean
+                  optional:
+                    description: optional is true if the provider says that its service
+                      works without the claim.
+                    type: boolean
+                  reason:
+                    description: reason is the provider's own word on why it needs
+                      the access.
+                    type: string
                   requested:
                     description: |-
                       requested is what accepting the export's claim would allow. It is absent
@@ -930,8 +1036,47 @@ spec:
                   resource:
                     description: resource is the claimed resource.
                     type: string
+                  withheld:
+                    description: withheld is true if the workspace has chosen to reject
+                      the claim, or to grant it for fewer objects.
+                    type: boolean
                 required:
                 - resource
+                type: object
+              type: array
+              x-kubernetes-list-type: atomic
+            dependencies:
+              description: dependencies are the APIs that the workspace should install
+                before this one.
+              items:
+                description: Dependency is an API that an offering needs.
+                properties:
+                  claim:
+                    description: claim is the permission claim on one of that API's
+                      kinds. It is absent if the provider has declared the dependency.
+                    properties:
+                      group:
+                        description: group is the claimed API group; empty for the
+                          core group.
+                        type: string
+                      identityHash:
+                        description: identityHash is the identity of the export that
+                          serves the resource, if one does.
+                        type: string
+                      resource:
+                        description: resource is the claimed resource.
+                        type: string
+                    required:
+                    - resource
+                    type: object
+                  entryName:
+                    description: entryName names the entry that has the API. It is
+                      absent if the workspace is shown none, whether or not there
+                      is one.
+                    type: string
+                  optional:
+                    description: optional is true if that claim is.
+                    type: boolean
                 type: object
               type: array
               x-kubernetes-list-type: atomic
@@ -949,7 +1094,11 @@ spec:
             reason:
               description: |-
                 reason is the cause of a block, in one word. An entry that is not blocked
-                can have Uninstalling, ClaimNotApplied or ClaimInvalid.
+                can have Uninstalling, Suspended, ClaimNotApplied or ClaimInvalid.
+              type: string
+            successor:
+              description: successor names the entry that the provider recommends
+                instead, if the workspace is shown it.
               type: string
             unacceptedClaims:
               description: |-

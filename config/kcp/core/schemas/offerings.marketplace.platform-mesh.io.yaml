@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: vb2dbdc2dcd.offerings.marketplace.platform-mesh.io
+  name: v3aa148e8b1.offerings.marketplace.platform-mesh.io
 spec:
   group: marketplace.platform-mesh.io
   names:
@@ -27,6 +27,16 @@ spec:
       type: string
     - jsonPath: .status.entryName
       name: Entry
+      type: string
+    - jsonPath: .status.consumers.total
+      name: Consumers
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Compatible")].status
+      name: Compatible
+      type: string
+    - jsonPath: .spec.version
+      name: Version
+      priority: 1
       type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
@@ -63,6 +73,11 @@ spec:
           description: spec says what is offered. It must be set.
           nullable: true
           properties:
+            acceptedRelease:
+              description: acceptedRelease says that the breaking changes of one release
+                are meant. The condition Compatible gives the value to set.
+              maxLength: 64
+              type: string
             apiExportName:
               description: apiExportName names an APIExport in this workspace.
               maxLength: 253
@@ -71,6 +86,68 @@ spec:
               - message: 'must be the name of an object in this workspace: lower-case
                   letters, digits, ''-'' and ''.'', without a workspace path'
                 rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+            claims:
+              description: claims explain the export's permission claims, and say
+                which of them a tenant may decline.
+              items:
+                description: ClaimTerms is what a provider says about the permission
+                  claim on one resource.
+                properties:
+                  group:
+                    default: ""
+                    description: group is the claimed API group; empty for the core
+                      group.
+                    maxLength: 253
+                    type: string
+                  optional:
+                    description: optional says that the service works without the
+                      claim, so tenants may decline it as they install.
+                    type: boolean
+                  reason:
+                    description: reason tells tenants why the provider needs the access.
+                    maxLength: 512
+                    type: string
+                  resource:
+                    description: resource is the claimed resource.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - resource
+                type: object
+              maxItems: 64
+              type: array
+              x-kubernetes-list-map-keys:
+              - group
+              - resource
+              x-kubernetes-list-type: map
+            dependencies:
+              description: dependencies are offerings that a workspace should install
+                first. Those whose kinds the export claims need not be listed.
+              items:
+                description: ExportReference names an offered APIExport.
+                properties:
+                  name:
+                    description: name is the APIExport's.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  path:
+                    description: path is that of the export's workspace. It defaults
+                      to this workspace.
+                    maxLength: 512
+                    type: string
+                required:
+                - name
+                type: object
+              maxItems: 16
+              type: array
+              x-kubernetes-list-type: atomic
+            deprecationMessage:
+              description: deprecationMessage tells tenants what to do. They see it
+                while the offering is Deprecated or Withdrawn.
+              maxLength: 1024
+              type: string
             description:
               description: description says what the API does. It defaults to the
                 provider's.
@@ -81,6 +158,28 @@ spec:
                 provider's.
               maxLength: 256
               type: string
+            examples:
+              description: examples are shown to tenants once all of them fit the
+                export's schemas.
+              items:
+                description: Example is an object that a tenant could create once
+                  they have installed an offering.
+                properties:
+                  object:
+                    description: object is of one of the export's kinds, and takes
+                      up to 64 KiB as JSON.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  title:
+                    description: title says what the example shows.
+                    maxLength: 256
+                    type: string
+                required:
+                - object
+                type: object
+              maxItems: 16
+              type: array
+              x-kubernetes-list-type: atomic
             lifecycle:
               default: Available
               description: lifecycle says whether tenants should still install this.
@@ -97,6 +196,27 @@ spec:
               - message: 'must be the name of an object in this workspace: lower-case
                   letters, digits, ''-'' and ''.'', without a workspace path'
                 rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+            releaseNotes:
+              description: releaseNotes say what that release has changed.
+              maxLength: 16384
+              type: string
+            successor:
+              description: successor is the offering that tenants should use instead.
+                Only a workspace that is shown it learns of it.
+              properties:
+                name:
+                  description: name is the APIExport's.
+                  maxLength: 253
+                  minLength: 1
+                  type: string
+                path:
+                  description: path is that of the export's workspace. It defaults
+                    to this workspace.
+                  maxLength: 512
+                  type: string
+              required:
+              - name
+              type: object
             tags:
               description: tags are words to search by. They default to the provider's.
               items:
@@ -105,6 +225,10 @@ spec:
               maxItems: 64
               type: array
               x-kubernetes-list-type: atomic
+            version:
+              description: version is the provider's name for the current release.
+              maxLength: 64
+              type: string
           required:
           - apiExportName
           - providerMetadataName
@@ -113,8 +237,8 @@ spec:
           description: status names the entry, or says why there is none.
           properties:
             conditions:
-              description: conditions holds Ready, SchemasFound, PathConfirmed and
-                ClaimsValid.
+              description: conditions holds Ready, SchemasFound, PathConfirmed, ClaimsValid,
+                Compatible, ExamplesValid and ReferencesFound.
               items:
                 description: Condition contains details for one aspect of the current
                   state of this API Resource.
@@ -174,6 +298,34 @@ spec:
               x-kubernetes-list-map-keys:
               - type
               x-kubernetes-list-type: map
+            consumers:
+              description: consumers counts the workspaces that bind both the export
+                and the marketplace. It can be some seconds old.
+              properties:
+                blocked:
+                  description: blocked is how many have it in the phase Blocked.
+                  format: int32
+                  type: integer
+                installed:
+                  description: installed is how many of those have the entry in the
+                    phase Installed.
+                  format: int32
+                  type: integer
+                total:
+                  description: total is how many have a binding to the export.
+                  format: int32
+                  type: integer
+                withOpenClaims:
+                  description: withOpenClaims is how many have unaccepted claims,
+                    whatever their phase.
+                  format: int32
+                  type: integer
+              required:
+              - blocked
+              - installed
+              - total
+              - withOpenClaims
+              type: object
             entryName:
               description: entryName is the name of the MarketplaceEntry, if there
                 is one.
@@ -183,6 +335,52 @@ spec:
               description: observedGeneration is the generation that this status describes.
               format: int64
               type: integer
+            release:
+              description: release is what the next release is compared with.
+              properties:
+                apiExportName:
+                  description: apiExportName names the export that it is of.
+                  type: string
+                baseline:
+                  description: baseline has the schemas of the last release that was
+                    found compatible, if this one was not.
+                  items:
+                    description: SchemaReference identifies an APIResourceSchema,
+                      whose content cannot change.
+                    properties:
+                      name:
+                        description: name is the schema's.
+                        type: string
+                      uid:
+                        description: uid tells it from another that had its name.
+                        type: string
+                    required:
+                    - name
+                    - uid
+                    type: object
+                  type: array
+                  x-kubernetes-list-type: atomic
+                schemas:
+                  description: schemas are the release's.
+                  items:
+                    description: SchemaReference identifies an APIResourceSchema,
+                      whose content cannot change.
+                    properties:
+                      name:
+                        description: name is the schema's.
+                        type: string
+                      uid:
+                        description: uid tells it from another that had its name.
+                        type: string
+                    required:
+                    - name
+                    - uid
+                    type: object
+                  type: array
+                  x-kubernetes-list-type: atomic
+              required:
+              - apiExportName
+              type: object
           type: object
       type: object
       x-kubernetes-validations:

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: vf43fb0984a.tenantconfigs.lookup.platform-mesh.io
+  name: vab8c726c6e.tenantconfigs.lookup.platform-mesh.io
 spec:
   group: lookup.platform-mesh.io
   names:
@@ -123,6 +123,21 @@ spec:
                 nameSelector:
                   description: nameSelector selects by name.
                   properties:
+                    excludeNames:
+                      description: excludeNames are left out of what matchNames match,
+                        and may have the same wildcards. They also leave out a provider
+                        whose path is not confirmed.
+                      items:
+                        description: NamePattern is a name or a path, with wildcards.
+                        maxLength: 512
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must have only lower-case letters, digits, '-',
+                            '.' and ':', and the wildcards * and ?
+                          rule: self.matches('^[-a-z0-9.:*?]+$')
+                      maxItems: 256
+                      type: array
+                      x-kubernetes-list-type: atomic
                     matchNames:
                       description: matchNames may have the wildcards *, for any characters,
                         colons included, and ?, for one. An empty list matches nothing.
@@ -204,6 +219,21 @@ spec:
                 nameSelector:
                   description: nameSelector selects by name.
                   properties:
+                    excludeNames:
+                      description: excludeNames are left out of what matchNames match,
+                        and may have the same wildcards. They also leave out a provider
+                        whose path is not confirmed.
+                      items:
+                        description: NamePattern is a name or a path, with wildcards.
+                        maxLength: 512
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must have only lower-case letters, digits, '-',
+                            '.' and ':', and the wildcards * and ?
+                          rule: self.matches('^[-a-z0-9.:*?]+$')
+                      maxItems: 256
+                      type: array
+                      x-kubernetes-list-type: atomic
                     matchNames:
                       description: matchNames may have the wildcards *, for any characters,
                         colons included, and ?, for one. An empty list matches nothing.
@@ -286,6 +316,21 @@ spec:
                 nameSelector:
                   description: nameSelector selects by name.
                   properties:
+                    excludeNames:
+                      description: excludeNames are left out of what matchNames match,
+                        and may have the same wildcards. They also leave out a provider
+                        whose path is not confirmed.
+                      items:
+                        description: NamePattern is a name or a path, with wildcards.
+                        maxLength: 512
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must have only lower-case letters, digits, '-',
+                            '.' and ':', and the wildcards * and ?
+                          rule: self.matches('^[-a-z0-9.:*?]+$')
+                      maxItems: 256
+                      type: array
+                      x-kubernetes-list-type: atomic
                     matchNames:
                       description: matchNames may have the wildcards *, for any characters,
                         colons included, and ?, for one. An empty list matches nothing.
@@ -315,6 +360,21 @@ spec:
                 nameSelector:
                   description: nameSelector selects by confirmed path.
                   properties:
+                    excludeNames:
+                      description: excludeNames are left out of what matchNames match,
+                        and may have the same wildcards. They also leave out a provider
+                        whose path is not confirmed.
+                      items:
+                        description: NamePattern is a name or a path, with wildcards.
+                        maxLength: 512
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must have only lower-case letters, digits, '-',
+                            '.' and ':', and the wildcards * and ?
+                          rule: self.matches('^[-a-z0-9.:*?]+$')
+                      maxItems: 256
+                      type: array
+                      x-kubernetes-list-type: atomic
                     matchNames:
                       description: matchNames may have the wildcards *, for any characters,
                         colons included, and ?, for one. An empty list matches nothing.

@@ -1,0 +1,148 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/kit/budget"
+	"github.com/souk-project/souk/internal/kit/spelling"
+)
+
+// Request is a ConsumerRequest, with the RBAC that bears on it.
+type Request struct {
+	marketplace.ConsumerRequest
+	// Granted says that the request's own ClusterRoleBinding exists.
+	Granted bool
+	// AlsoBy names the other ClusterRoleBindings that give the export's bind role to the subject, or to everyone.
+	AlsoBy []string
+}
+
+// GrantName names the ClusterRoleBinding of an approval.
+func (r *Request) GrantName() string { return "souk:" + r.Spec.APIExportName + ":grant:" + r.Name }
+
+func (r *Request) subject() rbacv1.Subject {
+	return rbacv1.Subject{APIGroup: rbacv1.GroupName, Kind: r.Spec.Subject.Kind, Name: r.Spec.Subject.Name}
+}
+
+// Requests returns the workspace's, oldest first.
+func (c *Client) Requests(ctx context.Context) ([]Request, error) {
+	var (
+		list     marketplace.ConsumerRequestList
+		bindings rbacv1.ClusterRoleBindingList
+	)
+	if err := c.explainAbsence(c.List(ctx, &list)); err != nil {
+		return nil, err
+	}
+	if err := c.List(ctx, &bindings); err != nil {
+		return nil, fmt.Errorf("list the grants: %w", err)
+	}
+	byRole := map[string][]rbacv1.ClusterRoleBinding{}
+	for _, binding := range bindings.Items {
+		byRole[binding.RoleRef.Name] = append(byRole[binding.RoleRef.Name], binding)
+	}
+	requests := make([]Request, len(list.Items))
+	for i, item := range list.Items {
+		r := Request{ConsumerRequest: item}
+		r.SetGroupVersionKind(marketplace.GroupVersion.WithKind("ConsumerRequest"))
+		for _, binding := range byRole[BindRole(r.Spec.APIExportName)] {
+			covers := slices.Contains(binding.Subjects, r.subject())
+			if binding.Name == r.GrantName() {
+				r.Granted = covers
+			} else if covers || slices.Contains(binding.Subjects, group(user.AllAuthenticated)) {
+				r.AlsoBy = append(r.AlsoBy, binding.Name)
+			}
+		}
+		requests[i] = r
+	}
+	slices.SortFunc(requests, func(a, b Request) int { return budget.OldestFirst(&a, &b) })
+	return requests, nil
+}
+
+// Request returns the one of a name.
+func (c *Client) Request(ctx context.Context, name string) (*Request, error) {
+	requests, err := c.Requests(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, request := range requests {
+		if request.Name == name {
+			return &request, nil
+		}
+		names = append(names, request.Name)
+	}
+	return nil, fmt.Errorf("%s has no request %s; `souk provider requests` lists them%s", c.Path, name, spelling.Suggest(name, names))
+}
+
+// CheckAnswer has kcp check by a dry run that the user may give an answer.
+func (c *Client) CheckAnswer(ctx context.Context, r *Request, decision marketplace.RequestPhase, message string) error {
+	return answer(ctx, client.NewDryRunClient(c), r, decision, message)
+}
+
+// Approve writes the grant, and then the answer. If the request has changed since it was read, it leaves no new grant behind.
+func (c *Client) Approve(ctx context.Context, r *Request, message string) error {
+	export := r.Spec.APIExportName
+	p := &planner{Client: c, release: &Release{}}
+	p.role(ctx, BindRole(export), onExport(export, "apiexports", "bind"))
+	if err := p.write(ctx); err != nil {
+		return err
+	}
+	// kcp checks a binding against its role, so this could not be tried before that was there.
+	p.roleBinding(ctx, r.GrantName(), BindRole(export), r.subject())
+	if err := p.write(ctx); err != nil {
+		return err
+	}
+	err := answer(ctx, c, r, marketplace.RequestApproved, message)
+	if err != nil && !r.Granted {
+		return errors.Join(err, c.undoGrant(context.WithoutCancel(ctx), r))
+	}
+	return err
+}
+
+// undoGrant keeps a grant that someone else has approved meanwhile.
+func (c *Client) undoGrant(ctx context.Context, r *Request) error {
+	var now marketplace.ConsumerRequest
+	if c.Get(ctx, client.ObjectKeyFromObject(r), &now) == nil && now.Status.Decision == marketplace.RequestApproved {
+		return nil
+	}
+	return c.deleteGrant(ctx, r)
+}
+
+// Refuse deletes the grant, if there is one, and then writes the answer.
+func (c *Client) Refuse(ctx context.Context, r *Request, decision marketplace.RequestPhase, message string) error {
+	if r.Granted || decision == marketplace.RequestRevoked {
+		if err := c.deleteGrant(ctx, r); err != nil {
+			return err
+		}
+	}
+	return answer(ctx, c, r, decision, message)
+}
+
+func (c *Client) deleteGrant(ctx context.Context, r *Request) error {
+	if err := c.Delete(ctx, &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: r.GrantName()}}); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("delete ClusterRoleBinding %s: %w", r.GrantName(), err)
+	}
+	return nil
+}
+
+func answer(ctx context.Context, writer client.Client, r *Request, decision marketplace.RequestPhase, message string) error {
+	next := r.DeepCopy()
+	next.Status = marketplace.ConsumerRequestStatus{Decision: decision, Message: message, DecisionTime: metav1.Now()}
+	err := writer.Status().Update(ctx, next)
+	switch {
+	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
+		return fmt.Errorf("the request %s was changed or withdrawn meanwhile; look at it again with `souk provider requests`", r.Name)
+	case err != nil:
+		return fmt.Errorf("answer the request %s: %w", r.Name, err)
+	}
+	return nil
+}
