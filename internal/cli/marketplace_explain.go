@@ -103,7 +103,7 @@ func explainFields(w io.Writer, resource *apisv1alpha1.APIResourceSchema, versio
 	var text strings.Builder
 	gvr := schema.GroupVersionResource{Group: resource.Spec.Group, Version: version, Resource: resource.Spec.Names.Plural}
 	if err := explainv2.PrintModelDescription(fields, &text, oneDocument{gvr.GroupVersion(), served}, gvr, recursive, "plaintext"); err != nil {
-		return fmt.Errorf("%s: %w; --recursive lists the fields", resource.Spec.Names.Kind, err)
+		return fmt.Errorf("%s: %s; --recursive lists the fields", resource.Spec.Names.Kind, strings.TrimPrefix(err.Error(), "error: "))
 	}
 	// The tabs between a field and its type are kubectl's own.
 	_, err = fmt.Fprint(w, strings.Join(each(strings.Split(text.String(), "\t"), paragraphs), "\t"))

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -17,7 +18,8 @@ func (p *providerCommands) newConsumers() *cobra.Command {
 		Short: "List the workspaces that have installed an API",
 		Long: `Lists each APIBinding to the export, with its phase and the permission claims that it has not accepted.
 
-A workspace is named by its logical cluster, which is how your controller sees it, and which its admin cannot change.`,
+A workspace is named by its logical cluster, which is how your controller sees it, and which its admin cannot change.
+Its path is confirmed if it has asked for access. Otherwise the path is its own word, and is marked so.`,
 		Example:           "  souk provider consumers queues.example.com",
 		Args:              oneExport,
 		ValidArgsFunction: p.completeExports(),
@@ -38,16 +40,20 @@ A workspace is named by its logical cluster, which is how your controller sees i
 				say(cmd.ErrOrStderr(), "No workspace has installed %s.", export.Name)
 				return nil
 			}
-			terms, err := c.Terms(cmd.Context(), export.Name)
-			if err != nil {
+			terms, termsErr := c.Terms(cmd.Context(), export.Name)
+			paths, err := c.ConfirmedPaths(cmd.Context())
+			if err := cmp.Or(termsErr, err); err != nil {
 				return err
 			}
-			rows := [][]string{{"CLUSTER", "BINDING", "PHASE", "REASON", "NOT ACCEPTED", "AGE"}}
-			for _, binding := range bindings {
-				status, open := catalog.StatusOfBinding(binding), access.Unaccepted(export.Spec.PermissionClaims, binding, terms...)
+			rows := [][]string{{"CLUSTER", "BINDING", "PHASE", "REASON", "NOT ACCEPTED", "AGE", "WORKSPACE"}}
+			for _, b := range bindings {
+				status, open, path := catalog.StatusOfBinding(b.Binding), access.Unaccepted(export.Spec.PermissionClaims, b.Binding, terms...), paths[b.Cluster.String()]
+				if path == "" && b.PathHint != "" {
+					path = "unconfirmed:" + clip(b.PathHint, 2*reasonWidth)
+				}
 				rows = append(rows, []string{
-					binding.Cluster.String(), binding.Name, string(status.Phase), status.Reason,
-					strings.ReplaceAll(access.Names(open), " ", ""), duration.HumanDuration(time.Since(binding.Created)),
+					b.Cluster.String(), b.Name, string(status.Phase), status.Reason,
+					strings.ReplaceAll(access.Names(open), " ", ""), duration.HumanDuration(time.Since(b.Created)), path,
 				})
 			}
 			return printRows(cmd.OutOrStdout(), rows)

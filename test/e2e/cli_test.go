@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"slices"
-	"strings"
 
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
@@ -24,11 +23,6 @@ var _ = Describe("souk marketplace", Label("core"), func() {
 		name = provider.Publish(group, "{resource: secrets, all: true}")
 		tenant.Sees(name)
 	})
-	answering := func(answer string, args ...string) Result {
-		cmd := tenant.Command("souk", append([]string{"marketplace"}, args...)...)
-		cmd.Stdin = strings.NewReader(answer)
-		return Run(cmd)
-	}
 	bound := func() []*kcpapi.Binding {
 		return slices.DeleteFunc(Must(tenant.Version.ListBindings(Ctx, tenant)), func(b *kcpapi.Binding) bool { return b.ExportName != group })
 	}
@@ -58,20 +52,20 @@ var _ = Describe("souk marketplace", Label("core"), func() {
 	})
 
 	It("asks before it installs, and before it deletes objects", func() {
-		Expect(answering("n\n", "install", group)).To(SatisfyAll(FailWith("cancelled"), HaveField("Out", ContainSubstring("secrets: read, create, change and delete (all of them)"))))
-		Expect(answering("", "install", group)).To(FailWith("pass --yes"))
+		Expect(tenant.Answering("n\n", "install", group)).To(SatisfyAll(FailWith("cancelled"), HaveField("Out", ContainSubstring("secrets: read, create, change and delete (all of them)"))))
+		Expect(tenant.Answering("", "install", group)).To(FailWith("pass --yes"))
 		Expect(tenant.Marketplace("install", group, "--dry-run")).To(Printing("dry run"))
 		Expect(bound()).To(BeEmpty())
 
-		Expect(answering("y\r\n", "install", group)).To(Printing("Installed " + name))
+		Expect(tenant.Answering("y\r\n", "install", group)).To(Printing("Installed " + name))
 		createWidgets("one", "two")
 		Expect(bound()).To(ConsistOf(HaveField("Claims", ConsistOf(SatisfyAll(HaveField("Resource", "secrets"), HaveField("Accepted", true))))))
 		Expect(tenant.Marketplace("install", name)).To(Printing("already installed"))
 		Expect(tenant.Marketplace("list", "--installed", "--no-headers").Out).To(MatchRegexp(`^%s .* Installed\n$`, name))
 
-		Expect(answering("no\n", "uninstall", group)).To(SatisfyAll(FailWith("cancelled"), HaveField("Out", ContainSubstring("will delete 2 objects"))))
+		Expect(tenant.Answering("no\n", "uninstall", group)).To(SatisfyAll(FailWith("cancelled"), HaveField("Out", ContainSubstring("will delete 2 objects"))))
 		Expect(bound()).To(ConsistOf(HaveField("Deleting", false)))
-		Expect(answering("yes\n", "uninstall", group)).To(Printing("Uninstalled"))
+		Expect(tenant.Answering("yes\n", "uninstall", group)).To(Printing("Uninstalled"))
 		Expect(bound()).To(BeEmpty())
 		Expect(tenant.Marketplace("uninstall", group)).To(FailWith("is not installed"))
 	})

@@ -85,8 +85,8 @@ var _ = Describe("souk install, on a kcp of its own", Label("core"), OwnPlatform
 	})
 
 	It("shows no kind but the core's", func() {
-		Expect(tenant.PlatformMeshResources()).To(ConsistOf("marketplace/marketplaceentries"))
-		Expect(provider.PlatformMeshResources()).To(ConsistOf("marketplace/marketplaceentries", "marketplace/offerings", "marketplace/providermetadatas"))
+		Expect(tenant.PlatformMeshResources()).To(ConsistOf("marketplace/accessrequests", "marketplace/marketplaceentries"))
+		Expect(provider.PlatformMeshResources()).To(ConsistOf("marketplace/accessrequests", "marketplace/consumerrequests", "marketplace/marketplaceentries", "marketplace/offerings", "marketplace/providermetadatas"))
 	})
 
 	It("changes nothing when it is run again", func() {
@@ -199,7 +199,7 @@ rules: [{nonResourceURLs: [/], verbs: [access]}, {apiGroups: ["*"], resources: [
 		provider.Install(ui.ExportName)
 		provider.Content("page", ForExport(group, ui.EntityAccount), Page("Page"))
 		Eventually(tenant.Navigation()).Should(HaveKey("page"))
-		Expect(tenant.PlatformMeshResources()).To(ConsistOf("marketplace/marketplaceentries"))
+		Expect(tenant.PlatformMeshResources()).To(ConsistOf("marketplace/accessrequests", "marketplace/marketplaceentries"))
 		Expect(others()).To(BeComparableTo(before))
 
 		By("taking it off the marketplace, and stopping its binaries")

@@ -163,6 +163,51 @@ var _ = Describe("The lookup service, with two kcp servers", Label("lookup"), Or
 		acme.Sees(shown.Name, HaveField("Status.UnacceptedClaims", BeEmpty()))
 	})
 
+	It("reads one entry, lists what a workspace has installed, and uninstalls only with consent to the loss", func() {
+		const export = "provider-2.example.com"
+		globex, provider := far.Enter(localstack.Globex, localstack.GlobexAdmin), far.Enter(paths.ProvidersRoot.Join("provider-2"), localstack.ProviderAdmin)
+		Configure("TenantConfig", "globex", "{providers: %s, workspaces: %s}", Named(provider.Path), Named(globex.Path))
+		Eventually(admin.Get("/api/v1/tenants/globex/entries")).Should(HaveCode(http.StatusOK))
+		name, hidden := admin.Page("globex", "cluster="+remoteName).Items[0].Name, admin.Page("all", "cluster="+remoteName).Items[0].Name
+		call := func(method, route, query string) Response {
+			return admin.Call(method, "/api/v1/tenants/globex/"+route+"?cluster="+remoteName+query, "", "X-Kcp-Token: "+globex.Config.BearerToken)
+		}
+		having := func(text string) OmegaMatcher {
+			return SatisfyAll(HaveCode(http.StatusOK), HaveField("Body", ContainSubstring(text)))
+		}
+		here := "&workspace=" + globex.Path.String()
+
+		provider.PatchYAML(&marketplace.Offering{}, export, `spec: {dependencies: [{path: "root:providers:provider-1", name: provider-1.example.com}],
+  examples: [{object: {apiVersion: `+export+`/v1, kind: Widget, metadata: {name: small}}}]}`)
+		Eventually(call).WithArguments(http.MethodGet, "entry", "&entry="+name).Should(SatisfyAll(having(`"name":"small"`), having(`"dependencies":[{}]`)))
+		Expect(admin.Get("/api/v1/tenants/all/entry?cluster=" + remoteName + "&entry=" + name)()).To(having(`"dependencies":[{"entryName":"` + hidden))
+		Expect(call(http.MethodGet, "schema", "&resource=widgets."+export+"&entry="+name)).To(having(`"kind":"Widget"`))
+		Expect(call(http.MethodGet, "schema", "&resource=other&entry="+name)).To(Refusal(http.StatusNotFound, "NoSuchSchema", "other"))
+		Expect(call(http.MethodGet, "entry", "&entry="+hidden)).To(Refusal(http.StatusNotFound, "NoSuchEntry", hidden))
+		Expect(call(http.MethodGet, "installations", here)).To(having(`"items":[]`))
+
+		globex.Install(export)
+		globex.CreateWidgets(export, "one", "two")
+		Expect(call(http.MethodGet, "installations", here)).To(SatisfyAll(having(`"entry":"`+name+`"`), having(`"phase":"Installed"`)))
+
+		By("having the other installation's operator suspend the provider")
+		operator := far.Enter(localstack.Platform, localstack.Admin)
+		Expect(Run(operator.Command("souk", "platform", "suspend", provider.Path.String(), "--reason=Unpaid.", "--yes"))).To(Printing("Suspended"))
+		DeferCleanup(func() {
+			Expect(Run(operator.Command("souk", "platform", "resume", provider.Path.String()))).To(Printing("Ended"))
+		})
+		Eventually(admin.Entries("globex", "cluster="+remoteName)).Should(BeEmpty())
+		Expect(call(http.MethodGet, "installation", here+"&entry="+name)).To(having("Unpaid."))
+
+		for _, consent := range []string{"", "&deleteObjects=1"} {
+			Expect(call(http.MethodDelete, "installation", here+"&entry="+name+consent)).To(SatisfyAll(Refusal(http.StatusConflict, "WouldDeleteObjects", "deleteObjects=2"), HaveField("Body", ContainSubstring(`"count":2`))))
+		}
+		Expect(call(http.MethodDelete, "installation", here+"&entry="+name+"&deleteobjects=2")).To(Refusal(http.StatusBadRequest, "BadRequest", "deleteobjects"))
+		Expect(globex.Widgets(export)()).To(HaveLen(2))
+		Expect(call(http.MethodDelete, "installation", here+"&entry="+name+"&deleteObjects=2")).To(having(`"reason":"Uninstalling"`))
+		Eventually(call).WithArguments(http.MethodGet, "installations", here).Should(having(`"items":[]`))
+	})
+
 	It("picks up a rotated Secret, a key and a context, and refuses a kubeconfig that reaches into its machine", func() {
 		sound := far.ReaderKubeconfig()
 		token := Must(clientcmd.RESTConfigFromKubeConfig([]byte(sound))).BearerToken

@@ -65,13 +65,9 @@ var _ = Describe("souk provider", Label("core"), func() {
 	)
 	BeforeEach(func() { provider, group = NewProvider(), NewGroup() })
 	crd := func(fields string) string { return fmt.Sprintf(bucketCRD, group, fields) }
-	run := func(args ...string) Result {
-		GinkgoHelper()
-		return Run(provider.Command("souk", append([]string{"provider"}, args...)...))
-	}
 	publish := func(manifests string, args ...string) Result {
 		GinkgoHelper()
-		return run(append([]string{"publish", "--yes", "-f", WriteTemp([]byte(manifests))}, args...)...)
+		return provider.Provider(append([]string{"publish", "--yes", "-f", WriteTemp([]byte(manifests))}, args...)...)
 	}
 	// written tells of any change to what publishing writes, but not of those that kcp and the controller make.
 	written := func() map[string]string {
@@ -100,12 +96,12 @@ var _ = Describe("souk provider", Label("core"), func() {
 		Expect(os.WriteFile(filepath.Join(dir, "buckets.yaml"), []byte("\ufeff"+strings.ReplaceAll(crd(firstFields), "\n", "\r\n")), 0o600)).To(Succeed())
 		Expect(os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte("resources: [buckets.yaml]"), 0o600)).To(Succeed())
 		empty := written()
-		Expect(run("publish", "-f", dir)).To(SatisfyAll(FailWith("--yes"), HaveField("Out", ContainSubstring("create APIExport "+group))))
-		Expect(run("publish", "-f", dir, "--dry-run")).To(Printing("create Offering "+group, "New kinds: Bucket", "nothing was changed"))
-		Expect(run("publish", "-f", Must(filepath.Abs(Repository+"/config/samples/crd.yaml")), "--dry-run")).To(Printing("create APIExport storage.example.com"))
+		Expect(provider.Provider("publish", "-f", dir)).To(SatisfyAll(FailWith("--yes"), HaveField("Out", ContainSubstring("create APIExport "+group))))
+		Expect(provider.Provider("publish", "-f", dir, "--dry-run")).To(Printing("create Offering "+group, "New kinds: Bucket", "nothing was changed"))
+		Expect(provider.Provider("publish", "-f", Must(filepath.Abs(Repository+"/config/samples/storage")), "--dry-run")).To(Printing("create APIExport storage.example.com"))
 		Expect(written()).To(Equal(empty))
 
-		Expect(run("publish", "-f", dir, "--yes", "--display-name=Buckets")).To(Printing("Listed as "+group, "bind the ClusterRole souk:"+group+":bind"))
+		Expect(provider.Provider("publish", "-f", dir, "--yes", "--display-name=Buckets")).To(Printing("Listed as "+group, "bind the ClusterRole souk:"+group+":bind"))
 		tenant, name := NewTenant(), Must(provider.OfferingNamed(group)()).Status.EntryName
 		tenant.Sees(name, Titled("Buckets"), HaveField("Spec.ProviderMetadata.Name", provider.Path.Base()), HaveField("Spec.Kinds", ConsistOf(HaveField("Kind", "Bucket"))))
 		Expect(tenant.Marketplace("install", group, "--yes")).To(FailWith("bind"))
@@ -136,14 +132,14 @@ var _ = Describe("souk provider", Label("core"), func() {
 	})
 
 	It("refuses a release that would lose data, and says whom a release reaches", func() {
-		Expect(run("diff", "-f", WriteTemp([]byte(crd(firstFields))))).To(FailWith("no APIExport " + group))
+		Expect(provider.Provider("diff", "-f", WriteTemp([]byte(crd(firstFields))))).To(FailWith("no APIExport " + group))
 		Expect(publish(crd(firstFields), "--open")).To(HaveCode(0))
-		Expect(run("consumers", group)).To(Equal(Result{Err: "No workspace has installed " + group + ".\n"}))
+		Expect(provider.Provider("consumers", group)).To(Equal(Result{Err: "No workspace has installed " + group + ".\n"}))
 		tenant := newUser()
 		row := func(open string) OmegaMatcher {
-			return HaveField("Out", MatchRegexp(`^CLUSTER.*\n%s +%s +Installed +<none> +%s +\w+\n$`, tenant.Cluster, tenant.BindingTo(group), open))
+			return HaveField("Out", MatchRegexp(`^CLUSTER.*\n%s +%s +Installed +<none> +%s +\w+ +(<none>|unconfirmed:%s)\n$`, tenant.Cluster, tenant.BindingTo(group), open, tenant.Path))
 		}
-		Eventually(run).WithArguments("consumers", group).Should(row("<none>"))
+		Eventually(provider.Provider).WithArguments("consumers", group).Should(row("<none>"))
 
 		before, breaking := written(), crd("size: {type: integer, maximum: 50}")
 		report := SatisfyAll(
@@ -151,7 +147,7 @@ var _ = Describe("souk provider", Label("core"), func() {
 		)
 		Expect(publish(breaking)).To(SatisfyAll(FailWith("--allow-breaking-changes"), HaveField("Out", report)))
 		Expect(publish(breaking, "--dry-run", "-o", "yaml")).To(SatisfyAll(FailWith("--allow-breaking-changes"), HaveField("Out", "")))
-		Expect(run("diff", "-f", WriteTemp([]byte(breaking)))).To(SatisfyAll(FailWith("2 breaking changes"), HaveField("Out", report)))
+		Expect(provider.Provider("diff", "-f", WriteTemp([]byte(breaking)))).To(SatisfyAll(FailWith("2 breaking changes"), HaveField("Out", report)))
 		vaults := strings.NewReplacer("bucket", "vault", "Bucket", "Vault").Replace(crd(""))
 		Expect(publish(vaults)).To(HaveField("Out", ContainSubstring("buckets."+group+": the kind is removed")))
 		Expect(written()).To(Equal(before))
@@ -159,13 +155,14 @@ var _ = Describe("souk provider", Label("core"), func() {
 		By("releasing a new field, and a claim")
 		next := crd(firstFields+", class: {type: string}") +
 			"---\n{apiVersion: apis.kcp.io/v1alpha2, kind: APIExport, metadata: {name: " + group + "}, spec: {permissionClaims: [{resource: secrets, verbs: ['*']}]}}"
-		Expect(run("diff", "-f", WriteTemp([]byte(next)))).To(Printing("Changed kinds: Bucket", "no breaking change"))
+		Expect(provider.Provider("diff", "-f", WriteTemp([]byte(next)))).To(Printing("Changed kinds: Bucket", "no breaking change"))
 		Expect(publish(next)).To(Printing("secrets: read, create, change and delete (all of them)", "1 workspace, of which 1 must accept"))
 		Expect(publish(next)).To(SatisfyAll(Printing("is up to date"), Not(HaveField("Out", ContainSubstring("secrets")))))
 		unclaimed := crd(firstFields+", class: {type: string}") + "---\n{apiVersion: apis.kcp.io/v1alpha2, kind: APIExport, metadata: {name: " + group + "}, spec: {%s}}"
 		Expect(publish(fmt.Sprintf(unclaimed, ""))).To(Printing("is up to date"))
+		Expect(publish(fmt.Sprintf(unclaimed, "permissionClaims: null"))).To(Printing("is up to date"))
 		Expect(publish(fmt.Sprintf(unclaimed, "permissionClaims: []"), "--dry-run")).To(Printing("no longer claims secrets"))
-		Expect(run("consumers", group)).To(row("secrets"))
+		Expect(provider.Provider("consumers", group)).To(row("secrets"))
 		spec := func(patch string) func() string {
 			return func() string {
 				return tenant.Kubectl("", "patch", "bucket", "photos", "--type=merge", "--patch="+patch, "-o=jsonpath={.spec}").Out
@@ -175,6 +172,7 @@ var _ = Describe("souk provider", Label("core"), func() {
 
 		By("overriding the refusal, at the loss that it named")
 		Expect(publish(crd("size: {type: integer}, class: {type: string}"), "--allow-breaking-changes")).To(Printing("spec.region: the field is removed", "Listed as"))
+		Expect(provider.OfferingNamed(group)()).To(HaveCondition(marketplace.ConditionCompatible, metav1.ConditionTrue, marketplace.ReasonCompatible, ""))
 		Eventually(spec(`{"spec":{"size":81}}`)).Should(MatchJSON(`{"class":"cold","size":81}`))
 
 		By("removing a kind, which its tenants keep, and bringing it back")
@@ -217,6 +215,11 @@ var _ = Describe("souk provider", Label("core"), func() {
 		// kcp has filled in two defaults.
 		Expect(regexp.MustCompile(`(?m)^  (nameValidation|lifecycle): .*\n`).ReplaceAllString(again, "")).To(Equal(printed.Out))
 
+		By("keeping an identity that is not kcp's own")
+		provider.ApplyYAML("{apiVersion: v1, kind: Secret, metadata: {namespace: kcp-system, name: kept}, stringData: {key: the-key}}")
+		restored := fmt.Sprintf(bucketCRD, NewGroup(), "") + "---\n{apiVersion: apis.kcp.io/v1alpha1, kind: APIExport, metadata: {name: restored}, spec: {identity: {secretRef: {namespace: kcp-system, name: kept}}}}"
+		Expect(publish(restored, "--dry-run", "-o", "yaml")).To(Printing("name: kept"))
+
 		other := NewGroup()
 		provider.MakeExport("widgets", other)
 		provider.Offering("by-hand", "widgets", "storage")
@@ -243,9 +246,9 @@ spec: {group: %[1]s, names: {plural: widgets, kind: Widget}, scope: Cluster, ver
 			Expect(publish(manifests)).To(FailWith(texts...))
 		}
 		Expect(publish(valid, "--name=My API")).To(FailWith("--name", "lower-case"))
-		Expect(run("publish")).To(FailWith("-f"))
-		Expect(run("publish", "-f", "-")).To(FailWith("--yes"))
-		Expect(run("consumers", "nothing")).To(FailWith("no APIExport nothing"))
+		Expect(provider.Provider("publish")).To(FailWith("-f"))
+		Expect(provider.Provider("publish", "-f", "-")).To(FailWith("--yes"))
+		Expect(provider.Provider("consumers", "nothing")).To(FailWith("no APIExport nothing"))
 		Expect(written()).To(Equal(before))
 
 		tenant := Shared.Enter(localstack.Acme, localstack.AcmeAdmin)
@@ -258,12 +261,12 @@ spec: {group: %[1]s, names: {plural: widgets, kind: Widget}, scope: Cluster, ver
 		provider.EmptyExport("other")
 		tenant, file := newUser(), filepath.Join(GinkgoT().TempDir(), "kubeconfig")
 		before := written()
-		Expect(run("kubeconfig", group, "--file="+filepath.Join(file, "below"))).To(FailWith("--file"))
+		Expect(provider.Provider("kubeconfig", group, "--file="+filepath.Join(file, "below"))).To(FailWith("--file"))
 		Expect(written()).To(Equal(before))
-		Expect(run("kubeconfig", group, "--file="+file)).To(Printing("Wrote " + file))
+		Expect(provider.Provider("kubeconfig", group, "--file="+file)).To(Printing("Wrote " + file))
 		Expect(Must(os.Stat(file)).Mode().Perm()).To(BeEquivalentTo(0o600))
-		Expect(run("kubeconfig", group, "--file="+file)).To(FailWith("--file", "exists"))
-		Expect(run("kubeconfig", group, "--file=-").Out).To(Equal(ReadFile(file)))
+		Expect(provider.Provider("kubeconfig", group, "--file="+file)).To(FailWith("--file", "exists"))
+		Expect(provider.Provider("kubeconfig", group, "--file=-").Out).To(Equal(ReadFile(file)))
 
 		config := Must(clientcmd.BuildConfigFromFlags("", file))
 		own := Must(kcpclient.New(config))

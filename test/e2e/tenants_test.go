@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
@@ -38,6 +39,14 @@ var _ = Describe("A TenantConfig", Label("core"), Ordered, ContinueOnFailure, fu
 	why := func(entry string, w *Workspace) Result {
 		return Operator().Marketplace("why", entry, "--workspace="+w.Path.String())
 	}
+
+	It("excludes a provider by name, and shows all others", func() {
+		show("acme", `providers: {nameSelector: {matchNames: ["*"], excludeNames: ["`+gold.Path.String()+`", "root:providers:misspelt"]}}`)
+		tenant.Loses(goldEntry)
+		tenant.Sees(plainEntry)
+		Expect(why(goldEntry, tenant)).To(Printing("does not see", "excludeNames leaves out "+gold.Path.String()))
+		Eventually(ConfigNamed[lookup.TenantConfig]("acme")).Should(HaveCondition(lookup.ConditionReady, metav1.ConditionTrue, lookup.ReasonUnmatchedName, "excludeNames[1]"))
+	})
 
 	It("governs get, list, an open watch and stored entries as it is edited, and only its own workspaces", func() {
 		tenant.Sees(plainEntry)

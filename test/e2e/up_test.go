@@ -83,10 +83,22 @@ var _ = Describe("souk up", Label("release"), func() {
 		}
 
 		story := regexp.MustCompile("(?s)```sh\n(source .souk/env.*?)```").FindStringSubmatch(ReadFile(filepath.Join(Repository, "README.md")))[1]
-		Expect(shell(story)).To(Printing("Message queues", "Installed queues.example.com", "queue.queues.example.com/orders created"))
+		Expect(shell(story)).To(SatisfyAll(
+			Printing("Buckets", "How much the bucket may hold.", "Installed storage.example.com", "photos condition met"), HaveField("Out", MatchRegexp(`eu +True +photos(?s).*secret/photos +Opaque +2 `)),
+		))
 
-		printed := regexp.MustCompile(`(?m)^  (source|kubectl) .*$`).FindAllString(string(session.Out.Contents()), -1)
-		Expect(shell("cd /; " + strings.Join(printed, "\n"))).To(Printing("offering.marketplace.platform-mesh.io/queues unchanged", "orders unchanged"))
+		printed := regexp.MustCompile(`(?m)^  (source|kubectl|.* (publish|explain)) .*$`).FindAllString(string(session.Out.Contents()), -1)
+		Expect(shell("cd /; " + strings.Join(printed, "\n"))).To(Printing("storage.example.com is up to date", "sizeGiB", "photos unchanged"))
+
+		By("having the sample controller leave a tenant's own Secret alone, and kcp delete the one that it made")
+		Expect(shell(`source .souk/env; k() { kubectl --context acme "$@"; }
+			k create secret generic taken --from-literal key=mine; sed s/photos/taken/ config/samples/bucket.yaml | k apply -f -
+			k wait --for=condition=Ready=false bucket/taken; k get secret taken -o jsonpath='{.data}'
+			k delete bucket photos; k wait --for=delete secret/photos --timeout=90s`)).To(Printing(`{"key":"bWluZQ=="}`))
+
+		By("publishing an export that was made by hand")
+		Expect(shell(`source .souk/env; kubectl --context provider apply -f .souk/offering.yaml; kubectl --context provider wait --for=condition=Ready offering/queues
+			bin/souk --context acme marketplace install queues.example.com --yes; kubectl --context acme apply -f .souk/queue.yaml`)).To(Printing("Message queues", "orders created"))
 
 		Eventually(func() Result {
 			return shell(`source .souk/env; kubectl --context acme --server "$CONTENT_URL/clusters/root:orgs:acme" get cc`)

@@ -112,3 +112,17 @@ func BeReady(reason string) OmegaMatcher {
 func BeUnready(reason, text string) OmegaMatcher {
 	return HaveCondition(marketplace.ConditionReady, metav1.ConditionFalse, reason, text)
 }
+
+// Provider runs one of the provider's commands as the workspace's user.
+func (w *Workspace) Provider(args ...string) Result {
+	GinkgoHelper()
+	return Run(w.Command("souk", append([]string{"provider"}, args...)...))
+}
+
+// Answering runs one of the tenant's commands with answers to its questions.
+func (w *Workspace) Answering(answers string, args ...string) Result {
+	GinkgoHelper()
+	cmd := w.Command("souk", append([]string{"marketplace"}, args...)...)
+	cmd.Stdin = strings.NewReader(answers)
+	return Run(cmd)
+}

@@ -92,7 +92,7 @@ func (c *Client) compare(ctx context.Context, release *Release, name string) (co
 	bindings, err := c.Consumers(ctx, compared.live)
 	compared.Workspaces, compared.CountErr = len(bindings), err
 	for _, binding := range bindings {
-		if len(access.Unaccepted(compared.claims, binding, terms...)) > 0 {
+		if len(access.Unaccepted(compared.claims, binding.Binding, terms...)) > 0 {
 			compared.Asked++
 		}
 	}
@@ -102,7 +102,7 @@ func (c *Client) compare(ctx context.Context, release *Release, name string) (co
 }
 
 // resourcesInUse returns those that tenants have. If their bindings cannot be read, it returns all that the workspace has another schema for.
-func (c *Client) resourcesInUse(ctx context.Context, compared comparison, bindings []*kcpapi.Binding) (sets.Set[schema.GroupResource], error) {
+func (c *Client) resourcesInUse(ctx context.Context, compared comparison, bindings []Consumer) (sets.Set[schema.GroupResource], error) {
 	inUse := sets.New[schema.GroupResource]()
 	for _, binding := range bindings {
 		inUse.Insert(binding.Resources...)

@@ -193,3 +193,16 @@ func TestRulesAgreeWithTheModel(t *testing.T) {
 		t.Errorf("by number of tenants and verdict, some cases are rare: %v", outcomes)
 	}
 }
+
+func TestAnExcludedNameIsLeftOut(t *testing.T) {
+	tenant := compile(t, `{providers: {nameSelector: {matchNames: ['*'], excludeNames: ['root:bad', 'root:worse*']}},
+  workspaces: {nameSelector: {matchNames: ['root:a*'], excludeNames: ['root:a:lab']}}}`)
+	for provider, want := range map[string]bool{"root:good": true, "root:bad": false, "root:bad:child": true, "root:worse:child": false, "": false} {
+		if tenant.Sees(audience.Subject{}, audience.Subject{Name: provider}) != want {
+			t.Errorf("%q: want %t", provider, want)
+		}
+	}
+	if !tenant.Has(logicalcluster.NewPath("root:a:web")) || tenant.Has(logicalcluster.NewPath("root:a:lab")) {
+		t.Error("the wrong workspaces are the tenant's")
+	}
+}

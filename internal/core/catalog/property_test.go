@@ -6,11 +6,13 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/kcp-dev/logicalcluster/v3"
 
+	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
@@ -38,7 +40,7 @@ func mostly[T any](rng *rand.Rand, value *T) *T { return pick(rng, value, value,
 func randomFact(rng *rand.Rand) (factKey, any) {
 	at := rng.IntN(len(clusters))
 	cluster, name, other := clusters[at], pick(rng, names...), pick(rng, names...)
-	switch kind := pick(rng, "provider", "tenant", "metadata", "offering", "export", "schema", "binding", "workspace", "roots"); kind {
+	switch kind := pick(rng, "provider", "tenant", "metadata", "offering", "export", "schema", "binding", "workspace", "roots", "suspension"); kind {
 	case "provider", "tenant":
 		return factKey{kind, cluster, ""}, mostly(rng, member())
 	case "metadata":
@@ -46,6 +48,7 @@ func randomFact(rng *rand.Rand) (factKey, any) {
 	case "offering":
 		offering := newOffering(name, pick(rng, names...), other, rng.Int64N(2))
 		offering.Spec.Lifecycle = pick(rng, marketplace.LifecycleAvailable, marketplace.LifecycleDeprecated, marketplace.LifecycleWithdrawn)
+		offering.Spec.Successor = pick(rng, nil, &marketplace.ExportReference{Path: pick(rng, clusters...).String(), Name: pick(rng, names...)})
 		return factKey{kind, cluster, name}, pick(rng, offering, nil)
 	case "export":
 		export := newExport(name, pick(rng, "", "a", "b"))
@@ -57,6 +60,8 @@ func randomFact(rng *rand.Rand) (factKey, any) {
 	case "binding":
 		binding := &kcpapi.Binding{Cluster: cluster, Name: name, ExportName: other, ExportCluster: pick(rng, clusters...), Bound: rng.IntN(2) == 0}
 		return factKey{kind, cluster, name}, mostly(rng, binding)
+	case "suspension":
+		return factKey{kind: kind}, pick(rng, lookup.SuspensionSpec{Workspace: "root:other"}, lookup.SuspensionSpec{Workspace: "root:one:child"}, lookup.SuspensionSpec{Workspace: "root:other", Cluster: cluster.String()})
 	case "workspace":
 		// Each workspace can hold the next, so the tree is w0:child:child.
 		return factKey{kind, cluster, "child"}, pick(rng, "", logicalcluster.Name(fmt.Sprint("w", at+1)))
@@ -83,6 +88,10 @@ func tell(c *catalog.Catalog, key factKey, value any) {
 		c.SetBinding(key.cluster, key.name, value.(*kcpapi.Binding))
 	case "workspace":
 		c.SetWorkspace(key.cluster, key.name, value.(logicalcluster.Name))
+	case "suspension":
+		spec := value.(lookup.SuspensionSpec)
+		spec.Reason = "Why."
+		c.SetSuspensions([]lookup.SuspensionSpec{spec})
 	case "roots":
 		c.SetRoots(map[logicalcluster.Name]logicalcluster.Path{"w0": logicalcluster.NewPath(value.(string))})
 	}
@@ -95,14 +104,14 @@ func fact[T any](w world, kind string, cluster logicalcluster.Name, name string)
 
 // seen is what the reference below says of an entry.
 type seen struct {
-	Title, Kind, Path, Binding string
-	Lifecycle                  marketplace.Lifecycle
-	Phase                      marketplace.Phase
+	Title, Kind, Path, Binding, Successor string
+	Lifecycle                             marketplace.Lifecycle
+	Phase                                 marketplace.Phase
 }
 
 // entries computes a tenant's view from scratch, sharing no logic with the catalog.
 func (w world) entries(tenant logicalcluster.Name) map[string]seen {
-	view := map[string]seen{}
+	view, entryOf := map[string]seen{}, map[string]string{}
 	if fact[*kcpapi.Binding](w, "tenant", tenant, "") == nil {
 		return view
 	}
@@ -113,6 +122,9 @@ func (w world) entries(tenant logicalcluster.Name) map[string]seen {
 				continue
 			}
 			offer := w.offer(cluster, export)
+			if s := fact[lookup.SuspensionSpec](w, "suspension", "", ""); s.Cluster == cluster.String() || (s.Workspace != "" && strings.HasPrefix(w.path(at), s.Workspace)) {
+				offer.Lifecycle = marketplace.LifecycleWithdrawn
+			}
 			metadata := fact[*marketplace.ProviderMetadata](w, "metadata", cluster, offer.ProviderMetadataName)
 			binding, phase := w.installation(tenant, cluster, name)
 			if metadata == nil || (binding == "" && offer.Lifecycle == marketplace.LifecycleWithdrawn) {
@@ -122,8 +134,17 @@ func (w world) entries(tenant logicalcluster.Name) map[string]seen {
 			if kind := fact[*catalog.Schema](w, "schema", cluster, export.Spec.Resources[0].Schema); kind != nil {
 				entry.Kind = kind.Kind
 			}
-			view[catalog.EntryName(cluster, name, metadata.Name)] = entry
+			if offer.Successor != nil {
+				entry.Successor = offer.Successor.Path + "/" + offer.Successor.Name
+			}
+			entryName := catalog.EntryName(cluster, name, metadata.Name)
+			view[entryName], entryOf[cluster.String()+"/"+name] = entry, entryName
 		}
+	}
+	// An entry names only another in the same view.
+	for name, entry := range view {
+		entry.Successor = entryOf[entry.Successor]
+		view[name] = entry
 	}
 	return view
 }
@@ -185,7 +206,7 @@ func ask(c *catalog.Catalog, cluster logicalcluster.Name) answers {
 func (a answers) seen() map[string]seen {
 	view := map[string]seen{}
 	for _, e := range a.Entries {
-		view[e.Name] = seen{e.Spec.DisplayName, e.Spec.Kinds[0].Kind, e.Spec.APIExport.Annotations["kcp.io/path"], e.Spec.APIBindingName, e.Spec.Lifecycle, e.Status.Phase}
+		view[e.Name] = seen{e.Spec.DisplayName, e.Spec.Kinds[0].Kind, e.Spec.APIExport.Annotations["kcp.io/path"], e.Spec.APIBindingName, e.Status.Successor, e.Spec.Lifecycle, e.Status.Phase}
 	}
 	return view
 }

@@ -12,7 +12,7 @@ export function Access({ entry }: { entry: Entry }) {
       <Claims heading="This workspace lets the provider:" claims={claims} side="granted" />
       <Claims
         heading={entry.spec.apiBindingName ? "The provider asks to, and may not yet:" : "The provider asks to:"}
-        claims={claims.filter(({ open, granted }) => open ?? !granted)}
+        claims={claims.filter(({ open, granted, withheld }) => open ?? (!granted && !withheld))}
         side="requested"
       />
       {notes.map((claim, i) => (
@@ -25,15 +25,21 @@ export function Access({ entry }: { entry: Entry }) {
 }
 
 function Claims({ heading, claims, side }: { heading: string; claims: ClaimStatus[]; side: "granted" | "requested" }) {
-  const lines = claims.flatMap((claim) => (claim[side] ? [describeClaim(claim, claim[side])] : []));
+  const lines = claims.flatMap((claim) => (claim[side] ? [{ ...claim, ...describeClaim(claim, claim[side]) }] : []));
   if (lines.length === 0) return null;
   return (
     <>
       <p>{heading}</p>
       <ul class="bullets" aria-label={heading}>
-        {lines.map(({ text, caution }, i) => (
+        {lines.map(({ text, caution, reason }, i) => (
           <li key={i}>
             {text} {caution && <strong class="caution">{caution}</strong>}
+            {reason && (
+              <span class="muted">
+                {" "}
+                The provider's reason: <q>{reason}</q>
+              </span>
+            )}
           </li>
         ))}
       </ul>

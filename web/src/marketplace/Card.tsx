@@ -56,7 +56,8 @@ export function Badges({ entry: { spec, status } }: { entry: Offer }) {
   const phase = status?.reason === "Uninstalling" ? "Uninstalling" : status?.phase;
   return (
     <>
-      {spec.lifecycle && spec.lifecycle !== "Available" && (
+      {spec.suspension && <Pill tone="danger">Suspended</Pill>}
+      {!spec.suspension && spec.lifecycle && spec.lifecycle !== "Available" && (
         <Pill tone={spec.lifecycle === "Deprecated" ? "warning" : undefined}>{spec.lifecycle}</Pill>
       )}
       {phase === "Installed" &&

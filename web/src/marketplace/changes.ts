@@ -60,7 +60,7 @@ export async function planInstall(workspace: string, entry: Entry): Promise<Plan
     // Only the provider's refusal comes from admission, which names the export.
     const byProvider = String(detail).includes("permission to bind");
     const refusal = byProvider
-      ? `You may not install this: its provider has not allowed you to. Ask them for the verb bind on the APIExport ${entry.spec.apiExport.metadata.name} in ${publisherOf(entry)}.`
+      ? `You may not install this: its provider has not allowed you to. It takes the verb bind on the APIExport ${entry.spec.apiExport.metadata.name} in ${publisherOf(entry)}. To ask for that, run: souk marketplace request ${entry.metadata.name} --reason TEXT`
       : "You may not install anything in this workspace. Ask one of its admins to install this, or to make you one.";
     return { refusal, detail };
   }

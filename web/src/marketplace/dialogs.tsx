@@ -43,7 +43,7 @@ function Verdict({ plan: { value, error, retry } }: { plan: Loaded<Plan> }) {
 
 export function InstallDialog({ workspace, entry, onClose }: Props) {
   const plan = useLoad(() => planInstall(workspace, entry), [entry]);
-  const { apiBindingName, kinds = [], lifecycle } = entry.spec;
+  const { apiBindingName, kinds = [], lifecycle, deprecationMessage, suspension } = entry.spec;
   const title = titleOf(entry);
   const action = apiBindingName
     ? actionOf(plan, "Grant the access", `${title} has the access that it asked for.`)
@@ -62,7 +62,8 @@ export function InstallDialog({ workspace, entry, onClose }: Props) {
       )}
       <Access entry={entry} />
       {apiBindingName && <p>Granting it leaves your objects as they are.</p>}
-      {lifecycle === "Deprecated" && <Note tone="warning">The provider has deprecated this offering.</Note>}
+      {lifecycle === "Deprecated" && <Note tone="warning">The provider has deprecated this offering. {deprecationMessage}</Note>}
+      {suspension && <Note tone="danger">The platform's operator has suspended this provider. The reason is: {suspension}</Note>}
       <Verdict plan={plan} />
     </Dialog>
   );

@@ -33,6 +33,8 @@ export interface Access {
 
 /** A claim as kcp enforces it. This is what users are shown. */
 export interface ClaimStatus extends ClaimReference {
+  reason?: string;
+  withheld?: boolean;
   requested?: Access;
   granted?: Access;
   open?: boolean;
@@ -68,6 +70,8 @@ export interface Offer extends KubeObject {
     description?: string;
     tags?: string[];
     lifecycle?: string;
+    suspension?: string;
+    deprecationMessage?: string;
     kinds?: Kind[];
     providerMetadata: { spec: Provider };
     apiExport?: KubeObject;
