@@ -5,9 +5,12 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
 	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
@@ -23,40 +26,28 @@ import (
 type answerReconciler struct {
 	mgr       mcmanager.Manager
 	feed      *feed.Feed
+	pace      *pace
 	deliverTo func(provider logicalcluster.Name)
 }
 
-// inbox is a provider's ConsumerRequests. It is nil for one that does not bind the provider export.
-type inbox *marketplace.ConsumerRequestList
-
 func (r *answerReconciler) Reconcile(ctx context.Context, req mcreconcile.Request) (result reconcile.Result, _ error) {
-	cluster := logicalcluster.Name(req.ClusterName)
-	if !r.feed.Catalog.HasRequests(cluster) {
-		return result, nil
-	}
 	cl, err := r.mgr.GetCluster(ctx, req.ClusterName)
 	if err != nil {
 		return result, err
 	}
-	var requests marketplace.AccessRequestList
-	if err := cl.GetClient().List(ctx, &requests); err != nil {
-		return result, err
-	}
-
-	inboxes, errs := map[logicalcluster.Name]inbox{}, []error{}
-	for _, request := range requests.Items {
-		address, provider := r.feed.Catalog.Address(cluster, request.Spec.EntryName), logicalcluster.Name("")
+	cluster := logicalcluster.Name(req.ClusterName)
+	var errs []error
+	for _, request := range r.feed.Catalog.RequestsOf(cluster) {
 		if listing := r.feed.Catalog.Named(request.Spec.EntryName); listing != nil {
-			provider = listing.Cluster()
-		}
-		if _, known := inboxes[provider]; !known && !provider.Empty() {
 			// What this workspace is shown, or its path, may have changed.
-			r.deliverTo(provider)
-			if inboxes[provider], err = r.inboxOf(ctx, provider); err != nil {
-				return result, err
-			}
+			r.deliverTo(listing.Cluster())
 		}
-		phase, verdict := answerTo(&request, address, inboxes[provider])
+		address := r.feed.Catalog.Address(cluster, request.Spec.EntryName)
+		state, err := r.inboxFor(ctx, request, address)
+		if err != nil {
+			return reconcile.Result{}, err
+		}
+		phase, verdict := answerTo(request, address, state)
 		if phase == "" {
 			result.RequeueAfter = 2 * deliveryDelay
 			continue
@@ -64,7 +55,7 @@ func (r *answerReconciler) Reconcile(ctx context.Context, req mcreconcile.Reques
 		next := request.DeepCopy()
 		next.Status.ObservedGeneration, next.Status.Phase = request.Generation, phase
 		verdict.Set(&next.Status.Conditions, marketplace.ConditionReady, request.Generation)
-		errs = append(errs, status.Patch(ctx, cl.GetClient(), &request, next))
+		errs = append(errs, status.Patch(ctx, cl.GetClient(), request, next))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return reconcile.Result{}, err
@@ -72,19 +63,39 @@ func (r *answerReconciler) Reconcile(ctx context.Context, req mcreconcile.Reques
 	return result, nil
 }
 
-func (r *answerReconciler) inboxOf(ctx context.Context, provider logicalcluster.Name) (inbox, error) {
+// inbox is what a provider's ConsumerRequests mean for one request.
+type inbox struct {
+	// delivered is the provider's copy. Without one, full and paced say what holds it up.
+	delivered   *marketplace.ConsumerRequest
+	full, paced bool
+}
+
+// inboxFor returns nil for a request that has no way to its provider.
+func (r *answerReconciler) inboxFor(ctx context.Context, request *marketplace.AccessRequest, address catalog.Address) (*inbox, error) {
+	if address.Listing == nil || address.Workspace.Empty() {
+		return nil, nil
+	}
+	provider, organization := address.Listing.Cluster(), address.Organization.String()
 	cl, err := r.feed.Providers.Get(ctx, multicluster.ClusterName(provider))
 	if errors.Is(err, multicluster.ErrClusterNotFound) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	list := &marketplace.ConsumerRequestList{}
-	return list, cl.GetClient().List(ctx, list)
+	delivered := &marketplace.ConsumerRequest{}
+	if err := cl.GetClient().Get(ctx, client.ObjectKeyFromObject(copyOf(request, address)), delivered); !apierrors.IsNotFound(err) {
+		return &inbox{delivered: delivered}, err
+	}
+	var all marketplace.ConsumerRequestList
+	err = cl.GetClient().List(ctx, &all, client.UnsafeDisableDeepCopy)
+	open := slices.DeleteFunc(all.Items, func(other marketplace.ConsumerRequest) bool {
+		return other.Spec.Organization != organization || other.Status.Decision == marketplace.RequestApproved
+	})
+	return &inbox{full: len(open) >= maxOpenRequests, paced: r.pace.isSpent(lane{provider, organization}, time.Now())}, err
 }
 
 // answerTo returns no phase for a request that is on its way to the provider.
-func answerTo(request *marketplace.AccessRequest, address catalog.Address, present inbox) (marketplace.RequestPhase, status.Verdict) {
+func answerTo(request *marketplace.AccessRequest, address catalog.Address, state *inbox) (marketplace.RequestPhase, status.Verdict) {
 	blocked := func(reason, format string, args ...any) (marketplace.RequestPhase, status.Verdict) {
 		return marketplace.RequestBlocked, status.False(reason, format, args...)
 	}
@@ -93,33 +104,26 @@ func answerTo(request *marketplace.AccessRequest, address catalog.Address, prese
 		return blocked(marketplace.ReasonEntryNotFound, "This workspace's marketplace has no entry %s. Check the name with `souk marketplace list`.", request.Spec.EntryName)
 	case address.Workspace.Empty():
 		return blocked(marketplace.ReasonPathNotConfirmed, "The provider cannot be told who is asking, as this workspace's path is not confirmed. Its parent must bind the APIExport %s.", marketplace.TenantExportName)
-	case present == nil:
+	case state == nil:
 		return blocked(marketplace.ReasonNotAccepting, "The provider's workspace does not bind the APIExport %s, and so gets no requests. Ask the provider directly.", marketplace.ProviderExportName)
-	}
-
-	name, open := copyOf(request, address).Name, 0
-	for _, other := range present.Items {
-		if other.Spec.Organization == address.Organization.String() && other.Status.Decision != marketplace.RequestApproved {
-			open++
-		}
-	}
-	switch i := slices.IndexFunc(present.Items, func(c marketplace.ConsumerRequest) bool { return c.Name == name }); {
-	case i >= 0 && present.Items[i].Status.Decision != "":
-		return present.Items[i].Status.Decision, decided(present.Items[i], request.UID)
+	case state.delivered != nil && state.delivered.Status.Decision != "":
+		return state.delivered.Status.Decision, decided(state.delivered, request.UID)
 	case !address.Offered:
 		return blocked(marketplace.ReasonEntryNotFound, "The entry %s is no longer offered to this workspace.", request.Spec.EntryName)
-	case i >= 0:
+	case state.delivered != nil:
 		return marketplace.RequestPending, status.False(string(marketplace.RequestPending), "The provider has the request, and has not answered.")
-	case open >= maxOpenRequests:
+	case state.full:
 		return blocked(marketplace.ReasonTooManyRequests, "%s already has %d requests with this provider that are not approved. This one is passed on once there are fewer; a refused one counts until it is deleted, and for at least a day.",
 			address.Organization, maxOpenRequests)
+	case state.paced:
+		return blocked(marketplace.ReasonTooManyRequests, "%s has sent this provider many requests in a short time, so they are now passed on at one a minute.", address.Organization)
 	default:
 		return "", status.Verdict{}
 	}
 }
 
 // decided takes the UID of the AccessRequest that asks now.
-func decided(request marketplace.ConsumerRequest, asking types.UID) status.Verdict {
+func decided(request *marketplace.ConsumerRequest, asking types.UID) status.Verdict {
 	decision, subject, words := request.Status.Decision, request.Spec.Subject, ""
 	if request.Spec.RequestUID != asking && decision != marketplace.RequestApproved {
 		words = " That was its answer to an earlier request, and this one is passed on a day after it."

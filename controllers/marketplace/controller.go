@@ -100,7 +100,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options, config feed.Con
 	return errors.Join(
 		entries.Complete(stored.mgr, stored, f.Synced()),
 		suspensions.Complete(configs.mgr, &suspensionReconciler{mgr: configs.mgr, feed: f}, f.Synced()),
-		requests.complete(ctx, f, stored.mgr, status.mgr),
+		requests.complete(f, stored.mgr, status.mgr),
 		mgr.Add(service.InEveryReplica(counts.run)),
 		mgr.Add(service.InEveryReplica(func(ctx context.Context) error { return policy.follow(ctx, f) })),
 		mgr.Add(manager.RunnableFunc(policy.record)), mgr.Add(manager.RunnableFunc(sweep)),

@@ -1,6 +1,7 @@
 package marketplace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -14,7 +15,6 @@ import (
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/feed"
-	"github.com/souk-project/souk/internal/kit/budget"
 	"github.com/souk-project/souk/internal/kit/status"
 )
 
@@ -22,6 +22,7 @@ import (
 type deliveryReconciler struct {
 	mgr  mcmanager.Manager
 	feed *feed.Feed
+	pace *pace
 }
 
 func (r *deliveryReconciler) Reconcile(ctx context.Context, req mcreconcile.Request) (reconcile.Result, error) {
@@ -30,12 +31,21 @@ func (r *deliveryReconciler) Reconcile(ctx context.Context, req mcreconcile.Requ
 		return reconcile.Result{}, err
 	}
 	c, present := cl.GetClient(), marketplace.ConsumerRequestList{}
-	asked, err := r.asked(ctx, logicalcluster.Name(req.ClusterName))
-	if err := errors.Join(err, c.List(ctx, &present)); err != nil {
+	if err := c.List(ctx, &present); err != nil {
 		return reconcile.Result{}, err
 	}
 
-	plan := planInbox(asked, present.Items, time.Now())
+	provider, now := logicalcluster.Name(req.ClusterName), time.Now()
+	plan := planInbox(r.asked(provider), present.Items, now)
+	mustWait := func(request *marketplace.ConsumerRequest) bool {
+		if r.pace.take(lane{provider, request.Spec.Organization}, now) {
+			return false
+		}
+		plan.again = min(cmp.Or(plan.again, requestInterval), requestInterval)
+		return true
+	}
+	plan.update, plan.create = slices.DeleteFunc(plan.update, mustWait), slices.DeleteFunc(plan.create, mustWait)
+
 	var errs []error
 	write := func(verb string, requests []*marketplace.ConsumerRequest, send func(*marketplace.ConsumerRequest) error) {
 		for _, request := range requests {
@@ -56,22 +66,11 @@ func (r *deliveryReconciler) Reconcile(ctx context.Context, req mcreconcile.Requ
 }
 
 // asked returns copies of the requests that may reach a provider, oldest first.
-func (r *deliveryReconciler) asked(ctx context.Context, provider logicalcluster.Name) (copies []*marketplace.ConsumerRequest, _ error) {
-	var all []*marketplace.AccessRequest
-	for _, listing := range r.feed.Catalog.ListingsOf(provider) {
-		var list marketplace.AccessRequestList
-		if err := r.feed.Tenants.List(ctx, &list, client.MatchingFields{entryField: listing.Name}, client.UnsafeDisableDeepCopy); err != nil {
-			return nil, err
-		}
-		for i := range list.Items {
-			all = append(all, &list.Items[i])
-		}
-	}
-	slices.SortFunc(all, budget.OldestFirst)
-	for _, request := range all {
+func (r *deliveryReconciler) asked(provider logicalcluster.Name) (copies []*marketplace.ConsumerRequest) {
+	for _, request := range r.feed.Catalog.RequestsTo(provider) {
 		if address := r.feed.Catalog.Address(logicalcluster.From(request), request.Spec.EntryName); isDeliverable(address) {
 			copies = append(copies, copyOf(request, address))
 		}
 	}
-	return copies, nil
+	return copies
 }

@@ -83,3 +83,23 @@ func TestNoOrganizationGetsMoreThanItsShareOfAnInbox(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOrganizationsRequestsArePaced(t *testing.T) {
+	var p pace
+	busy, passed := lane{"provider", "busy"}, 0
+	for second := range 3600 {
+		if p.take(busy, noon.Add(time.Duration(second)*time.Second)) {
+			passed++
+		}
+	}
+	end := noon.Add(3599 * time.Second)
+	if passed != 89 || !p.isSpent(busy, end) {
+		t.Errorf("%d passed in an hour, want 30 at once and then 59", passed)
+	}
+	if !p.take(lane{"provider", "other"}, end) || !p.take(lane{"other", "busy"}, end) {
+		t.Error("one lane holds up others")
+	}
+	if !p.take(busy, end.Add(time.Hour)) || len(p.lanes) != 1 {
+		t.Errorf("%d lanes are kept after an idle hour", len(p.lanes))
+	}
+}

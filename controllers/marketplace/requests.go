@@ -1,13 +1,11 @@
 package marketplace
 
 import (
-	"context"
 	"errors"
 	"sync/atomic"
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
@@ -17,12 +15,8 @@ import (
 	"github.com/souk-project/souk/internal/kit/fleet"
 )
 
-const (
-	// entryField indexes AccessRequests across workspaces.
-	entryField = "spec.entryName"
-	// deliveryDelay gathers changes, so that a tenant who keeps making and deleting requests causes few writes in a provider's workspace.
-	deliveryDelay = time.Second
-)
+// deliveryDelay gathers the changes for one provider.
+const deliveryDelay = time.Second
 
 // requests wires the two controllers between a tenant's AccessRequests and a provider's ConsumerRequests.
 type requests struct {
@@ -35,8 +29,8 @@ func newRequests(workers int) *requests {
 	return &requests{delivery: &fleet.Controller{Name: "consumer-requests", Workers: workers}, answers: &fleet.Controller{Name: "access-requests", Workers: workers}}
 }
 
-// onRequest enqueues the provider, also of a request that is gone. The catalog's change enqueues the tenant.
-func (r *requests) onRequest(_ logicalcluster.Name, request *marketplace.AccessRequest) {
+// onRequest enqueues the provider of a request that may be gone. For any other, the tenant's reconcile does that.
+func (r *requests) onRequest(request *marketplace.AccessRequest) {
 	if f := r.feed.Load(); f != nil && await.IsClosed(f.Synced()) {
 		if listing := f.Catalog.Named(request.Spec.EntryName); listing != nil {
 			r.deliverTo(listing.Cluster())
@@ -59,7 +53,7 @@ func (r *requests) copies() fleet.Kind {
 	})
 }
 
-func (r *requests) complete(ctx context.Context, f *feed.Feed, tenants, providers mcmanager.Manager) error {
+func (r *requests) complete(f *feed.Feed, tenants, providers mcmanager.Manager) error {
 	r.feed.Store(f)
 	f.Catalog.Subscribe(func(change catalog.Change) {
 		for _, provider := range change.Providers {
@@ -69,16 +63,14 @@ func (r *requests) complete(ctx context.Context, f *feed.Feed, tenants, provider
 			r.answers.EnqueueAll(f.Catalog.Requesters)
 		}
 		for _, tenant := range change.Tenants {
-			if f.Catalog.HasRequests(tenant) {
+			if len(f.Catalog.RequestsOf(tenant)) > 0 {
 				r.answers.Enqueue(tenant)
 			}
 		}
 	})
+	limits := &pace{}
 	return errors.Join(
-		f.Tenants.IndexField(ctx, &marketplace.AccessRequest{}, entryField, func(obj client.Object) []string {
-			return []string{obj.(*marketplace.AccessRequest).Spec.EntryName}
-		}),
-		r.delivery.Complete(providers, &deliveryReconciler{mgr: providers, feed: f}, f.Synced()),
-		r.answers.Complete(tenants, &answerReconciler{mgr: tenants, feed: f, deliverTo: r.deliverTo}, f.Synced()),
+		r.delivery.Complete(providers, &deliveryReconciler{mgr: providers, feed: f, pace: limits}, f.Synced()),
+		r.answers.Complete(tenants, &answerReconciler{mgr: tenants, feed: f, pace: limits, deliverTo: r.deliverTo}, f.Synced()),
 	)
 }

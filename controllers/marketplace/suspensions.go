@@ -3,15 +3,18 @@ package marketplace
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 
 	"github.com/kcp-dev/logicalcluster/v3"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
 	mcreconcile "sigs.k8s.io/multicluster-runtime/pkg/reconcile"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
+	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/core/feed"
 	"github.com/souk-project/souk/internal/kit/budget"
 	"github.com/souk-project/souk/internal/kit/kcpclient"
@@ -19,8 +22,11 @@ import (
 	"github.com/souk-project/souk/internal/kit/status"
 )
 
-// maxSuspensions keeps their record within a ConfigMap's size.
-const maxSuspensions = 250
+// These limits keep the record within a ConfigMap's size. Past those on clusters, a provider is still covered by its path.
+const (
+	maxSuspensions                     = 250
+	maxClustersOfOne, maxClustersOfAll = 500, 20_000
+)
 
 // suspensionReconciler records the operator's Suspensions where every catalog reads them, and reports on each once this one has.
 type suspensionReconciler struct {
@@ -38,13 +44,15 @@ func (r *suspensionReconciler) Reconcile(ctx context.Context, req mcreconcile.Re
 		return reconcile.Result{}, err
 	}
 	slices.SortFunc(list.Items, func(a, b lookup.Suspension) int { return budget.OldestFirst(&a, &b) })
-	var wanted []lookup.SuspensionSpec
+	var wanted []catalog.Suspension
+	inForce, room := map[types.UID]catalog.Suspension{}, maxClustersOfAll
 	for _, suspension := range list.Items {
 		if r.feed.Configs.Counts(&suspension) && len(wanted) < maxSuspensions {
-			wanted = append(wanted, suspension.Spec)
+			s := r.withClusters(suspension, min(room, maxClustersOfOne))
+			wanted, inForce[suspension.UID], room = append(wanted, s), s, room-len(s.Clusters)
 		}
 	}
-	if logicalcluster.Name(req.ClusterName) == r.feed.Platform && !slices.Equal(wanted, r.feed.Catalog.Suspensions()) {
+	if logicalcluster.Name(req.ClusterName) == r.feed.Platform && !reflect.DeepEqual(wanted, r.feed.Catalog.Suspensions()) {
 		// The change of the catalog brings this back.
 		return reconcile.Result{}, r.record(ctx, wanted)
 	}
@@ -52,7 +60,11 @@ func (r *suspensionReconciler) Reconcile(ctx context.Context, req mcreconcile.Re
 	var errs []error
 	for _, suspension := range list.Items {
 		next := suspension.DeepCopy()
-		verdict, entries := r.judge(next, wanted)
+		next.Status.Clusters = nil
+		for _, cluster := range inForce[suspension.UID].Clusters {
+			next.Status.Clusters = append(next.Status.Clusters, cluster.String())
+		}
+		verdict, entries := r.judge(next, inForce[suspension.UID])
 		next.Status.ObservedGeneration, next.Status.EntryCount = next.Generation, int32(entries) //nolint:gosec // No platform has that many.
 		verdict.Set(&next.Status.Conditions, lookup.ConditionReady, next.Generation)
 		errs = append(errs, status.Patch(ctx, cl.GetClient(), &suspension, next))
@@ -60,7 +72,25 @@ func (r *suspensionReconciler) Reconcile(ctx context.Context, req mcreconcile.Re
 	return reconcile.Result{}, errors.Join(errs...)
 }
 
-func (r *suspensionReconciler) record(ctx context.Context, suspensions []lookup.SuspensionSpec) error {
+// withClusters adds the providers that a Suspension has covered before, and then those that it covers now, up to a limit.
+func (r *suspensionReconciler) withClusters(suspension lookup.Suspension, limit int) catalog.Suspension {
+	s := catalog.SuspensionOf(suspension.Spec)
+	add := func(cluster logicalcluster.Name) {
+		if len(s.Clusters) < limit && !slices.Contains(s.Clusters, cluster) {
+			s.Clusters = append(s.Clusters, cluster)
+		}
+	}
+	for _, cluster := range suspension.Status.Clusters {
+		add(logicalcluster.Name(cluster))
+	}
+	covered, _ := r.feed.Catalog.Covered(s)
+	for _, cluster := range covered {
+		add(cluster)
+	}
+	return s
+}
+
+func (r *suspensionReconciler) record(ctx context.Context, suspensions []catalog.Suspension) error {
 	record, recordErr := feed.SuspensionsRecord(suspensions)
 	c, err := kcpclient.New(r.feed.KCP)
 	if err := errors.Join(recordErr, err); err != nil {
@@ -70,16 +100,17 @@ func (r *suspensionReconciler) record(ctx context.Context, suspensions []lookup.
 	return c.Patch(ctx, record, client.Merge)
 }
 
-func (r *suspensionReconciler) judge(suspension *lookup.Suspension, inForce []lookup.SuspensionSpec) (_ status.Verdict, entries int) {
-	providers, entries := r.feed.Catalog.Covered(suspension.Spec)
+// judge takes the zero value for a Suspension that is not in force.
+func (r *suspensionReconciler) judge(suspension *lookup.Suspension, inForce catalog.Suspension) (_ status.Verdict, entries int) {
+	providers, entries := r.feed.Catalog.Covered(inForce)
 	switch {
 	case !r.feed.Configs.Counts(suspension):
 		return feed.Ignored, 0
-	case !slices.Contains(inForce, suspension.Spec):
+	case inForce.Workspace == "":
 		return status.False(lookup.ReasonTooMany, "It is not in force, as a platform may have %d Suspensions. Delete some, or suspend a workspace above several providers.", maxSuspensions), 0
-	case providers == 0:
+	case len(providers) == 0:
 		return status.False(lookup.ReasonUnmatchedWorkspace, "It is in force, but no provider has the confirmed path %s, or one below it. Correct the path, or set spec.cluster.", suspension.Spec.Workspace), 0
 	default:
-		return status.True(lookup.ReasonAccepted, "It is in force for %s.", spelling.Plural(providers, "provider workspace")), entries
+		return status.True(lookup.ReasonAccepted, "It is in force for %s.", spelling.Plural(len(providers), "provider workspace")), entries
 	}
 }

@@ -44,7 +44,7 @@ It then creates an APIBinding that accepts those claims, and waits until the API
 If the entry needs other APIs, it first asks about each of those. Nothing is changed until you have answered every question.
 
 For an entry that is installed, it shows what the provider asks for beyond the grant, and offers to accept that.
-A claim that the workspace has rejected or narrowed stays so, unless you name it in --accept.`,
+A claim that the workspace has rejected or narrowed stays so, and a suspended provider gets nothing new, unless you name the claim in --accept.`,
 		Example:           "  souk marketplace install databases.example.com --narrow 'secrets:team=web'",
 		Args:              oneName,
 		ValidArgsFunction: m.completeNames(anyEntry),
@@ -193,7 +193,7 @@ func (r *installing) carryOut() error {
 			say(r.cmd.ErrOrStderr(), "Warning: %s", note)
 		}
 		if withheld := withheldBy(plan); len(withheld) > 0 {
-			say(r.out, "The workspace's earlier choice on %s stays. --accept RESOURCE grants a claim as asked.", strings.Join(withheld, ", "))
+			say(r.out, "The provider gets no more access to %s than it had. --accept RESOURCE grants a claim as asked.", strings.Join(withheld, ", "))
 		}
 	}
 	return nil

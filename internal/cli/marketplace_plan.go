@@ -75,10 +75,10 @@ func warningsOf(entry *marketplace.MarketplaceEntry) (warnings []string) {
 	return append(warnings, text)
 }
 
-// withheldBy returns the resources whose claims the workspace has rejected or narrowed before, and that a plan leaves so.
+// withheldBy returns the resources whose claims a plan leaves short of what the provider asks for.
 func withheldBy(plan *tenant.Plan) (resources []string) {
 	for _, claim := range plan.Access {
-		if claim.Withheld && !slices.ContainsFunc(plan.Answers, func(answer kcpapi.Answer) bool { return answer.ClaimReference == claim.ClaimReference }) {
+		if (claim.Withheld || claim.Open) && !plan.Rebinds() && !slices.ContainsFunc(plan.Answers, func(answer kcpapi.Answer) bool { return answer.ClaimReference == claim.ClaimReference }) {
 			resources = append(resources, claim.GroupResource().String())
 		}
 	}

@@ -60,14 +60,12 @@ It uninstalls nothing and takes no right away, so it says what access remains, a
 		if err != nil {
 			return err
 		}
-		providers, entries := c.Covered(spec)
-		if providers == 0 {
+		providers, entries := c.Covered(catalog.SuspensionOf(spec))
+		if len(providers) == 0 {
 			return fmt.Errorf("WORKSPACE: %s is not a provider's, and has none below it; `souk platform usage` names the providers that are in use", spec.Workspace)
 		}
 		all, unknown := usagesIn(c)
-		uses := slices.DeleteFunc(all, func(u usage) bool {
-			return !catalog.Covers(spec, u.providerCluster, c.ConfirmedPath(u.providerCluster))
-		})
+		uses := slices.DeleteFunc(all, func(u usage) bool { return !slices.Contains(providers, u.providerCluster) })
 		stop()
 
 		out := cmd.OutOrStdout()
@@ -110,8 +108,8 @@ func explainRemaining(out io.Writer, provider string, uses []usage) {
 	sayList(out, "This access remains:", remains)
 	sayList(out, "To end it:", []string{
 		"In one workspace, `souk marketplace revoke NAME --all` takes the claims back, and `souk marketplace uninstall NAME --save FILE` ends the rest.",
-		"For all at once, delete the ClusterRoleBindings in " + provider + ". That locks out its admins and its controllers, and tenants' objects stay.",
-		"Keep those whose subjects start with apis.kcp.io:binding, as they let tenants use their objects. kcp restores workspace-admin, so whoever made the workspace stays its admin.",
+		"For all at once, delete the ClusterRoleBindings in " + provider + " and in each workspace below it. That locks out its admins and its controllers, and tenants' objects stay.",
+		"Keep those whose subjects start with apis.kcp.io:binding, as they let tenants use their objects. kcp restores workspace-admin, so whoever made a workspace stays its admin.",
 		"Take its members out of the providers' group, or they can publish from another workspace.",
 	})
 }

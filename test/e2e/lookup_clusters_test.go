@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
@@ -193,8 +195,8 @@ var _ = Describe("The lookup service, with two kcp servers", Label("lookup"), Or
 		By("having the other installation's operator suspend the provider")
 		operator := far.Enter(localstack.Platform, localstack.Admin)
 		Expect(Run(operator.Command("souk", "platform", "suspend", provider.Path.String(), "--reason=Unpaid.", "--yes"))).To(Printing("Suspended"))
-		DeferCleanup(func() {
-			Expect(Run(operator.Command("souk", "platform", "resume", provider.Path.String()))).To(Printing("Ended"))
+		DeferCleanup(func(ctx context.Context) error {
+			return operator.DeleteAllOf(ctx, &lookup.Suspension{}, client.InNamespace(lookup.Namespace))
 		})
 		Eventually(admin.Entries("globex", "cluster="+remoteName)).Should(BeEmpty())
 		Expect(call(http.MethodGet, "installation", here+"&entry="+name)).To(having("Unpaid."))

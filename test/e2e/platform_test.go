@@ -52,9 +52,9 @@ var _ = Describe("souk platform", Label("core"), func() {
 	})
 
 	It("lists who uses what, and suspends a provider, who cannot undo that", func() {
-		provider, tenant, group := NewProvider(), NewTenant(), NewGroup()
+		provider, tenant, group, belowGroup := NewProvider(), NewTenant(), NewGroup(), NewGroup()
 		below := Shared.NewWorkspace(provider.Path.Join("below"), localstack.ProviderType, localstack.ProviderAdmin)
-		name, belowName, other := provider.Publish(group, "{resource: secrets, all: true}"), below.Publish(NewGroup()), Shared.Enter(localstack.Globex, localstack.GlobexAdmin)
+		name, belowName, other := provider.Publish(group, "{resource: secrets, all: true}"), below.Publish(belowGroup), Shared.Enter(localstack.Globex, localstack.GlobexAdmin)
 		tenant.Install(group)
 		tenant.CreateWidgets(group, "kept")
 		other.Sees(belowName)
@@ -77,8 +77,22 @@ var _ = Describe("souk platform", Label("core"), func() {
 		Expect(Operator().Marketplace("why", name, "--workspace="+other.Path.String())).To(Printing("does not see", "suspended"))
 		Eventually(func() string { return Operator().Kubectl("", "get", "suspensions", "-A").Out }).Should(MatchRegexp(`%s +True +2 `, provider.Path))
 
-		By("offering it anew, under another name")
+		By("asking for more access")
+		provider.Claim(group, "{resource: secrets, all: true}, {resource: configmaps, all: true}")
+		tenant.Sees(name, AskingFor("configmaps"))
+		Expect(tenant.Marketplace("install", group, "--yes")).To(Printing("already installed", "no more access to configmaps"))
+
+		By("deleting the Offering, and keeping the path below from being confirmed")
+		Eventually(func() string { return Operator().Kubectl("", "get", "suspensions", "-A", "-o=yaml").Out }).Should(ContainSubstring(below.Cluster.String()))
 		provider.Remove(&marketplace.Offering{}, group)
+		tenant.Loses(name)
+		Expect(tenant.Marketplace("show", group)).To(SatisfyAll(Printing("Its keys have leaked.", "secrets:"), HaveField("Err", "")))
+		provider.AnswerClaim(marketplace.TenantExportName, "workspaces", "Rejected")
+		Eventually(below.OfferingNamed(belowGroup)).Should(HaveCondition(marketplace.ConditionPathConfirmed, metav1.ConditionFalse, marketplace.ReasonParentNotBound, ""))
+		Expect(below.OfferingNamed(belowGroup)()).To(BeUnready(marketplace.ReasonSuspended, "Its keys have leaked."))
+		provider.AnswerClaim(marketplace.TenantExportName, "workspaces", "Accepted")
+
+		By("offering it anew, under another name")
 		provider.Metadata("innocent", "Innocent")
 		provider.Offering("anew", group, "innocent")
 		Eventually(provider.OfferingNamed("anew")).Should(SatisfyAll(BeUnready(marketplace.ReasonSuspended, "Its keys have leaked."), HaveField("Status.EntryName", Not(BeEmpty()))))

@@ -62,7 +62,7 @@ var _ = Describe("A release", Label("core"), func() {
 		tenant.Sees(name, HaveField("Spec.Version", "1.0.1"), HaveField("Spec.ReleaseNotes", ""))
 		provider.PatchYAML(&marketplace.Offering{}, group, "spec: {examples: [{object: "+example("size: large")+"}]}")
 		has(marketplace.ConditionExamplesValid, metav1.ConditionFalse, marketplace.ReasonInvalidExample, "spec.examples[0].object: spec.size")
-		Eventually(tenant.Fetching(examples)).Should(HaveField("Body", ContainSubstring(`"items":[]`)))
+		Eventually(tenant.Fetching(examples)).Should(HaveField("Body", MatchRegexp(`"items": ?\[\]`)))
 
 		By("hiding the provider")
 		Configure("TenantConfig", "none", "{workspaces: %s}", Named(tenant.Path))

@@ -94,6 +94,8 @@ var _ = Describe("A request for access", Label("core"), func() {
 		Expect(tenant.Kubectl("", "patch", "accessrequest", "mine", "--subresource=status", "--type=merge", `--patch={"status":{"phase":"Approved"}}`)).To(FailWith("Forbidden"))
 		Expect(tenant.ApplyFile(manifest("mine", name, "kind: Group, name: others"))).To(FailWith("cannot be changed"))
 		Expect(provider.Kubectl("", "patch", "consumerrequest", Must(inbox())[0].Name, "--type=merge", `--patch={"spec":{"workspace":"root"}}`)).To(FailWith("Forbidden"))
+		Expect(provider.Kubectl("", "patch", "consumerrequest", Must(inbox())[0].Name, "--subresource=status", "--type=merge", `--patch={"status":{"decision":"Denied","decisionTime":"2030-01-31t12:00:00z"}}`)).
+			To(FailWith("status.decisionTime"))
 
 		tenant.PatchYAML(&kcpcorev1alpha1.LogicalCluster{}, "cluster", `metadata: {annotations: {kcp.io/path: "root:orgs:globex"}}`)
 		Expect(tenant.Marketplace("request", group, "--reason=Trust me.", "--for-user=mallory")).To(Printing("Pending"))

@@ -13,28 +13,26 @@ import (
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/core/feed"
-	"github.com/souk-project/souk/internal/core/route"
 	"github.com/souk-project/souk/virtualworkspaces/server"
 )
 
+// subresources also answer for an entry that has no listing, as it stands in for one that a suspended provider has deleted.
 func subresources(f *feed.Feed) map[string]server.Subresource {
-	ofListing := func(get func(context.Context, *catalog.Listing, string) (any, error)) server.Subresource {
-		return func(ctx context.Context, name, rest string) (any, error) {
-			if listing := f.Catalog.Named(name); listing != nil {
-				return get(ctx, listing, rest)
-			}
-			return nil, apierrors.NewNotFound(route.Entries.GroupResource(), name)
-		}
-	}
 	return map[string]server.Subresource{
-		marketplace.SchemasSubresource: ofListing(func(ctx context.Context, listing *catalog.Listing, resource string) (any, error) {
-			return schemaOf(ctx, f, listing, resource)
-		}),
-		marketplace.ExamplesSubresource: ofListing(func(_ context.Context, listing *catalog.Listing, _ string) (any, error) {
-			list := marketplace.ExampleList{Items: append([]marketplace.Example{}, f.Catalog.Examples(listing)...)}
+		marketplace.SchemasSubresource: func(ctx context.Context, name, resource string) (any, error) {
+			if listing := f.Catalog.Named(name); listing != nil {
+				return schemaOf(ctx, f, listing, resource)
+			}
+			return nil, apierrors.NewNotFound(apisv1alpha1.Resource("apiresourceschemas"), resource)
+		},
+		marketplace.ExamplesSubresource: func(_ context.Context, name, _ string) (any, error) {
+			list := marketplace.ExampleList{Items: []marketplace.Example{}}
 			list.SetGroupVersionKind(marketplace.GroupVersion.WithKind("ExampleList"))
+			if listing := f.Catalog.Named(name); listing != nil {
+				list.Items = append(list.Items, f.Catalog.Examples(listing)...)
+			}
 			return list, nil
-		}),
+		},
 	}
 }
 

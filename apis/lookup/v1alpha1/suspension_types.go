@@ -30,9 +30,10 @@ type SuspensionSpec struct {
 	// workspace is the provider's confirmed path. The workspaces below it are suspended too.
 	// +kubebuilder:validation:MaxLength=512
 	// +kubebuilder:validation:XValidation:rule="self.matches('^root(:[a-z0-9]([-a-z0-9]*[a-z0-9])?)+$')",message="must be a workspace's full path without wildcards, such as root:providers:queues"
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed; delete the Suspension, and make a new one"
 	Workspace string `json:"workspace"`
 
-	// cluster is that workspace's logical cluster. With it, the workspace stays suspended while its path is not confirmed.
+	// cluster is that workspace's logical cluster. It is needed only for a workspace whose path is not confirmed.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	Cluster string `json:"cluster,omitempty"`
@@ -52,6 +53,12 @@ type SuspensionStatus struct {
 	// entryCount is the number of entries that it has taken off the marketplace.
 	// +optional
 	EntryCount int32 `json:"entryCount"`
+
+	// clusters are the first 500 providers' logical clusters that it has covered. They stay suspended
+	// whatever becomes of their paths, as a suspended workspace can keep those below it from being confirmed.
+	// +optional
+	// +listType=atomic
+	Clusters []string `json:"clusters,omitempty"`
 
 	// conditions holds Ready.
 	// +optional

@@ -77,6 +77,7 @@ type NameSelector struct {
 	MatchNames []NamePattern `json:"matchNames"`
 
 	// excludeNames are left out of what matchNames match, and may have the same wildcards. They also leave out a provider whose path is not confirmed.
+	// They are not for workspaces, as a tenant could then get out by naming one.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=256

@@ -2,6 +2,9 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+// MaxAccessRequests is how many of a workspace's AccessRequests count. Newer ones get no status.
+const MaxAccessRequests = 100
+
 // AccessRequest asks a provider for the right to install one of its offerings. A tenant
 // creates it in their own workspace, and Souk passes it on as a ConsumerRequest.
 //

@@ -52,6 +52,8 @@ type ConsumerRequestSpec struct {
 }
 
 // ConsumerRequestStatus is written by the provider.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.decision) || has(self.decisionTime)",fieldPath=".decisionTime",reason=FieldValueRequired,message="set it with the decision"
 type ConsumerRequestStatus struct {
 	// decision is absent until the provider answers.
 	// +optional
@@ -63,8 +65,12 @@ type ConsumerRequestStatus struct {
 	// +kubebuilder:validation:MaxLength=1024
 	Message string `json:"message,omitempty"`
 
-	// decisionTime is when the provider answered.
+	// decisionTime is when the provider answered, in UTC, as in 2030-01-31T12:00:00Z.
+	// ---
+	// The format alone allows times that Go cannot decode, and one of those would stop the controller's watch.
 	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?Z$`
 	DecisionTime metav1.Time `json:"decisionTime,omitzero"`
 }
 

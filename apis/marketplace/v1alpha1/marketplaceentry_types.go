@@ -117,7 +117,7 @@ type EmbeddedProviderMetadata struct {
 
 	// spec is the original's.
 	Spec ProviderMetadataSpec `json:"spec"`
-	// status is the original's.
+	// status is the original's, without the names of entries, as a workspace may not be shown them all.
 	// +optional
 	Status ProviderMetadataStatus `json:"status,omitzero"`
 }

@@ -46,11 +46,14 @@ func Compare(claims []marketplace.PermissionClaim, binding *kcpapi.Binding, work
 	all := Requests(claims, terms...)
 	for i, claim := range claims {
 		all[i].Open = isOpen(claim, binding, all[i].Optional)
+		_, all[i].Withheld = binding.Choice(claim.ClaimReference)
 		switch answer, answered := binding.Answer(claim.ClaimReference); {
 		case answer.Accepted:
 			describeGrant(&all[i], claim, answer, binding, workspace)
 		case answered:
-			all[i].Withheld, all[i].Message = true, "This workspace has rejected the claim."
+			all[i].Message = "This workspace has rejected the claim."
+		case all[i].Withheld:
+			all[i].Message = "This workspace has rejected or narrowed an earlier claim on this resource."
 		}
 	}
 	for _, answer := range binding.Claims {
@@ -122,7 +125,6 @@ func describeGrant(status *marketplace.ClaimStatus, claim marketplace.Permission
 	}
 	switch narrower := !includes(answer.Selector, claim.Labels()); {
 	case narrower && answer.OwnSelector:
-		status.Withheld = true
 		note("This workspace has narrowed the claim to fewer objects than the provider asks for.")
 	case narrower:
 		note("The provider asks for objects beyond those that are granted.")
@@ -144,9 +146,20 @@ func describeGrant(status *marketplace.ClaimStatus, claim marketplace.Permission
 	status.Message = strings.Join(notes, " ")
 }
 
-// IsServed reports whether a workspace has the API that a claim is on. One without an identity is built into kcp.
+// builtInGroups are served in every workspace. kcp grants a claim on one of them whatever identityHash it has.
+var builtInGroups = []string{
+	"", "admissionregistration.k8s.io", "apiextensions.k8s.io", "apis.kcp.io", "authorization.k8s.io", "certificates.k8s.io",
+	"coordination.k8s.io", "core.kcp.io", "events.k8s.io", "rbac.authorization.k8s.io",
+}
+
+// IsBuiltIn reports whether a claim is on something that no export serves.
+func IsBuiltIn(ref marketplace.ClaimReference) bool {
+	return ref.IdentityHash == "" || slices.Contains(builtInGroups, ref.Group)
+}
+
+// IsServed reports whether a workspace has the API that a claim is on.
 func IsServed(ref marketplace.ClaimReference, workspace []*kcpapi.Binding) bool {
-	return ref.IdentityHash == "" || slices.ContainsFunc(workspace, func(b *kcpapi.Binding) bool {
+	return IsBuiltIn(ref) || slices.ContainsFunc(workspace, func(b *kcpapi.Binding) bool {
 		return b.Identity == ref.IdentityHash && slices.Contains(b.Resources, ref.GroupResource())
 	})
 }

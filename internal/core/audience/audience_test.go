@@ -29,6 +29,7 @@ func compile(t *testing.T, spec string) *audience.Tenant {
 func TestWhatCannotBeUnderstoodShowsNothingAndKeepsItsWorkspaces(t *testing.T) {
 	const own = "workspaces: {nameSelector: {matchNames: ['root:a']}}\n"
 	for spec, field := range map[string]string{
+		"workspaces: {nameSelector: {matchNames: ['root:*'], excludeNames: ['root:a']}}": "spec.workspaces.nameSelector.excludeNames",
 		own + "providers: {}":                                                                           "spec.providers",
 		own + "providers: {labelSelector: {}}":                                                          "spec.providers.labelSelector",
 		own + "clusters: {labelSelector: {matchLabels: {'a b': c}}}":                                    "spec.clusters.labelSelector.matchLabels",
@@ -195,14 +196,10 @@ func TestRulesAgreeWithTheModel(t *testing.T) {
 }
 
 func TestAnExcludedNameIsLeftOut(t *testing.T) {
-	tenant := compile(t, `{providers: {nameSelector: {matchNames: ['*'], excludeNames: ['root:bad', 'root:worse*']}},
-  workspaces: {nameSelector: {matchNames: ['root:a*'], excludeNames: ['root:a:lab']}}}`)
+	tenant := compile(t, `{providers: {nameSelector: {matchNames: ['*'], excludeNames: ['root:bad', 'root:worse*']}}}`)
 	for provider, want := range map[string]bool{"root:good": true, "root:bad": false, "root:bad:child": true, "root:worse:child": false, "": false} {
 		if tenant.Sees(audience.Subject{}, audience.Subject{Name: provider}) != want {
 			t.Errorf("%q: want %t", provider, want)
 		}
-	}
-	if !tenant.Has(logicalcluster.NewPath("root:a:web")) || tenant.Has(logicalcluster.NewPath("root:a:lab")) {
-		t.Error("the wrong workspaces are the tenant's")
 	}
 }

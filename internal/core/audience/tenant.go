@@ -17,8 +17,8 @@ type Tenant struct {
 	// Err says why it cannot be understood. It then shows nothing, and keeps its workspaces.
 	Err error
 
-	clusters, providers  *selector
-	workspaces, excluded []lookup.NamePattern
+	clusters, providers *selector
+	workspaces          []lookup.NamePattern
 }
 
 // Compile never fails; see Err.
@@ -28,11 +28,15 @@ func Compile(config *lookup.TenantConfig) *Tenant {
 	t.clusters, clusterErrs = compileSelector(spec.Child("clusters"), t.Spec.Clusters)
 	t.providers, providerErrs = compileSelector(spec.Child("providers"), t.Spec.Providers)
 	if t.Spec.Workspaces != nil {
-		t.workspaces, t.excluded = t.Spec.Workspaces.NameSelector.MatchNames, t.Spec.Workspaces.NameSelector.ExcludeNames
+		t.workspaces = t.Spec.Workspaces.NameSelector.MatchNames
 		workspaceErrs = checkNames(spec.Child("workspaces"), &t.Spec.Workspaces.NameSelector)
 		if len(workspaceErrs) > 0 {
 			// Any workspace may have been meant.
-			t.workspaces, t.excluded = []lookup.NamePattern{"*"}, nil
+			t.workspaces = []lookup.NamePattern{"*"}
+		}
+		if len(t.Spec.Workspaces.NameSelector.ExcludeNames) > 0 {
+			workspaceErrs = append(workspaceErrs, field.Forbidden(spec.Child("workspaces", "nameSelector", "excludeNames"),
+				"a workspace that is left out would be shown everything; give it a TenantConfig that shows more instead"))
 		}
 	}
 	errs := slices.Concat(clusterErrs, providerErrs, workspaceErrs)
@@ -44,7 +48,7 @@ func Compile(config *lookup.TenantConfig) *Tenant {
 
 // Has reports whether the workspace at a confirmed path is the tenant's.
 func (t *Tenant) Has(workspace logicalcluster.Path) bool {
-	return !workspace.Empty() && MatchesName(t.workspaces, workspace.String()) && !MatchesName(t.excluded, workspace.String())
+	return !workspace.Empty() && MatchesName(t.workspaces, workspace.String())
 }
 
 // Reaches reports whether the tenant may be shown any of a cluster's providers.

@@ -64,18 +64,14 @@ func (o *offer) rank() int {
 
 // allot gives the share of each offer, in the order of their precedence. All that fit are listed before any gets its icons and data.
 func allot(offers []*offer, limit budget.Limit) []share {
-	shares, users := slices.Repeat([]share{unlisted}, len(offers)), map[string]int{}
-	for _, o := range offers {
-		users[o.provider.lean.Name]++
-	}
+	shares := slices.Repeat([]share{unlisted}, len(offers))
 	size := 0
 	for i, o := range offers {
-		// The provider's status names its entries.
-		status := entryOverhead + min(users[o.provider.lean.Name], MaxNamedEntries)*len(`"`+o.name+`",`)
 		if o.partial || i == int(limit.Count) {
 			break
 		}
-		size += o.cost + o.provider.lean.cost + status
+		// The provider's status is about as large as an entry's own overhead.
+		size += o.cost + o.provider.lean.cost + entryOverhead
 		if size > int(limit.Size) {
 			break
 		}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/kcp-dev/logicalcluster/v3"
 
-	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	"github.com/souk-project/souk/internal/core/audience"
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/kit/budget"
@@ -30,10 +29,12 @@ type Catalog struct {
 	claims    claimIndex
 	// referring are the providers whose Offerings name other offerings, so that their reports depend on what they are shown.
 	referring map[logicalcluster.Name]bool
-	rules     *audience.Rules
-	budget    budget.Limit
+	// requesters counts each workspace's AccessRequests, by the name of their entry.
+	requesters map[string]map[logicalcluster.Name]int
+	rules      *audience.Rules
+	budget     budget.Limit
 	// suspensions are oldest first.
-	suspensions []lookup.SuspensionSpec
+	suspensions []Suspension
 	// set is replaced when a listing or the rules change.
 	set         func() *ListingSet
 	subscribers []func(Change)
@@ -57,15 +58,16 @@ type Change struct {
 // New returns an empty catalog.
 func New() *Catalog {
 	c := &Catalog{
-		paths:     paths.NewTree(),
-		watched:   map[logicalcluster.Name]bool{},
-		providers: map[logicalcluster.Name]*provider{},
-		tenants:   map[logicalcluster.Name]*tenant{},
-		listings:  map[exportKey]*Listing{},
-		claims:    newClaimIndex(),
-		referring: map[logicalcluster.Name]bool{},
-		rules:     audience.NewRules(audience.ClustersOf(nil), nil),
-		budget:    DefaultBudget,
+		paths:      paths.NewTree(),
+		watched:    map[logicalcluster.Name]bool{},
+		providers:  map[logicalcluster.Name]*provider{},
+		tenants:    map[logicalcluster.Name]*tenant{},
+		listings:   map[exportKey]*Listing{},
+		claims:     newClaimIndex(),
+		referring:  map[logicalcluster.Name]bool{},
+		requesters: map[string]map[logicalcluster.Name]int{},
+		rules:      audience.NewRules(audience.ClustersOf(nil), nil),
+		budget:     DefaultBudget,
 	}
 	c.set = sync.OnceValue(c.newListingSet)
 	return c

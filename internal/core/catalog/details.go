@@ -19,18 +19,6 @@ func (c *Catalog) Named(name string) *Listing {
 	return c.set().all.byName[name]
 }
 
-// ListingsOf returns a provider's listings, whoever may see them, in no order.
-func (c *Catalog) ListingsOf(cluster logicalcluster.Name) (listings []*Listing) {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	if p := c.providers[cluster]; p != nil {
-		for _, o := range p.offered {
-			listings = append(listings, c.listings[o.key])
-		}
-	}
-	return listings
-}
-
 // SchemaOf identifies the APIResourceSchema of one of a listing's resources, if that exists.
 func (c *Catalog) SchemaOf(l *Listing, resource schema.GroupResource) (_ marketplace.SchemaReference, found bool) {
 	c.mu.RLock()

@@ -16,6 +16,9 @@ type Entry struct {
 	*Listing
 	BindingName string
 	Status      marketplace.MarketplaceEntryStatus
+
+	// fingerprint is set for an entry that workspaces share.
+	fingerprint func() string
 }
 
 // IsPlain reports whether the entry equals its listing's Available, whose encodings all workspaces share.
@@ -58,6 +61,9 @@ func StatusIn(spec *marketplace.MarketplaceEntrySpec, workspace []*kcpapi.Bindin
 func boundStatus(spec *marketplace.MarketplaceEntrySpec, binding *kcpapi.Binding, workspace []*kcpapi.Binding) marketplace.MarketplaceEntryStatus {
 	claims, status := spec.APIExport.Spec.PermissionClaims, StatusOfBinding(binding)
 	status.Claims, status.UnacceptedClaims = access.Compare(claims, binding, workspace, spec.Claims...), access.Unaccepted(claims, binding, spec.Claims...)
+	if isStandIn(spec) {
+		status.Claims = access.Grants(binding)
+	}
 	if status.Reason == "" && spec.Suspension != "" {
 		status.Reason, status.Message = marketplace.ReasonSuspended, SuspensionWarning(spec.Suspension)
 	}

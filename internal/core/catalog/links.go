@@ -32,7 +32,7 @@ func linksOf(export *marketplace.APIExport, offering marketplace.OfferingSpec) l
 
 // isOnOtherAPI reports whether a claim is on a kind that some provider exports. kcp's own exports are never a provider's.
 func isOnOtherAPI(claim marketplace.ClaimReference) bool {
-	return claim.IdentityHash != "" && !strings.HasSuffix(claim.Group, ".kcp.io")
+	return !access.IsBuiltIn(claim) && !strings.HasSuffix(claim.Group, ".kcp.io")
 }
 
 func serves(export *marketplace.APIExport, claim marketplace.ClaimReference) bool {
@@ -54,7 +54,7 @@ func (l links) cost() int { return l.count() * entryOverhead }
 type index struct {
 	byName               map[string]*Listing
 	byExport, byIdentity map[string][]*Listing
-	// linking are those that have links.
+	// linking are those that have links, and are not only for where they are installed.
 	linking []*Listing
 }
 
@@ -66,7 +66,7 @@ func (x *index) add(l *Listing) {
 	identity := l.Spec.APIExport.Status.IdentityHash
 	x.byName[l.Name] = l
 	x.byExport[l.key.name], x.byIdentity[identity] = append(x.byExport[l.key.name], l), append(x.byIdentity[identity], l)
-	if l.links.count() > 0 {
+	if l.links.count() > 0 && !l.OnlyWhereInstalled() {
 		x.linking = append(x.linking, l)
 	}
 }

@@ -42,6 +42,7 @@ func (m *metadata) formsAt(cluster logicalcluster.Name, path logicalcluster.Path
 		Spec:       m.Spec,
 		Status:     m.Status,
 	}
+	embedded.Status.Entries = nil
 	locate(&embedded.ObjectMeta, cluster, path)
 	lean := embedded
 	dropInline(&lean.Spec)
@@ -69,6 +70,14 @@ func ShrinkMetadata(spec *marketplace.ProviderMetadataSpec) {
 	dropInline(spec)
 	if jsonSize(spec) > maxStubSpec {
 		*spec = marketplace.ProviderMetadataSpec{DisplayName: spec.DisplayName}
+	}
+}
+
+// ShrinkOffering leaves out all that can be large. It keeps which claims are optional, as tenants' answers depend on that.
+func ShrinkOffering(spec *marketplace.OfferingSpec) {
+	spec.Description, spec.ReleaseNotes, spec.Tags, spec.Dependencies, spec.Examples = "", "", nil, nil, nil
+	for i := range spec.Claims {
+		spec.Claims[i].Reason = ""
 	}
 }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/kcp-dev/logicalcluster/v3"
 
-	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
@@ -61,7 +60,7 @@ func randomFact(rng *rand.Rand) (factKey, any) {
 		binding := &kcpapi.Binding{Cluster: cluster, Name: name, ExportName: other, ExportCluster: pick(rng, clusters...), Bound: rng.IntN(2) == 0}
 		return factKey{kind, cluster, name}, mostly(rng, binding)
 	case "suspension":
-		return factKey{kind: kind}, pick(rng, lookup.SuspensionSpec{Workspace: "root:other"}, lookup.SuspensionSpec{Workspace: "root:one:child"}, lookup.SuspensionSpec{Workspace: "root:other", Cluster: cluster.String()})
+		return factKey{kind: kind}, pick(rng, catalog.Suspension{Workspace: "root:other"}, catalog.Suspension{Workspace: "root:one:child"}, catalog.Suspension{Workspace: "root:other", Clusters: []logicalcluster.Name{cluster}})
 	case "workspace":
 		// Each workspace can hold the next, so the tree is w0:child:child.
 		return factKey{kind, cluster, "child"}, pick(rng, "", logicalcluster.Name(fmt.Sprint("w", at+1)))
@@ -89,9 +88,9 @@ func tell(c *catalog.Catalog, key factKey, value any) {
 	case "workspace":
 		c.SetWorkspace(key.cluster, key.name, value.(logicalcluster.Name))
 	case "suspension":
-		spec := value.(lookup.SuspensionSpec)
+		spec := value.(catalog.Suspension)
 		spec.Reason = "Why."
-		c.SetSuspensions([]lookup.SuspensionSpec{spec})
+		c.SetSuspensions([]catalog.Suspension{spec})
 	case "roots":
 		c.SetRoots(map[logicalcluster.Name]logicalcluster.Path{"w0": logicalcluster.NewPath(value.(string))})
 	}
@@ -122,7 +121,7 @@ func (w world) entries(tenant logicalcluster.Name) map[string]seen {
 				continue
 			}
 			offer := w.offer(cluster, export)
-			if s := fact[lookup.SuspensionSpec](w, "suspension", "", ""); s.Cluster == cluster.String() || (s.Workspace != "" && strings.HasPrefix(w.path(at), s.Workspace)) {
+			if s := fact[catalog.Suspension](w, "suspension", "", ""); slices.Contains(s.Clusters, cluster) || (s.Workspace != "" && strings.HasPrefix(w.path(at), s.Workspace)) {
 				offer.Lifecycle = marketplace.LifecycleWithdrawn
 			}
 			metadata := fact[*marketplace.ProviderMetadata](w, "metadata", cluster, offer.ProviderMetadataName)
@@ -206,6 +205,10 @@ func ask(c *catalog.Catalog, cluster logicalcluster.Name) answers {
 func (a answers) seen() map[string]seen {
 	view := map[string]seen{}
 	for _, e := range a.Entries {
+		// The reference has no stand-ins.
+		if len(e.Spec.Kinds) == 0 {
+			continue
+		}
 		view[e.Name] = seen{e.Spec.DisplayName, e.Spec.Kinds[0].Kind, e.Spec.APIExport.Annotations["kcp.io/path"], e.Spec.APIBindingName, e.Status.Successor, e.Spec.Lifecycle, e.Status.Phase}
 	}
 	return view

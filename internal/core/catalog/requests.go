@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -14,29 +15,84 @@ import (
 // maxSummaries is how many requests an entry tells of.
 const maxSummaries = 10
 
-// SetRequest records an AccessRequest; nil once it is gone.
-func (c *Catalog) SetRequest(cluster logicalcluster.Name, name string, request *marketplace.AccessRequest) {
+// SetRequest replaces one version of an AccessRequest by the next. Either may be nil.
+func (c *Catalog) SetRequest(cluster logicalcluster.Name, old, current *marketplace.AccessRequest) {
 	c.updateTenant(cluster, func(_ *Change, t *tenant) {
-		if t.requests == nil {
-			t.requests = map[string]*marketplace.AccessRequest{}
+		for _, request := range []*marketplace.AccessRequest{old, current} {
+			if request == nil {
+				continue
+			}
+			if at, found := slices.BinarySearchFunc(t.requests, request, budget.OldestFirst); found {
+				c.countRequest(cluster, t.requests[at], -1)
+				t.requests = slices.Delete(t.requests, at, at+1)
+			}
 		}
-		put(t.requests, name, request)
+		if current != nil {
+			at, _ := slices.BinarySearchFunc(t.requests, current, budget.OldestFirst)
+			c.countRequest(cluster, current, 1)
+			t.requests = slices.Insert(t.requests, at, current)
+		}
 	})
+}
+
+func (c *Catalog) countRequest(cluster logicalcluster.Name, request *marketplace.AccessRequest, delta int) {
+	entry := request.Spec.EntryName
+	if c.requesters[entry] == nil {
+		c.requesters[entry] = map[logicalcluster.Name]int{}
+	}
+	add(c.requesters[entry], cluster, delta)
+	if len(c.requesters[entry]) == 0 {
+		delete(c.requesters, entry)
+	}
+}
+
+// countedRequests are the oldest, so that no number of them costs more work. The tenant may be nil.
+func (t *tenant) countedRequests() []*marketplace.AccessRequest {
+	if t == nil {
+		return nil
+	}
+	return t.requests[:min(len(t.requests), marketplace.MaxAccessRequests)]
 }
 
 // summaries returns those of the requests that have a status, newest first, by entry.
 func (t *tenant) summaries() map[string][]marketplace.RequestSummary {
-	if len(t.requests) == 0 {
-		return nil
-	}
 	all := map[string][]marketplace.RequestSummary{}
-	for _, request := range slices.Backward(slices.SortedFunc(maps.Values(t.requests), budget.OldestFirst)) {
+	for _, request := range slices.Backward(t.countedRequests()) {
 		entry, ready := request.Spec.EntryName, meta.FindStatusCondition(request.Status.Conditions, marketplace.ConditionReady)
 		if ready != nil && len(all[entry]) < maxSummaries {
 			all[entry] = append(all[entry], marketplace.RequestSummary{Name: request.Name, Subject: request.Spec.Subject, Phase: request.Status.Phase, Message: ready.Message})
 		}
 	}
 	return all
+}
+
+// RequestsOf returns those of a workspace's AccessRequests that count, oldest first.
+func (c *Catalog) RequestsOf(cluster logicalcluster.Name) []*marketplace.AccessRequest {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return slices.Clone(c.tenants[cluster].countedRequests())
+}
+
+// RequestsTo returns the same for a provider's entries, from all workspaces.
+func (c *Catalog) RequestsTo(provider logicalcluster.Name) (requests []*marketplace.AccessRequest) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	if c.providers[provider] == nil {
+		return nil
+	}
+	for _, o := range c.providers[provider].offered {
+		for cluster := range c.requesters[o.name] {
+			for _, request := range c.tenants[cluster].countedRequests() {
+				if request.Spec.EntryName == o.name {
+					requests = append(requests, request)
+				}
+			}
+		}
+	}
+	slices.SortFunc(requests, func(a, b *marketplace.AccessRequest) int {
+		return cmp.Or(budget.OldestFirst(a, b), cmp.Compare(a.UID, b.UID))
+	})
+	return requests
 }
 
 // Requesters returns the workspaces that have an AccessRequest, in no order.
@@ -49,13 +105,6 @@ func (c *Catalog) Requesters() (clusters []logicalcluster.Name) {
 		}
 	}
 	return clusters
-}
-
-// HasRequests reports whether a workspace is one of those.
-func (c *Catalog) HasRequests(cluster logicalcluster.Name) bool {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.tenants[cluster] != nil && len(c.tenants[cluster].requests) > 0
 }
 
 // Address says where a workspace's request for an entry comes from, and where it goes.

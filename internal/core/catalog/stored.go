@@ -159,10 +159,13 @@ func halveUntil[T any](done func() bool, items *[]T) {
 	}
 }
 
-// StoredFingerprint is Fingerprint(e.Stored()). For a plain entry, it is computed once for all workspaces.
+// StoredFingerprint is Fingerprint(e.Stored()). It is computed once for all workspaces that have the same entry.
 func (e Entry) StoredFingerprint() string {
 	if e.IsPlain() {
 		return e.availableFingerprint()
+	}
+	if e.fingerprint != nil {
+		return e.fingerprint()
 	}
 	return Fingerprint(e.Stored())
 }

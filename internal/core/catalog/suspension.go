@@ -1,21 +1,40 @@
 package catalog
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/paths"
+	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
+// Suspension covers the providers at or below a confirmed path, and some logical clusters wherever they are.
+type Suspension struct {
+	Workspace string                `json:"workspace"`
+	Clusters  []logicalcluster.Name `json:"clusters,omitempty"`
+	Reason    string                `json:"reason"`
+}
+
+// SuspensionOf returns what the operator has written.
+func SuspensionOf(spec lookup.SuspensionSpec) Suspension {
+	s := Suspension{Workspace: spec.Workspace, Reason: spec.Reason}
+	if spec.Cluster != "" {
+		s.Clusters = []logicalcluster.Name{logicalcluster.Name(spec.Cluster)}
+	}
+	return s
+}
+
 // SetSuspensions replaces the operator's suspensions. Of several for one provider, the first gives the reason.
-func (c *Catalog) SetSuspensions(suspensions []lookup.SuspensionSpec) {
+func (c *Catalog) SetSuspensions(suspensions []Suspension) {
 	c.update(func(change *Change) {
-		if slices.Equal(c.suspensions, suspensions) {
+		if reflect.DeepEqual(c.suspensions, suspensions) {
 			return
 		}
-		c.suspensions = suspensions
+		c.suspensions, change.AllTenants = suspensions, true
 		for cluster, p := range c.providers {
 			c.relistAll(change, p)
 			c.applyBudget(change, p)
@@ -25,34 +44,34 @@ func (c *Catalog) SetSuspensions(suspensions []lookup.SuspensionSpec) {
 }
 
 // Suspensions returns those in force.
-func (c *Catalog) Suspensions() []lookup.SuspensionSpec {
+func (c *Catalog) Suspensions() []Suspension {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return c.suspensions
 }
 
-// Covered returns how many providers a suspension is about, and how many listings they have.
-func (c *Catalog) Covered(suspension lookup.SuspensionSpec) (providers, listings int) {
+// Covered returns the providers that a suspension is about, in order, and how many listings they have.
+func (c *Catalog) Covered(suspension Suspension) (providers []logicalcluster.Name, listings int) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	for cluster, p := range c.providers {
-		if path, _ := c.paths.Path(cluster); p.membership != nil && Covers(suspension, cluster, path) {
-			providers, listings = providers+1, listings+len(p.offered)
+		if p.membership != nil && c.covers(suspension, cluster) {
+			providers, listings = append(providers, cluster), listings+len(p.offered)
 		}
 	}
+	slices.Sort(providers)
 	return providers, listings
 }
 
-// Covers takes a workspace's confirmed path, or the empty one.
-func Covers(suspension lookup.SuspensionSpec, cluster logicalcluster.Name, path logicalcluster.Path) bool {
-	return cluster.String() == suspension.Cluster || paths.IsWithin(path.String(), suspension.Workspace)
+func (c *Catalog) covers(suspension Suspension, cluster logicalcluster.Name) bool {
+	path, _ := c.paths.Path(cluster)
+	return slices.Contains(suspension.Clusters, cluster) || paths.IsWithin(path.String(), suspension.Workspace)
 }
 
 // suspensionOf returns the reason for which a provider is suspended, or nothing.
 func (c *Catalog) suspensionOf(cluster logicalcluster.Name) string {
-	path, _ := c.paths.Path(cluster)
 	for _, suspension := range c.suspensions {
-		if Covers(suspension, cluster, path) {
+		if c.covers(suspension, cluster) {
 			return suspension.Reason
 		}
 	}
@@ -62,4 +81,32 @@ func (c *Catalog) suspensionOf(cluster logicalcluster.Name) string {
 // SuspensionWarning is for a workspace that has installed a suspended provider's offering. A stored entry may keep only its start.
 func SuspensionWarning(reason string) string {
 	return "The platform's operator has suspended this provider, which keeps its access here until you take that back or uninstall. The reason is: " + reason
+}
+
+// standIns returns a listing for each suspended export that a workspace binds, and that has none. So a provider
+// cannot take the warning away by deleting its Offering. A stand-in rests on the binding alone, which the provider cannot write.
+func (x *index) standIns(workspace []*kcpapi.Binding, suspensions []Suspension) (listings []*Listing) {
+	for _, binding := range workspace {
+		i := slices.IndexFunc(suspensions, func(s Suspension) bool { return slices.Contains(s.Clusters, binding.ExportCluster) })
+		key := exportKey{binding.ExportCluster, binding.ExportName}
+		has := func(l *Listing) bool { return l.key == key }
+		if i < 0 || binding.Dangling() || slices.ContainsFunc(x.byExport[key.name], has) || slices.ContainsFunc(listings, has) {
+			continue
+		}
+		export, provider := &marketplace.APIExport{}, &marketplace.ProviderMetadata{}
+		export.Name, export.CreationTimestamp.Time = key.name, binding.Created
+		provider.Name, provider.Spec.DisplayName = "suspended", suspensions[i].Workspace
+		offering := &marketplace.Offering{Spec: marketplace.OfferingSpec{DisplayName: key.name, Description: "Its provider no longer describes this offering."}}
+		var kinds []marketplace.ExportedKind
+		for _, resource := range binding.Resources {
+			kinds = append(kinds, marketplace.ExportedKind{Group: resource.Group, Resource: resource.Resource})
+		}
+		listings = append(listings, newListing(newOffer(key, logicalcluster.None, export, &metadata{ProviderMetadata: provider}, offering, kinds, suspensions[i].Reason), unlisted))
+	}
+	return listings
+}
+
+// isStandIn reports whether an entry knows nothing of its export, and so not its claims either.
+func isStandIn(spec *marketplace.MarketplaceEntrySpec) bool {
+	return spec.Suspension != "" && spec.APIExport.Status.IdentityHash == ""
 }

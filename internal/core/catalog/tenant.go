@@ -16,8 +16,8 @@ type tenant struct {
 	// membership is its Bound binding to that export. Without one, nothing else counts.
 	membership *kcpapi.Binding
 	bindings   map[string]*kcpapi.Binding
-	// requests is nil until there is one.
-	requests map[string]*marketplace.AccessRequest
+	// requests are oldest first.
+	requests []*marketplace.AccessRequest
 }
 
 // SetTenant records a workspace's Bound binding to the tenant export; nil once it has none.

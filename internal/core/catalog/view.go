@@ -25,6 +25,8 @@ type ListingSet struct {
 	all *index
 	// parts are the sets of audiences that are shown less, by their keys.
 	parts sync.Map
+	// linked has the Entry of each listing that has links, once it is asked for.
+	linked sync.Map
 }
 
 func (c *Catalog) newListingSet() *ListingSet {
@@ -53,7 +55,19 @@ func (s *ListingSet) has(l *Listing) bool {
 }
 
 // Available returns one of the set's listings as its workspaces see it, unless their View has an entry of its own for it.
-func (s *ListingSet) Available(l *Listing) Entry { return s.all.link(l.Available(), s.has) }
+func (s *ListingSet) Available(l *Listing) Entry {
+	if l.links.count() == 0 {
+		return l.Available()
+	}
+	entry, known := s.linked.Load(l)
+	if !known {
+		fresh := s.all.link(l.Available(), s.has)
+		shared := fresh
+		shared.fingerprint = sync.OnceValue(fresh.StoredFingerprint)
+		entry, _ = s.linked.LoadOrStore(l, shared)
+	}
+	return entry.(Entry)
+}
 
 // View is what a workspace sees. Making one costs work only for the workspace's own bindings and requests.
 type View struct {
@@ -93,11 +107,11 @@ func (c *Catalog) View(cluster logicalcluster.Name) (View, error) {
 		return View{}, err
 	}
 
-	return t.view(c.set().narrowed(c.audienceOf(cluster))), err
+	return t.view(c.set().narrowed(c.audienceOf(cluster)), c.suspensions), err
 }
 
-func (t *tenant) view(set *ListingSet) View {
-	own := set.all.installed(slices.Collect(maps.Values(t.bindings)))
+func (t *tenant) view(set *ListingSet, suspensions []Suspension) View {
+	own := set.all.installed(slices.Collect(maps.Values(t.bindings)), suspensions)
 	// What is installed stays visible, so others' links to it are too.
 	beyond := sets.New[*Listing]()
 	for listing := range own {
@@ -112,7 +126,7 @@ func (t *tenant) view(set *ListingSet) View {
 	}
 	if beyond.Len() > 0 {
 		for _, listing := range set.all.linking {
-			if set.all.link(listing.Available(), beyond.Has).hasLinks() {
+			if set.has(listing) && set.all.link(listing.Available(), beyond.Has).hasLinks() {
 				differs(listing)
 			}
 		}
@@ -135,9 +149,9 @@ func (t *tenant) view(set *ListingSet) View {
 // Installed returns the entries that a workspace with some bindings has installed, by name. It also sees those that shown accepts.
 func (c *Catalog) Installed(workspace []*kcpapi.Binding, shown func(*Listing) bool) (entries []Entry) {
 	c.mu.RLock()
-	all := c.set().all
+	all, suspensions := c.set().all, c.suspensions
 	c.mu.RUnlock()
-	installed := all.installed(workspace)
+	installed := all.installed(workspace, suspensions)
 	for _, entry := range installed {
 		entries = append(entries, all.link(entry, func(l *Listing) bool { return installed[l].Listing != nil || shown(l) }))
 	}
@@ -146,7 +160,7 @@ func (c *Catalog) Installed(workspace []*kcpapi.Binding, shown func(*Listing) bo
 }
 
 // installed returns the entries that a workspace has a binding for.
-func (x *index) installed(workspace []*kcpapi.Binding) map[*Listing]Entry {
+func (x *index) installed(workspace []*kcpapi.Binding, suspensions []Suspension) map[*Listing]Entry {
 	entries, seen := map[*Listing]Entry{}, map[string]bool{}
 	for _, binding := range workspace {
 		if seen[binding.ExportName] {
@@ -158,6 +172,10 @@ func (x *index) installed(workspace []*kcpapi.Binding) map[*Listing]Entry {
 				entries[listing] = Entry{Listing: listing, BindingName: name, Status: status}
 			}
 		}
+	}
+	for _, listing := range x.standIns(workspace, suspensions) {
+		name, status := StatusIn(&listing.Spec, workspace)
+		entries[listing] = Entry{Listing: listing, BindingName: name, Status: status}
 	}
 	return entries
 }

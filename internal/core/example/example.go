@@ -79,9 +79,13 @@ func checkMetadata(obj *unstructured.Unstructured, resource apisv1alpha1.APIReso
 }
 
 func checkFields(obj map[string]any, version *apisv1alpha1.APIResourceVersion) []string {
-	structural, validator, err := compile(version)
+	props, structural, validator, err := compile(version)
 	if err != nil {
 		return []string{"its schema cannot be read: " + err.Error()}
+	}
+	left := work(maxWork)
+	if left.spend(obj, props); left < 0 {
+		return []string{fmt.Sprintf("with its schema's defaults and alternatives, it has more than %d values to check; make it smaller", maxWork)}
 	}
 	unknown := pruning.PruneWithOptions(obj, structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
 	defaulting.PruneNonNullableNullsWithoutDefaults(obj, structural)
@@ -97,23 +101,23 @@ func checkFields(obj map[string]any, version *apisv1alpha1.APIResourceVersion) [
 	return append(unknownFields(unknown), messages(errs)...)
 }
 
-func compile(version *apisv1alpha1.APIResourceVersion) (*structuralschema.Structural, validation.SchemaValidator, error) {
+func compile(version *apisv1alpha1.APIResourceVersion) (*apiextensions.JSONSchemaProps, *structuralschema.Structural, validation.SchemaValidator, error) {
 	props, err := version.GetSchema()
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	internal := &apiextensions.JSONSchemaProps{}
 	if props != nil {
 		if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(props, internal, nil); err != nil {
-			return nil, nil, err
+			return nil, nil, nil, err
 		}
 	}
 	structural, err := structuralschema.NewStructural(internal)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	validator, _, err := validation.NewSchemaValidator(internal)
-	return structural, validator, err
+	return internal, structural, validator, err
 }
 
 func unknownFields(paths []string) (problems []string) {

@@ -30,6 +30,7 @@ spec:
               region: {type: string, default: eu}
               size: {type: integer, maximum: 9007199254740000}
               tags: {type: array, items: {type: string}, x-kubernetes-list-type: set}
+              rules: {type: array, items: {type: object, properties: {days: {type: array, items: {type: integer}, default: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]}}}}
               free: {type: object, x-kubernetes-preserve-unknown-fields: true}`
 
 func TestAnExampleIsCheckedAsKcpWouldCheckIt(t *testing.T) {
@@ -59,6 +60,8 @@ func TestAnExampleIsCheckedAsKcpWouldCheckIt(t *testing.T) {
 		"kind: Bucket":                                     "apiVersion and kind",
 
 		named + "spec: {region: " + strings.Repeat("x", marketplace.MaxExampleSize) + "}": "it takes 65",
+		named + "spec: {rules: [" + strings.Repeat("{}, ", 1000) + "]}":                   "",
+		named + "spec: {rules: [" + strings.Repeat("{}, ", 20000) + "]}":                  "with its schema's defaults",
 	} {
 		var e marketplace.Example
 		if err := yaml.Unmarshal([]byte("object: {"+object+"}"), &e); err != nil {

@@ -106,9 +106,7 @@ func Metadata[T client.Object](f Facts, object T, spec func(T) *marketplace.Prov
 func (f Facts) offerings(handle setter[*marketplace.Offering]) fleet.Kind {
 	return withinBudget(f.budgets, &marketplace.Offering{},
 		func(o *marketplace.Offering) int { return budget.SizeOf(o, o.Spec) },
-		func(o *marketplace.Offering) {
-			o.Spec.Description, o.Spec.Tags, o.Spec.ReleaseNotes, o.Spec.Examples = "", nil, "", nil
-		}, handle)
+		func(o *marketplace.Offering) { catalog.ShrinkOffering(&o.Spec) }, handle)
 }
 
 // exports keeps the spec of a stub, as a tenant that has installed it must be told its claims.

@@ -54,8 +54,8 @@ type Config struct {
 	// Platform, if set, is the workspace whose TenantConfigs narrow what tenants are shown. OnConfig, if set, gets a workspace in which one of them, a ClientConfig or a Suspension has changed.
 	Platform logicalcluster.Name
 	OnConfig func(logicalcluster.Name)
-	// OnRequest, if set, gets each AccessRequest that has come, changed or gone. They are followed only with a Platform and a ProviderSlice.
-	OnRequest func(logicalcluster.Name, *marketplace.AccessRequest)
+	// OnRequest, if set, gets the last version of each AccessRequest that has changed or gone. They are followed only with a Platform and a ProviderSlice.
+	OnRequest func(old *marketplace.AccessRequest)
 	// Installation names the kcp, in a binary that follows several.
 	Installation string
 	// NoRouting keeps Core's credentials from confirming paths.

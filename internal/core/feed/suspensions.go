@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
+	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/kit/service"
 )
 
@@ -15,7 +15,7 @@ import (
 const suspensionsKey = "suspensions"
 
 // SuspensionsRecord returns that part of the record.
-func SuspensionsRecord(suspensions []lookup.SuspensionSpec) (*corev1.ConfigMap, error) {
+func SuspensionsRecord(suspensions []catalog.Suspension) (*corev1.ConfigMap, error) {
 	text, err := json.Marshal(suspensions)
 	record := service.PlatformRecord()
 	record.Data = map[string]string{suspensionsKey: string(text)}
@@ -23,7 +23,7 @@ func SuspensionsRecord(suspensions []lookup.SuspensionSpec) (*corev1.ConfigMap, 
 }
 
 // SuspensionsOf reads what SuspensionsRecord wrote.
-func SuspensionsOf(record *corev1.ConfigMap) (suspensions []lookup.SuspensionSpec, _ error) {
+func SuspensionsOf(record *corev1.ConfigMap) (suspensions []catalog.Suspension, _ error) {
 	if text, set := record.Data[suspensionsKey]; set {
 		if err := json.Unmarshal([]byte(text), &suspensions); err != nil {
 			return nil, fmt.Errorf("%s in ConfigMap %s: %w", suspensionsKey, record.Name, err)

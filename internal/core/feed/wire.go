@@ -1,8 +1,6 @@
 package feed
 
 import (
-	"cmp"
-
 	"github.com/kcp-dev/logicalcluster/v3"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
@@ -53,13 +51,11 @@ func (f *Feed) wire(config Config) (err error) {
 }
 
 // requests watches the AccessRequests that entries tell of. notify may be nil.
-func (f *Feed) requests(notify func(logicalcluster.Name, *marketplace.AccessRequest)) fleet.Kind {
+func (f *Feed) requests(notify func(old *marketplace.AccessRequest)) fleet.Kind {
 	return fleet.WatchChanges(&marketplace.AccessRequest{}, fleet.KeepOwnFields, func(cluster logicalcluster.Name, old, current *marketplace.AccessRequest) {
-		f.Catalog.SetRequest(cluster, cmp.Or(current, old).Name, current)
-		for _, request := range []*marketplace.AccessRequest{old, current} {
-			if request != nil && notify != nil {
-				notify(cluster, request)
-			}
+		f.Catalog.SetRequest(cluster, old, current)
+		if old != nil && notify != nil {
+			notify(old)
 		}
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
+	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/core/feed"
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/kit/await"
@@ -43,7 +44,9 @@ func (p *Platform) Suspend(ctx context.Context, spec lookup.SuspensionSpec) erro
 	if err := p.writeSuspension(ctx, p, spec); err != nil {
 		return err
 	}
-	return p.awaitSuspensions(ctx, func(inForce []lookup.SuspensionSpec) bool { return slices.Contains(inForce, spec) })
+	return p.awaitSuspensions(ctx, func(inForce []catalog.Suspension) bool {
+		return slices.ContainsFunc(inForce, func(s catalog.Suspension) bool { return s.Workspace == spec.Workspace && s.Reason == spec.Reason })
+	})
 }
 
 func (p *Platform) writeSuspension(ctx context.Context, c client.Client, spec lookup.SuspensionSpec) error {
@@ -86,13 +89,13 @@ func (p *Platform) Resume(ctx context.Context, workspace logicalcluster.Path) (a
 			return "", err
 		}
 	}
-	return above, p.awaitSuspensions(ctx, func(inForce []lookup.SuspensionSpec) bool {
-		return !slices.ContainsFunc(inForce, func(spec lookup.SuspensionSpec) bool { return spec.Workspace == workspace.String() })
+	return above, p.awaitSuspensions(ctx, func(inForce []catalog.Suspension) bool {
+		return !slices.ContainsFunc(inForce, func(s catalog.Suspension) bool { return s.Workspace == workspace.String() })
 	})
 }
 
 // awaitSuspensions reads the record that every catalog follows.
-func (p *Platform) awaitSuspensions(ctx context.Context, done func(inForce []lookup.SuspensionSpec) bool) error {
+func (p *Platform) awaitSuspensions(ctx context.Context, done func(inForce []catalog.Suspension) bool) error {
 	return await.Until(ctx, "the change to be in force", func(ctx context.Context) error {
 		record := service.PlatformRecord()
 		if err := p.Core.Get(ctx, client.ObjectKeyFromObject(record), record); err != nil {

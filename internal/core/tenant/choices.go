@@ -15,7 +15,7 @@ import (
 )
 
 // Choices are where a user departs from the usual answer to an entry's claims. That is to accept each claim as asked,
-// but to widen none that the workspace has rejected or narrowed. A claim is named by its resource, as in secrets or widgets.example.com.
+// but to widen none that the workspace has rejected or narrowed, and none of a suspended provider's. A claim is named by its resource, as in secrets or widgets.example.com.
 type Choices struct {
 	// Decline must be optional claims. Accept are granted as asked, whatever the workspace has chosen before.
 	Decline, Accept []string
@@ -30,7 +30,8 @@ func (c Choices) named() []string {
 func (c Choices) isZero() bool { return len(c.named()) == 0 }
 
 // answers returns those that differ from what the workspace has. The statuses start with those of the claims, in their order.
-func (c Choices) answers(version kcpapi.Version, claims []marketplace.PermissionClaim, statuses []marketplace.ClaimStatus, installed bool) (answers []kcpapi.Answer, _ error) {
+func (c Choices) answers(version kcpapi.Version, spec *marketplace.MarketplaceEntrySpec, statuses []marketplace.ClaimStatus, installed bool) (answers []kcpapi.Answer, _ error) {
+	claims := spec.APIExport.Spec.PermissionClaims
 	if err := c.check(version, statuses[:len(claims)]); err != nil {
 		return nil, err
 	}
@@ -39,12 +40,14 @@ func (c Choices) answers(version kcpapi.Version, claims []marketplace.Permission
 		answer, changes := kcpapi.Answer{PermissionClaim: claim}, !installed || now.Open
 		switch {
 		case slices.Contains(c.Decline, name):
-			answer.Rejected, changes = true, now.Granted != nil || !now.Withheld
+			answer.Rejected, changes = true, changes || now.Granted != nil || !now.Withheld
 		case c.Narrow[name] != nil:
 			answer = narrowedTo(claim, both(claim.Labels(), c.Narrow[name]))
 			changes = changes || now.Granted == nil || !equality.Semantic.DeepEqual(now.Granted.Selector, answer.Labels())
 		case slices.Contains(c.Accept, name):
 			changes = changes || now.Withheld
+		case installed && spec.Suspension != "":
+			changes = false
 		case now.Withheld && now.Granted != nil:
 			answer = narrowedTo(claim, now.Granted.Selector)
 		case now.Withheld:

@@ -85,7 +85,7 @@ func (c *Client) PlanInstall(ctx context.Context, entry *marketplace.Marketplace
 		}
 		plan.BindingName, plan.Access = existing.Name, access.Compare(claims, existing, bindings, entry.Spec.Claims...)
 	}
-	if plan.Answers, err = choices.answers(c.version, claims, plan.Access, existing != nil); err != nil || existing != nil {
+	if plan.Answers, err = choices.answers(c.version, &entry.Spec, plan.Access, existing != nil); err != nil || existing != nil {
 		return plan, err
 	}
 

@@ -11,6 +11,7 @@ import (
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	"github.com/kcp-dev/sdk/apis/apis/v1alpha1/permissionclaims"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
@@ -63,10 +64,9 @@ func (c *Client) Revoke(ctx context.Context, in Installation, claims []kcpapi.Cl
 		return err
 	}
 	for _, claim := range claims {
-		if claim.Accepted && claim.Applied && !in.Dangling() {
-			continue
-		}
-		if err := c.unlabel(ctx, in.Binding, claim); err != nil {
+		// The provider may have dropped the claim a moment before it was rejected, so this is tried for each.
+		kcpUnlabels := claim.Accepted && claim.Applied && !in.Dangling()
+		if err := c.unlabel(ctx, in.Binding, claim); err != nil && (!kcpUnlabels || !apierrors.IsForbidden(err)) {
 			return fmt.Errorf("the claim on %s is rejected, but the provider may still be able to list some of them; have the workspace's admin run this again: %w", claim.GroupResource(), err)
 		}
 	}

@@ -136,6 +136,21 @@ func (b *Binding) Answer(claim marketplace.ClaimReference) (ClaimDecision, bool)
 	return ClaimDecision{}, false
 }
 
+// Choice returns the answer by which the workspace has rejected or narrowed a claim, if it has. One to an earlier
+// claim on the resource counts too, or a provider could get round it by changing the identityHash.
+func (b *Binding) Choice(claim marketplace.ClaimReference) (ClaimDecision, bool) {
+	isChoice := func(d ClaimDecision) bool {
+		return d.GroupResource() == claim.GroupResource() && (!d.Accepted || d.OwnSelector)
+	}
+	if answer, answered := b.Answer(claim); answered {
+		return answer, isChoice(answer)
+	}
+	if i := slices.IndexFunc(b.Claims, isChoice); i >= 0 {
+		return b.Claims[i], true
+	}
+	return ClaimDecision{}, false
+}
+
 // Decision returns the answer to the claim on a resource, if there is one.
 func (b *Binding) Decision(resource schema.GroupResource) (ClaimDecision, bool) {
 	for _, claim := range b.Claims {

@@ -22,11 +22,13 @@ async function newestVersion(workspace: string): Promise<Version> {
   return versions.some(({ version }) => version === "v1alpha2") ? "v1alpha2" : "v1alpha1";
 }
 
-/** The claims that installing would accept. */
+/** The open claims. One that the workspace has narrowed keeps its selector. */
 const openClaims = (entry: Entry): Claim[] =>
-  claimsOf(entry).filter(
-    (claim) => !entry.spec.apiBindingName || entry.status?.unacceptedClaims?.some((open) => sameClaim(open, claim)),
-  );
+  claimsOf(entry).flatMap((claim) => {
+    const now = entry.status?.claims?.find((status) => sameClaim(status, claim));
+    if (!now?.open) return [];
+    return now.withheld && now.granted ? { ...claim, defaultSelector: now.granted.selector } : claim;
+  });
 
 async function unlessForbidden<T extends Plan>(refusal: string, plan: () => Promise<T>): Promise<T | Refusal> {
   return plan().catch((detail: unknown) => {

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v5b1bedaa97.consumerrequests.marketplace.platform-mesh.io
+  name: v0306c9cb7c.consumerrequests.marketplace.platform-mesh.io
 spec:
   group: marketplace.platform-mesh.io
   names:
@@ -132,14 +132,21 @@ spec:
               - message: must be Approved, Denied or Revoked
                 rule: self in ['Approved', 'Denied', 'Revoked']
             decisionTime:
-              description: decisionTime is when the provider answered.
+              description: decisionTime is when the provider answered, in UTC, as
+                in 2030-01-31T12:00:00Z.
               format: date-time
+              pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?Z$
               type: string
             message:
               description: message is shown to the tenant.
               maxLength: 1024
               type: string
           type: object
+          x-kubernetes-validations:
+          - fieldPath: .decisionTime
+            message: set it with the decision
+            reason: FieldValueRequired
+            rule: '!has(self.decision) || has(self.decisionTime)'
       required:
       - spec
       type: object

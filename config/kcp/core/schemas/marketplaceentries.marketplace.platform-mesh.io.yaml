@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v0f609213a7.marketplaceentries.marketplace.platform-mesh.io
+  name: vcbc78264f2.marketplaceentries.marketplace.platform-mesh.io
 spec:
   group: marketplace.platform-mesh.io
   names:
@@ -701,7 +701,8 @@ spec:
                   - displayName
                   type: object
                 status:
-                  description: status is the original's.
+                  description: status is the original's, without the names of entries,
+                    as a workspace may not be shown them all.
                   properties:
                     conditions:
                       description: conditions holds Ready.

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: ve97444a977.suspensions.lookup.platform-mesh.io
+  name: v0b469b0243.suspensions.lookup.platform-mesh.io
 spec:
   group: lookup.platform-mesh.io
   names:
@@ -59,8 +59,8 @@ spec:
           description: spec says who is suspended, and why.
           properties:
             cluster:
-              description: cluster is that workspace's logical cluster. With it, the
-                workspace stays suspended while its path is not confirmed.
+              description: cluster is that workspace's logical cluster. It is needed
+                only for a workspace whose path is not confirmed.
               maxLength: 63
               type: string
             reason:
@@ -78,6 +78,9 @@ spec:
               - message: must be a workspace's full path without wildcards, such as
                   root:providers:queues
                 rule: self.matches('^root(:[a-z0-9]([-a-z0-9]*[a-z0-9])?)+$')
+              - message: cannot be changed; delete the Suspension, and make a new
+                  one
+                rule: self == oldSelf
           required:
           - reason
           - workspace
@@ -85,6 +88,14 @@ spec:
         status:
           description: status says whether that is in force.
           properties:
+            clusters:
+              description: |-
+                clusters are the first 500 providers' logical clusters that it has covered. They stay suspended
+                whatever becomes of their paths, as a suspended workspace can keep those below it from being confirmed.
+              items:
+                type: string
+              type: array
+              x-kubernetes-list-type: atomic
             conditions:
               description: conditions holds Ready.
               items:

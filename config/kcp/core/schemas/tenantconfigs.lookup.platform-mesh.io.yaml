@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: vab8c726c6e.tenantconfigs.lookup.platform-mesh.io
+  name: v968ab16cb6.tenantconfigs.lookup.platform-mesh.io
 spec:
   group: lookup.platform-mesh.io
   names:
@@ -124,9 +124,9 @@ spec:
                   description: nameSelector selects by name.
                   properties:
                     excludeNames:
-                      description: excludeNames are left out of what matchNames match,
-                        and may have the same wildcards. They also leave out a provider
-                        whose path is not confirmed.
+                      description: |-
+                        excludeNames are left out of what matchNames match, and may have the same wildcards. They also leave out a provider whose path is not confirmed.
+                        They are not for workspaces, as a tenant could then get out by naming one.
                       items:
                         description: NamePattern is a name or a path, with wildcards.
                         maxLength: 512
@@ -220,9 +220,9 @@ spec:
                   description: nameSelector selects by name.
                   properties:
                     excludeNames:
-                      description: excludeNames are left out of what matchNames match,
-                        and may have the same wildcards. They also leave out a provider
-                        whose path is not confirmed.
+                      description: |-
+                        excludeNames are left out of what matchNames match, and may have the same wildcards. They also leave out a provider whose path is not confirmed.
+                        They are not for workspaces, as a tenant could then get out by naming one.
                       items:
                         description: NamePattern is a name or a path, with wildcards.
                         maxLength: 512
@@ -317,9 +317,9 @@ spec:
                   description: nameSelector selects by name.
                   properties:
                     excludeNames:
-                      description: excludeNames are left out of what matchNames match,
-                        and may have the same wildcards. They also leave out a provider
-                        whose path is not confirmed.
+                      description: |-
+                        excludeNames are left out of what matchNames match, and may have the same wildcards. They also leave out a provider whose path is not confirmed.
+                        They are not for workspaces, as a tenant could then get out by naming one.
                       items:
                         description: NamePattern is a name or a path, with wildcards.
                         maxLength: 512
@@ -361,9 +361,9 @@ spec:
                   description: nameSelector selects by confirmed path.
                   properties:
                     excludeNames:
-                      description: excludeNames are left out of what matchNames match,
-                        and may have the same wildcards. They also leave out a provider
-                        whose path is not confirmed.
+                      description: |-
+                        excludeNames are left out of what matchNames match, and may have the same wildcards. They also leave out a provider whose path is not confirmed.
+                        They are not for workspaces, as a tenant could then get out by naming one.
                       items:
                         description: NamePattern is a name or a path, with wildcards.
                         maxLength: 512
