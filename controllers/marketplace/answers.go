@@ -106,6 +106,8 @@ func answerTo(request *marketplace.AccessRequest, address catalog.Address, state
 		return blocked(marketplace.ReasonPathNotConfirmed, "The provider cannot be told who is asking, as this workspace's path is not confirmed. Its parent must bind the APIExport %s.", marketplace.TenantExportName)
 	case state == nil:
 		return blocked(marketplace.ReasonNotAccepting, "The provider's workspace does not bind the APIExport %s, and so gets no requests. Ask the provider directly.", marketplace.ProviderExportName)
+	case state.delivered != nil && isOutdated(state.delivered, request.UID, time.Now()):
+		return "", status.Verdict{}
 	case state.delivered != nil && state.delivered.Status.Decision != "":
 		return state.delivered.Status.Decision, decided(state.delivered, request.UID)
 	case !address.Offered:

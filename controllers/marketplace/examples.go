@@ -13,7 +13,6 @@ import (
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/core/example"
-	"github.com/souk-project/souk/internal/kit/budget"
 	"github.com/souk-project/souk/internal/kit/status"
 )
 
@@ -31,8 +30,6 @@ func judgeExamples(facts catalog.OfferingReport, read schemaReader) (status.Verd
 	offering := facts.Offering
 	last := meta.FindStatusCondition(offering.Status.Conditions, marketplace.ConditionExamplesValid)
 	switch {
-	case budget.IsStub(offering):
-		return status.Unknown(marketplace.ReasonOverBudget, "No example is shown while the Offering is over the workspace's budget."), nil
 	case len(offering.Spec.Examples) == 0:
 		return status.True(marketplace.ReasonValid, "The Offering has no examples."), nil
 	case !hasSchemas(facts):

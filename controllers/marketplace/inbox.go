@@ -8,6 +8,7 @@ import (
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/catalog"
@@ -36,6 +37,16 @@ func isDeliverable(address catalog.Address) bool {
 	return address.Offered && !address.Workspace.Empty()
 }
 
+func refusalLeft(request *marketplace.ConsumerRequest, now time.Time) time.Duration {
+	return cmp.Or(request.Status.DecisionTime.Time, request.CreationTimestamp.Time).Add(refusalLasts).Sub(now)
+}
+
+// isOutdated reports whether a copy has a refusal of an earlier request that has run out, and so is about to be replaced.
+func isOutdated(delivered *marketplace.ConsumerRequest, asking types.UID, now time.Time) bool {
+	decision := delivered.Status.Decision
+	return decision != "" && decision != marketplace.RequestApproved && delivered.Spec.RequestUID != asking && refusalLeft(delivered, now) <= 0
+}
+
 // inboxPlan is what makes a provider's ConsumerRequests agree with tenants' requests.
 type inboxPlan struct {
 	create, update, remove []*marketplace.ConsumerRequest
@@ -53,7 +64,7 @@ func planInbox(asked []*marketplace.ConsumerRequest, present []marketplace.Consu
 	for _, request := range present {
 		exists[request.Name] = true
 		want, decision := wanted[request.Name], request.Status.Decision
-		left := cmp.Or(request.Status.DecisionTime.Time, request.CreationTimestamp.Time).Add(refusalLasts).Sub(now)
+		left := refusalLeft(&request, now)
 		switch {
 		case decision == marketplace.RequestApproved:
 			continue

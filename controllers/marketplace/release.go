@@ -7,6 +7,7 @@ import (
 
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/catalog"
@@ -70,7 +71,7 @@ func judgeRelease(facts catalog.OfferingReport, read schemaReader) (*marketplace
 	if offering.Spec.AcceptedRelease == token {
 		return release, compatible, nil
 	}
-	if unresolved != nil && slices.Equal(release.Schemas, last.Schemas) {
+	if unresolved != nil && unresolved.Status == metav1.ConditionFalse && slices.Equal(release.Schemas, last.Schemas) {
 		return offering.Status.Release, status.Of(unresolved), nil
 	}
 	// Tenants may have used what a broken release has added, so a release after that is compared with both.
@@ -84,9 +85,12 @@ func judgeRelease(facts catalog.OfferingReport, read schemaReader) (*marketplace
 			" was deleted or made anew. Keep earlier APIResourceSchemas. If you know that tenants lose nothing, set spec.acceptedRelease to "+token+"."), nil
 	}
 	const named = 20
+	advice := "Go back to the earlier schemas before tenants write their objects again, or set spec.acceptedRelease to " + token + " if this is meant"
+	if slices.Equal(release.Schemas, from) {
+		advice = "They are the earlier schemas again, but tenants may have used the release in between. Once you have checked that, set spec.acceptedRelease to " + token
+	}
 	return release, status.False(marketplace.ReasonBreakingChange,
-		"The APIExport's schemas have %s. Go back to the earlier schemas before tenants write their objects again, or set spec.acceptedRelease to %s if this is meant. The first are: %s.",
-		spelling.Plural(len(breaks), "breaking change"), token, strings.Join(breaks[:min(len(breaks), named)], "; ")), nil
+		"The APIExport's schemas have %s. %s. The first are: %s.", spelling.Plural(len(breaks), "breaking change"), advice, strings.Join(breaks[:min(len(breaks), named)], "; ")), nil
 }
 
 // compareSchemas also returns the names of old schemas that no longer exist. It holds one pair in memory at a time.

@@ -24,8 +24,8 @@ import (
 
 // These limits keep the record within a ConfigMap's size. Past those on clusters, a provider is still covered by its path.
 const (
-	maxSuspensions                     = 250
-	maxClustersOfOne, maxClustersOfAll = 500, 20_000
+	maxSuspensions   = 250
+	maxClustersOfAll = 20_000
 )
 
 // suspensionReconciler records the operator's Suspensions where every catalog reads them, and reports on each once this one has.
@@ -48,7 +48,7 @@ func (r *suspensionReconciler) Reconcile(ctx context.Context, req mcreconcile.Re
 	inForce, room := map[types.UID]catalog.Suspension{}, maxClustersOfAll
 	for _, suspension := range list.Items {
 		if r.feed.Configs.Counts(&suspension) && len(wanted) < maxSuspensions {
-			s := r.withClusters(suspension, min(room, maxClustersOfOne))
+			s := r.withClusters(suspension, min(room, lookup.MaxSuspendedClusters))
 			wanted, inForce[suspension.UID], room = append(wanted, s), s, room-len(s.Clusters)
 		}
 	}
@@ -74,14 +74,22 @@ func (r *suspensionReconciler) Reconcile(ctx context.Context, req mcreconcile.Re
 
 // withClusters adds the providers that a Suspension has covered before, and then those that it covers now, up to a limit.
 func (r *suspensionReconciler) withClusters(suspension lookup.Suspension, limit int) catalog.Suspension {
-	s := catalog.SuspensionOf(suspension.Spec)
+	s := catalog.Suspension{Workspace: suspension.Spec.Workspace, Reason: suspension.Spec.Reason}
 	add := func(cluster logicalcluster.Name) {
 		if len(s.Clusters) < limit && !slices.Contains(s.Clusters, cluster) {
 			s.Clusters = append(s.Clusters, cluster)
 		}
 	}
-	for _, cluster := range suspension.Status.Clusters {
+	for _, cluster := range slices.Concat(suspension.Spec.Clusters, suspension.Status.Clusters) {
 		add(logicalcluster.Name(cluster))
+	}
+	// The record is written before the status.
+	for _, recorded := range r.feed.Catalog.Suspensions() {
+		for _, cluster := range recorded.Clusters {
+			if recorded.Workspace == s.Workspace {
+				add(cluster)
+			}
+		}
 	}
 	covered, _ := r.feed.Catalog.Covered(s)
 	for _, cluster := range covered {
@@ -109,7 +117,7 @@ func (r *suspensionReconciler) judge(suspension *lookup.Suspension, inForce cata
 	case inForce.Workspace == "":
 		return status.False(lookup.ReasonTooMany, "It is not in force, as a platform may have %d Suspensions. Delete some, or suspend a workspace above several providers.", maxSuspensions), 0
 	case len(providers) == 0:
-		return status.False(lookup.ReasonUnmatchedWorkspace, "It is in force, but no provider has the confirmed path %s, or one below it. Correct the path, or set spec.cluster.", suspension.Spec.Workspace), 0
+		return status.False(lookup.ReasonUnmatchedWorkspace, "It is in force, but no provider has the confirmed path %s, or one below it. Correct the path, or set spec.clusters.", suspension.Spec.Workspace), 0
 	default:
 		return status.True(lookup.ReasonAccepted, "It is in force for %s.", spelling.Plural(len(providers), "provider workspace")), entries
 	}

@@ -52,7 +52,11 @@ It uninstalls nothing and takes no right away, so it says what access remains, a
 		if err != nil {
 			return err
 		}
-		spec := lookup.SuspensionSpec{Workspace: args[0], Cluster: cluster.String(), Reason: *reason}
+		below, err := platform.ClustersBelow(reading, cluster, lookup.MaxSuspendedClusters-1)
+		if err != nil {
+			return err
+		}
+		spec := lookup.SuspensionSpec{Workspace: args[0], Clusters: append([]string{cluster.String()}, below...), Reason: *reason}
 		if err := platform.CheckSuspend(reading, spec); err != nil {
 			return err
 		}
@@ -61,11 +65,14 @@ It uninstalls nothing and takes no right away, so it says what access remains, a
 			return err
 		}
 		providers, entries := c.Covered(catalog.SuspensionOf(spec))
-		if len(providers) == 0 {
+		all, unknown := usagesIn(c)
+		// A provider that has left the marketplace still has its tenants.
+		uses := slices.DeleteFunc(all, func(u usage) bool {
+			return !slices.Contains(providers, u.providerCluster) && !slices.Contains(spec.Clusters, u.providerCluster.String())
+		})
+		if len(providers)+len(uses) == 0 {
 			return fmt.Errorf("WORKSPACE: %s is not a provider's, and has none below it; `souk platform usage` names the providers that are in use", spec.Workspace)
 		}
-		all, unknown := usagesIn(c)
-		uses := slices.DeleteFunc(all, func(u usage) bool { return !slices.Contains(providers, u.providerCluster) })
 		stop()
 
 		out := cmd.OutOrStdout()

@@ -69,6 +69,20 @@ var _ = Describe("A tenant's choices of access", Label("core"), func() {
 		tenant.Sees(name, AskingFor("configmaps"))
 		Expect(tenant.Widgets(group)()).To(HaveKey("kept"))
 
+		By("keeping a choice while the provider changes the claim's identityHash, and changes it back")
+		disguised := `{resource: secrets, identityHash: other, all: true}, {resource: configmaps, all: true}`
+		provider.Claim(group, disguised)
+		tenant.Sees(name, HaveField("Status.Claims", ContainElement(SatisfyAll(HaveField("IdentityHash", "other"), HaveField("Withheld", true)))))
+		Expect(install()).To(Printing("already installed"))
+		provider.Claim(group, claims)
+		tenant.Sees(name, AskingFor("configmaps"))
+		Expect(install("--accept=secrets")).To(Printing("Installed"))
+		provider.Claim(group, disguised)
+		tenant.Sees(name, AskingFor("secrets", "configmaps"))
+		Expect(install("--decline=secrets")).To(Printing("which you decline"))
+		provider.Claim(group, claims)
+		tenant.Sees(name, HaveField("Status.Claims", ContainElement(SatisfyAll(HaveField("Resource", "secrets"), HaveField("IdentityHash", ""), HaveField("Granted", BeNil()), HaveField("Withheld", true)))))
+
 		By("taking back a grant that the provider has dropped, and then claims again")
 		Expect(install("--accept=secrets")).To(Printing("Installed"))
 		reaches("one", "shared", "golden")

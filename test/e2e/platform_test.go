@@ -14,6 +14,7 @@ import (
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/localstack"
 	. "github.com/souk-project/souk/test/framework"
@@ -49,6 +50,22 @@ var _ = Describe("souk platform", Label("core"), func() {
 		Expect(provider.Provider("publish", "--yes", "--open", "-f", WriteTemp(fmt.Appendf(nil, bucketCRD, group, "")))).To(Printing("Listed as"))
 		tenant.Install(group)
 		Expect(strings.Count(tenant.Kubectl("", "get", "clusterrolebindings").Out, "member-")).To(Equal(1))
+	})
+
+	It("suspends a provider that has left the marketplace, and one below it whose path is not confirmed", func() {
+		provider, tenant, group := NewProvider(), NewTenant(), NewGroup()
+		between := Shared.NewWorkspace(provider.Path.Join("plain"), install.Universal, localstack.Admin)
+		name, hidden := provider.Publish(group), Shared.NewWorkspace(between.Path.Join("below"), localstack.ProviderType, localstack.ProviderAdmin).Publish(NewGroup())
+		tenant.Install(group)
+		tenant.Sees(hidden)
+		provider.Remove(provider.Version.NewBinding(), provider.BindingTo(marketplace.ProviderExportName))
+		tenant.Loses(name)
+
+		Expect(platform("usage", "--provider="+provider.Path.String())).To(Printing(tenant.Path.String(), "NotOffered"))
+		Expect(platform("suspend", provider.Path.String(), "--reason=Gone quiet.", "--yes")).To(Printing("takes 1 offering off", "objects of its kinds in 1 workspace"))
+		tenant.Loses(hidden)
+		Eventually(tenant.Marketplace).WithArguments("show", group).Should(Printing("Gone quiet."))
+		Expect(platform("resume", provider.Path.String())).To(Printing("Ended"))
 	})
 
 	It("lists who uses what, and suspends a provider, who cannot undo that", func() {

@@ -57,6 +57,12 @@ var _ = Describe("A request for access", Label("core"), func() {
 		Expect(mayInstall(tenant)()).To(FailWith("Denied", "Sign the contract first."))
 		Expect(tenant.Marketplace("request", group, "--reason=Now?")).To(FailWith("Denied", "an earlier request"))
 
+		By("asking again after that refusal has run out")
+		Expect(tenant.Kubectl("", "delete", "accessrequests", "--all")).To(HaveCode(0))
+		Expect(provider.Kubectl("", "patch", "consumerrequest", request, "--subresource=status", "--type=merge", `--patch={"status":{"decisionTime":"2020-01-01T00:00:00Z"}}`)).To(HaveCode(0))
+		Expect(tenant.Marketplace("request", group, "--reason=It is signed.")).To(Printing("It is Pending"))
+		Expect(provider.Provider("deny", request, "--yes")).To(Printing("Denied"))
+
 		By("refusing an approver who may not grant the right")
 		provider.Grant(localstack.GlobexAdmin, "{apiGroups: [marketplace.platform-mesh.io, rbac.authorization.k8s.io], resources: ['*'], verbs: [get, list, create, update]}")
 		clerk := provider.AsUser(localstack.GlobexAdmin)
@@ -83,6 +89,8 @@ var _ = Describe("A request for access", Label("core"), func() {
 		shows(marketplace.RequestRevoked, "taken back")
 		Eventually(mayInstall(elsewhere)).Should(FailWith("you may not install"))
 		tenant.Sees(name, InPhase(marketplace.PhaseInstalled))
+		provider.AllowBinding()
+		Expect(provider.Provider("requests", group)).To(Printing("Revoked,Granted"))
 	})
 
 	It("cannot be forged, and reaches only a provider that the workspace is shown", func() {

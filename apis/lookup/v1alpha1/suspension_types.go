@@ -2,6 +2,9 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+// MaxSuspendedClusters is how many logical clusters one Suspension can name.
+const MaxSuspendedClusters = 500
+
 // Suspension takes a provider's offerings off the marketplace, and warns the workspaces that have
 // installed them. It uninstalls nothing, and does not take away the right to bind.
 //
@@ -33,10 +36,12 @@ type SuspensionSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed; delete the Suspension, and make a new one"
 	Workspace string `json:"workspace"`
 
-	// cluster is that workspace's logical cluster. It is needed only for a workspace whose path is not confirmed.
+	// clusters are the logical clusters of that workspace and of those below it. They are needed only for workspaces whose paths are not confirmed.
 	// +optional
-	// +kubebuilder:validation:MaxLength=63
-	Cluster string `json:"cluster,omitempty"`
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=500
+	// +kubebuilder:validation:items:MaxLength=63
+	Clusters []string `json:"clusters,omitempty"`
 
 	// reason is shown to the provider, and to the workspaces that have installed its offerings.
 	// +kubebuilder:validation:MinLength=1
@@ -54,7 +59,7 @@ type SuspensionStatus struct {
 	// +optional
 	EntryCount int32 `json:"entryCount"`
 
-	// clusters are the first 500 providers' logical clusters that it has covered. They stay suspended
+	// clusters are the first 500 logical clusters that it has covered. They stay suspended
 	// whatever becomes of their paths, as a suspended workspace can keep those below it from being confirmed.
 	// +optional
 	// +listType=atomic

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,9 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/component-helpers/auth/rbac/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
@@ -22,7 +25,7 @@ type Request struct {
 	marketplace.ConsumerRequest
 	// Granted says that the request's own ClusterRoleBinding exists.
 	Granted bool
-	// AlsoBy names the other ClusterRoleBindings that give the export's bind role to the subject, or to everyone.
+	// AlsoBy names the other ClusterRoleBindings that let the subject, or everyone, bind the export. Nothing here knows a user's groups.
 	AlsoBy []string
 }
 
@@ -38,22 +41,25 @@ func (c *Client) Requests(ctx context.Context) ([]Request, error) {
 	var (
 		list     marketplace.ConsumerRequestList
 		bindings rbacv1.ClusterRoleBindingList
+		roles    rbacv1.ClusterRoleList
 	)
 	if err := c.explainAbsence(c.List(ctx, &list)); err != nil {
 		return nil, err
 	}
-	if err := c.List(ctx, &bindings); err != nil {
+	if err := cmp.Or(c.List(ctx, &bindings), c.List(ctx, &roles)); err != nil {
 		return nil, fmt.Errorf("list the grants: %w", err)
 	}
-	byRole := map[string][]rbacv1.ClusterRoleBinding{}
-	for _, binding := range bindings.Items {
-		byRole[binding.RoleRef.Name] = append(byRole[binding.RoleRef.Name], binding)
+	byExport := map[string][]rbacv1.ClusterRoleBinding{}
+	for _, item := range list.Items {
+		if export := item.Spec.APIExportName; byExport[export] == nil {
+			byExport[export] = grantsOf(export, roles.Items, bindings.Items)
+		}
 	}
 	requests := make([]Request, len(list.Items))
 	for i, item := range list.Items {
 		r := Request{ConsumerRequest: item}
 		r.SetGroupVersionKind(marketplace.GroupVersion.WithKind("ConsumerRequest"))
-		for _, binding := range byRole[BindRole(r.Spec.APIExportName)] {
+		for _, binding := range byExport[r.Spec.APIExportName] {
 			covers := slices.Contains(binding.Subjects, r.subject())
 			if binding.Name == r.GrantName() {
 				r.Granted = covers
@@ -65,6 +71,18 @@ func (c *Client) Requests(ctx context.Context) ([]Request, error) {
 	}
 	slices.SortFunc(requests, func(a, b Request) int { return budget.OldestFirst(&a, &b) })
 	return requests, nil
+}
+
+// grantsOf returns the bindings whose role allows binding an export. It is never nil.
+func grantsOf(export string, roles []rbacv1.ClusterRole, bindings []rbacv1.ClusterRoleBinding) []rbacv1.ClusterRoleBinding {
+	// kcp takes this role from outside the workspace.
+	allowing := sets.New("cluster-admin")
+	for _, role := range roles {
+		if allows, _ := validation.Covers(role.Rules, []rbacv1.PolicyRule{onExport(export, "apiexports", "bind")}); allows {
+			allowing.Insert(role.Name)
+		}
+	}
+	return slices.DeleteFunc(append([]rbacv1.ClusterRoleBinding{}, bindings...), func(b rbacv1.ClusterRoleBinding) bool { return !allowing.Has(b.RoleRef.Name) })
 }
 
 // Request returns the one of a name.

@@ -52,20 +52,23 @@ func (l links) cost() int { return l.count() * entryOverhead }
 
 // index finds listings, whoever is shown them. Each list is in the order of their names.
 type index struct {
-	byName               map[string]*Listing
-	byExport, byIdentity map[string][]*Listing
+	byName     map[string]*Listing
+	byExport   map[string][]*Listing
+	byResource map[marketplace.ClaimReference][]*Listing
 	// linking are those that have links, and are not only for where they are installed.
 	linking []*Listing
 }
 
 func newIndex() *index {
-	return &index{byName: map[string]*Listing{}, byExport: map[string][]*Listing{}, byIdentity: map[string][]*Listing{}}
+	return &index{byName: map[string]*Listing{}, byExport: map[string][]*Listing{}, byResource: map[marketplace.ClaimReference][]*Listing{}}
 }
 
 func (x *index) add(l *Listing) {
-	identity := l.Spec.APIExport.Status.IdentityHash
-	x.byName[l.Name] = l
-	x.byExport[l.key.name], x.byIdentity[identity] = append(x.byExport[l.key.name], l), append(x.byIdentity[identity], l)
+	x.byName[l.Name], x.byExport[l.key.name] = l, append(x.byExport[l.key.name], l)
+	for _, r := range l.Spec.APIExport.Spec.Resources {
+		served := marketplace.ClaimReference{Group: r.Group, Resource: r.Name, IdentityHash: l.Spec.APIExport.Status.IdentityHash}
+		x.byResource[served] = append(x.byResource[served], l)
+	}
 	if l.links.count() > 0 && !l.OnlyWhereInstalled() {
 		x.linking = append(x.linking, l)
 	}
@@ -88,7 +91,7 @@ func firstName(listings []*Listing, matches func(*Listing) bool) string {
 func (x *index) link(e Entry, shown func(*Listing) bool) Entry {
 	var all []marketplace.Dependency
 	for _, dependency := range e.links.claimed {
-		dependency.EntryName = firstName(x.byIdentity[dependency.Claim.IdentityHash], func(l *Listing) bool { return serves(&l.Spec.APIExport, *dependency.Claim) && shown(l) })
+		dependency.EntryName = firstName(x.byResource[*dependency.Claim], shown)
 		all = append(all, dependency)
 	}
 	for _, ref := range e.links.declared {

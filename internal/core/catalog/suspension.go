@@ -22,8 +22,8 @@ type Suspension struct {
 // SuspensionOf returns what the operator has written.
 func SuspensionOf(spec lookup.SuspensionSpec) Suspension {
 	s := Suspension{Workspace: spec.Workspace, Reason: spec.Reason}
-	if spec.Cluster != "" {
-		s.Clusters = []logicalcluster.Name{logicalcluster.Name(spec.Cluster)}
+	for _, cluster := range spec.Clusters {
+		s.Clusters = append(s.Clusters, logicalcluster.Name(cluster))
 	}
 	return s
 }
@@ -63,8 +63,16 @@ func (c *Catalog) Covered(suspension Suspension) (providers []logicalcluster.Nam
 	return providers, listings
 }
 
+// covers takes a provider at its own word if its path is not confirmed, as that can only harm itself.
 func (c *Catalog) covers(suspension Suspension, cluster logicalcluster.Name) bool {
 	path, _ := c.paths.Path(cluster)
+	if p := c.providers[cluster]; p != nil && path.Empty() {
+		for _, export := range p.exports {
+			if paths.IsWithin(PathHint(export).String(), suspension.Workspace) {
+				return true
+			}
+		}
+	}
 	return slices.Contains(suspension.Clusters, cluster) || paths.IsWithin(path.String(), suspension.Workspace)
 }
 

@@ -3,15 +3,17 @@ package catalog
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/kcp-dev/logicalcluster/v3"
+	"github.com/kcp-dev/sdk/apis/core"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/access"
 	"github.com/souk-project/souk/internal/kit/kcpapi"
 )
 
-// Use is a tenant's binding to a provider's export.
+// Use is a tenant's binding to an export that is neither kcp's nor the core's. Its provider may have left the marketplace.
 type Use struct {
 	Binding *kcpapi.Binding
 	// Listing is nil for an export that is not offered.
@@ -38,16 +40,18 @@ func (c *Catalog) Uses(cluster logicalcluster.Name) (uses []Use, _ error) {
 		byExport[key] = append(byExport[key], binding)
 	}
 	for key, bindings := range byExport {
-		p := c.providers[key.cluster]
-		if p == nil || p.membership == nil || p.exports[key.name] == nil {
+		use := Use{Binding: slices.MinFunc(bindings, kcpapi.BestFirst), Listing: c.listings[key]}
+		isKCPs := key.cluster == core.RootCluster && strings.HasSuffix(key.name, ".kcp.io")
+		if isKCPs || key.cluster == t.membership.ExportCluster || key.cluster.Empty() || use.Binding.Dangling() {
 			continue
 		}
-		use := Use{Binding: slices.MinFunc(bindings, kcpapi.BestFirst), Listing: c.listings[key]}
 		var terms []marketplace.ClaimTerms
 		if use.Listing != nil {
 			terms = use.Listing.Spec.Claims
 		}
-		use.Open = access.Unaccepted(p.exports[key.name].Spec.PermissionClaims, use.Binding, terms...)
+		if p := c.providers[key.cluster]; p != nil && p.exports[key.name] != nil {
+			use.Open = access.Unaccepted(p.exports[key.name].Spec.PermissionClaims, use.Binding, terms...)
+		}
 		uses = append(uses, use)
 	}
 	return uses, nil

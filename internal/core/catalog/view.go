@@ -125,8 +125,12 @@ func (t *tenant) view(set *ListingSet, suspensions []Suspension) View {
 		}
 	}
 	if beyond.Len() > 0 {
+		further := newIndex()
+		for listing := range beyond {
+			further.add(listing)
+		}
 		for _, listing := range set.all.linking {
-			if set.has(listing) && set.all.link(listing.Available(), beyond.Has).hasLinks() {
+			if set.has(listing) && further.link(listing.Available(), beyond.Has).hasLinks() {
 				differs(listing)
 			}
 		}

@@ -22,6 +22,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
@@ -83,9 +84,9 @@ func checkFields(obj map[string]any, version *apisv1alpha1.APIResourceVersion) [
 	if err != nil {
 		return []string{"its schema cannot be read: " + err.Error()}
 	}
-	left := work(maxWork)
-	if left.spend(obj, props); left < 0 {
-		return []string{fmt.Sprintf("with its schema's defaults and alternatives, it has more than %d values to check; make it smaller", maxWork)}
+	w := work{maxWork, sets.New[string]()}
+	if w.spend(obj, props); w.left < 0 {
+		return []string{fmt.Sprintf("with its schema's defaults, alternatives and patterns, it has more than %d values to check; make it smaller", maxWork)}
 	}
 	unknown := pruning.PruneWithOptions(obj, structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
 	defaulting.PruneNonNullableNullsWithoutDefaults(obj, structural)

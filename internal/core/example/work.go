@@ -1,21 +1,39 @@
 package example
 
 import (
+	"regexp/syntax"
 	"slices"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // maxWork is about how many values the check of one example may look at. A small example can need far more,
 // as each item of a list gets its own copy of the defaults, and is checked against each branch of an anyOf.
 const maxWork = 200_000
 
-// work is what is left of that. It is negative once it is spent.
-type work int
+// work has what is left of that, which is negative once it is spent.
+type work struct {
+	left     int
+	patterns sets.Set[string]
+}
+
+// spendOnPattern also counts each pattern's program, as the validator keeps that for good, and a short pattern can have a long one.
+func (w *work) spendOnPattern(pattern, value string) {
+	w.left -= len(value) * (1 + len(pattern)) / 1000
+	if w.patterns.Has(pattern) {
+		return
+	}
+	w.patterns.Insert(pattern)
+	if parsed, err := syntax.Parse(pattern, syntax.Perl); err == nil {
+		program, _ := syntax.Compile(parsed.Simplify())
+		w.left -= 10 * len(program.Inst)
+	}
+}
 
 // spend counts what it takes to default and validate a value, without doing either.
 func (w *work) spend(value any, s *apiextensions.JSONSchemaProps) {
-	if *w -= work(1 + len(s.Properties) + len(s.Required) + len(s.Enum)); *w < 0 {
+	if w.left -= 1 + len(s.Properties) + len(s.Required) + len(s.Enum); w.left < 0 {
 		return
 	}
 	if value == nil && s.Default != nil {
@@ -29,13 +47,13 @@ func (w *work) spend(value any, s *apiextensions.JSONSchemaProps) {
 	}
 	switch value := value.(type) {
 	case string:
-		*w -= work(len(value) * (1 + len(s.Pattern)) / 1000)
+		w.spendOnPattern(s.Pattern, value)
 	case []any:
 		items := &apiextensions.JSONSchemaProps{}
 		if s.Items != nil && s.Items.Schema != nil {
 			items = s.Items.Schema
 		}
-		for i := 0; i < len(value) && *w >= 0; i++ {
+		for i := 0; i < len(value) && w.left >= 0; i++ {
 			w.spend(value[i], items)
 		}
 	case map[string]any:

@@ -17,6 +17,7 @@ import (
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/core/catalog"
+	"github.com/souk-project/souk/internal/kit/budget"
 	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
@@ -78,7 +79,7 @@ func (f *Feed) providerReader(ctx context.Context, provider logicalcluster.Name)
 	return member.GetAPIReader(), nil
 }
 
-// maxCachedSchemas is in bytes of OpenAPI.
+// maxCachedSchemas is in bytes of JSON.
 const maxCachedSchemas = 32 << 20
 
 type schemaKey struct {
@@ -93,32 +94,30 @@ type schemaCache struct {
 	size   int
 }
 
-func newSchemaCache() *schemaCache {
-	c := &schemaCache{}
-	c.recent = lru.NewWithEvictionFunc(0, func(_ lru.Key, value any) { c.size -= sizeOf(value.(*apisv1alpha1.APIResourceSchema)) })
-	return c
+type cachedSchema struct {
+	schema *apisv1alpha1.APIResourceSchema
+	size   int
 }
 
-func sizeOf(s *apisv1alpha1.APIResourceSchema) int {
-	size := 1 << 10
-	for _, version := range s.Spec.Versions {
-		size += len(version.Schema.Raw)
-	}
-	return size
+func newSchemaCache() *schemaCache {
+	c := &schemaCache{}
+	c.recent = lru.NewWithEvictionFunc(0, func(_ lru.Key, value any) { c.size -= value.(cachedSchema).size })
+	return c
 }
 
 func (c *schemaCache) get(key schemaKey) *apisv1alpha1.APIResourceSchema {
 	known, _ := c.recent.Get(key)
-	s, _ := known.(*apisv1alpha1.APIResourceSchema)
-	return s
+	cached, _ := known.(cachedSchema)
+	return cached.schema
 }
 
 func (c *schemaCache) add(key schemaKey, s *apisv1alpha1.APIResourceSchema) {
+	size := budget.SizeOf(s, s.Spec)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.recent.Remove(key)
-	c.recent.Add(key, s)
-	for c.size += sizeOf(s); c.size > maxCachedSchemas; {
+	c.recent.Add(key, cachedSchema{s, size})
+	for c.size += size; c.size > maxCachedSchemas; {
 		c.recent.RemoveOldest()
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kcp-dev/logicalcluster/v3"
+	tenancyv1alpha1 "github.com/kcp-dev/sdk/apis/tenancy/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/souk-project/souk/internal/core/feed"
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/kit/await"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/kit/service"
 )
 
@@ -32,6 +34,22 @@ func (p *Platform) suspensionsOf(ctx context.Context, workspace string) (own, ot
 		}
 	}
 	return own, others, nil
+}
+
+// ClustersBelow returns the logical clusters of the workspaces below one, nearest first, and up to a limit. Unlike the marketplace, it needs none of them to bind anything.
+func (p *Platform) ClustersBelow(ctx context.Context, top logicalcluster.Name, limit int) (below []string, _ error) {
+	for next := []logicalcluster.Name{top}; len(next) > 0 && len(below) < limit; next = next[1:] {
+		var list tenancyv1alpha1.WorkspaceList
+		if err := p.At(next[0].Path()).List(ctx, &list, client.Limit(limit)); err != nil && !kcpclient.IsAbsent(err) {
+			return nil, fmt.Errorf("list the workspaces in %s: %w", next[0], err)
+		}
+		for _, child := range list.Items {
+			if child.Spec.Cluster != "" {
+				below, next = append(below, child.Spec.Cluster), append(next, logicalcluster.Name(child.Spec.Cluster))
+			}
+		}
+	}
+	return below[:min(len(below), limit)], nil
 }
 
 // CheckSuspend has kcp check a suspension by a dry run.

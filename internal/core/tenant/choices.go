@@ -41,6 +41,12 @@ func (c Choices) answers(version kcpapi.Version, spec *marketplace.MarketplaceEn
 		switch {
 		case slices.Contains(c.Decline, name):
 			answer.Rejected, changes = true, changes || now.Granted != nil || !now.Withheld
+		case c.Narrow[name] != nil && installed && spec.Suspension != "":
+			if now.Granted == nil {
+				return nil, fmt.Errorf("--narrow: the provider is suspended, and has no access to %s that could be narrowed", name)
+			}
+			claim.Verbs = now.Granted.Verbs
+			answer, changes = narrowedTo(claim, both(now.Granted.Selector, c.Narrow[name])), true
 		case c.Narrow[name] != nil:
 			answer = narrowedTo(claim, both(claim.Labels(), c.Narrow[name]))
 			changes = changes || now.Granted == nil || !equality.Semantic.DeepEqual(now.Granted.Selector, answer.Labels())

@@ -87,8 +87,22 @@ func (v Version) TakeOver(ctx context.Context, c client.Reader, name string, nex
 	return nil
 }
 
-// SetAnswers puts answers into an APIBinding of either version. It leaves the answers to other claims alone.
+// SetAnswers puts answers into an APIBinding of either version. It leaves the answers on other resources alone.
 func SetAnswers(binding client.Object, answers []Answer) {
+	// A grant under another identityHash would let the provider get round a choice, by going back to that.
+	isOverruled := func(old marketplace.ClaimReference) bool {
+		return slices.ContainsFunc(answers, func(a Answer) bool { return (a.Rejected || a.OwnSelector) && a.GroupResource() == old.GroupResource() })
+	}
+	switch b := binding.(type) {
+	case *apisv1alpha1.APIBinding:
+		b.Spec.PermissionClaims = slices.DeleteFunc(b.Spec.PermissionClaims, func(old apisv1alpha1.AcceptablePermissionClaim) bool {
+			return old.State == apisv1alpha1.ClaimAccepted && isOverruled(referenceV1alpha1(old.PermissionClaim))
+		})
+	case *apisv1alpha2.APIBinding:
+		b.Spec.PermissionClaims = slices.DeleteFunc(b.Spec.PermissionClaims, func(old apisv1alpha2.AcceptablePermissionClaim) bool {
+			return old.State == apisv1alpha2.ClaimAccepted && isOverruled(referenceV1alpha2(old.PermissionClaim))
+		})
+	}
 	narrowed := sets.New(narrowedIn(binding)...)
 	for _, answer := range answers {
 		switch b := binding.(type) {

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v0b469b0243.suspensions.lookup.platform-mesh.io
+  name: vaf682f48f1.suspensions.lookup.platform-mesh.io
 spec:
   group: lookup.platform-mesh.io
   names:
@@ -58,11 +58,16 @@ spec:
         spec:
           description: spec says who is suspended, and why.
           properties:
-            cluster:
-              description: cluster is that workspace's logical cluster. It is needed
-                only for a workspace whose path is not confirmed.
-              maxLength: 63
-              type: string
+            clusters:
+              description: clusters are the logical clusters of that workspace and
+                of those below it. They are needed only for workspaces whose paths
+                are not confirmed.
+              items:
+                maxLength: 63
+                type: string
+              maxItems: 500
+              type: array
+              x-kubernetes-list-type: atomic
             reason:
               description: reason is shown to the provider, and to the workspaces
                 that have installed its offerings.
@@ -90,7 +95,7 @@ spec:
           properties:
             clusters:
               description: |-
-                clusters are the first 500 providers' logical clusters that it has covered. They stay suspended
+                clusters are the first 500 logical clusters that it has covered. They stay suspended
                 whatever becomes of their paths, as a suspended workspace can keep those below it from being confirmed.
               items:
                 type: string
