@@ -11,7 +11,7 @@ import (
 // Bucket has the fields of its CRD. In a project of your own, kubebuilder generates the CRD and the methods from it.
 type Bucket struct {
 	metav1.TypeMeta   `json:",inline"`
-	metav1.ObjectMeta `json:"metadata,omitempty"`
+	metav1.ObjectMeta `json:"metadata"`
 
 	Spec struct {
 		Region  string `json:"region,omitempty"`
@@ -26,7 +26,7 @@ type Bucket struct {
 // BucketList is a list of Buckets.
 type BucketList struct {
 	metav1.TypeMeta `json:",inline"`
-	metav1.ListMeta `json:"metadata,omitempty"`
+	metav1.ListMeta `json:"metadata"`
 	Items           []Bucket `json:"items"`
 }
 
@@ -46,9 +46,8 @@ func (l *BucketList) DeepCopyObject() runtime.Object {
 	return out
 }
 
-func addBucketTo(scheme *runtime.Scheme) error {
+func addBucketTo(scheme *runtime.Scheme) {
 	version := schema.GroupVersion{Group: "storage.example.com", Version: "v1"}
 	scheme.AddKnownTypes(version, &Bucket{}, &BucketList{})
 	metav1.AddToGroupVersion(scheme, version)
-	return nil
 }

@@ -44,7 +44,8 @@ func main() {
 func run(ctx context.Context, options manager.Options) error {
 	kcp, err := config.GetConfig()
 	options.Scheme = runtime.NewScheme()
-	if err := errors.Join(err, corev1.AddToScheme(options.Scheme), apisv1alpha1.AddToScheme(options.Scheme), addBucketTo(options.Scheme)); err != nil {
+	addBucketTo(options.Scheme)
+	if err := errors.Join(err, corev1.AddToScheme(options.Scheme), apisv1alpha1.AddToScheme(options.Scheme)); err != nil {
 		return err
 	}
 	// The provider logs each whole APIBinding at its first level.

@@ -66,7 +66,7 @@ func (w *workspaces) setContent(cluster logicalcluster.Name, name string, cc *ui
 		if result != old.result || old.defined == nil {
 			next.defined = sync.OnceValue(func() []string { return luigi.DefinedBy(result) })
 		}
-		item = navigation.NewItem(cc, next)
+		item = navigation.NewItem(cc, w.entities, next)
 	}
 	shared := w.index.Set(cluster, name, item)
 	w.enqueue(cluster)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/souk-project/souk/internal/cli/manifest"
+	"github.com/souk-project/souk/internal/kit/manifest"
 )
 
 // needFiles checks the arguments of a command that rewrites files.

@@ -80,12 +80,12 @@ func (r *installing) parseNarrow() error {
 	r.choices.Narrow = map[string]*metav1.LabelSelector{}
 	for _, text := range r.narrow {
 		resource, labels, _ := strings.Cut(text, ":")
-		selector, err := metav1.ParseToLabelSelector(labels)
+		selector, err := tenant.ParseSelector(labels)
 		switch {
 		case strings.TrimSpace(labels) == "":
 			return fmt.Errorf("--narrow: %q must be RESOURCE:SELECTOR, such as secrets:team=web", text)
 		case err != nil:
-			return fmt.Errorf("--narrow: %w; use KEY=VALUE, KEY in (A,B), KEY notin (A,B), KEY or !KEY", err)
+			return fmt.Errorf("--narrow: %w", err)
 		case r.choices.Narrow[resource] != nil:
 			return fmt.Errorf("--narrow: %s is named twice; join its selectors with a comma", resource)
 		}
@@ -133,11 +133,11 @@ func (r *installing) plan(entry *marketplace.MarketplaceEntry, choices tenant.Ch
 		say(r.out, "Warning: kcp has not checked the binding, as %v.", err)
 		return plan, nil
 	case tenant.IsRefusedByProvider(err):
-		advice := "To ask the provider, run `souk marketplace request " + entry.Name + " --reason TEXT`"
+		advice := []string{"To ask the provider, run `souk marketplace request " + entry.Name + " --reason TEXT`"}
 		for _, request := range entry.Status.AccessRequests {
-			advice += "\nThis workspace has a request that is " + line(describeRequest(request))
+			advice = append(advice, "This workspace has a request that is "+line(describeRequest(request)))
 		}
-		return nil, fmt.Errorf("%w\n%s", err, advice)
+		return nil, fmt.Errorf("%w\n%s", err, strings.Join(advice, "\n"))
 	}
 	return plan, err
 }

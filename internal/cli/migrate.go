@@ -10,9 +10,9 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 	"github.com/spf13/cobra"
 
-	"github.com/souk-project/souk/internal/cli/manifest"
 	"github.com/souk-project/souk/internal/cli/migrate"
 	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/kit/manifest"
 	"github.com/souk-project/souk/internal/kit/spelling"
 	"github.com/souk-project/souk/internal/platformmesh/unsplit"
 )

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
-	"github.com/souk-project/souk/internal/cli/manifest"
 	"github.com/souk-project/souk/internal/kit/document"
+	"github.com/souk-project/souk/internal/kit/manifest"
 	"github.com/souk-project/souk/internal/plugins/plugin"
 	"github.com/souk-project/souk/internal/plugins/pluginclient"
 )

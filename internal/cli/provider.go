@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/souk-project/souk/internal/cli/provider"
+	"github.com/souk-project/souk/internal/core/provider"
 )
 
 // providerCommands holds what all provider commands share.

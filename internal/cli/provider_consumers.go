@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"strings"
 	"time"
 
@@ -9,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/souk-project/souk/internal/core/access"
-	"github.com/souk-project/souk/internal/core/catalog"
 )
 
 func (p *providerCommands) newConsumers() *cobra.Command {
@@ -32,28 +30,26 @@ Its path is confirmed if it has asked for access. Otherwise the path is its own 
 			if err != nil {
 				return err
 			}
-			bindings, err := c.Consumers(cmd.Context(), export)
+			shards, err := c.Shards(cmd.Context())
 			if err != nil {
 				return err
 			}
-			if len(bindings) == 0 {
+			consumers, err := c.Consumers(cmd.Context(), export, shards)
+			if err != nil {
+				return err
+			}
+			if len(consumers) == 0 {
 				say(cmd.ErrOrStderr(), "No workspace has installed %s.", export.Name)
 				return nil
 			}
-			terms, termsErr := c.Terms(cmd.Context(), export.Name)
-			paths, err := c.ConfirmedPaths(cmd.Context())
-			if err := cmp.Or(termsErr, err); err != nil {
-				return err
-			}
 			rows := [][]string{{"CLUSTER", "BINDING", "PHASE", "REASON", "NOT ACCEPTED", "AGE", "WORKSPACE"}}
-			for _, b := range bindings {
-				status, open, path := catalog.StatusOfBinding(b.Binding), access.Unaccepted(export.Spec.PermissionClaims, b.Binding, terms...), paths[b.Cluster.String()]
-				if path == "" && b.PathHint != "" {
-					path = "unconfirmed:" + clip(b.PathHint, 2*reasonWidth)
+			for _, b := range consumers {
+				if !b.Confirmed && b.Workspace != "" {
+					b.Workspace = "unconfirmed:" + clip(b.Workspace, 2*reasonWidth)
 				}
 				rows = append(rows, []string{
-					b.Cluster.String(), b.Name, string(status.Phase), status.Reason,
-					strings.ReplaceAll(access.Names(open), " ", ""), duration.HumanDuration(time.Since(b.Created)), path,
+					b.Cluster.String(), b.Binding, string(b.Phase), b.Reason,
+					strings.ReplaceAll(access.Names(b.Unaccepted), " ", ""), duration.HumanDuration(time.Since(b.Created)), b.Workspace,
 				})
 			}
 			return printRows(cmd.OutOrStdout(), rows)

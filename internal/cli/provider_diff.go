@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/souk-project/souk/internal/cli/provider"
 	"github.com/souk-project/souk/internal/core/access"
 	"github.com/souk-project/souk/internal/core/compat"
+	"github.com/souk-project/souk/internal/core/provider"
 	"github.com/souk-project/souk/internal/kit/spelling"
 )
 

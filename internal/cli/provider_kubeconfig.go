@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/souk-project/souk/internal/cli/provider"
 	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/core/provider"
 )
 
 func (p *providerCommands) newKubeconfig() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
-	"github.com/souk-project/souk/internal/cli/provider"
+	"github.com/souk-project/souk/internal/core/provider"
 )
 
 // releaseFlags say which files hold a release, and which export it is of.

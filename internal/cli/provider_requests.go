@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
-	"github.com/souk-project/souk/internal/cli/provider"
+	"github.com/souk-project/souk/internal/core/provider"
 )
 
 const reasonWidth = 60
@@ -70,16 +70,8 @@ The platform confirms a request's workspace. Its subject and its reason are the 
 	return cmd
 }
 
-// stateOf also tells where the answer and the RBAC differ.
 func stateOf(r provider.Request) string {
-	state := string(cmp.Or(r.Status.Decision, marketplace.RequestPending))
-	switch approved, granted := r.Status.Decision == marketplace.RequestApproved, r.Granted || len(r.AlsoBy) > 0; {
-	case approved && !granted:
-		return state + ",NoGrant"
-	case !approved && granted:
-		return state + ",Granted"
-	}
-	return state
+	return strings.TrimSuffix(string(cmp.Or(r.Status.Decision, marketplace.RequestPending))+","+r.Mismatch(), ",")
 }
 
 func (p *providerCommands) newApprove() *cobra.Command {
@@ -130,12 +122,6 @@ func (p *providerCommands) newAnswer(decision marketplace.RequestPhase, cmd *cob
 		if err != nil {
 			return err
 		}
-		switch approved := r.Status.Decision == marketplace.RequestApproved; {
-		case decision == marketplace.RequestDenied && approved:
-			return fmt.Errorf("%s is approved; `souk provider revoke %[1]s` takes that back", r.Name)
-		case decision == marketplace.RequestRevoked && !approved && !r.Granted && r.Status.Decision != decision:
-			return fmt.Errorf("%s is not approved; `souk provider deny %[1]s` turns it down", r.Name)
-		}
 		if err := c.CheckAnswer(cmd.Context(), r, decision, *message); err != nil {
 			return err
 		}
@@ -145,11 +131,7 @@ func (p *providerCommands) newAnswer(decision marketplace.RequestPhase, cmd *cob
 		}
 		ctx, cancel := withTimeout(cmd.Context(), flags.timeout)
 		defer cancel()
-		if decision == marketplace.RequestApproved {
-			err = c.Approve(ctx, r, *message)
-		} else {
-			err = c.Refuse(ctx, r, decision, *message)
-		}
+		err = c.Answer(ctx, r, decision, *message)
 		if err == nil {
 			say(cmd.OutOrStdout(), "%s %s.", decision, r.Name)
 		}

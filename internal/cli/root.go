@@ -16,7 +16,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
-	_ "k8s.io/client-go/plugin/pkg/client/auth"
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // As in kubectl, for a kubeconfig that has an auth-provider.
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -47,7 +47,7 @@ func Main() int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(newUp(), newInstall(), newModules(), newDoctor(), newMigrate(), newMarketplace(), newProvider(), newPlatform(), newValidate(), newTerminal(), newPlugins())
+	root.AddCommand(newUp(), newInstall(), newModules(), newDoctor(), newMigrate(), newLogin(), newMarketplace(), newProvider(), newPlatform(), newValidate(), newTerminal(), newPlugins())
 
 	if err := root.ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", paragraphs(err.Error()))

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
-	"github.com/souk-project/souk/internal/cli/manifest"
+	"github.com/souk-project/souk/internal/kit/manifest"
 	"github.com/souk-project/souk/internal/kit/spelling"
 	"github.com/souk-project/souk/internal/ui/validator"
 )

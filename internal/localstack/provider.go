@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/souk-project/souk/internal/cli/provider"
 	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/core/provider"
 	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 

@@ -2,10 +2,12 @@ package portal
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 
+	"github.com/souk-project/souk/internal/kit/openid"
 	"github.com/souk-project/souk/internal/portal/session"
 )
 
@@ -18,17 +20,17 @@ func cookieName(req *http.Request) string {
 	return fmt.Sprintf("souk-session-%x", host[:4])
 }
 
-// setCookie takes the empty ID to delete it.
-func setCookie(w http.ResponseWriter, req *http.Request, id string) {
-	cookie := &http.Cookie{Name: cookieName(req), Value: id, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode}
+// newCookie takes the empty value to delete one.
+func newCookie(req *http.Request, name, value string) *http.Cookie {
+	cookie := &http.Cookie{Name: name, Value: value, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode}
 	// Only loopback does without TLS.
 	if origin, err := originOf(req); err != nil || origin.Scheme == "https" {
 		cookie.Secure = true
 	}
-	if id == "" {
+	if value == "" {
 		cookie.MaxAge = -1
 	}
-	http.SetCookie(w, cookie)
+	return cookie
 }
 
 // originOf returns where the browser sees the portal.
@@ -37,17 +39,24 @@ func originOf(req *http.Request) (*url.URL, error) {
 	switch {
 	case err != nil || origin.Host != req.Host:
 		return nil, failure(http.StatusForbidden, "the headers Origin and Host differ; a proxy before the portal must pass both on")
-	case !isPrivate(origin):
+	case !openid.IsPrivate(origin):
 		return nil, failure(http.StatusForbidden, "your login would travel unencrypted; open the portal by https")
 	}
 	return origin, nil
 }
 
+// maxCookies bounds what one request can have looked up in kcp.
+const maxCookies = 4
+
 // find tries each cookie of the name, since a neighbouring host can add its own.
 func (s *server) find(req *http.Request, key string) (*session.Session, error) {
-	for _, cookie := range req.CookiesNamed(cookieName(req)) {
-		if found := s.sessions.Find(cookie.Value, key); found != nil {
+	cookies := req.CookiesNamed(cookieName(req))
+	for _, cookie := range cookies[max(0, len(cookies)-maxCookies):] {
+		switch found, err := s.sessions.Store.Find(req.Context(), cookie.Value, key); {
+		case err == nil:
 			return found, nil
+		case !errors.Is(err, session.ErrEnded):
+			return nil, unreachable("kcp", err)
 		}
 	}
 	return nil, session.ErrEnded

@@ -4,10 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"net/http"
-	"net/url"
 	"sync"
-
-	"github.com/souk-project/souk/internal/portal/session"
 )
 
 const maxLinks = 100
@@ -15,10 +12,10 @@ const maxLinks = 100
 // links are logins that wait for a browser, by their codes.
 type links struct {
 	mu     sync.Mutex
-	logins map[string]session.Login
+	logins map[string]signedIn
 }
 
-func (l *links) add(login session.Login) (code string, ok bool) {
+func (l *links) add(login signedIn) (code string, ok bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.logins) >= maxLinks {
@@ -29,7 +26,7 @@ func (l *links) add(login session.Login) (code string, ok bool) {
 	return code, true
 }
 
-func (l *links) take(code string) (session.Login, bool) {
+func (l *links) take(code string) (signedIn, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	login, ok := l.logins[code]
@@ -38,10 +35,10 @@ func (l *links) take(code string) (session.Login, bool) {
 }
 
 // makeLink takes what the form for a token takes. The code is in the link's fragment, and so in no server's log.
-func (s *server) makeLink(_ http.ResponseWriter, req *http.Request) (any, error) {
+func (s *server) makeLink(w http.ResponseWriter, req *http.Request) (any, error) {
 	ctx, cancel := context.WithTimeout(req.Context(), signInTimeout)
 	defer cancel()
-	login, err := s.byToken(ctx, req, nil)
+	login, err := s.byToken(ctx, w, req)
 	if err != nil {
 		return nil, err
 	}
@@ -52,10 +49,10 @@ func (s *server) makeLink(_ http.ResponseWriter, req *http.Request) (any, error)
 	return map[string]string{"path": "/sign-in#" + code}, nil
 }
 
-func (s *server) byLink(_ context.Context, req *http.Request, _ *url.URL) (session.Login, error) {
+func (s *server) byLink(_ context.Context, _ http.ResponseWriter, req *http.Request) (signedIn, error) {
 	var in struct{ Code string }
 	if err := decode(req, &in); err != nil {
-		return session.Login{}, err
+		return signedIn{}, err
 	}
 	login, ok := s.pending.take(in.Code)
 	if !ok {

@@ -3,7 +3,6 @@ package portal
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -11,9 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/coreos/go-oidc/v3/oidc"
-	"golang.org/x/oauth2"
-
+	"github.com/souk-project/souk/internal/kit/openid"
 	"github.com/souk-project/souk/internal/portal/session"
 )
 
@@ -23,80 +20,104 @@ const (
 	flowLifetime = 30 * time.Minute
 )
 
-var (
-	errNameOrganization = errors.New("name your organization")
-	errStaleFlow        = failure(http.StatusBadRequest, "this sign-in took too long, or did not start in this tab; start again")
-)
+var errStaleFlow = failure(http.StatusBadRequest, "this sign-in took too long, or did not start in this tab; start again")
 
-// flow is a sign-in under way. The browser keeps it, sealed, so that strangers take up no memory here.
+// flow is a sign-in under way. The browser's tab keeps it, so that any replica can finish it, and strangers take up no memory here.
+// Its PKCE verifier is apart, in a cookie that no script can read.
 type flow struct {
-	Organization           string
-	Issuer                 Issuer
-	State, Nonce, Verifier string
-	Expiry                 time.Time
+	Organization, IssuerURL, State, Nonce string
 }
 
-func (s *server) startOIDC(_ http.ResponseWriter, req *http.Request) (any, error) {
+func (f flow) cookie(req *http.Request, verifier string) *http.Cookie {
+	cookie := newCookie(req, "souk-flow-"+f.State, verifier) //nolint:gosec // That sets its attributes.
+	cookie.Path = "/auth/oidc/"
+	if verifier != "" {
+		cookie.MaxAge = int(flowLifetime.Seconds())
+	}
+	return cookie
+}
+
+// issuerFor takes the empty name for a user who has named no organization.
+func (s *server) issuerFor(ctx context.Context, organization string) (_ session.Issuer, scopes []string, _ error) {
+	config, err := s.loginConfig(ctx, organization)
+	switch {
+	case config.IssuerURL != "":
+		return session.Issuer{Organization: config.Organization, URL: config.IssuerURL, ClientID: config.ClientID}, config.Scopes, nil
+	case err != nil:
+	case organization == "":
+		err = failure(http.StatusBadRequest, "name your organization")
+	default:
+		err = failure(http.StatusBadRequest, "the organization %s has no single sign-on here; check its name", organization)
+	}
+	return session.Issuer{}, nil, err
+}
+
+func (s *server) startOIDC(w http.ResponseWriter, req *http.Request) (any, error) {
 	origin, err := originOf(req)
 	var in struct{ Organization string }
 	if err := cmp.Or(err, decode(req, &in)); err != nil {
 		return nil, err
 	}
-	settings := s.settings.Get()
-	f := flow{
-		Organization: strings.ToLower(strings.TrimSpace(in.Organization)),
-		State:        rand.Text(), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier(), Expiry: time.Now().Add(flowLifetime),
-	}
-	if f.Issuer, err = settings.issuerFor(f.Organization); err != nil {
-		return nil, failure(http.StatusBadRequest, "%v", err)
-	}
-	ctx, cancel := context.WithTimeout(req.Context(), signInTimeout)
-	defer cancel()
-	c, err := s.oidc.client(ctx, f.Issuer, origin.String()+callbackPath, settings.Scopes)
+	organization := strings.ToLower(strings.TrimSpace(in.Organization))
+	issuer, scopes, err := s.issuerFor(req.Context(), organization)
 	if err != nil {
 		return nil, err
 	}
-	sealed, err := s.oidc.seal(f)
-	return map[string]string{"url": c.AuthCodeURL(f.State, oidc.Nonce(f.Nonce), oauth2.S256ChallengeOption(f.Verifier)), "flow": sealed}, err
+	c, err := s.oidc.client(req.Context(), issuer)
+	if err != nil {
+		return nil, err
+	}
+	started := openid.NewFlow(origin.String() + callbackPath)
+	f := flow{organization, issuer.URL, started.State, started.Nonce}
+	http.SetCookie(w, f.cookie(req, started.Verifier))
+	return map[string]any{"url": c.AuthURL(started, scopes), "flow": f}, nil
 }
 
-// byOIDC takes the sealed flow, and the query with which the issuer sent the user back.
-func (s *server) byOIDC(ctx context.Context, req *http.Request, origin *url.URL) (session.Login, error) {
-	var in struct{ Flow, Query string }
-	if err := decode(req, &in); err != nil {
-		return session.Login{}, err
+// byOIDC takes the flow, and the query with which the issuer sent the user back.
+func (s *server) byOIDC(ctx context.Context, w http.ResponseWriter, req *http.Request) (signedIn, error) {
+	var in struct {
+		Flow  flow
+		Query string
 	}
-	f, err := s.oidc.unseal(in.Flow)
+	origin, err := originOf(req)
+	if err := cmp.Or(err, decode(req, &in)); err != nil {
+		return signedIn{}, err
+	}
+	f, spent := in.Flow, in.Flow.cookie(req, "")
+	verifier, err := req.Cookie(spent.Name)
+	if err != nil {
+		return signedIn{}, errStaleFlow
+	}
+	http.SetCookie(w, spent)
+	issuer, _, err := s.issuerFor(ctx, f.Organization)
+	if err != nil || issuer.URL != f.IssuerURL {
+		return signedIn{}, cmp.Or(err, errStaleFlow)
+	}
+	c, err := s.oidc.client(ctx, issuer)
+	if err != nil {
+		return signedIn{}, err
+	}
 	answer, _ := url.ParseQuery(strings.TrimPrefix(in.Query, "?"))
-	switch {
-	case err != nil || time.Now().After(f.Expiry) || answer.Get("state") != f.State || answer.Has("iss") && answer.Get("iss") != f.Issuer.URL:
-		return session.Login{}, errStaleFlow
-	case answer.Has("error"):
-		return session.Login{}, failure(http.StatusForbidden, "the identity provider refused: %s", cmp.Or(answer.Get("error_description"), answer.Get("error")))
-	}
-	c, err := s.oidc.client(ctx, f.Issuer, origin.String()+callbackPath, nil)
+	token, id, err := c.Exchange(ctx, openid.Flow{RedirectURL: origin.String() + callbackPath, State: f.State, Nonce: f.Nonce, Verifier: verifier.Value}, answer)
 	if err != nil {
-		return session.Login{}, err
-	}
-	token, id, err := c.exchange(ctx, answer.Get("code"), f)
-	if err != nil {
-		return session.Login{}, err
+		return signedIn{}, fromIssuer(issuer, err)
 	}
 
 	var workspace string
 	if f.Organization != "" {
 		workspace = s.organizations + ":" + f.Organization
 	}
-	login, err := s.identify(ctx, token, workspace)
+	user, err := s.identify(ctx, token, workspace)
+	user.Issuer = issuer
 	switch {
 	case errors.Is(err, errBadToken):
-		return login, failure(http.StatusUnauthorized, "kcp does not accept logins from %s for the client %s; the operator must add them to its authentication", f.Issuer.URL, f.Issuer.ClientID)
+		return user, failure(http.StatusUnauthorized, "kcp does not accept logins from %s for the client %s; the operator must add them to its authentication", issuer.URL, issuer.ClientID)
 	case errors.Is(err, errNoAccess):
 		// The issuer has vouched for them, and they may be a member further down.
 		var claims struct{ Email string }
 		_ = id.Claims(&claims)
-		login.User, login.Identity, login.Workspace = cmp.Or(claims.Email, id.Subject), fmt.Sprintf("%q %q", id.Issuer, id.Subject), ""
-		return login, nil
+		user.User, user.Identity, user.Workspace = cmp.Or(claims.Email, id.Subject), fmt.Sprintf("%q %q", id.Issuer, id.Subject), ""
+		return user, nil
 	}
-	return login, err
+	return user, err
 }

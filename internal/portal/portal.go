@@ -1,5 +1,5 @@
 // Package portal is the server behind Souk's web pages. It keeps each user's
-// token, and adds it to that user's calls of the public APIs. It has no credentials of its own.
+// token, and adds it to that user's calls of the public APIs. Its own credentials are only for keeping the sessions, and for learning where the shards are.
 //
 // Its proxy does not use httputil.ReverseProxy, which passes on trailers and informational responses whatever their headers.
 package portal
@@ -14,19 +14,21 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/pflag"
 	"go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/souk-project/souk/internal/core/login"
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/kit/kcpclient"
+	"github.com/souk-project/souk/internal/kit/openid"
 	"github.com/souk-project/souk/internal/kit/service"
 	"github.com/souk-project/souk/internal/kit/settings"
 	"github.com/souk-project/souk/internal/portal/session"
@@ -66,36 +68,42 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 // server answers browsers.
 type server struct {
 	*Options
-	sessions *session.Store
+	sessions *session.Secrets
+	// config and asPortal have the portal's own credentials.
+	config   *rest.Config
+	asPortal *http.Client
 	// upstreams are the APIs' base URLs, by their names below /api/.
 	upstreams map[string]*url.URL
 	// kcp calls those, and outside calls issuers and terminals. Neither has credentials.
 	kcp, outside *http.Client
-	oidc         *relyingParty
+	oidc         relyingParty
 	pending      *links
 	sockets      sockets
-	terminals    terminals
+	terminals    *terminals
 }
 
-// Add has a manager serve the front end's files. Of the manager's kubeconfig, it uses only kcp's address and CA.
+// Add has a manager serve the front end's files.
 func Add(ctx context.Context, mgr manager.Manager, opts *Options, files fs.FS) error {
 	if err := opts.settings.Add(ctx, mgr, func() {}); err != nil {
 		return err
 	}
-	s := &server{Options: opts, sessions: session.NewStore(), pending: &links{logins: map[string]session.Login{}}, sockets: sockets{open: map[string]int{}}}
-	s.terminals.open = map[*session.Session]map[types.UID]context.CancelFunc{}
-	if err := s.connect(rest.AnonymousClientConfig(mgr.GetConfig())); err != nil {
+	s := &server{Options: opts, config: mgr.GetConfig(), pending: &links{logins: map[string]signedIn{}}, sockets: sockets{open: map[string]int{}}, terminals: newTerminals()}
+	err := s.connect(rest.AnonymousClientConfig(s.config))
+	if err != nil {
 		return err
 	}
-	s.oidc = newRelyingParty(s.outside, opts.secretsDir)
-	promauto.With(metrics.Registry).NewGaugeFunc(prometheus.GaugeOpts{Name: "souk_portal_sessions", Help: "Sessions that have not ended."},
-		func() float64 { return float64(s.sessions.Len()) })
+	s.oidc = relyingParty{openid.NewParty(s.outside.Transport), opts.secretsDir}
+	if s.sessions, err = session.NewSecrets(s.config, s.oidc); err != nil {
+		return err
+	}
+	promauto.With(metrics.Registry).NewGaugeFunc(prometheus.GaugeOpts{Name: "souk_portal_sessions", Help: "Sessions that have not ended, of all replicas."},
+		func() float64 { return float64(s.sessions.Store.Len()) })
 
 	pages, err := loadAssets(files)
 	if err != nil {
 		return err
 	}
-	if err := mgr.Add(service.InEveryReplica(s.terminals.run)); err != nil {
+	if err := cmp.Or(service.AddWatch(mgr, "sessions", s.sessions), mgr.Add(service.InEveryReplica(s.terminals.run))); err != nil {
 		return err
 	}
 	return service.AddHTTP(ctx, mgr, "--listen-address", opts.address, nil, otelhttp.NewHandler(promhttp.InstrumentHandlerCounter(requests, s.routes(pages)), "portal"))
@@ -103,11 +111,12 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, files fs.FS) e
 
 func (s *server) routes(pages *assets) http.Handler {
 	mux := http.NewServeMux()
-	for _, page := range []string{"/{$}", "/sign-in", callbackPath, "/workspaces/{workspace}"} {
+	for _, page := range []string{"/{$}", "/sign-in", callbackPath, "/workspaces/"} {
 		mux.HandleFunc("GET "+page, pages.index)
 	}
 	mux.HandleFunc("GET /assets/", pages.file)
 
+	mux.Handle("GET "+login.Path, endpoint(s.publishLoginConfig))
 	mux.Handle("GET /auth/methods", endpoint(s.methods))
 	mux.Handle("POST /auth/token", s.signIn(s.byToken))
 	mux.Handle("POST /auth/oidc/start", endpoint(s.startOIDC))
@@ -117,17 +126,33 @@ func (s *server) routes(pages *assets) http.Handler {
 		mux.Handle("POST /auth/link", s.signIn(s.byLink))
 	}
 
-	mux.Handle("GET /api/session", s.signedIn(s.describe))
-	mux.Handle("DELETE /api/session", s.signedIn(signOut))
-	mux.Handle("POST /api/session/token", s.signedIn(s.revealToken))
+	mux.Handle("GET /api/session", s.withSession(s.describe))
+	mux.Handle("DELETE /api/session", s.withSession(s.signOut))
+	mux.Handle("POST /api/session/token", s.withSession(s.revealToken))
 	mux.Handle("GET /api/watch", s.socket(s.watch))
 	mux.Handle("GET /api/terminal", s.socket(s.terminal))
-	mux.Handle("POST /api/portal/workspaces/{workspace}/terminals", s.signedIn(s.createTerminal))
-	mux.Handle("DELETE /api/portal/terminals/{uid}", s.signedIn(s.closeTerminal))
-	mux.Handle("PUT /api/portal/workspaces/{workspace}/viewer", s.inWorkspace(syncViewer))
-	mux.Handle("PATCH /api/portal/workspaces/{workspace}/viewer", s.inWorkspace(syncViewer))
-	mux.Handle("GET /api/portal/workspaces/{workspace}/stand-ins", s.inWorkspace(standIns))
-	mux.Handle("GET /api/portal/workspaces/{workspace}/apibindings/{name}/objects", s.inWorkspace(saveObjects))
+	mux.Handle("DELETE /api/portal/terminals/{uid}", s.withSession(s.closeTerminal))
+	for route, handler := range map[string]endpoint{
+		"POST terminals":                 s.withSession(s.createTerminal),
+		"GET kubeconfig":                 s.withSession(s.kubeconfig),
+		"POST rights":                    s.asUser(rights),
+		"PUT viewer":                     s.asTenant(syncViewer),
+		"PATCH viewer":                   s.asTenant(syncViewer),
+		"GET stand-ins":                  s.asTenant(standIns),
+		"POST entries/{name}/plan":       s.asTenant(planInstall),
+		"POST entries/{name}/install":    s.asTenant(install),
+		"POST entries/{name}/request":    s.asTenant(requestAccess),
+		"GET apibindings/{name}/objects": s.asTenant(saveObjects),
+		"GET apibindings/{name}/removal": s.asTenant(planUninstall),
+		"DELETE apibindings/{name}":      s.asTenant(uninstall),
+		"POST apibindings/{name}/revoke": s.asTenant(revoke),
+		"GET exports/{name}/consumers":   s.asProvider(s.consumers),
+		"GET requests":                   s.asProvider(listRequests),
+		"PUT requests/{name}":            s.asProvider(answerRequest),
+	} {
+		method, path, _ := strings.Cut(route, " ")
+		mux.Handle(method+" /api/portal/workspaces/{workspace}/"+path, handler)
+	}
 	mux.HandleFunc("/api/{upstream}/clusters/", s.proxy)
 
 	origins := http.NewCrossOriginProtection()
@@ -162,7 +187,9 @@ func (s *server) connect(config *rest.Config) error {
 	outside.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	s.kcp, s.outside = &http.Client{Transport: kcp, CheckRedirect: stay}, &http.Client{Transport: outside, CheckRedirect: stay}
-	return nil
+	own, err := rest.HTTPWrappersForConfig(s.config, kcp)
+	s.asPortal = &http.Client{Transport: own, CheckRedirect: stay}
+	return err
 }
 
 func (s *server) roots(kcp *rest.Config) (*x509.CertPool, error) {

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/souk-project/souk/internal/kit/openid"
 	"github.com/souk-project/souk/internal/portal/session"
 )
 
@@ -48,6 +49,8 @@ func statusOf(err error) metav1.Status {
 		status = known.ErrStatus
 	} else if errors.Is(err, session.ErrEnded) {
 		status.Code, status.Reason = http.StatusUnauthorized, "SessionEnded"
+	} else if _, refused := errors.AsType[openid.Refusal](err); refused {
+		status.Code = http.StatusUnauthorized
 	}
 	status.APIVersion, status.Kind, status.Status = "v1", "Status", metav1.StatusFailure
 	return status

@@ -4,22 +4,23 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-)
 
-// organizationPlaceholder in an issuer's URL or a client's ID stands for the name that the user gives.
-const organizationPlaceholder = "{organization}"
+	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
+	"github.com/souk-project/souk/internal/kit/openid"
+	"github.com/souk-project/souk/internal/portal/session"
+)
 
 // Settings are the options that the module's ConfigMap can change while the portal runs.
 type Settings struct {
-	Default       Issuer
+	Default       session.Issuer
 	Organizations issuers
 	Scopes        words
 	OIDCRequired  bool
@@ -27,29 +28,23 @@ type Settings struct {
 	SessionLifetime time.Duration
 	TokenOrigins    words
 	TerminalURL     string
-}
-
-// Issuer is an OpenID provider, and the portal's client there.
-type Issuer struct {
-	// Organization is empty for the default.
-	Organization string `json:"name"`
-	URL          string `json:"issuerURL"`
-	ClientID     string `json:"clientID,omitempty"`
+	GatewayURL      string
 }
 
 // AddFlags binds them to flags, and returns those by the settings' keys.
 func (s *Settings) AddFlags(flags *pflag.FlagSet) map[string]string {
-	flags.StringVar(&s.Default.URL, "oidc-issuer-url", "", "OpenID issuer that kcp trusts. "+organizationPlaceholder+" in it stands for the organization that the user names.")
+	flags.StringVar(&s.Default.URL, "oidc-issuer-url", "", "OpenID issuer that kcp trusts, in place of the LoginConfigs'. "+lookup.OrganizationPlaceholder+" in it stands for the organization that the user names.")
 	flags.StringVar(&s.Default.ClientID, "oidc-client-id", "portal", "The portal's client at the issuer, which kcp must accept as an audience.")
 	flags.Var(&s.Organizations, "oidc-organizations", `Organizations with an issuer of their own, as JSON: [{"name": "acme", "issuerURL": "…", "clientID": "…"}].`)
-	flags.Var(&s.Scopes, "oidc-scopes", "Scopes to ask for besides openid. Without any: email, profile, groups and offline_access, as far as the issuer lists them.")
+	flags.Var(&s.Scopes, "oidc-scopes", "Scopes to ask for besides openid. Without any: email, profile and groups, as far as the issuer lists them.")
 	flags.BoolVar(&s.OIDCRequired, "oidc-required", false, "Let nobody sign in with a token.")
 	flags.DurationVar(&s.SessionLifetime, "session-lifetime", 12*time.Hour, "Time from a sign-in to the next.")
 	flags.Var(&s.TokenOrigins, "token-origins", "Origins whose pages get the user's token, such as https://ui.example.com.")
 	flags.StringVar(&s.TerminalURL, "terminal-url", "", "Where the portal reaches terminals: the URL before /terminals/.")
+	flags.StringVar(&s.GatewayURL, "gateway-url", "", "Where browsers reach the GraphQL gateway: the URL before /WORKSPACE/graphql.")
 	return map[string]string{
 		"oidc.issuerURL": "oidc-issuer-url", "oidc.clientID": "oidc-client-id", "oidc.organizations": "oidc-organizations", "oidc.scopes": "oidc-scopes",
-		"oidc.required": "oidc-required", "sessionLifetime": "session-lifetime", "tokenOrigins": "token-origins", "terminalURL": "terminal-url",
+		"oidc.required": "oidc-required", "sessionLifetime": "session-lifetime", "tokenOrigins": "token-origins", "terminalURL": "terminal-url", "gatewayURL": "gateway-url",
 	}
 }
 
@@ -59,10 +54,10 @@ func (s *Settings) Validate() error {
 		return fmt.Errorf("--session-lifetime: must be at least 1m, not %s", s.SessionLifetime)
 	}
 	err := cmp.Or(
-		checkURL("--oidc-issuer-url", strings.ReplaceAll(s.Default.URL, organizationPlaceholder, "organization")),
-		checkURL("--terminal-url", s.TerminalURL))
+		checkURL("--oidc-issuer-url", strings.ReplaceAll(s.Default.URL, lookup.OrganizationPlaceholder, "organization")),
+		checkURL("--terminal-url", s.TerminalURL), checkURL("--gateway-url", s.GatewayURL))
 	for i, issuer := range s.Organizations {
-		if !isName(issuer.Organization) || issuer.URL == "" || slices.ContainsFunc(s.Organizations[:i], func(other Issuer) bool { return other.Organization == issuer.Organization }) {
+		if !isName(issuer.Organization) || issuer.URL == "" || slices.ContainsFunc(s.Organizations[:i], func(other session.Issuer) bool { return other.Organization == issuer.Organization }) {
 			return fmt.Errorf("--oidc-organizations: item %d needs an issuerURL, and as its name a workspace's that no other item has", i+1)
 		}
 		err = cmp.Or(err, checkURL("--oidc-organizations", issuer.URL))
@@ -76,48 +71,27 @@ func (s *Settings) Validate() error {
 	return err
 }
 
-// issuerFor takes the empty name for a user who has named no organization.
-func (s *Settings) issuerFor(organization string) (Issuer, error) {
-	if organization != "" && !isName(organization) {
-		return Issuer{}, fmt.Errorf("%q cannot be an organization's name, which has only lower-case letters, digits and hyphens", organization)
-	}
-	issuer := s.Default
-	if i := slices.IndexFunc(s.Organizations, func(own Issuer) bool { return own.Organization == organization }); i >= 0 {
-		issuer = s.Organizations[i]
-		issuer.ClientID = cmp.Or(issuer.ClientID, s.Default.ClientID)
-	}
-	if strings.Contains(issuer.URL+issuer.ClientID, organizationPlaceholder) {
-		issuer.Organization = organization
-		if organization == "" {
-			issuer.URL = ""
+// loginConfigs returns the issuers in the form that the core has for them.
+func (s *Settings) loginConfigs() (configs []*lookup.LoginConfig) {
+	for _, issuer := range append(issuers{s.Default}, s.Organizations...) {
+		if issuer.URL != "" {
+			configs = append(configs, &lookup.LoginConfig{
+				ObjectMeta: metav1.ObjectMeta{Name: cmp.Or(issuer.Organization, lookup.DefaultLoginConfig)},
+				Spec:       lookup.LoginConfigSpec{IssuerURL: issuer.URL, ClientID: cmp.Or(issuer.ClientID, s.Default.ClientID), Scopes: s.Scopes},
+			})
 		}
 	}
-	switch {
-	case issuer.URL == "" && organization == "":
-		return Issuer{}, errNameOrganization
-	case issuer.URL == "":
-		return Issuer{}, fmt.Errorf("the organization %s has no single sign-on here; check its name", organization)
-	}
-	fill := strings.NewReplacer(organizationPlaceholder, organization)
-	issuer.URL, issuer.ClientID = fill.Replace(issuer.URL), fill.Replace(issuer.ClientID)
-	return issuer, nil
+	return configs
 }
 
 func isName(text string) bool { return len(validation.IsDNS1123Label(text)) == 0 }
 
 // checkURL lets the empty text pass.
 func checkURL(flag, text string) error {
-	if u, err := url.Parse(text); text != "" && (err != nil || !isPrivate(u)) {
+	if u, err := url.Parse(text); text != "" && (err != nil || !openid.IsPrivate(u)) {
 		return fmt.Errorf("%s: %q is not of the form https://HOST; only loopback may have http", flag, text)
 	}
 	return nil
-}
-
-// isPrivate reports whether what is sent to a URL is hidden from the network.
-func isPrivate(u *url.URL) bool {
-	host := u.Hostname()
-	addr, _ := netip.ParseAddr(host)
-	return host != "" && (u.Scheme == "https" || u.Scheme == "http" && (addr.IsLoopback() || host == "localhost"))
 }
 
 // words is a flag that can be repeated, or have commas. Unlike pflag's, it reads back what it prints.
@@ -131,7 +105,7 @@ func (w *words) Set(text string) error {
 }
 
 // issuers is a flag that holds a JSON array.
-type issuers []Issuer
+type issuers []session.Issuer
 
 func (i *issuers) Type() string { return "json" }
 

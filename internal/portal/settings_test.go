@@ -5,6 +5,9 @@ import (
 	"testing"
 
 	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
+
+	"github.com/souk-project/souk/internal/core/login"
 )
 
 func parse(args ...string) (*Settings, error) {
@@ -42,34 +45,29 @@ func TestValidate(t *testing.T) {
 	}
 }
 
-func TestIssuerFor(t *testing.T) {
+func TestTheSettingsIssuerForAnOrganization(t *testing.T) {
 	const (
 		one    = "--oidc-issuer-url=https://all"
 		realms = "--oidc-issuer-url=https://id/realms/{organization}"
 		none   = "--oidc-issuer-url="
 	)
-	for _, c := range []struct {
-		flag, organization string
-		want               Issuer
-		wantErr            string
-	}{
-		{flag: one, want: Issuer{"", "https://all", "portal"}},
-		{flag: one, organization: "globex", want: Issuer{"", "https://all", "portal"}},
-		{flag: one, organization: "acme", want: Issuer{"acme", "https://acme", "own"}},
-		{flag: one, organization: "initech", want: Issuer{"initech", "https://initech", "portal"}},
-		{flag: realms, organization: "globex", want: Issuer{"globex", "https://id/realms/globex", "portal"}},
-		{flag: realms, organization: "acme", want: Issuer{"acme", "https://acme", "own"}},
-		{flag: realms, wantErr: "name your organization"},
-		{flag: realms, organization: "../master", wantErr: "cannot be an organization's name"},
-		{flag: none, organization: "globex", wantErr: "has no single sign-on"},
+	for _, c := range []struct{ flag, organization, want string }{
+		{one, "", ",https://all,portal"},
+		{one, "globex", ",https://all,portal"},
+		{one, "acme", "acme,https://acme,own"},
+		{one, "initech", "initech,https://initech,portal"},
+		{realms, "globex", "globex,https://id/realms/globex,portal"},
+		{realms, "acme", "acme,https://acme,own"},
+		{realms, "", ",,"},
+		{none, "globex", ",,"},
 	} {
 		s, err := parse(c.flag, `--oidc-organizations=[{"name":"acme","issuerURL":"https://acme","clientID":"own"},{"name":"initech","issuerURL":"https://initech"}]`)
 		if err != nil {
 			t.Fatal(err)
 		}
-		got, err := s.issuerFor(c.organization)
-		if got != c.want || (err != nil) != (c.wantErr != "") || err != nil && !strings.Contains(err.Error(), c.wantErr) {
-			t.Errorf("%s for %q: got %v, %v", c.flag, c.organization, got, err)
+		got := login.Resolve(s.loginConfigs(), c.organization, &rest.Config{})
+		if text := strings.Join([]string{got.Organization, got.IssuerURL, got.ClientID}, ","); text != c.want {
+			t.Errorf("%s for %q: got %s, want %s", c.flag, c.organization, text, c.want)
 		}
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/souk-project/souk/internal/kit/openid"
 	"github.com/souk-project/souk/internal/portal/session"
 	"github.com/souk-project/souk/internal/terminal/protocol"
 )
@@ -31,66 +31,84 @@ var (
 )
 
 // methods tells the sign-in page what to offer.
-func (s *server) methods(http.ResponseWriter, *http.Request) (any, error) {
-	settings := s.settings.Get()
-	_, err := settings.issuerFor("")
-	byOrganization := len(settings.Organizations) > 0 || settings.Default.URL != "" && err != nil
-	return map[string]bool{
-		"token": !settings.OIDCRequired, "oidc": byOrganization || err == nil,
-		"askOrganization": byOrganization, "needOrganization": byOrganization && err != nil,
-	}, nil
+func (s *server) methods(_ http.ResponseWriter, req *http.Request) (any, error) {
+	config, err := s.loginConfig(req.Context(), "")
+	offered := map[string]any{
+		"token": !s.settings.Get().OIDCRequired, "oidc": config.ByOrganization || config.IssuerURL != "",
+		"askOrganization": config.ByOrganization, "needOrganization": config.ByOrganization && config.IssuerURL == "",
+	}
+	if err != nil && config.IssuerURL == "" {
+		offered["problem"] = err.Error()
+	}
+	return offered, nil
 }
 
-// signIn opens a session for whom a method vouches. The answer is the only one that has the session's key.
-func (s *server) signIn(method func(context.Context, *http.Request, *url.URL) (session.Login, error)) endpoint {
+// publishLoginConfig is for `souk login`, whose user cannot get through kcp's front-proxy yet.
+func (s *server) publishLoginConfig(_ http.ResponseWriter, req *http.Request) (any, error) {
+	return s.published(req.Context(), req.URL.Query().Get("organization"))
+}
+
+// signedIn is a user for whom a method of signing in vouches.
+type signedIn struct {
+	session.Login
+	token openid.Token
+}
+
+// signIn opens a session for such a user. The answer is the only one that has the session's key.
+func (s *server) signIn(method func(context.Context, http.ResponseWriter, *http.Request) (signedIn, error)) endpoint {
 	return func(w http.ResponseWriter, req *http.Request) (any, error) {
-		origin, err := originOf(req)
-		if err != nil {
+		if _, err := originOf(req); err != nil {
 			return nil, err
 		}
 		ctx, cancel := context.WithTimeout(req.Context(), signInTimeout)
 		defer cancel()
-		login, err := method(ctx, req, origin)
+		user, err := method(ctx, w, req)
 		if err != nil {
 			return nil, err
 		}
-		opened, err := s.sessions.Open(login, s.settings.Get().SessionLifetime)
-		if err != nil {
-			return nil, err
+		if user.DraftKey, err = s.sessions.DraftKey(ctx, user.Identity); err != nil {
+			return nil, unreachable("kcp", err)
 		}
+		id, key, err := s.sessions.Store.Open(ctx, user.Login, user.token, s.settings.Get().SessionLifetime)
+		if errors.Is(err, session.ErrFull) {
+			return nil, err
+		} else if err != nil {
+			return nil, unreachable("kcp", err)
+		}
+		// Its browser forgets it, so a failure only leaves it to its lifetime.
 		if earlier, err := s.find(req, req.Header.Get(keyHeader)); err == nil {
-			earlier.End()
+			_ = s.end(ctx, earlier, false)
 		}
-		log.Log.Info("Signed in", "user", login.User, "by", req.URL.Path)
-		setCookie(w, req, opened.ID)
-		return map[string]string{"key": opened.Key, "workspace": login.Workspace}, nil
+		log.Log.Info("Signed in", "user", user.User, "by", req.URL.Path)
+		http.SetCookie(w, newCookie(req, cookieName(req), id))
+		return map[string]string{"key": key, "workspace": user.Workspace}, nil
 	}
 }
 
-func (s *server) byToken(ctx context.Context, req *http.Request, _ *url.URL) (session.Login, error) {
+func (s *server) byToken(ctx context.Context, _ http.ResponseWriter, req *http.Request) (signedIn, error) {
 	var in struct{ Token, Workspace string }
 	if err := decode(req, &in); err != nil {
-		return session.Login{}, err
+		return signedIn{}, err
 	}
 	if s.settings.Get().OIDCRequired {
-		return session.Login{}, failure(http.StatusForbidden, "this portal takes no tokens; use single sign-on")
+		return signedIn{}, failure(http.StatusForbidden, "this portal takes no tokens; use single sign-on")
 	}
 	token := strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(in.Token), "Bearer "))
 	if token == "" || !httpguts.ValidHeaderFieldValue(token) {
-		return session.Login{}, failure(http.StatusBadRequest, "the token must be one line of text")
+		return signedIn{}, failure(http.StatusBadRequest, "the token must be one line of text")
 	}
 	workspace := strings.TrimSpace(in.Workspace)
 	if workspace != "" && !isWorkspace(workspace) {
-		return session.Login{}, failure(http.StatusBadRequest, "the workspace must be a path such as %s:acme", s.organizations)
+		return signedIn{}, failure(http.StatusBadRequest, "the workspace must be a path such as %s:acme", s.organizations)
 	}
 
-	login, err := s.identify(ctx, session.Token{Value: token}, workspace)
+	user, err := s.identify(ctx, openid.Token{Value: token}, workspace)
 	if errors.Is(err, errNoAccess) && workspace == "" {
 		err = failure(http.StatusForbidden, "name a workspace that this token may enter")
 	} else if errors.Is(err, errNoAccess) {
 		err = failure(http.StatusForbidden, "this token may not enter %s, or there is no such workspace", workspace)
 	}
-	return login, err
+	return user, err
 }
 
 func isWorkspace(text string) bool {
@@ -99,37 +117,37 @@ func isWorkspace(text string) bool {
 }
 
 // identify asks kcp whose token it is. It asks in the workspace, as that may have an identity provider of its own.
-func (s *server) identify(ctx context.Context, token session.Token, workspace string) (session.Login, error) {
-	login := session.Login{Token: token, Workspace: workspace}
+func (s *server) identify(ctx context.Context, token openid.Token, workspace string) (signedIn, error) {
+	who := signedIn{session.Login{Workspace: workspace}, token}
 	target := s.upstreams["kcp"].JoinPath("clusters", cmp.Or(workspace, core.RootCluster.String()), "apis/authentication.k8s.io/v1/selfsubjectreviews")
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(),
 		bytes.NewBufferString(`{"apiVersion":"authentication.k8s.io/v1","kind":"SelfSubjectReview"}`))
 	if err != nil {
-		return login, err
+		return who, err
 	}
 	req.Header = http.Header{"Authorization": {"Bearer " + token.Value}, "Content-Type": {"application/json"}}
 	resp, err := s.kcp.Do(req)
 	if err != nil {
-		return login, unreachable("kcp", err)
+		return who, unreachable("kcp", err)
 	}
 	defer resp.Body.Close()
 
 	switch resp.StatusCode {
 	case http.StatusCreated:
 	case http.StatusUnauthorized:
-		return login, errBadToken
+		return who, errBadToken
 	case http.StatusForbidden, http.StatusNotFound:
-		return login, errNoAccess
+		return who, errNoAccess
 	default:
-		return login, unreachable("kcp", errors.New(resp.Status))
+		return who, unreachable("kcp", errors.New(resp.Status))
 	}
 	var review authenticationv1.SelfSubjectReview
 	if err := json.NewDecoder(io.LimitReader(resp.Body, 1<<20)).Decode(&review); err != nil {
-		return login, unreachable("kcp", err)
+		return who, unreachable("kcp", err)
 	}
 	user := review.Status.UserInfo
-	login.User, login.Groups, login.Identity = user.Username, user.Groups, fmt.Sprintf("%q", protocol.IdentityOf(user))
-	return login, nil
+	who.User, who.Groups, who.Identity = user.Username, user.Groups, fmt.Sprintf("%q", protocol.IdentityOf(user))
+	return who, nil
 }
 
 // unreachable logs the cause, which may name inner addresses, and gives the user the rest.

@@ -1,6 +1,7 @@
 package portal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -17,9 +18,9 @@ import (
 )
 
 const (
-	// maxSockets is for each user. A tab takes up to twelve.
+	// maxSockets is for each user. A tab takes up to fifteen.
 	maxSockets = 200
-	// pingInterval keeps proxies from closing a quiet socket, and finds browsers that are gone.
+	// pingInterval keeps proxies from closing a quiet socket, and lets each side find that the other is gone.
 	pingInterval = 20 * time.Second
 	// closeBase plus an HTTP status is the code with which a socket closes on a failure.
 	closeBase = 4000
@@ -30,10 +31,11 @@ const (
 // hello is a socket's first message, as a browser can add no header to one.
 type hello struct {
 	Key string
-	// Path is what to watch.
-	Path string
-	// SessionID and Size are a terminal's.
+	// Path is what to watch, and Accept the form to have it in.
+	Path, Accept string
+	// SessionID, Resume and Size are a terminal's.
 	SessionID string
+	Resume    *protocol.Position
 	protocol.Size
 }
 
@@ -106,7 +108,8 @@ func (s *server) serveSocket(req *http.Request, conn *websocket.Conn, handle soc
 func keepAlive(ctx context.Context, conn *websocket.Conn) {
 	for await.Sleep(ctx, pingInterval) {
 		waiting, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
-		err := conn.Ping(waiting)
+		// A page does not see pings, so it gets an empty message too.
+		err := cmp.Or(conn.Write(waiting, websocket.MessageText, nil), conn.Ping(waiting))
 		cancel()
 		if err != nil {
 			_ = conn.CloseNow()

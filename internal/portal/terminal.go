@@ -32,7 +32,8 @@ func (s *server) terminal(ctx context.Context, browser *websocket.Conn, own *ses
 	if err != nil {
 		return err
 	}
-	greet(agent, protocol.Hello{AuthToken: token, Size: first.Size}, []byte(string(protocol.Input)+token+"\n"))
+	s.keepTerminals(own) //nolint:contextcheck // It outlives the socket.
+	greet(agent, protocol.Hello{AuthToken: token, Size: first.Size, Resume: first.Resume}, []byte(string(protocol.Input)+token+"\n"))
 
 	ended := make(chan error, 2)
 	go func() { ended <- relay(agent, browser) }()

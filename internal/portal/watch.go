@@ -38,7 +38,7 @@ func (s *server) watch(ctx context.Context, conn *websocket.Conn, own *session.S
 	if err != nil {
 		return err
 	}
-	req.Header.Set("Accept", "application/json")
+	req.Header.Set("Accept", cmp.Or(first.Accept, "application/json"))
 	resp, err := s.kcp.Do(req) //nolint:gosec // The host is one of the operator's three.
 	if err != nil {
 		return unreachable("the platform", err)

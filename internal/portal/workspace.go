@@ -1,115 +1,96 @@
 package portal
 
 import (
-	"bytes"
+	"context"
 	"errors"
-	"io"
+	"net"
 	"net/http"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 
-	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	"github.com/souk-project/souk/internal/core/provider"
 	"github.com/souk-project/souk/internal/core/tenant"
-	"github.com/souk-project/souk/internal/kit/kcpapi"
 	"github.com/souk-project/souk/internal/portal/session"
 )
-
-// maxSaved bounds what the portal holds in memory for one download.
-const maxSaved = 32 << 20
 
 // configFor reaches a workspace with a user's token.
 func (s *server) configFor(token, workspace string) *rest.Config {
 	return &rest.Config{Host: s.upstreams["kcp"].JoinPath("clusters", workspace).String(), Transport: s.kcp.Transport, BearerToken: token, QPS: -1, Timeout: requestTimeout}
 }
 
-// asUser reaches the workspace in a request's path.
-func (s *server) asUser(req *http.Request, own *session.Session) (*rest.Config, error) {
+func (s *server) workspaceOf(req *http.Request) (string, error) {
 	if !isWorkspace(req.PathValue("workspace")) {
-		return nil, failure(http.StatusBadRequest, "the workspace must be a path such as %s:acme", s.organizations)
+		return "", failure(http.StatusBadRequest, "the workspace must be a path such as %s:acme", s.organizations)
+	}
+	return req.PathValue("workspace"), nil
+}
+
+// configOf reaches the workspace in a request's path, as the session's user.
+func (s *server) configOf(req *http.Request, own *session.Session) (*rest.Config, error) {
+	workspace, err := s.workspaceOf(req)
+	if err != nil {
+		return nil, err
 	}
 	token, err := own.Token()
-	return s.configFor(token, req.PathValue("workspace")), err
+	return s.configFor(token, workspace), err
 }
 
-// fromKCP passes on kcp's answers, and keeps other causes from the user.
+// fromKCP passes on kcp's answers and the core's verdicts. It keeps from the user why kcp was not reached, as that may name inner addresses.
 func fromKCP(err error) error {
-	if _, answered := errors.AsType[*apierrors.StatusError](err); answered || err == nil {
+	_, answered := errors.AsType[*apierrors.StatusError](err)
+	switch _, lost := errors.AsType[net.Error](err); {
+	case answered || err == nil:
 		return err
-	} else if errors.Is(err, tenant.ErrKeptOut) {
+	case lost || errors.Is(err, context.Canceled):
+		return unreachable("kcp", err)
+	case errors.Is(err, tenant.ErrKeptOut):
 		return failure(http.StatusForbidden, "%v", err)
+	default:
+		return failure(http.StatusConflict, "%v", err)
 	}
-	return unreachable("kcp", err)
 }
 
-// inWorkspace serves what the pages share with the command line.
-func (s *server) inWorkspace(handle func(*http.Request, *tenant.Client) (any, error)) endpoint {
-	return s.signedIn(func(_ http.ResponseWriter, req *http.Request, own *session.Session) (any, error) {
-		config, err := s.asUser(req, own)
+// asUser serves a route that works in a workspace with the user's own token.
+func (s *server) asUser(handle func(*http.Request, *rest.Config) (any, error)) endpoint {
+	return s.withSession(func(_ http.ResponseWriter, req *http.Request, own *session.Session) (any, error) {
+		config, err := s.configOf(req, own)
 		if err != nil {
 			return nil, err
 		}
-		c, err := tenant.Open(config)
-		if err != nil {
-			return nil, fromKCP(err)
+		// A browser that leaves must not stop a change halfway.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(req.Context()), requestTimeout)
+		defer cancel()
+		if req.Method != http.MethodGet {
+			req = req.WithContext(ctx)
 		}
-		answer, err := handle(req, c)
+		answer, err := handle(req, config)
 		return answer, fromKCP(err)
+	})
+}
+
+// asTenant and asProvider serve what the pages share with the command line.
+func (s *server) asTenant(handle func(*http.Request, *tenant.Client) (any, error)) endpoint {
+	return s.asUser(func(req *http.Request, config *rest.Config) (any, error) {
+		c, err := tenant.OpenAt(config, s.upstreams["marketplace"].String())
+		if err != nil {
+			return nil, err
+		}
+		return handle(req, c)
+	})
+}
+
+func (s *server) asProvider(handle func(*http.Request, *provider.Client) (any, error)) endpoint {
+	return s.asUser(func(req *http.Request, config *rest.Config) (any, error) {
+		c, err := provider.Connect(config)
+		if err != nil {
+			return nil, err
+		}
+		return handle(req, c)
 	})
 }
 
 // syncViewer updates the Viewer role, and for PUT also makes it.
 func syncViewer(req *http.Request, c *tenant.Client) (any, error) {
 	return struct{}{}, c.SyncViewer(req.Context(), req.Method == http.MethodPut)
-}
-
-// standIns returns an entry for each binding that stays installed if its own goes, by the name of that one.
-func standIns(req *http.Request, c *tenant.Client) (any, error) {
-	type standIn struct {
-		For   string                        `json:"for"`
-		Entry *marketplace.MarketplaceEntry `json:"entry"`
-	}
-	bindings, err := c.Bindings(req.Context())
-	all := []standIn{}
-	for _, binding := range bindings {
-		if binding.Dangling() {
-			all = append(all, standIn{Entry: tenant.StandIn(binding)})
-		} else if tenant.Outlasts(binding) {
-			all = append(all, standIn{binding.Entry, tenant.StandIn(binding)})
-		}
-	}
-	return all, err
-}
-
-// saveObjects returns the objects that go with a binding as YAML, and how many there are of each resource.
-func saveObjects(req *http.Request, c *tenant.Client) (any, error) {
-	bindings, err := c.Bindings(req.Context())
-	if err != nil {
-		return nil, err
-	}
-	i := slices.IndexFunc(bindings, func(b *kcpapi.Binding) bool { return b.Name == req.PathValue("name") })
-	if i < 0 {
-		return nil, failure(http.StatusNotFound, "this is no longer installed")
-	}
-	var text bytes.Buffer
-	saved, err := c.Save(req.Context(), bindings[i], &bounded{&text, maxSaved})
-	counts := map[string]int{}
-	for _, loss := range saved {
-		counts[loss.Resource.String()] = loss.Count
-	}
-	return map[string]any{"yaml": text.String(), "counts": counts}, err
-}
-
-type bounded struct {
-	to   io.Writer
-	left int
-}
-
-func (b *bounded) Write(data []byte) (int, error) {
-	b.left -= len(data)
-	if b.left < 0 {
-		return 0, failure(http.StatusRequestEntityTooLarge, "the portal saves up to %d MiB; use `souk marketplace uninstall --save`", maxSaved>>20)
-	}
-	return b.to.Write(data)
 }

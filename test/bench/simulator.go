@@ -148,7 +148,7 @@ func (s *simulator) resource(export, resource string) (client.Object, objects) {
 	}
 	return map[string]client.Object{
 		"marketplaceentries": &marketplace.MarketplaceEntry{}, "tenantconfigs": &lookup.TenantConfig{}, "clusterconfigs": &lookup.ClusterConfig{}, "clientconfigs": &lookup.ClientConfig{},
-		"accessrequests": &marketplace.AccessRequest{}, "consumerrequests": &marketplace.ConsumerRequest{}, "suspensions": &lookup.Suspension{},
+		"accessrequests": &marketplace.AccessRequest{}, "consumerrequests": &marketplace.ConsumerRequest{}, "suspensions": &lookup.Suspension{}, "loginconfigs": &lookup.LoginConfig{},
 	}[resource], none
 }
 

@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/yaml"
 
-	"github.com/souk-project/souk/internal/cli/manifest"
 	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/core/route"
+	"github.com/souk-project/souk/internal/kit/manifest"
 )
 
 // render is "helm template".

@@ -10,6 +10,7 @@ import (
 	"github.com/onsi/gomega/gbytes"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	"github.com/souk-project/souk/internal/core/paths"
@@ -194,14 +195,34 @@ func pluginPageSpecs(pw *PluginWorld) {
 			Eventually(values).Should(BeNil())
 
 			By("installing a definition of the workspace's own")
-			m.Register("qa", pw.Kubeconfigs[pw.Qa])
-			m.Put("PluginDefinition", name, "{displayName: Mine, helmChart: %s}", pw.ToolAt("1.0.0"))
+			m.Put("Cluster", "absent", "{kubeconfig: {secretRef: {name: absent} } }")
+			t.Press("Marketplace")
+			t.Press("Add a cluster")
+			t.Fill("Name", "qa")
+			Expect(Must(t.Element("[type=file]")).SetFiles([]string{WriteTemp(pw.Kubeconfigs[pw.Qa])})).To(Succeed())
+			t.Photograph("cluster")
+			t.Confirm("Add")
+			t.Shows(".page-head .good", "Ready")
+			t.Press("Marketplace")
+			t.Press("Add a chart")
+			t.Fill("Name", name)
+			t.Fill("displayName", "Mine")
+			for _, field := range []string{"repository", "name", "version"} {
+				t.Fill(field, Decode[map[string]string](string(Must(yaml.YAMLToJSON([]byte(pw.ToolAt("1.0.0"))))))[field])
+			}
+			t.Press("Create")
+			t.Shows("h1", name)
 			t.Press("Marketplace")
 			t.Fill("Search", "runs on your clusters")
 			t.Lacks(".card", "Wiki")
 			t.Lacks(".card", "Installed")
 			t.Press("Install Mine")
-			t.Fill("Other values, in YAML", "image: mine")
+			t.Holds("Cluster", "qa")
+			t.Fill("Other values", "image: mine")
+			t.Fill("Name", "My Alerts")
+			t.Press("Install")
+			Eventually(t.Text("dialog [role=alert]")).Should(SatisfyAll(ContainSubstring("The name may have only lower-case letters"), Not(ContainSubstring("a-z0-9"))))
+			t.Fill("Name", name+"-qa")
 			t.IsAccessible()
 			t.Confirm("Install")
 			t.Shows(".card", "Installed")

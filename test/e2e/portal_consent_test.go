@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 
 	"github.com/go-rod/rod/lib/input"
-	"github.com/go-rod/rod/lib/proto"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -51,6 +50,129 @@ var _ = Describe("The portal, where access is granted and objects are deleted,",
 		tenant.Sees(entry, AskingFor())
 	})
 
+	It("drops the question when the offering is withdrawn or installed meanwhile, and on Back", func() {
+		entry := provider.Publish(group)
+		t := tenant.Browse()
+		t.Go("/marketplace/" + entry)
+		t.Press("Install")
+		t.Shows("dialog", "It adds the kind Widget")
+		Expect(t.NavigateBack()).To(Succeed())
+		Eventually(t.Text("dialog")).Should(BeEmpty())
+
+		t.Go("/marketplace/" + entry)
+		t.Press("Install")
+		t.Focus("Install")
+		provider.PatchYAML(&marketplace.Offering{}, group, "spec: {lifecycle: Withdrawn}")
+		t.Shows("dialog", "no longer on offer")
+		Expect(t.Text("dialog footer button")()).To(Equal("Close"))
+		t.Escape()
+
+		provider.PatchYAML(&marketplace.Offering{}, group, "spec: {lifecycle: Available}")
+		t.Press("Install")
+		t.Focus("Install")
+		tenant.Install(group)
+		t.Shows("dialog", "Someone has installed this in the meantime")
+		t.Escape()
+
+		provider.PatchYAML(&marketplace.Offering{}, group, "spec: {lifecycle: Withdrawn}")
+		t.Shows(".page-head", "Withdrawn")
+		t.Press("Uninstall")
+		t.Shows("dialog", "you cannot install it again")
+	})
+
+	It("grants no claim that has come since the question", func() {
+		entry := provider.Publish(group, "{resource: configmaps, all: true}")
+		t := open(tenant, entry)
+		t.Press("Install")
+		t.Focus("Install")
+		provider.MakeExport(group, group, "{resource: configmaps, all: true}", "{resource: secrets, all: true}")
+		tenant.Sees(entry, HaveField("Status.Claims", HaveLen(2)))
+		t.Press("Install")
+		t.Shows("dialog", "has changed since it was shown", "all Secrets")
+		tenant.Sees(entry, InPhase(marketplace.PhaseAvailable))
+	})
+
+	It("lets an optional claim be declined, and any be taken back and granted again", func() {
+		entry := provider.Publish(group, "{resource: configmaps, all: true}", "{resource: secrets, all: true}")
+		provider.PatchYAML(&marketplace.Offering{}, group, "spec: {claims: [{resource: configmaps, optional: true, reason: For settings.}]}")
+		tenant.Sees(entry, HaveField("Status.Claims", ContainElement(HaveField("Optional", true))))
+		t := open(tenant, entry)
+		t.Press("Install")
+		t.Shows("dialog", "For settings.")
+		t.Tick("Grant the optional access to configmaps")
+		secrets := "all Secrets"
+		if tenant.Version != kcpapi.V1alpha1 {
+			t.Press("Limit this by labels")
+			t.Fill("Labels for secrets", "team=web")
+			secrets = "the Secrets that have the label team=web"
+		}
+		t.Photograph("claims")
+		t.Confirm("Install")
+		t.Shows(granted, secrets)
+		Expect(t.Text(granted)()).NotTo(ContainSubstring("ConfigMaps"))
+
+		t.Press("Grant the access to configmaps")
+		t.Confirm("Grant the access")
+		t.Shows(granted, "all ConfigMaps", secrets)
+		t.Press("Take back the access to secrets")
+		t.Shows("dialog", "may stop working")
+		t.Confirm("Take it back")
+		t.Lacks(granted, "Secrets")
+		t.Press("Review the access")
+		t.Confirm("Grant the access")
+		t.Shows(granted, "all Secrets")
+	})
+
+	It("installs what an offering needs first, each with its own consent, and warns before that goes", func() {
+		base := NewGroup()
+		needed, entry := provider.Publish(base), provider.Publish(group)
+		provider.PatchYAML(&marketplace.Offering{}, base, "spec: {displayName: Disks}")
+		provider.PatchYAML(&marketplace.Offering{}, group, "spec: {displayName: Store, dependencies: [{name: "+base+"}]}")
+		tenant.Sees(entry, HaveField("Status.Dependencies", HaveLen(1)))
+		t := open(tenant, entry)
+		t.Press("Install")
+		t.Focus("Install anyway")
+		t.Press("Install Disks first")
+		t.Shows("dialog h2", "Install Disks?")
+		t.Press("Install")
+		t.Shows("dialog h2", "Install Store?")
+		t.Confirm("Install")
+		tenant.Sees(needed, InPhase(marketplace.PhaseInstalled))
+		tenant.Sees(entry, InPhase(marketplace.PhaseInstalled))
+		t.Go("/marketplace/" + needed)
+		t.Shows("h1", "Disks")
+		t.Press("Uninstall")
+		t.Shows("dialog", "Store needs this API")
+	})
+
+	It("takes a request from the tenant to the provider's page, and the answer back", func() {
+		provider.EmptyExport(group)
+		provider.Metadata("team", "Team")
+		t, theirs := open(tenant, provider.Offer(group, "team")), provider.Browse()
+		provider.Offering("broken", "absent", "team")
+		t.Press("Install")
+		t.Fill("Reason", "For the <b>shop</b>")
+		t.Photograph("request")
+		t.Confirm("Ask the provider")
+		t.Shows("main", "Pending")
+
+		theirs.Press("Your offerings")
+		theirs.Shows("main", tenant.Path.String(), "For the <b>shop</b>", "Not listed", "absent")
+		theirs.Press("Approve acme-admin")
+		theirs.Fill("Message", "Welcome.")
+		theirs.Confirm("Approve")
+		t.Shows("main", "Approved", "Welcome.")
+		Eventually(func() Result { return tenant.Marketplace("install", group, "--dry-run") }).Should(Printing("dry run"))
+		t.Press("Install")
+		t.Confirm("Install")
+		theirs.Press("1 consumer")
+		theirs.Shows("tbody", tenant.Path.String(), "Installed")
+		theirs.Photograph("offerings")
+		theirs.Press("Revoke acme-admin")
+		theirs.Confirm("Revoke")
+		t.Shows("main", "Revoked")
+	})
+
 	It("takes no double tap for consent", func() {
 		t := open(tenant, provider.Publish(group))
 		t.Focus("Install")
@@ -64,11 +186,11 @@ var _ = Describe("The portal, where access is granted and objects are deleted,",
 	})
 
 	It("saves objects first, asks again if there are more, and offers no Cancel once it deletes", func() {
-		entry, downloads := provider.Publish(group), GinkgoT().TempDir()
+		entry := provider.Publish(group)
 		tenant.Install(group)
 		tenant.CreateWidgets(group, "one")
 		t := open(tenant, entry)
-		Expect(proto.BrowserSetDownloadBehavior{Behavior: proto.BrowserSetDownloadBehaviorBehaviorAllow, BrowserContextID: t.Browser().BrowserContextID, DownloadPath: downloads}.Call(Browser)).To(Succeed())
+		downloads := t.Downloads()
 		t.Press("Uninstall")
 		t.Press("Save them first")
 		Eventually(os.ReadFile).WithArguments(filepath.Join(downloads, group+".yaml")).Should(ContainSubstring("name: one"))
@@ -99,11 +221,14 @@ var _ = Describe("The portal, where access is granted and objects are deleted,",
 		t.Shows(".card", "Team")
 		provider.Remove(&marketplace.Offering{}, group)
 		tenant.Loses(entry)
-		t.Press(group)
+		t.Fill("Search", group)
+		t.Shows("main", "1 of")
+		Must(t.Script(`() => document.querySelector(".card a").click()`)())
 		t.Shows("main", "no longer offered", "Installed")
 		t.Shows(granted, "all Secrets")
 		t.IsAccessible()
 		t.Press("Uninstall")
+		t.Shows("dialog", "you cannot install it again")
 		t.Confirm("Uninstall")
 		Eventually(func() error { return tenant.Get(Ctx, client.ObjectKey{Name: group}, tenant.Version.NewBinding()) }).Should(MatchError(apierrors.IsNotFound, "IsNotFound"))
 	})
@@ -113,7 +238,7 @@ var _ = Describe("The portal, where access is granted and objects are deleted,",
 		Eventually(func() Result { return home.Marketplace("uninstall", ui.ExportName, "--yes") }).Should(FailWith("needed by the enabled module portal", "souk modules disable portal"))
 		t := open(home, Must(Shared.Enter(localstack.Platform.Join(localstack.UIWorkspace), localstack.Admin).OfferingNamed(ui.ExportName)()).Status.EntryName)
 		t.Press("Uninstall")
-		t.Shows("dialog", "The enabled module portal needs this")
+		t.Shows("dialog", "needed by the enabled module portal")
 		Expect(t.Text("dialog footer button")()).To(Equal("Close"))
 
 		before := Must(home.Cc("portal-main")())

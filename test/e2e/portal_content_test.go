@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"strings"
 
@@ -16,16 +17,18 @@ import (
 )
 
 // newMicroFrontend serves a page with the real Luigi Client, which shows every message that it gets.
-func newMicroFrontend() *Origin {
+func newMicroFrontend() *Origin { return NewOrigin(microFrontend()) }
+
+func microFrontend() http.HandlerFunc {
 	client := ReadFile(filepath.Join(Repository, "web/node_modules/@luigi-project/client/luigi-client.js"))
-	return NewOrigin(func(w http.ResponseWriter, r *http.Request) {
+	return func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/client.js" {
 			fmt.Fprint(w, client)
 			return
 		}
 		fmt.Fprint(w, `<!doctype html><body><script>addEventListener("message", e => document.body.append(JSON.stringify(e.data)))</script>
 <script src="/client.js"></script><script>LuigiClient.addInitListener(() => document.body.append("started at " + location.href), true)</script>`)
-	})
+	}
 }
 
 var _ = Describe("The portal's navigation", Label("portal"), Ordered, ContinueOnFailure, func() {
@@ -45,7 +48,7 @@ var _ = Describe("The portal's navigation", Label("portal"), Ordered, ContinueOn
 		tenant.Content("addition", nil, WithNodes(`{"entityType":"main.report","pathSegment":"monthly","label":"Monthly","url":"`+page.URL+`/monthly"}`))
 		tenant.Content("grabbing", nil, WithNodes(`{"entityType":"main","pathSegment":":all","url":"`+page.URL+`"},`+
 			`{"entityType":"main","pathSegment":"members","label":"Imitation","url":"`+page.URL+`/imitation"}`))
-		Eventually(t.Text("nav a, nav .category")).Should(Equal("Reports\nMarketplace\nTools\nLater\nImitation\nSettings\nMembers"))
+		Eventually(t.Text("nav a, nav .category")).Should(Equal("Home\nReports\nMarketplace\nTools\nLater\nImitation\nPortal content\nContentConfigurations\nSettings\nMembers"))
 		t.Press("2 pages left out")
 		t.Shows("dialog", `"Script" is left out`, `":all" is left out`)
 		t.Escape()
@@ -60,7 +63,7 @@ var _ = Describe("The portal's navigation", Label("portal"), Ordered, ContinueOn
 		t.Press("Members")
 		t.Shows("main", "Who has which role")
 		t.Press("Souk")
-		t.Shows("h1", "Marketplace")
+		t.Shows("h1", organization)
 
 		t.Press("Imitation")
 		t.Frame("/imitation")
@@ -127,6 +130,35 @@ var _ = Describe("The portal's navigation", Label("portal"), Ordered, ContinueOn
 		By("replaying the cookie, which browsers also send to the host's other ports")
 		cookie := Must(t.Cookies([]string{Shared.PortalURL()}))[0]
 		Expect(Get(http.DefaultClient, Shared.PortalURL()+"/api/session", "Cookie: "+cookie.Name+"="+cookie.Value)()).To(HaveCode(http.StatusUnauthorized))
+	})
+
+	It("runs a page on an https origin, and gives it the gateway's URL", func() {
+		page := httptest.NewTLSServer(microFrontend())
+		DeferCleanup(page.Close)
+		SetFor(localstack.Portal, "gatewayURL=https://gateway.example")
+		tenant.Content("pages", nil, WithNodes(`{"entityType":"main","pathSegment":"secure","label":"Secure","url":"`+page.URL+`/a"}`))
+		t := tenant.SignIn(StartReplica(localstack.Portal).URL)
+		t.Press("Secure")
+		Expect(t.Frame("started at https://").Script(`() => LuigiClient.getContext()`)()).To(SatisfyAll(Not(HaveKey("token")),
+			HaveKeyWithValue("portalContext", HaveKeyWithValue("crdGatewayApiUrl", SatisfyAll(HavePrefix("https://gateway.example/"), ContainSubstring(tenant.Path.String()))))))
+	})
+
+	It("says when a page hangs or fails, tries again, and follows its link to one object", func() {
+		tenant.Install("databases.example.com")
+		tenant.ApplyYAML("{apiVersion: databases.example.com/v1, kind: Database, metadata: {namespace: default, name: orders}, spec: {} }")
+		page, t := NewOrigin(Hanging), tenant.Browse()
+		tenant.Content("pages", nil, WithNodes(`{"entityType":"main","pathSegment":"slow","label":"Slow","url":"`+page.URL+`/"}`))
+		t.Press("Slow")
+		t.Shows("main", "takes too long to load")
+		page.Serve(http.NotFound)
+		t.Press("Try again")
+		t.Shows("main", "has not answered the portal")
+		page.Serve(microFrontend())
+		t.Press("Try again")
+		inner := t.Frame("started at")
+		Expect(t.Text("main button")()).To(BeEmpty())
+		Must(inner.Script(`() => { LuigiClient.linkManager().navigate("/databases/orders") }`)())
+		t.Shows("main", "Database in the namespace default")
 	})
 
 	It("keeps a hostile provider's text, links and icons inert", func() {
@@ -212,20 +244,21 @@ spec:
 		t := tenant.Browse()
 		t.Press("Stores")
 		t.Press("Create")
+		t.Press("YAML")
 		for text, problem := range map[string]string{
 			"kind: [":                             "line 1",
 			"# A\n\napiVersion: v1\nkind: Secret": "line 3 must have apiVersion databases.example.com/v1",
-			database("a", "") + "---\n" + database("b", "sizeGiB: 0"):             "spec.sizeGiB",
+			database("a", "") + "---\n" + database("b", "sizeGiB: 0"):             "Database b, line 9: spec.sizeGiB must be greater than or equal to 1",
 			database("a", "") + "---\n" + database("a", ""):                       "same metadata.name",
 			database("a", "") + "---\n" + database("b, resourceVersion: '7'", ""): "metadata.resourceVersion",
-			database("a", "size: 1"):                                              `unknown field "spec.size"`,
+			database("a", "size: 1"):                                              "Database a, line 4: spec.size is no field",
 		} {
-			t.Fill("YAML", text)
+			t.Paste(text)
 			t.Press("Create")
-			t.Shows("dialog [role=alert]", problem)
+			t.Shows("[role=alert]", problem)
 		}
-		t.Fill("YAML", strings.ReplaceAll("\ufeff---\n"+database("a", "sizeGiB: 7, version: '17'")+"---\n"+database("b", "sizeGiB: 9007199254740993")+"---\n", "\n", "\r\n"))
-		t.Confirm("Create")
+		t.Paste(strings.ReplaceAll("\ufeff---\n"+database("a", "sizeGiB: 7, version: '17'")+"---\n"+database("b", "sizeGiB: 9007199254740993")+"---\n", "\n", "\r\n"))
+		t.Press("Create")
 		Eventually(t.Text("tbody tr")).Should(MatchRegexp(`^a\s+default\s+Ready\s+7\s[^\n]*\s+b\s+default\s+Not ready`))
 		Expect(tenant.Kubectl("", "get", "database", "b", "-o=jsonpath={.spec.sizeGiB}")).To(Printing("9007199254740993"))
 
@@ -233,6 +266,7 @@ spec:
 		t.Confirm("Delete")
 		t.Lacks("tbody", "Not ready")
 		t.Press("a")
+		t.Press("YAML")
 		t.Shows("pre", "sizeGiB: 7")
 		Expect(tenant.Kubectl("", "patch", "database", "a", "--type=merge", `-p={"spec":{"sizeGiB":8}}`)).To(Printing("patched"))
 		t.Shows("pre", "sizeGiB: 8")

@@ -3,12 +3,14 @@ package e2e_test
 import (
 	"fmt"
 	"net/http"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
+	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/localstack"
 	. "github.com/souk-project/souk/test/framework"
@@ -42,8 +44,9 @@ var _ = Describe("The portal's members page", Label("portal"), Ordered, Continue
 		Eventually(may("list")).Should(HavePrefix("no"))
 		visitor := guest.Browse()
 		visitor.Shows(".card", "PostgreSQL")
-		visitor.Press("Members")
+		visitor.Go("/members")
 		visitor.Shows("main", "You may not see the members")
+		Eventually(visitor.Text("nav a")).Should(Equal("Home\nMarketplace\nContentConfigurations"))
 
 		change := func(role string) {
 			GinkgoHelper()
@@ -63,6 +66,62 @@ var _ = Describe("The portal's members page", Label("portal"), Ordered, Continue
 		t.Press("Remove globex-admin")
 		t.Confirm("Remove")
 		Eventually(Get(guest.HTTP(), guest.Config.Host+"/apis")).Should(HaveCode(http.StatusForbidden))
+	})
+
+	It("takes several names at once, and keeps the actions beside a long one", func() {
+		long := strings.Repeat("x", 200) + "@example.com"
+		t := tenant.Browse()
+		t.Press("Members")
+		t.Press("Add a member")
+		t.Fill("Name", "a@example.com, "+long)
+		t.Confirm("Add")
+		t.Focus("Remove a@example.com")
+		t.Focus("Remove " + long)
+		t.Photograph("members")
+		t.Resize(320, 700)
+		Must(t.Script(`() => document.querySelector(".table").scrollTo(0, 0)`)())
+		Expect(t.Script(`() => document.activeElement.getBoundingClientRect().right`)()).To(BeNumerically("<=", 320))
+	})
+
+	It("offers only what a role allows, and follows a change of it in an open page", func() {
+		tenant.Install("databases.example.com")
+		tenant.Install(terminal.ExportName)
+		tenant.ApplyYAML("{apiVersion: databases.example.com/v1, kind: Database, metadata: {namespace: default, name: orders}, spec: {} }")
+		Shared.NewWorkspace(tenant.Path.Join("closed"), localstack.TenantType, localstack.AcmeAdmin)
+		admin := tenant.Browse()
+		admin.Press("Members")
+		admin.Press("Add a member")
+		admin.Fill("Name", localstack.GlobexAdmin)
+		admin.Tick("Viewer")
+		admin.Confirm("Add")
+		viewer := tenant.AsUser(localstack.GlobexAdmin)
+		Eventually(func() Result { return viewer.Kubectl("", "get", "databases") }).Should(Printing("orders"))
+
+		t := viewer.Browse()
+		actions := t.Script(`() => [...document.querySelectorAll("header button, main button")].map(b => b.ariaLabel ?? b.innerText.trim()).join()`)
+		// This entry comes with kcp's answers about rights.
+		t.Focus("Databases")
+		Expect(actions()).NotTo(MatchRegexp("Install|Terminal"))
+		_, name := tenant.Path.Split()
+		t.Press("Switch workspace: " + name)
+		t.Shows("dialog li", tenant.Path.String())
+		Expect(t.Text("dialog li")()).NotTo(ContainSubstring("closed"))
+		t.Escape()
+		t.Press("Databases")
+		t.Shows("tbody", "orders")
+		Expect(actions()).NotTo(MatchRegexp("Create|Delete"))
+
+		for _, role := range []struct {
+			name   string
+			offers OmegaMatcher
+		}{{"Admin", MatchRegexp("Terminal.*Create.*Delete orders")}, {"Guest", Not(MatchRegexp("Terminal|Create|Delete"))}} {
+			admin.Press("Change the role of globex-admin")
+			admin.Tick(role.name)
+			admin.Confirm("Change")
+			Must(t.Activate())
+			Eventually(actions).Should(role.offers)
+		}
+		t.Lacks("nav", "Databases")
 	})
 
 	It("lets a Viewer read what is installed, also later, but no Secret and no customer's object", func() {

@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gexec"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/souk-project/souk/internal/core/install"
@@ -30,8 +31,7 @@ var _ = Describe("The portal's server", Label("portal"), Ordered, ContinueOnFail
 	}
 	BeforeAll(NeedPortal)
 	BeforeEach(func() {
-		// Even with the admin's kubeconfig, it acts only as its users.
-		portal, user = StartReplica(localstack.Portal, "--kubeconfig="+Shared.Path("kubeconfig")), &http.Client{Jar: Must(cookiejar.New(nil))}
+		portal, user = StartReplica(localstack.Portal), &http.Client{Jar: Must(cookiejar.New(nil))}
 		key = Decode[map[string]string](Post(user, portal.URL, "/auth/token", login()).Body)["key"]
 	})
 	watchAt := func(path, origin, key string) (*websocket.Conn, error) {
@@ -46,13 +46,23 @@ var _ = Describe("The portal's server", Label("portal"), Ordered, ContinueOnFail
 		}
 		return socket, nil
 	}
+	end := func(socket *websocket.Conn) (err error) {
+		for err == nil {
+			_, _, err = socket.Read(Ctx)
+		}
+		return err
+	}
 	watch := func(origin, key string) (*websocket.Conn, error) {
 		return watchAt(acme+"/api/v1/configmaps?watch=true&labelSelector=none", origin, key)
 	}
 
-	It("has no authority of its own, and passes on no header that would lend any", func() {
+	It("has no authority in a tenant's workspace, and passes on no header that would lend any", func() {
 		own := Must(clientcmd.BuildConfigFromFlags("", install.KubeconfigPath(Shared.KubeconfigDir(), localstack.Portal)))
-		Expect(own).To(SatisfyAll(HaveField("BearerToken", ""), HaveField("CertData", BeEmpty()), HaveField("CAData", Not(BeEmpty()))))
+		asPortal := Must(rest.HTTPClientFor(own))
+		Expect(Get(asPortal, own.Host+"/api/v1/namespaces/souk-portal/secrets")()).To(HaveCode(http.StatusOK))
+		for _, url := range []string{own.Host + "/api/v1/secrets", Shared.KCPURL() + localstack.Acme.RequestPath() + "/api/v1/configmaps"} {
+			Expect(Get(asPortal, url)()).To(HaveCode(http.StatusForbidden), url)
+		}
 		Expect(Get(http.DefaultClient, portal.URL+acme+"/apis", "Authorization: Bearer "+Shared.Root.Config.BearerToken)()).To(BeStatus(http.StatusUnauthorized, "sign in"))
 		Expect(Get(user, portal.URL+"/api/kcp"+localstack.Globex.RequestPath()+"/apis", "X-Souk-Key: "+key)()).To(HaveCode(http.StatusForbidden))
 		Expect(Post(user, portal.URL, acme+"/apis/authentication.k8s.io/v1/selfsubjectreviews", "{}", "X-Souk-Key: "+key, "Impersonate-User: other").Body).
@@ -100,18 +110,20 @@ var _ = Describe("The portal's server", Label("portal"), Ordered, ContinueOnFail
 			_, _ = io.Copy(io.Discard, plain.Body)
 		}()
 		Eventually(ended).Should(BeClosed())
-		_, _, err := socket.Read(Ctx)
-		Expect(err).To(MatchError(SatisfyAll(ContainSubstring("4403"), ContainSubstring("may no longer watch configmaps"))))
+		Expect(end(socket)).To(MatchError(SatisfyAll(ContainSubstring("4403"), ContainSubstring("may no longer watch configmaps"))))
 	})
 
 	It("ends a session's watches when it signs out, and stops cleanly with others open", func() {
+		sessions := Metric(portal.MetricsURL, "souk_portal_sessions")
+		earlier := key
 		key = Decode[map[string]string](Post(user, portal.URL, "/auth/token", login(), "X-Souk-Key: "+key).Body)["key"]
 		socket := Must(watch(portal.URL, key))
-		Eventually(Metric).WithArguments(portal.MetricsURL, "souk_portal_s").Should(BeEquivalentTo(2), "a socket, and only the later session")
+		Eventually(Metric).WithArguments(portal.MetricsURL, "souk_portal_sockets").Should(BeEquivalentTo(1))
+		Expect(Get(user, portal.URL+"/api/session", "X-Souk-Key: "+earlier)()).To(HaveCode(http.StatusUnauthorized))
 		Expect(Request(user, http.MethodDelete, portal.URL+"/api/session", "X-Souk-Key: "+key)()).To(HaveCode(http.StatusOK))
-		_, _, err := socket.Read(Ctx)
-		Expect(websocket.CloseStatus(err)).To(BeEquivalentTo(4401))
-		Eventually(Metric).WithArguments(portal.MetricsURL, "souk_portal_s").Should(BeZero())
+		Expect(websocket.CloseStatus(end(socket))).To(BeEquivalentTo(4401))
+		Eventually(Metric).WithArguments(portal.MetricsURL, "souk_portal_sockets").Should(BeZero())
+		Eventually(Metric).WithArguments(portal.MetricsURL, "souk_portal_sessions").Should(BeNumerically("<", sessions))
 
 		Must(watch(portal.URL, Decode[map[string]string](Post(user, portal.URL, "/auth/token", login()).Body)["key"]))
 		Eventually(portal.Terminate()).Should(gexec.Exit(0))

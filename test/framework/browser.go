@@ -43,7 +43,7 @@ func NeedBrowser() {
 	NeedPortal()
 }
 
-// StartBrowser runs one for an ordered container. It can reach nothing but loopback.
+// StartBrowser runs one for an ordered container. It can reach nothing but loopback, where it takes any certificate.
 func StartBrowser() {
 	GinkgoHelper()
 	needPages()
@@ -57,7 +57,7 @@ func StartBrowser() {
 		Skip("there is no chromium or google-chrome in PATH, and SOUK_BROWSER names no other")
 	}
 	chromium := launcher.New().Bin(binary).Leakless(false).NoSandbox(os.Geteuid() == 0).UserDataDir(GinkgoT().TempDir()).
-		Set("disable-gpu").Set("disable-quic").Set("disable-component-update").Set("no-proxy-server").
+		Set("ignore-certificate-errors").Set("disable-gpu").Set("disable-quic").Set("disable-component-update").Set("no-proxy-server").
 		Set("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1")
 	Browser = rod.New().ControlURL(Must(chromium.Launch())).NoDefaultDevice()
 	DeferCleanup(func() {
@@ -117,11 +117,11 @@ func (t *Tab) Visit(address string) {
 	Expect(t.Navigate(address)).To(Succeed())
 }
 
-// SignIn opens the portal at an address as the workspace's user, with their token.
+// SignIn opens the marketplace of the portal at an address as the workspace's user, with their token.
 func (w *Workspace) SignIn(portal string) *Tab {
 	GinkgoHelper()
 	t := NewTab()
-	t.Visit(portal + "/workspaces/" + w.Path.String())
+	t.Visit(portal + "/workspaces/" + w.Path.String() + "#/marketplace")
 	t.Fill("Token", w.Config.BearerToken)
 	t.Press("Sign in")
 	t.Shows("h1", "Marketplace")
@@ -166,8 +166,8 @@ func (t *Tab) Lacks(selector, text string) {
 // focusScript finds a control as a user would: by its name, in the open dialog if there is one, and only if it is in the order of tabs.
 const focusScript = `name => {
 	const nameOf = e => (e.ariaLabel ?? (e.labels?.length ? e.labels[0].firstChild.textContent : e.innerText)).replace(/\s+/g, " ").trim();
-	const controls = [...(document.querySelector("dialog[open]") ?? document).querySelectorAll("a[href], button, input, select, textarea")]
-		.filter(e => e.checkVisibility({visibilityProperty: true}) && !e.disabled && e.tabIndex >= 0);
+	const controls = [...(document.querySelector("dialog[open]") ?? document).querySelectorAll("a[href], button, input, select, textarea, summary, [contenteditable]")]
+		.filter(e => e.checkVisibility({visibilityProperty: true}) && !e.matches(":disabled") && (e.tabIndex >= 0 || e.isContentEditable));
 	const control = controls.find(e => nameOf(e) === name);
 	control?.focus();
 	return control && control === document.activeElement ? "found" : controls.map(nameOf).join(" | ");
@@ -198,9 +198,45 @@ func (t *Tab) Fill(name, text string) {
 	Expect(t.InsertText(text)).To(Succeed())
 }
 
-func (t *Tab) Choose(name, value string) {
+// Paste replaces all that the YAML editor has.
+func (t *Tab) Paste(text string) {
+	GinkgoHelper()
+	t.Focus("YAML editor")
+	Expect(t.KeyActions().Press(input.ControlLeft).Type('a').Do()).To(Succeed())
+	Must(t.Script(`text => {
+		const clipboardData = new DataTransfer();
+		clipboardData.setData("text/plain", text);
+		document.activeElement.dispatchEvent(new ClipboardEvent("paste", {clipboardData, bubbles: true, cancelable: true}));
+	}`, text)())
+}
+
+// Holds waits for a control to have a value.
+func (t *Tab) Holds(name, value string) {
 	GinkgoHelper()
 	t.Focus(name)
+	Eventually(t.Script(`() => document.activeElement.value`)).Should(Equal(value), name)
+}
+
+// Go changes the route, as a link would.
+func (t *Tab) Go(route string) {
+	GinkgoHelper()
+	Must(t.Script(`route => { location.hash = route }`, route)())
+}
+
+// Downloads returns the folder that they go to.
+func (t *Tab) Downloads() string {
+	GinkgoHelper()
+	folder := GinkgoT().TempDir()
+	Expect(proto.BrowserSetDownloadBehavior{Behavior: proto.BrowserSetDownloadBehaviorBehaviorAllow, BrowserContextID: t.Browser().BrowserContextID, DownloadPath: folder}.Call(Browser)).To(Succeed())
+	return folder
+}
+
+func (t *Tab) Choose(name, value string) {
+	GinkgoHelper()
+	Eventually(func() (any, error) {
+		t.Focus(name)
+		return t.Script(`() => [...document.activeElement.options ?? []].map(option => option.value)`)()
+	}).Should(ContainElement(value), "the choices of %q", name)
 	Must(t.Script(`value => { document.activeElement.value = value; document.activeElement.dispatchEvent(new Event("change")) }`, value)())
 }
 
@@ -262,4 +298,40 @@ func (t *Tab) IsAccessible() {
 		const wide = [root, ...document.querySelectorAll("main, dialog")].filter(e => e.scrollWidth > e.clientWidth);
 		return [...found, ...wide.map(e => e.tagName + " scrolls sideways")];
 	}`)()).To(BeEmpty())
+}
+
+// Photograph checks that the page is accessible, and fits a phone. If SOUK_SCREENSHOTS names a folder, it also saves pictures there.
+func (t *Tab) Photograph(name string) {
+	GinkgoHelper()
+	t.IsAccessible()
+	folder := os.Getenv("SOUK_SCREENSHOTS")
+	for _, look := range []struct {
+		name, theme   string
+		width, height int
+	}{{"phone", "light", 320, 700}, {"dark", "dark", 1280, 800}, {"light", "light", 1280, 800}} {
+		t.Resize(look.width, look.height)
+		Must(t.Script(`theme => { document.documentElement.dataset.theme = theme }`, look.theme)())
+		Eventually(t.Script(`() => [...document.querySelectorAll("html, main, dialog")].some(e => e.scrollWidth > e.clientWidth)`)).Should(BeFalse(), "%s scrolls sideways", look.name)
+		if folder != "" {
+			Expect(os.WriteFile(filepath.Join(folder, name+"-"+look.name+".png"), Must(t.Screenshot(false, nil)), 0o600)).To(Succeed()) //nolint:gosec // Whoever runs the tests names the folder.
+		}
+	}
+}
+
+// ReportKeystrokes types a text, and reports how long after each key the next frame was painted. It asserts nothing of the time.
+func (t *Tab) ReportKeystrokes(name, text, among string) {
+	GinkgoHelper()
+	t.Focus(name)
+	times := Must(t.Script(`async text => {
+		const times = [], field = document.activeElement;
+		for (const letter of text) {
+			const start = performance.now();
+			field.value += letter;
+			field.dispatchEvent(new Event("input"));
+			await new Promise(painted => requestAnimationFrame(() => setTimeout(painted)));
+			times.push(Math.round(performance.now() - start));
+		}
+		return times.join(" ");
+	}`, text)())
+	AddReportEntry("milliseconds for each key, among "+among, times)
 }

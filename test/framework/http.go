@@ -35,6 +35,7 @@ func Request(c *http.Client, method, url string, headers ...string) func() (Resp
 			key, value, _ := strings.Cut(header, ": ")
 			req.Header.Add(key, value)
 		}
+		req.Host = req.Header.Get("Host")
 		return send(c, req)
 	}
 }

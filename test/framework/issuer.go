@@ -40,6 +40,8 @@ type Policy struct {
 	Forge func(claims map[string]any)
 	// Revoked refuses every refresh.
 	Revoked bool
+	// Sparing leaves the ID token out of a refresh.
+	Sparing bool
 }
 
 func NewIssuer() *Issuer {
@@ -58,13 +60,17 @@ func NewIssuer() *Issuer {
 	answer("GET /.well-known/openid-configuration", func(*http.Request) (int, any) {
 		return http.StatusOK, map[string]any{
 			"issuer": i.URL, "authorization_endpoint": i.plain.URL + "/login", "token_endpoint": i.URL + "/token", "jwks_uri": i.URL + "/keys",
-			"scopes_supported": []string{"openid", "email", "offline_access"},
+			"revocation_endpoint": i.URL + "/revoke", "scopes_supported": []string{"openid", "email", "offline_access"},
 		}
 	})
 	answer("GET /keys", func(*http.Request) (int, any) {
 		return http.StatusOK, jose.JSONWebKeySet{Keys: []jose.JSONWebKey{{Key: i.key.Public()}}}
 	})
 	answer("POST /token", i.token)
+	answer("POST /revoke", func(r *http.Request) (int, any) {
+		delete(i.grants, r.PostFormValue("token"))
+		return http.StatusOK, nil
+	})
 	mux.HandleFunc("GET /login", Sending(`<!doctype html><form method="post"><label>Email <input name="email"></label><button>Log in</button></form>`))
 	mux.HandleFunc("POST /login", i.login)
 
@@ -78,7 +84,7 @@ func NewIssuer() *Issuer {
 
 // kcpFlags have a kcp trust it.
 func (i *Issuer) kcpFlags() []string {
-	return []string{"--oidc-issuer-url=" + i.URL, "--oidc-client-id=" + ClientID, "--oidc-ca-file=" + i.CAFile, "--oidc-username-claim=email"}
+	return []string{"--oidc-issuer-url=" + i.URL, "--oidc-client-id=" + ClientID, "--oidc-ca-file=" + i.CAFile, "--oidc-username-claim=email", "--oidc-groups-claim=groups", "--oidc-groups-prefix=oidc:"}
 }
 
 // Follow sets its policy for the rest of the spec.
@@ -100,6 +106,18 @@ func (i *Issuer) Refreshed() int {
 	return i.refreshes
 }
 
+// Grants counts a user's refresh tokens that are still good.
+func (i *Issuer) Grants(email string) (count int) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	for _, grant := range i.grants {
+		if grant.Get("email") == email {
+			count++
+		}
+	}
+	return count
+}
+
 func (i *Issuer) login(w http.ResponseWriter, r *http.Request) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
@@ -108,7 +126,7 @@ func (i *Issuer) login(w http.ResponseWriter, r *http.Request) {
 	asked.Set("email", r.PostFormValue("email"))
 	if asked.Get("email") == "" {
 		back = url.Values{"state": asked["state"], "error": {"access_denied"}, "error_description": {"<b>no such user</b>"}}
-	} else if asked.Get("code_challenge_method") != "S256" || asked.Get("scope") != "openid email offline_access" {
+	} else if asked.Get("code_challenge_method") != "S256" || asked.Get("scope") != "openid email" {
 		http.Error(w, fmt.Sprint("not what this issuer offers: ", asked), http.StatusBadRequest)
 		return
 	}
@@ -142,10 +160,11 @@ func (i *Issuer) token(r *http.Request) (int, any) {
 	}
 	refresh := rand.Text()
 	i.grants[refresh] = grant
-	return http.StatusOK, map[string]any{
-		"token_type": "Bearer", "access_token": "not for kcp", "refresh_token": refresh,
-		"id_token": i.Sign(claims),
+	reply := map[string]any{"token_type": "Bearer", "access_token": "not for kcp", "refresh_token": refresh}
+	if !isRefresh || !i.Sparing {
+		reply["id_token"] = i.Sign(claims)
 	}
+	return http.StatusOK, reply
 }
 
 func (i *Issuer) Sign(claims map[string]any) string {

@@ -88,7 +88,7 @@ func Add(mgr manager.Manager, opts Options, from authors.Exports, followed feed.
 		}
 	}
 	contents := fleet.Layers(len(from.Sources), func(cluster logicalcluster.Name, name string, cc *ui.ContentConfiguration) {
-		changed(cluster, source.index.Set(cluster, name, itemOf(cc)))
+		changed(cluster, source.index.Set(cluster, name, source.itemOf(cc)))
 	})
 	members := fleet.MemberLayers(len(from.Sources), func(cluster logicalcluster.Name, membership *kcpapi.Binding) {
 		changed(cluster, source.index.SetMember(cluster, membership))

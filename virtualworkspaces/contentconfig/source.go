@@ -60,7 +60,7 @@ func (s *source) objects(cluster logicalcluster.Name) ([]*server.Object, error) 
 }
 
 // itemOf returns nil for an object that is gone, or has no result, which a portal cannot cope with. One that is over the budget has none here.
-func itemOf(cc *ui.ContentConfiguration) *navigation.Item[*encoding] {
+func (s *source) itemOf(cc *ui.ContentConfiguration) *navigation.Item[*encoding] {
 	if cc == nil || cc.Status.ConfigurationResult == "" {
 		return nil
 	}
@@ -80,7 +80,7 @@ func itemOf(cc *ui.ContentConfiguration) *navigation.Item[*encoding] {
 			return server.NewObject(server.Content{Meta: servedMeta(cc, name()), Body: encoded, Cells: cells(cc)})
 		})
 	}
-	item := navigation.NewItem(cc, &encoding{named: under(func() string { return cc.Name })})
+	item := navigation.NewItem(cc, s.entities, &encoding{named: under(func() string { return cc.Name })})
 	item.Value.aliased = under(item.Alias)
 	return item
 }

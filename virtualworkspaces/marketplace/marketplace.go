@@ -4,14 +4,17 @@ package marketplace
 import (
 	"context"
 	"errors"
+	"net/http"
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/souk-project/souk/config"
 	"github.com/souk-project/souk/internal/core/catalog"
 	"github.com/souk-project/souk/internal/core/feed"
+	"github.com/souk-project/souk/internal/core/login"
 	"github.com/souk-project/souk/internal/core/route"
 	"github.com/souk-project/souk/internal/kit/follow"
 	"github.com/souk-project/souk/internal/kit/service"
@@ -24,11 +27,28 @@ func Add(mgr manager.Manager, opts server.Options, followed feed.Config) error {
 	if err != nil {
 		return err
 	}
+	followed.Logins = true
 	f, err := feed.New(mgr, followed)
 	if err != nil {
 		return err
 	}
+	if f.Configs != nil {
+		host.Publish("/services/marketplace"+login.Path, loginConfig(f))
+	}
 	return errors.Join(Serve(mgr, host, f), mgr.Add(host))
+}
+
+func loginConfig(f *feed.Feed) func(*http.Request) (any, error) {
+	return func(req *http.Request) (any, error) {
+		organization := req.URL.Query().Get("organization")
+		if err := login.CheckOrganization(organization); err != nil {
+			return nil, apierrors.NewBadRequest("organization: " + err.Error())
+		}
+		if f.Ready() != nil {
+			return nil, server.RetryLater("the LoginConfigs have not been read")
+		}
+		return login.Resolve(f.Configs.Logins(), organization, f.KCP), nil
+	}
 }
 
 // Serve puts a feed's catalog on a host.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	genericserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/apiserver/pkg/server/healthz"
 )
@@ -22,6 +23,8 @@ type Host struct {
 	// frontProxy is nil if none is trusted.
 	frontProxy *frontProxy
 	servers    []*Server
+	// public has the paths that need no credentials.
+	public *http.ServeMux
 	// stopping is closed on shutdown, to end the watches.
 	stopping chan struct{}
 }
@@ -31,10 +34,22 @@ func Listen(opts Options) (*Host, error) {
 	if err := opts.validate(); err != nil {
 		return nil, err
 	}
-	h := &Host{opts: opts, stopping: make(chan struct{})}
+	h := &Host{opts: opts, public: http.NewServeMux(), stopping: make(chan struct{})}
 	var err error
 	h.serving, h.frontProxy, err = opts.listen()
 	return h, err
+}
+
+// Publish serves JSON at a path, to anyone.
+func (h *Host) Publish(path string, get func(*http.Request) (any, error)) {
+	h.public.HandleFunc("GET "+path, func(w http.ResponseWriter, req *http.Request) {
+		if body, err := get(req); err != nil {
+			writeError(w, err)
+		} else {
+			w.Header().Set("Access-Control-Allow-Origin", "*")
+			responsewriters.WriteRawJSON(http.StatusOK, body, w)
+		}
+	})
 }
 
 // NeedLeaderElection is false: every replica serves.
@@ -58,10 +73,9 @@ func (h *Host) Start(ctx context.Context) error {
 }
 
 func (h *Host) handler() http.Handler {
-	probes := http.NewServeMux()
-	healthz.InstallHandler(probes, healthz.PingHealthz)
-	healthz.InstallReadyzHandler(probes, healthz.NamedCheck("caches", h.readyz))
-	probes.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { writeError(w, errNoSuchPath) })
+	healthz.InstallHandler(h.public, healthz.PingHealthz)
+	healthz.InstallReadyzHandler(h.public, healthz.NamedCheck("caches", h.readyz))
+	h.public.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { writeError(w, errNoSuchPath) })
 
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		w.Header().Set("Cache-Control", "no-cache, private")
@@ -72,7 +86,7 @@ func (h *Host) handler() http.Handler {
 				return
 			}
 		}
-		probes.ServeHTTP(w, req)
+		h.public.ServeHTTP(w, req)
 	})
 }
 

@@ -1,27 +1,14 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { newBinding, obstacle, withAccepted } from "../src/marketplace/binding";
+import { troubleWith } from "../src/home/attention";
 import { describeClaim } from "../src/marketplace/claims";
 
-const all = { resource: "secrets", all: true, verbs: ["*"], defaultSelector: { matchAll: true } };
-const labelled = { resource: "secrets", all: true, verbs: ["get"], defaultSelector: { matchLabels: { a: "b" } } };
-const named = { ...all, all: false, resourceSelector: [{ name: "one", namespace: "two" }] };
-const entry = (...permissionClaims) => ({
-  metadata: { name: "entry" },
-  spec: {
-    kinds: [{ group: "example.com", resource: "widgets" }],
-    apiExport: {
-      metadata: { name: "export", annotations: { "kcp.io/cluster": "abc", "kcp.io/path": "root:p" } },
-      spec: { permissionClaims },
-    },
-  },
-});
-const asSent = (value) => JSON.parse(JSON.stringify(value));
+const secrets = { resource: "secrets" };
 
 for (const [claim, access, text] of [
-  [all, { verbs: ["*"] }, "Read, create, change and delete all Secrets in this workspace."],
-  [all, { verbs: ["get"], selector: { matchLabels: { a: "b" } } }, "Read the Secrets that have the label a=b."],
-  [named, { verbs: ["create", "list", "watch"] }, "Read and create all Secrets in this workspace."],
+  [secrets, { verbs: ["*"] }, "Read, create, change and delete all Secrets in this workspace."],
+  [secrets, { verbs: ["get"], selector: { matchLabels: { a: "b" } } }, "Read the Secrets that have the label a=b."],
+  [secrets, { verbs: ["create", "list", "watch"] }, "Read and create all Secrets in this workspace."],
   [
     { group: "g.io", resource: "things" },
     { verbs: ["patch", "escalate"] },
@@ -36,39 +23,14 @@ for (const [claim, access, text] of [
   test(`a claim reads: ${text}`, () => assert.equal(describeClaim(claim, access).text, text));
 }
 
-for (const [version, claim, scope] of [
-  ["v1alpha1", all, { all: true }],
-  ["v1alpha1", named, { all: false, resourceSelector: named.resourceSelector }],
-  ["v1alpha2", all, { verbs: ["*"], selector: { matchAll: true } }],
-  ["v1alpha2", labelled, { verbs: ["get"], selector: { matchLabels: { a: "b" } } }],
-  ["v1alpha2", { ...named, defaultSelector: undefined }, { verbs: ["*"], selector: { matchAll: true } }],
+for (const [spec, status, trouble] of [
+  [{}, { phase: "Installed" }, undefined],
+  [{}, { reason: "Uninstalling", message: "It is going." }, undefined],
+  [{}, { phase: "Blocked", reason: "NamingConflicts" }, "NamingConflicts"],
+  [{ lifecycle: "Withdrawn" }, { message: "The operator has suspended it." }, "The operator has suspended it."],
+  [{}, { unacceptedClaims: [secrets] }, "The provider asks for access that this workspace has not granted."],
+  [{ lifecycle: "Deprecated", deprecationMessage: "Move by May." }, {}, "The provider has deprecated it. Move by May."],
 ]) {
-  test(`a binding on ${version} accepts ${JSON.stringify(claim)} as ${JSON.stringify(scope)}`, () => {
-    const { apiVersion, spec } = asSent(newBinding(version, entry(claim), "abc", []));
-    assert.equal(apiVersion, `apis.kcp.io/${version}`);
-    assert.deepEqual(spec, {
-      reference: { export: { path: "abc", name: "export" } },
-      permissionClaims: [{ state: "Accepted", resource: "secrets", ...scope }],
-    });
-  });
+  test(`${JSON.stringify([spec, status])} needs attention: ${trouble}`, () =>
+    assert.equal(troubleWith({ spec, status }), trouble));
 }
-
-test("accepting a claim leaves the other answers alone", () => {
-  const answers = [
-    { resource: "secrets", state: "Rejected" },
-    { resource: "events", state: "Rejected" },
-  ];
-  assert.deepEqual(
-    withAccepted("v1alpha1", answers, [{ ...all, group: "" }]).map(({ resource, state }) => `${resource} ${state}`),
-    ["events Rejected", "secrets Accepted"],
-  );
-});
-
-test("another binding takes the name, the kinds, or on an old kcp the way", () => {
-  const rival = { metadata: { name: "export" }, status: { boundResources: [{ group: "example.com", resource: "widgets" }] } };
-  const dangling = { metadata: { name: "old" }, status: { conditions: [{ reason: "APIExportNotFound" }] } };
-  assert.equal(newBinding("v1alpha2", entry(), "abc", [rival]).metadata.name, "entry");
-  assert.match(obstacle("v1alpha2", entry(), [rival]), /export already provides widgets.example.com/);
-  assert.match(obstacle("v1alpha1", entry(), [dangling]), /apibinding\/old/);
-  assert.equal(obstacle("v1alpha2", entry(), [dangling]), undefined);
-});

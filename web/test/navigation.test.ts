@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import fc from "fast-check";
 import { parseAllDocuments, parse } from "yaml";
+import { kindNodes } from "../src/navigation/kinds";
 import { firstPage, match } from "../src/navigation/match";
 import { ACCOUNT, placeOf } from "../src/navigation/place";
 import { sectionsOf } from "../src/navigation/sections";
@@ -11,7 +12,8 @@ import { wantedBy } from "../src/resources/definition";
 
 const PORTAL = "https://portal.example";
 const url = "https://ui.example/";
-const at = (workspace, locales = ["en-GB"]) => placeOf(workspace, { organizations: "root:orgs", user: "dana" }, PORTAL, locales);
+const at = (workspace, locales = ["en-GB"]) =>
+  placeOf(workspace, { organizations: "root:orgs", user: "dana", gatewayURL: "" }, PORTAL, locales);
 const [org, account] = [at("root:orgs:acme"), at("root:orgs:acme:web")];
 const stored = (name, document) => ({ metadata: { name }, status: { configurationResult: JSON.stringify(document) } });
 const content = (nodes, data = {}, name = "test") => stored(name, { name, luigiConfigFragment: { data: { nodes, ...data } } });
@@ -40,6 +42,7 @@ test("a workspace gets the nodes of its entity type", () => {
     "/everywhere",
     "/first-level",
     "/in-namespace",
+    "/in-namespace/:name",
     "/inner",
     "/legacy",
     "/modern",
@@ -144,7 +147,7 @@ test("defining another's entity type takes nothing from them", () => {
   );
   const grabs = Array.from({ length: 499 }, (_, i) => page(`g${i}`, { defineEntity: { id: i ? "v" : "namespace" } }));
   const { nodes } = buildTree([content(grabs), victim], org);
-  assert.deepEqual(routes(nodes.filter(({ source }) => source === "victim")), ["/list", "/v", "/v/sub"]);
+  assert.deepEqual(routes(nodes.filter(({ source }) => source === "victim")), ["/list", "/list/:name", "/v", "/v/sub"]);
 });
 
 test("whatever a neighbour writes, the portal's pages and a provider's stay, and every route is sound", () => {
@@ -215,3 +218,18 @@ test(
     }
   },
 );
+
+test("a kind gets a page unless its own provider has one, also while its entry is blocked", () => {
+  const kind = { group: "a.io", resource: "things", kind: "Thing" };
+  const entry = (phase) => ({
+    metadata: { name: "entry" },
+    spec: { kinds: [kind], apiExport: { metadata: { name: "a" } } },
+    status: { phase },
+  });
+  const by = (contentFor) => [{ segment: "own", contentFor, children: [], view: { type: "resources", definition: kind } }];
+  const made = (given, phase) => kindNodes(given, [entry(phase)]).map(({ segment, label }) => `${segment} ${label}`);
+  assert.deepEqual(
+    [made([], "Installing"), made([], "Blocked"), made(by("a"), "Installed"), made(by("b"), "Installed")],
+    [[], ["things.a.io Things"], [], ["things.a.io Things"]],
+  );
+});

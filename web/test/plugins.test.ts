@@ -1,8 +1,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { parseJson, toJson } from "../src/api/json";
+import { withValue } from "../src/api/objects";
+import { shapeOf } from "../src/form/schema";
+import { valueIn } from "../src/form/text";
 import { placeOf, stateOf } from "../src/plugins/objects";
-import { formOf, labelsOf, valuesOf } from "../src/plugins/values";
+import { formOf, labelsOf, schemaOf, valuesOf } from "../src/plugins/values";
 
 const options = Object.entries({
   url: "string",
@@ -13,7 +16,17 @@ const options = Object.entries({
   labels: "map",
   constructor: "string",
 }).map(([name, type]) => ({ name, type }));
-const read = (texts, other = "", current = []) => valuesOf(options, { texts, other, dropped: [] }, current, "new");
+const typed = (text, schema) => valueIn(text, shapeOf(schema), schema);
+const read = (texts, other = "") => {
+  const fill = (form, [name, text]) =>
+    withValue(form, ["options", name], typed(text, schemaOf(options.find((option) => option.name === name))));
+  return valuesOf(
+    options,
+    Object.entries(texts).reduce(fill, { other: typed(other, { type: "object" }), dropped: [] }),
+    [],
+    "new",
+  );
+};
 const byName = (values) => values.toSorted((a, b) => a.name.localeCompare(b.name));
 
 test("a form gives each option its type, and keeps a secret out of the values", () => {
@@ -56,7 +69,7 @@ test("no number is rounded, typed or untouched", () => {
   const stored = `[{"name":"count","value":1234567890123456789},{"name":"labels","value":{"a":-9007199254740993,"b":"\\"1234567890123456789","c":1e+21}}]`;
   const current = parseJson(stored);
   const form = formOf(options, current);
-  assert.equal(form.texts.count, "1234567890123456789");
+  assert.equal(form.options.count, 1234567890123456789n);
   assert.equal(toJson(valuesOf(options, form, current, "new").values), stored);
   assert.equal(
     toJson(
@@ -72,7 +85,7 @@ test("null removes a default, but a text that was stored as null stays text", ()
     { name: "count", value: null },
     { name: "a.b", value: null },
   ]);
-  const current = [{ name: "url", value: "null" }, { name: "token" }, { name: "count" }, { name: "a.b" }];
+  const current = [{ name: "url", value: "null" }, ...["token", "count", "a.b"].map((name) => ({ name, value: null }))];
   assert.deepEqual(valuesOf(options, formOf(options, current), current, "new").values, current);
 });
 
@@ -82,12 +95,12 @@ test("a value from a Secret can be removed, also one that is no option any more"
 });
 
 for (const [texts, other, message] of [
-  [{ count: "1.5" }, "", /count must be a whole number/],
-  [{ count: "9223372036854775808" }, "", /count: 9223372036854775808 is too large/],
+  [{ count: "1.5" }, "", /must be a whole number/],
+  [{ count: "9223372036854775808" }, "", /9223372036854775808 is too large/],
   [{}, "id: [9223372036854775808]", /too large for a number/],
-  [{ hosts: "a" }, "", /hosts must be a list/],
-  [{ labels: "[a]" }, "", /labels must be a map/],
-  [{ labels: "{a: " }, "", /In labels/],
+  [{ hosts: "a" }, "", /must be a list/],
+  [{ labels: "[a]" }, "", /must be a map/],
+  [{ labels: "{a: " }, "", /line 1/],
   [{}, "- a", /must be a map/],
   [{}, "token: plain", /Set token in its own field/],
 ]) {

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// GroupName is the API group of TenantConfig, ClusterConfig, ClientConfig and Suspension.
+	// GroupName is the API group of TenantConfig, ClusterConfig, ClientConfig, LoginConfig and Suspension.
 	GroupName = "lookup.platform-mesh.io"
 	// ExportName is the APIExport that serves them. Only the operator may bind it.
 	ExportName = GroupName
@@ -34,6 +34,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&TenantConfig{}, &TenantConfigList{},
 		&ClusterConfig{}, &ClusterConfigList{},
 		&ClientConfig{}, &ClientConfigList{},
+		&LoginConfig{}, &LoginConfigList{},
 		&Suspension{}, &SuspensionList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)

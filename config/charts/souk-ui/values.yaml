@@ -78,8 +78,6 @@ terminal:
 
 portal:
   enabled: false
-  # Sessions are in memory. More replicas need a route that keeps each browser with one of them.
-  replicas: 1
   # With host names, it gets an HTTPRoute to this Gateway, which must have TLS.
   hostnames: []
   gatewayName: k8sapi-gateway

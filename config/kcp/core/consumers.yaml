@@ -24,7 +24,7 @@ rules:
     resources: [moduledefinitions/status, modulesettings/status]
     verbs: [get]
   - apiGroups: [lookup.platform-mesh.io]
-    resources: [clientconfigs, clusterconfigs, suspensions, tenantconfigs]
+    resources: [clientconfigs, clusterconfigs, loginconfigs, suspensions, tenantconfigs]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - apiGroups: [lookup.platform-mesh.io]
     resources: [clientconfigs/status, clusterconfigs/status, suspensions/status, tenantconfigs/status]

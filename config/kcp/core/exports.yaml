@@ -83,6 +83,10 @@ spec:
       schema: {{ schema "clusterconfigs" }}
       storage: {crd: {}}
     - group: lookup.platform-mesh.io
+      name: loginconfigs
+      schema: {{ schema "loginconfigs" }}
+      storage: {crd: {}}
+    - group: lookup.platform-mesh.io
       name: suspensions
       schema: {{ schema "suspensions" }}
       storage: {crd: {}}

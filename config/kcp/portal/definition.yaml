@@ -14,7 +14,7 @@ spec:
             type: object
             properties:
               issuerURL:
-                description: OpenID issuer that kcp trusts. {organization} in it stands for the organization that the user names.
+                description: OpenID issuer that kcp trusts, in place of the LoginConfigs'. {organization} in it stands for the organization that the user names.
                 type: string
                 default: ""
                 maxLength: 2048
@@ -42,7 +42,7 @@ spec:
                     issuerURL: {type: string, minLength: 1, maxLength: 256, x-kubernetes-validations: *url}
                     clientID: {type: string, maxLength: 256}
               scopes:
-                description: Scopes to ask for besides openid. Without any, email, profile, groups and offline_access, as far as the issuer lists them.
+                description: Scopes to ask for besides openid. Without any, email, profile and groups, as far as the issuer lists them.
                 type: array
                 default: []
                 maxItems: 32
@@ -76,6 +76,12 @@ spec:
             default: ""
             maxLength: 2048
             x-kubernetes-validations: *url
+          gatewayURL:
+            description: Where browsers reach the GraphQL gateway; the URL before /WORKSPACE/graphql.
+            type: string
+            default: ""
+            maxLength: 2048
+            x-kubernetes-validations: *url
   chart:
     uri: builtin://souk-ui
     values:
@@ -90,6 +96,7 @@ spec:
     - bindings:
         - {workspace: ui, export: ui.platform-mesh.io}
       transientObjects: {{ objects "pages.yaml" }}
-      # Without an account, the file has only kcp's address and CA.
+    - name: core
+      objects: {{ objects "core.yaml" }}
       kubeconfigs:
-        - {name: portal}
+        - {name: portal, serviceAccount: portal}

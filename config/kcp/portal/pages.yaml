@@ -14,7 +14,9 @@ spec:
         data:
           nodes:
             - {entityType: global, pathSegment: home, hideFromNav: true, defineEntity: {id: main}}
+            - {entityType: main, pathSegment: home, label: Home, icon: home, order: 0, url: "souk:home"}
             - {entityType: main, pathSegment: marketplace, label: Marketplace, icon: retail-store, order: 10, url: "souk:marketplace"}
+            - {entityType: main, pathSegment: offerings, label: Your offerings, icon: product, order: 20, url: "souk:offerings"}
             - entityType: main
               pathSegment: members
               label: Members
@@ -42,7 +44,9 @@ spec:
               defineEntity: {id: main}
               children:
                 - {pathSegment: ":accountId", defineEntity: {id: core_platform-mesh_io_account, contextKey: accountId}}
+            - {entityType: main.core_platform-mesh_io_account, pathSegment: home, label: Home, icon: home, order: 0, url: "souk:home"}
             - {entityType: main.core_platform-mesh_io_account, pathSegment: marketplace, label: Marketplace, icon: retail-store, order: 10, url: "souk:marketplace"}
+            - {entityType: main.core_platform-mesh_io_account, pathSegment: offerings, label: Your offerings, icon: product, order: 20, url: "souk:offerings"}
             - entityType: main.core_platform-mesh_io_account
               pathSegment: members
               label: Members

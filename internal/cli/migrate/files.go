@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
-	"github.com/souk-project/souk/internal/cli/manifest"
+	"github.com/souk-project/souk/internal/kit/manifest"
 	"github.com/souk-project/souk/internal/platformmesh/unsplit"
 )
 

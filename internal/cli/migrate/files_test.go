@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/souk-project/souk/internal/cli/manifest"
 	"github.com/souk-project/souk/internal/cli/migrate"
 	"github.com/souk-project/souk/internal/core/install"
+	"github.com/souk-project/souk/internal/kit/manifest"
 )
 
 func TestFiles(t *testing.T) {

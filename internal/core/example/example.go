@@ -17,8 +17,8 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
-	"k8s.io/apimachinery/pkg/api/validation/path"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -38,7 +38,7 @@ func Check(example marketplace.Example, schemas Schemas) (problems []string, _ e
 		return []string{fmt.Sprintf("it takes %d bytes as JSON, and the limit is %d", size, marketplace.MaxExampleSize)}, nil
 	}
 	obj := &unstructured.Unstructured{}
-	if json.Unmarshal(example.Object.Raw, &obj.Object) != nil || obj.GetKind() == "" || obj.GroupVersionKind().Version == "" {
+	if isObject := json.Unmarshal(example.Object.Raw, &obj.Object) == nil; !isObject || obj.GetKind() == "" || obj.GroupVersionKind().Version == "" {
 		return []string{"apiVersion and kind: are both required"}, nil
 	}
 	kind := obj.GroupVersionKind()
@@ -72,7 +72,7 @@ func checkMetadata(obj *unstructured.Unstructured, resource apisv1alpha1.APIReso
 	}
 	validName := metavalidation.NameIsDNSSubdomain
 	if resource.NameValidation == "PathSegmentName" {
-		validName = path.ValidatePathSegmentName
+		validName = func(name string, _ bool) []string { return content.IsPathSegmentName(name) }
 	}
 	// kubectl fills in a missing namespace.
 	hasNamespace := resource.Scope == apiextensionsv1.NamespaceScoped && meta.Namespace != ""

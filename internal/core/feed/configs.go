@@ -53,6 +53,8 @@ type ConfigOptions struct {
 	Clients bool
 	// Suspensions has those followed too.
 	Suspensions bool
+	// Logins has LoginConfigs followed too.
+	Logins bool
 	// OnRules gets the rules after each change to them.
 	OnRules func(*audience.Rules)
 	// OnObject gets a workspace in which anything has changed.
@@ -70,6 +72,9 @@ func NewConfigs(source fleet.Source, version kcpapi.Version, platform logicalclu
 	}
 	if opts.Suspensions {
 		kinds = append(kinds, fleet.WatchChanges(&lookup.Suspension{}, nil, func(cluster logicalcluster.Name, _, _ *lookup.Suspension) { c.notify(cluster) }))
+	}
+	if opts.Logins {
+		kinds = append(kinds, fleet.WatchChanges(&lookup.LoginConfig{}, nil, func(logicalcluster.Name, *lookup.LoginConfig, *lookup.LoginConfig) {}))
 	}
 	// Without any configs, everyone would see everything.
 	c.Members = fleet.New(source, fleet.Options{Version: version, Kinds: kinds, OnMember: c.onMember, Anchor: platform})
@@ -181,4 +186,11 @@ func (c *Configs) Client(name string) *lookup.ClientConfig {
 		return found[0]
 	}
 	return nil
+}
+
+// Logins returns the LoginConfigs that count, sorted by name. They must not be changed.
+func (c *Configs) Logins() []*lookup.LoginConfig {
+	var list lookup.LoginConfigList
+	c.list(&list)
+	return counted(c, list.Items)
 }

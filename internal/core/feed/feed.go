@@ -54,6 +54,8 @@ type Config struct {
 	// Platform, if set, is the workspace whose TenantConfigs narrow what tenants are shown. OnConfig, if set, gets a workspace in which one of them, a ClientConfig or a Suspension has changed.
 	Platform logicalcluster.Name
 	OnConfig func(logicalcluster.Name)
+	// Logins has the platform's LoginConfigs followed too.
+	Logins bool
 	// OnRequest, if set, gets the last version of each AccessRequest that has changed or gone. They are followed only with a Platform and a ProviderSlice.
 	OnRequest func(old *marketplace.AccessRequest)
 	// Installation names the kcp, in a binary that follows several.

@@ -1,6 +1,8 @@
 package feed
 
 import (
+	"slices"
+
 	"github.com/kcp-dev/logicalcluster/v3"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
@@ -19,7 +21,7 @@ func (f *Feed) wire(config Config) (err error) {
 	facts := layeredFacts(f.Catalog, limits, layers)
 	own := facts[0]
 
-	tenantKinds := append(config.TenantKinds, own.Workspaces())
+	tenantKinds := append(slices.Clone(config.TenantKinds), own.Workspaces())
 	if config.ProviderSlice != "" && !config.Platform.Empty() {
 		tenantKinds = append(tenantKinds, f.requests(config.OnRequest))
 	}
@@ -32,7 +34,7 @@ func (f *Feed) wire(config Config) (err error) {
 		f.watches = append(f.watches, f.Providers)
 	}
 	if !config.Platform.Empty() {
-		opts := ConfigOptions{Clients: config.OnConfig != nil, Suspensions: config.OnConfig != nil, OnRules: f.Catalog.SetRules, OnObject: config.OnConfig}
+		opts := ConfigOptions{Clients: config.OnConfig != nil, Suspensions: config.OnConfig != nil, Logins: config.Logins, OnRules: f.Catalog.SetRules, OnObject: config.OnConfig}
 		if f.Configs, err = NewConfigs(config.Source(lookup.ExportName), f.Version, config.Platform, opts); err != nil {
 			return err
 		}

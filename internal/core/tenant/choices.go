@@ -23,6 +23,18 @@ type Choices struct {
 	Narrow map[string]*metav1.LabelSelector
 }
 
+// ParseSelector reads one as kubectl's --selector has it.
+func ParseSelector(text string) (*metav1.LabelSelector, error) {
+	selector, err := metav1.ParseToLabelSelector(text)
+	if err != nil || strings.TrimSpace(text) == "" {
+		return nil, fmt.Errorf("%q is no label selector; use KEY=VALUE, KEY in (A,B), KEY notin (A,B), KEY or !KEY, with commas between several", text)
+	}
+	return selector, nil
+}
+
+// CanNarrow reports whether kcp limits a claim by labels.
+func (c *Client) CanNarrow() bool { return c.version != kcpapi.V1alpha1 }
+
 func (c Choices) named() []string {
 	return slices.Concat(c.Decline, c.Accept, slices.Sorted(maps.Keys(c.Narrow)))
 }

@@ -44,19 +44,23 @@ func Connect(ctx context.Context, config *rest.Config, serviceURL string) (*Clie
 	if u, err := url.Parse(serviceURL); serviceURL != "" && (err != nil || u.Scheme != "https" || u.Host == "") {
 		return nil, fmt.Errorf("--marketplace-url: %q is not of the form https://HOST/services/marketplace", serviceURL)
 	}
+	base, _ := kcpclient.SplitHost(config.Host)
+	c, err := OpenAt(config, cmp.Or(serviceURL, base+"/services/marketplace"))
+	if err != nil || serviceURL != "" || servesEntries(ctx, c.service) {
+		return c, err
+	}
+	c.Stored, c.service, c.entries = true, c.config, c.kcp
+	return c, nil
+}
+
+// OpenAt returns a client whose entries come from the virtual workspace at a URL.
+func OpenAt(config *rest.Config, serviceURL string) (*Client, error) {
 	c, err := Open(config)
 	if err != nil {
 		return nil, err
 	}
-
-	base, workspace := kcpclient.SplitHost(config.Host)
-	service := kcpclient.At(c.config, cmp.Or(strings.TrimRight(serviceURL, "/"), base+"/services/marketplace"), workspace)
-	c.Stored = serviceURL == "" && !servesEntries(ctx, service)
-	if c.Stored {
-		service = c.config
-	}
-	c.service = service
-	c.entries, err = kcpclient.New(service)
+	c.service = kcpclient.At(c.config, strings.TrimRight(serviceURL, "/"), c.Workspace)
+	c.entries, err = kcpclient.New(c.service)
 	return c, err
 }
 
@@ -107,6 +111,12 @@ func (c *Client) Entries(ctx context.Context) ([]marketplace.MarketplaceEntry, e
 	return list.Items, nil
 }
 
+// Entry returns one, by its name.
+func (c *Client) Entry(ctx context.Context, name string) (*marketplace.MarketplaceEntry, error) {
+	entry := &marketplace.MarketplaceEntry{}
+	return entry, c.entries.Get(ctx, client.ObjectKey{Name: name}, entry)
+}
+
 // Bindings returns the workspace's APIBindings.
 func (c *Client) Bindings(ctx context.Context) ([]*kcpapi.Binding, error) {
 	return c.version.ListBindings(ctx, c.kcp)
@@ -130,11 +140,11 @@ func (c *Client) awaitEntry(ctx context.Context, name string, shows func(*market
 	ctx, cancel := context.WithTimeout(ctx, settleTime)
 	defer cancel()
 	_ = await.Until(ctx, "the entry", func(ctx context.Context) error {
-		var entry marketplace.MarketplaceEntry
-		if err := c.entries.Get(ctx, client.ObjectKey{Name: name}, &entry); err != nil {
+		entry, err := c.Entry(ctx, name)
+		if err != nil {
 			return await.GiveUp(err)
 		}
-		if !shows(&entry) {
+		if !shows(entry) {
 			return fmt.Errorf("its phase is %s", entry.Status.Phase)
 		}
 		return nil

@@ -53,7 +53,8 @@ func (c *Client) eachObject(ctx context.Context, resource schema.GroupResource, 
 	pages := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
 		return objects.Resource(resource.WithVersion(version)).List(ctx, opts)
 	})
-	pages.PageBufferSize = 0
+	// An object may take over a megabyte.
+	pages.PageSize, pages.PageBufferSize = 25, 0
 	return pages.EachListItem(ctx, metav1.ListOptions{}, func(obj runtime.Object) error { return visit(obj.(*unstructured.Unstructured)) })
 }
 

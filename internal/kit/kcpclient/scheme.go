@@ -43,14 +43,14 @@ type Scheme struct {
 var Core = new(Scheme).With(
 	Group{apisv1alpha1.SchemeGroupVersion, apisv1alpha1.AddToScheme, []string{"APIBinding", "APIExport", "APIExportEndpointSlice", "APIResourceSchema"}, nil},
 	Group{apisv1alpha2.SchemeGroupVersion, apisv1alpha2.AddToScheme, []string{"APIBinding", "APIExport"}, nil},
-	Group{kcpcorev1alpha1.SchemeGroupVersion, kcpcorev1alpha1.AddToScheme, []string{"LogicalCluster"}, nil},
+	Group{kcpcorev1alpha1.SchemeGroupVersion, kcpcorev1alpha1.AddToScheme, []string{"LogicalCluster", "Shard"}, nil},
 	Group{tenancyv1alpha1.SchemeGroupVersion, tenancyv1alpha1.AddToScheme, []string{"Workspace", "WorkspaceType"}, nil},
 	Group{admissionregistrationv1.SchemeGroupVersion, nil, []string{"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"}, nil},
 	Group{authorizationv1.SchemeGroupVersion, authorizationv1.AddToScheme, []string{"SelfSubjectAccessReview", "SubjectAccessReview"}, nil},
 	Group{schema.GroupVersion{Group: "apiextensions.k8s.io", Version: "v1"}, nil, []string{"CustomResourceDefinition"}, nil},
 	Group{rbacv1.SchemeGroupVersion, rbacv1.AddToScheme, []string{"ClusterRole", "ClusterRoleBinding"}, []string{"Role", "RoleBinding"}},
 	Group{corev1.SchemeGroupVersion, corev1.AddToScheme, []string{"Namespace"}, []string{"ConfigMap", "Secret", "ServiceAccount"}},
-	Group{lookup.GroupVersion, lookup.AddToScheme, nil, []string{"ClientConfig", "ClusterConfig", "Suspension", "TenantConfig"}},
+	Group{lookup.GroupVersion, lookup.AddToScheme, nil, []string{"ClientConfig", "ClusterConfig", "LoginConfig", "Suspension", "TenantConfig"}},
 	Group{marketplace.GroupVersion, marketplace.AddToScheme, []string{"AccessRequest", "ConsumerRequest", "MarketplaceEntry", "Offering", "ProviderMetadata"}, nil},
 	Group{modules.GroupVersion, modules.AddToScheme, []string{"ModuleDefinition"}, nil},
 )

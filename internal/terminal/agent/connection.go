@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/souk-project/souk/internal/kit/await"
@@ -71,17 +72,23 @@ func (c *connection) read() ([]byte, error) {
 
 func (c *connection) run(ctx context.Context, end context.CancelCauseFunc) error {
 	slow := time.AfterFunc(handshakeTimeout, func() { end(closing(protocol.CloseRefused, "no token came in time")) })
-	size, keys, err := c.handshake(ctx)
+	hello, keys, err := c.handshake(ctx)
 	slow.Stop()
 	if err != nil {
 		return err
 	}
-	s, err := c.attach(ctx, end, c.token, size)
+	s, err := c.attach(ctx, end, c.token, hello.Size)
 	if err != nil {
 		return err
 	}
 	c.socket.SetReadLimit(maxInput)
-	out := s.output.attach(ctx)
+	out := s.output.attach(ctx, ptr.Deref(hello.Resume, protocol.Position{}))
+	if hello.Resume != nil {
+		position, _ := json.Marshal(out.from)
+		if c.socket.Write(context.WithoutCancel(ctx), websocket.MessageBinary, append([]byte{protocol.StartsAt}, position...)) != nil {
+			return errGone
+		}
+	}
 	go func() { end(c.send(out)) }()
 	go c.keepAlive(ctx)
 	// What a killed shell still had to say is not for a user who has lost access.
@@ -96,35 +103,33 @@ func (c *connection) run(ctx context.Context, end context.CancelCauseFunc) error
 }
 
 // handshake returns once the client has shown the creator's token, with any input that came early.
-func (c *connection) handshake(ctx context.Context) (size protocol.Size, rest []byte, err error) {
+func (c *connection) handshake(ctx context.Context) (hello protocol.Hello, rest []byte, err error) {
 	if c.socket.Subprotocol() != protocol.Subprotocol {
-		return size, nil, closing(websocket.StatusProtocolError, "ask for the subprotocol tty")
+		return hello, nil, closing(websocket.StatusProtocolError, "ask for the subprotocol tty")
 	}
 	c.socket.SetReadLimit(maxTokenSize)
 	frame, err := c.read()
 	if err != nil {
-		return size, nil, err
+		return hello, nil, err
 	}
-	var hello protocol.Hello
 	if json.Unmarshal(frame, &hello) != nil {
-		return size, nil, closing(websocket.StatusProtocolError, "the first frame must be JSON with AuthToken, columns and rows")
+		return hello, nil, closing(websocket.StatusProtocolError, "the first frame must be JSON with AuthToken, columns and rows")
 	}
-	size = hello.Size
 	if hello.AuthToken != "" {
-		return size, nil, c.accept(ctx, hello.AuthToken)
+		return hello, nil, c.accept(ctx, hello.AuthToken)
 	}
 
 	// The token comes only as the first line.
 	for !bytes.ContainsAny(rest, "\r\n") && len(rest) <= maxTokenSize {
 		if frame, err = c.read(); err != nil {
-			return size, nil, err
+			return hello, nil, err
 		}
 		if len(frame) > 0 && frame[0] == protocol.Input {
 			rest = append(rest, frame[1:]...)
 		}
 	}
 	_, tokens, _ := newTokenFilter().sift(rest)
-	return size, rest, c.accept(ctx, append(tokens, "")[0])
+	return hello, rest, c.accept(ctx, append(tokens, "")[0])
 }
 
 func (c *connection) accept(ctx context.Context, token string) error {

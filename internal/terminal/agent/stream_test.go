@@ -76,7 +76,7 @@ func TestFramesHoldWholeCharactersAndLoseNothing(t *testing.T) {
 	text := strings.Repeat("aé€🙂", 60_000)
 	for seed := range uint64(10) {
 		o := newOutput()
-		r := o.attach(t.Context())
+		r := o.attach(t.Context(), protocol.Position{})
 		go func() {
 			for _, piece := range cut(rand.New(rand.NewPCG(seed, 0)), text, 7<<(seed*2)) {
 				_, _ = o.Write(piece)
@@ -93,7 +93,7 @@ func TestAPausedReaderHoldsTheShellUpAndAnAbsentOneDoesNot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o := newOutput()
 		ctx, leave := context.WithCancel(t.Context())
-		r := o.attach(ctx)
+		r := o.attach(ctx, protocol.Position{})
 		r.pause(true)
 		written, read := make(chan struct{}), make(chan error, 1)
 		go func() {
@@ -122,7 +122,7 @@ func TestAPausedReaderHoldsTheShellUpAndAnAbsentOneDoesNot(t *testing.T) {
 			t.Error("the reader that left was not woken")
 		}
 		o.close(io.EOF)
-		if got := drain(t, o.attach(t.Context())); !strings.HasSuffix(got, "€end") || len(got) > backlog || len(got) < backlog-utf8.UTFMax {
+		if got := drain(t, o.attach(t.Context(), protocol.Position{})); !strings.HasSuffix(got, "€end") || len(got) > backlog || len(got) < backlog-utf8.UTFMax {
 			t.Errorf("the next reader got %d bytes", len(got))
 		}
 	})
@@ -133,10 +133,32 @@ func TestAFrameThatWasNotSentWaitsForTheNextConnection(t *testing.T) {
 	_, _ = o.Write([]byte("missed"))
 	o.close(io.EOF)
 	ctx, drop := context.WithCancel(t.Context())
-	frame, err := o.attach(ctx).next()
+	frame, err := o.attach(ctx, protocol.Position{}).next()
 	drop()
-	if got := drain(t, o.attach(t.Context())); err != nil || string(frame) != "missed" || got != "missed" {
+	if got := drain(t, o.attach(t.Context(), protocol.Position{})); err != nil || string(frame) != "missed" || got != "missed" {
 		t.Errorf("the first connection took %q with error %v, and the second %q", frame, err, got)
+	}
+}
+
+func TestAClientThatResumesGetsWhatWasLostOnItsWay(t *testing.T) {
+	for lost, whole := range map[int]bool{10: true, backlog + history - 100: true, backlog + history + 100: false} {
+		o := newOutput()
+		ctx, drop := context.WithCancel(t.Context())
+		first := o.attach(ctx, protocol.Position{})
+		_, _ = o.Write([]byte("seen;sent;"))
+		frame, _ := first.next()
+		first.sent(frame)
+		drop()
+		_, _ = o.Write([]byte(strings.Repeat("x", lost)))
+		o.update(func() { o.reader = nil })
+		_, _ = o.Write([]byte("end"))
+		o.close(io.EOF)
+
+		second := o.attach(t.Context(), protocol.Position{Shell: first.from.Shell, Offset: int64(len("seen;"))})
+		got := drain(t, second)
+		if strings.HasPrefix(got, "sent;x") != whole || int(second.from.Offset)+len(got) != len("seen;sent;end")+lost {
+			t.Errorf("after %d bytes: it starts at %d with %.10q, and has %d", lost, second.from.Offset, got, len(got))
+		}
 	}
 }
 

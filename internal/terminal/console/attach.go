@@ -43,8 +43,9 @@ func (c *Console) Attach(ctx context.Context, in, out *os.File) (string, error) 
 	keys := make(chan []byte)
 	heard := sync.OnceFunc(func() { go readKeys(in, keys) })
 
+	var position protocol.Position
 	for giveUp := time.Now().Add(resumeTime); ; {
-		lasted, err := c.connect(ctx, keys, out, heard)
+		lasted, err := c.connect(ctx, keys, out, &position, heard)
 		closed, _ := errors.AsType[websocket.CloseError](err)
 		if lasted > soundAfter && closed.Code != protocol.CloseUnavailable {
 			giveUp = time.Now().Add(resumeTime)
@@ -81,8 +82,8 @@ func sizeOf(out *os.File) protocol.Size {
 	return protocol.Size{Columns: uint16(min(columns, math.MaxUint16)), Rows: uint16(min(rows, math.MaxUint16))} //nolint:gosec // It is bounded.
 }
 
-// connect runs one connection to its end, and returns how long it was open. It calls heard for output.
-func (c *Console) connect(ctx context.Context, keys <-chan []byte, out *os.File, heard func()) (time.Duration, error) {
+// connect runs one connection to its end, and returns how long it was open. It calls heard for output, and keeps position at its end.
+func (c *Console) connect(ctx context.Context, keys <-chan []byte, out *os.File, position *protocol.Position, heard func()) (time.Duration, error) {
 	dialCtx, cancel := context.WithTimeout(ctx, resumeTime)
 	defer cancel()
 	//nolint:bodyclose // The socket owns the body.
@@ -96,23 +97,39 @@ func (c *Console) connect(ctx context.Context, keys <-chan []byte, out *os.File,
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	go c.send(ctx, socket, keys, out)
+	go c.send(ctx, socket, keys, out, *position)
 	for opened := time.Now(); ; {
 		_, frame, err := socket.Read(ctx)
 		if err != nil {
 			return time.Since(opened), err
 		}
 		heard()
-		if len(frame) > 0 && frame[0] == protocol.Output {
-			if _, err := out.Write(frame[1:]); err != nil {
-				return time.Since(opened), websocket.CloseError{Reason: err.Error()}
-			}
+		if _, err := out.Write(advance(position, frame)); err != nil {
+			return time.Since(opened), websocket.CloseError{Reason: err.Error()}
 		}
 	}
 }
 
+// advance moves a position past a frame, and returns what to show for that.
+func advance(position *protocol.Position, frame []byte) []byte {
+	var from protocol.Position
+	switch {
+	case len(frame) == 0:
+	case frame[0] == protocol.Output:
+		position.Offset += int64(len(frame) - 1)
+		return frame[1:]
+	case frame[0] == protocol.StartsAt && json.Unmarshal(frame[1:], &from) == nil:
+		missed := position.Shell != "" && from != *position
+		*position = from
+		if missed {
+			return []byte("\r\n[Some output was lost while the connection was down.]\r\n")
+		}
+	}
+	return nil
+}
+
 // send writes until ctx ends. It ignores failures, which the reading side meets too.
-func (c *Console) send(ctx context.Context, socket *websocket.Conn, keys <-chan []byte, out *os.File) {
+func (c *Console) send(ctx context.Context, socket *websocket.Conn, keys <-chan []byte, out *os.File, position protocol.Position) {
 	write := func(prefix string, data []byte) {
 		_ = socket.Write(ctx, websocket.MessageBinary, append([]byte(prefix), data...))
 	}
@@ -121,7 +138,7 @@ func (c *Console) send(ctx context.Context, socket *websocket.Conn, keys <-chan 
 		write(prefix, data)
 	}
 	token := *c.token.Load()
-	writeJSON("", protocol.Hello{AuthToken: token, Size: sizeOf(out)})
+	writeJSON("", protocol.Hello{AuthToken: token, Size: sizeOf(out), Resume: &position})
 	write(string(protocol.Input), []byte(token+"\n"))
 
 	resized := make(chan os.Signal, 1)

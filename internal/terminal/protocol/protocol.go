@@ -24,7 +24,7 @@ var Scheme = kcpclient.Core.With(Kinds)
 // Subprotocol is the one that a client must ask for.
 const Subprotocol = "tty"
 
-// The commands of a client, and the only one of the agent.
+// The commands of a client, and those of the agent.
 const (
 	Input  = '0'
 	Resize = '1'
@@ -34,6 +34,8 @@ const (
 	End = '4'
 
 	Output = '0'
+	// StartsAt has the Position of the output that follows. Only a client whose Hello has Resume gets it.
+	StartsAt = '1'
 )
 
 // UpdateToken is a command in the input, followed by a new token and a newline.
@@ -61,6 +63,14 @@ type Size struct {
 type Hello struct {
 	AuthToken string `json:"AuthToken"`
 	Size
+	// Resume is how far the client has got. The first time, it is empty.
+	Resume *Position `json:"resume,omitempty"`
+}
+
+// Position is a place in one shell's output.
+type Position struct {
+	Shell  string `json:"shell"`
+	Offset int64  `json:"offset"`
 }
 
 // PathPrefix is the path under which a session's agent is reached.

@@ -33,13 +33,11 @@ type audience struct {
 }
 
 // NewItem describes an object.
-func NewItem[T any](cc *ui.ContentConfiguration, value T) *Item[T] {
-	export, forExport := cc.Labels[ui.ContentForLabel]
-	item := &Item[T]{
-		Cluster: logicalcluster.From(cc), Name: cc.Name, Value: value,
-		entity: cc.Labels[ui.EntityLabel], export: export, forExport: forExport,
-	}
-	if forExport {
+func NewItem[T any](cc *ui.ContentConfiguration, entities Entities, value T) *Item[T] {
+	item := &Item[T]{Cluster: logicalcluster.From(cc), Name: cc.Name, Value: value}
+	item.entity, _ = entities.of(cc.Labels)
+	item.export, item.forExport = cc.Labels[ui.ContentForLabel]
+	if item.forExport {
 		item.consumer = logicalcluster.Name(cc.Labels[ui.ConsumerLabel])
 	}
 	return item

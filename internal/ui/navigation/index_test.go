@@ -20,7 +20,7 @@ type item = navigation.Item[struct{}]
 func newItem(cluster, name string, labels map[string]string) *item {
 	return navigation.NewItem(&ui.ContentConfiguration{ObjectMeta: metav1.ObjectMeta{
 		Name: name, Labels: labels, Annotations: map[string]string{logicalcluster.AnnotationKey: cluster},
-	}}, struct{}{})
+	}}, navigation.DefaultEntities, struct{}{})
 }
 
 func TestWhoGetsWhat(t *testing.T) {
@@ -119,6 +119,7 @@ func TestLabelsUnderWhichNoTenantGetsContent(t *testing.T) {
 		want   string
 	}{
 		{nil, provider, ""},
+		{map[string]string{ui.ContentForLabel: "db.example.com", "portal.openmfp.org/entity": "account"}, provider, ""},
 		{map[string]string{ui.ContentForLabel: "db.example.com", ui.EntityLabel: "main"}, provider, ""},
 		{map[string]string{ui.ContentForLabel: "any", ui.EntityLabel: "main"}, navigation.Place{}, ""},
 		{map[string]string{ui.ContentForLabel: "any", ui.EntityLabel: "main"}, navigation.Place{Platform: true, KnowsExports: true}, ""},

@@ -1,6 +1,7 @@
 package navigation
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -12,6 +13,9 @@ import (
 // misspeltEntityLabel is found in Platform Mesh's documents.
 const misspeltEntityLabel = "ui.platform-mesh.ui/entity"
 
+// olderEntityLabel is from Platform Mesh's predecessor, and public providers still have it. It calls every account "account".
+const olderEntityLabel = "portal.openmfp.org/entity"
+
 // Entities are the values of the entity label.
 type Entities struct {
 	Organization, Account string
@@ -22,6 +26,15 @@ var DefaultEntities = Entities{Organization: ui.EntityOrganization, Account: ui.
 
 // Both returns the two values.
 func (e Entities) Both() []string { return []string{e.Organization, e.Account} }
+
+// of returns the entity that an object's labels name, if any.
+func (e Entities) of(labels map[string]string) (entity string, named bool) {
+	if entity, named = labels[ui.EntityLabel]; named {
+		return entity, true
+	}
+	entity, named = labels[olderEntityLabel]
+	return cmp.Or(map[string]string{"main": e.Organization, "account": e.Account}[entity], entity), named
+}
 
 // Place is what is known of the workspace that holds an object.
 type Place struct {
@@ -35,7 +48,7 @@ type Place struct {
 func (e Entities) Unserved(labels map[string]string, place Place) []string {
 	var reasons []string
 	export, forExport := labels[ui.ContentForLabel]
-	entity, hasEntity := labels[ui.EntityLabel]
+	entity, hasEntity := e.of(labels)
 	advice := fmt.Sprintf("set it to %s for organizations, or %s for accounts", e.Organization, e.Account)
 	switch _, misspelt := labels[misspeltEntityLabel]; {
 	case !forExport && !place.Platform, forExport && labels[ui.ConsumerLabel] != "", entity == e.Organization, entity == e.Account:

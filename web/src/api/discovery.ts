@@ -24,8 +24,15 @@ export interface Wanted {
 
 const prefix = (apiVersion: string) => (apiVersion.includes("/") ? "/apis/" : "/api/") + apiVersion;
 
+export const groupsOf = async (workspace: string) => (await call<{ groups: Group[] }>(api("kcp", workspace, "/apis"))).groups;
+
+export const groupOf = ({ apiVersion }: Pick<Served, "apiVersion">) => apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
+
+export const openApiUrl = (workspace: string, { apiVersion }: Served) =>
+  api("kcp", workspace, `/openapi/v3${prefix(apiVersion)}`);
+
 export async function discover(workspace: string, wanted: Wanted): Promise<Served | undefined> {
-  const { groups } = await call<{ groups: Group[] }>(api("kcp", workspace, "/apis"));
+  const groups = await groupsOf(workspace);
   const versions = [{ name: "", versions: [{ groupVersion: "v1", version: "v1" }] }, ...groups]
     .filter((group) => wanted.isGroup(group.name))
     .flatMap((group) => group.versions)
@@ -57,23 +64,4 @@ export function urlOf(
 ) {
   const scope = served.namespaced && namespace ? `/namespaces/${encodeURIComponent(namespace)}` : "";
   return api("kcp", workspace, `${prefix(served.apiVersion)}${scope}/${served.plural}${name && `/${encodeURIComponent(name)}`}`);
-}
-
-/** Asks kcp whether the user may do something. If kcp will not say, the user may try. */
-export async function may(workspace: string, verb: string, group: string, resource: string): Promise<boolean> {
-  const review = call<{ status: { allowed: boolean } }>(
-    api("kcp", workspace, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"),
-    {
-      method: "POST",
-      body: {
-        apiVersion: "authorization.k8s.io/v1",
-        kind: "SelfSubjectAccessReview",
-        spec: { resourceAttributes: { verb, group, resource } },
-      },
-    },
-  );
-  return review.then(
-    ({ status }) => status.allowed,
-    () => true,
-  );
 }

@@ -1,12 +1,14 @@
 import { signal } from "@preact/signals";
 import { parseJson, toJson } from "./json";
-import { asFields, asText, type KubeList } from "./objects";
+import { asFields, asList, asText, type KubeList } from "./objects";
 
 /** A failed call. Its code is the HTTP status, or 0 if there was no answer. */
 export class ApiError extends Error {
   constructor(
     readonly code: number,
     message: string,
+    /** What kcp finds wrong with each field of an object. */
+    readonly causes: { field?: string; message?: string }[] = [],
   ) {
     super(message);
   }
@@ -28,19 +30,36 @@ export interface Call {
   headers?: Record<string, string>;
   signal?: AbortSignal;
   keepalive?: boolean;
+  /** How many milliseconds the answer may take to start. A change has no limit here, as giving up would not undo it. */
+  patience?: number;
 }
 
-export async function call<T>(path: string, { body, headers, ...init }: Call = {}): Promise<T> {
+export const PATIENCE = 10_000;
+/** For a reading that takes the server long, such as a count of all objects. The server has a limit of its own. */
+export const PATIENT = { patience: 0 };
+
+/** Nothing has come in time. */
+export class Timeout extends ApiError {
+  constructor() {
+    super(0, "the server takes too long to answer");
+  }
+}
+
+export async function call<T>(path: string, { body, headers, signal, patience, ...init }: Call = {}): Promise<T> {
+  const late = new AbortController();
+  const limit = patience ?? (init.method ? 0 : PATIENCE);
+  const timer = limit ? setTimeout(() => late.abort(), limit) : undefined;
   let response: Response, text: string;
   try {
     response = await fetch(path, {
       ...init,
+      signal: signal ? AbortSignal.any([signal, late.signal]) : late.signal,
       headers: { Accept: "application/json", "Content-Type": "application/json", "X-Souk-Key": sessionKey(), ...headers },
       body: typeof body === "string" || body === undefined ? body : toJson(body),
-    });
+    }).finally(() => clearTimeout(timer));
     text = await response.text();
   } catch {
-    throw new ApiError(0, "the portal does not answer; check your connection");
+    throw late.signal.aborted ? new Timeout() : new ApiError(0, "the portal does not answer; check your connection");
   }
   if (response.ok) return parseJson(text) as T;
 
@@ -50,12 +69,17 @@ export async function call<T>(path: string, { body, headers, ...init }: Call = {
   } catch {
     // A proxy on the way has answered.
   }
-  const { message, reason } = asFields(status);
+  const { message, reason, details } = asFields(status);
   if (reason === "SessionEnded") sessionEnded.value = true;
-  throw new ApiError(response.status, asText(message) || `the server answered with status ${response.status}`);
+  const causes = asList(asFields(details).causes).map(asFields);
+  throw new ApiError(response.status, asText(message) || `the server answered with status ${response.status}`, causes);
 }
 
 export const post = <T>(path: string, body: unknown) => call<T>(path, { method: "POST", body });
+
+/** Deletes that very object, and not a later one of its name. */
+export const remove = <T>(path: string, uid: string | undefined) =>
+  call<T>(path, { method: "DELETE", body: { apiVersion: "v1", kind: "DeleteOptions", preconditions: { uid } } });
 
 /** Makes a call a JSON merge patch. */
 export const MERGE = { method: "PATCH", headers: { "Content-Type": "application/merge-patch+json" } } as const;
@@ -89,21 +113,40 @@ interface Whole<T> {
 }
 
 /** Reads every page of a list. */
-export async function list<T>(path: string, options?: Call): Promise<Whole<T>> {
+export async function list<T>(
+  path: string,
+  options?: Call,
+  itemsOf = (page: KubeList<T>) => page.items ?? [],
+): Promise<Whole<T>> {
   const items: T[] = [];
   for (let next = ""; ;) {
     const page = await call<KubeList<T>>(withQuery(path, { limit: "500", ...(next && { continue: next }) }), options);
-    for (const item of page.items ?? []) items.push(item);
+    for (const item of itemsOf(page)) items.push(item);
     next = page.metadata.continue ?? "";
     if (!next) return { items, version: page.metadata.resourceVersion ?? "" };
   }
 }
 
-/** Opens one of the portal's WebSockets, and sends its first message. */
+/** The server sends something on each socket every 20 seconds. */
+const SILENCE = 45_000;
+
+/** Opens one of the portal's WebSockets, and sends its first message. One that falls silent closes, which a browser would not notice for minutes. */
 export function connect(path: string, hello: object): WebSocket {
   const socket = new WebSocket(location.origin.replace(/^http/, "ws") + path);
   socket.binaryType = "arraybuffer";
   socket.addEventListener("open", () => socket.send(JSON.stringify({ ...hello, key: sessionKey() })));
+  const giveUp = () => {
+    socket.close();
+    socket.dispatchEvent(new CloseEvent("close", { code: 1006 }));
+  };
+  let timer = setTimeout(giveUp, PATIENCE);
+  const heard = () => {
+    clearTimeout(timer);
+    timer = setTimeout(giveUp, SILENCE);
+  };
+  socket.addEventListener("open", heard);
+  socket.addEventListener("message", heard);
+  socket.addEventListener("close", () => clearTimeout(timer));
   return socket;
 }
 

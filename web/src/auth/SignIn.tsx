@@ -5,13 +5,14 @@ import { useAction, useLoad } from "../ui/hooks";
 import { Field } from "../ui/parts";
 import { Sheet } from "../ui/Sheet";
 import { Failed, Loading, Note, Problem } from "../ui/states";
+import { sentence } from "../ui/text";
 import { signInWithToken, startOIDC, type Methods } from "./session";
 
 const ORGANIZATION = "souk.organization";
 
 export function SignIn({ ended, error }: { ended: boolean; error: unknown }) {
   const methods = useLoad(() => call<Methods>("/auth/methods"), []);
-  const { oidc, token } = methods.value ?? {};
+  const { oidc, token, problem } = methods.value ?? {};
   return (
     <Sheet title="Sign in">
       <Problem error={error} />
@@ -21,9 +22,10 @@ export function SignIn({ ended, error }: { ended: boolean; error: unknown }) {
       {methods.value?.oidc && <SingleSignOn methods={methods.value} />}
       {oidc && token && <p class="divider">or</p>}
       {token && <TokenForm primary={!oidc} />}
-      {methods.value && !oidc && !token && (
+      {problem && <Note tone="warning">Single sign-on may be missing here. {sentence(problem)}</Note>}
+      {methods.value && !oidc && !token && !problem && (
         <Note tone="warning">
-          This portal takes no tokens, and has no identity provider yet. Its operator must set oidc.issuerURL.
+          This portal takes no tokens, and has no identity provider yet. Its operator must write a LoginConfig.
         </Note>
       )}
     </Sheet>

@@ -8,6 +8,10 @@ export interface Session {
   /** The workspace whose children are organizations. */
   organizations: string;
   tokenOrigins: string[];
+  /** The GraphQL gateway's, or empty. */
+  gatewayURL: string;
+  /** In base64. It encrypts the user's drafts, and is the same at each of their sign-ins. */
+  draftKey: string;
 }
 
 export interface Methods {
@@ -15,6 +19,8 @@ export interface Methods {
   oidc: boolean;
   askOrganization: boolean;
   needOrganization: boolean;
+  /** Why it is not known whether there is single sign-on. */
+  problem?: string;
 }
 
 const FLOW = "souk.flow";
@@ -48,8 +54,8 @@ export function signInWithToken(token: string, workspace: string) {
 }
 
 export async function startOIDC(organization: string) {
-  const { url, flow } = await post<{ url: string; flow: string }>("/auth/oidc/start", { organization });
-  sessionStorage.setItem(FLOW, flow);
+  const { url, flow } = await post<{ url: string; flow: object }>("/auth/oidc/start", { organization });
+  sessionStorage.setItem(FLOW, JSON.stringify(flow));
   sessionStorage.setItem(RETURN, wanted());
   location.assign(url);
 }
@@ -58,7 +64,7 @@ export async function startOIDC(organization: string) {
 export async function finishSignIn(): Promise<void> {
   const { pathname, search, hash } = location;
   if (pathname === "/auth/callback") {
-    const flow = sessionStorage.getItem(FLOW) ?? "";
+    const flow: unknown = JSON.parse(sessionStorage.getItem(FLOW) ?? "{}");
     sessionStorage.removeItem(FLOW);
     history.replaceState(null, "", "/");
     await signIn("oidc/finish", { flow, query: search }, sessionStorage.getItem(RETURN) ?? "");

@@ -4,7 +4,8 @@ import { Pill } from "../ui/parts";
 import { imageUrl } from "../ui/urls";
 import { isInstalled, providerOf, titleOf, type Offer } from "./entry";
 
-export function Card({ entry, href, onInstall }: { entry: Offer; href: string; onInstall: () => void }) {
+/** Without onInstall, the user may not. */
+export function Card({ entry, href, onInstall }: { entry: Offer; href: string; onInstall?: () => void }) {
   const title = titleOf(entry);
   return (
     <li class="card">
@@ -21,7 +22,7 @@ export function Card({ entry, href, onInstall }: { entry: Offer; href: string; o
       <div class="row">
         <p class="grow muted small clip">{entry.spec.tags?.slice(0, 5).join(" · ")}</p>
         <Badges entry={entry} />
-        {!isInstalled(entry) && (
+        {onInstall && !isInstalled(entry) && (
           <button aria-label={`Install ${title}`} onClick={onInstall}>
             Install
           </button>

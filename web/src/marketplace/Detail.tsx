@@ -1,12 +1,20 @@
+import { useMay } from "../api/rights";
 import type { Tree } from "../navigation/tree";
+import { useHere } from "../shell/here";
 import { href } from "../shell/route";
-import { ExternalLink, Page, Pill, Table } from "../ui/parts";
+import { ExternalLink, Page, Pill, Section } from "../ui/parts";
 import { Note } from "../ui/states";
 import { mailUrl } from "../ui/urls";
 import { Access } from "./Access";
 import { Badges, Emblem } from "./Card";
-import type { Change } from "./dialogs";
-import { providerOf, publisherOf, qualified, titleOf, type Entry, type Link } from "./entry";
+import { onBindings, providerOf, publisherOf, qualified, titleOf, type ClaimStatus, type Entry, type Link } from "./entry";
+import { Kinds } from "./Kinds";
+import { Requests } from "./requests";
+
+/** What the user has chosen to do with an entry. */
+export type Change = { entry: Entry } & (
+  { type: "install"; accept?: string[] } | { type: "uninstall" } | { type: "revoke"; claim: ClaimStatus }
+);
 
 const SERVICE_LEVELS: Record<string, string> = {
   veryHigh24x7: "24 hours, 7 days a week",
@@ -18,15 +26,26 @@ const SERVICE_LEVELS: Record<string, string> = {
 
 interface Props {
   entry: Entry;
+  /** All that are on offer, and the address of each. */
+  entries: Entry[];
+  hrefOf: (name: string) => string;
   tree: Tree;
   back: { href: string; label: string };
   onChange: (change: Change) => void;
 }
 
-export function Detail({ entry, tree, back, onChange }: Props) {
+export function Detail({ entry, entries, hrefOf, tree, back, onChange }: Props) {
+  const { workspace, leftovers } = useHere();
   const { spec, status } = entry;
+  const mayChange = useMay(workspace, onBindings(spec.apiBindingName ? "delete" : "create"));
+  const mayGrant = useMay(workspace, onBindings("patch")) && status?.reason !== "Uninstalling";
   const pages = tree.nodes.filter(
-    (node) => spec.apiBindingName && node.contentFor === spec.apiExport.metadata.name && !node.hidden,
+    ({ contentFor, hidden, view }) =>
+      spec.apiBindingName &&
+      contentFor === spec.apiExport.metadata.name &&
+      !hidden &&
+      view.type !== "external" &&
+      view.type !== "link",
   );
   const action = spec.apiBindingName ? (
     <button disabled={status?.reason === "Uninstalling"} onClick={() => onChange({ type: "uninstall", entry })}>
@@ -37,17 +56,28 @@ export function Detail({ entry, tree, back, onChange }: Props) {
       Install
     </button>
   );
+  const linkTo = (name: string | undefined) => {
+    const other = entries.find(({ metadata }) => metadata.name === name);
+    return other && <a href={hrefOf(other.metadata.name)}>{titleOf(other)}</a>;
+  };
+  const claimButton = (label: string, change: (claim: ClaimStatus) => Change) => (claim: ClaimStatus) =>
+    mayGrant && (
+      <button aria-label={`${label} the access to ${qualified(claim)}`} onClick={() => onChange(change(claim))}>
+        {label}
+      </button>
+    );
+  const successor = linkTo(status?.successor);
   return (
     <Page
       title={titleOf(entry)}
-      lead={`by ${providerOf(entry).displayName}`}
+      lead={`by ${providerOf(entry).displayName}${spec.version ? `, version ${spec.version}` : ""}`}
       back={back}
       media={<Emblem entry={entry} />}
       actions={
-        <div class="row">
+        <>
           <Badges entry={entry} />
-          {action}
-        </div>
+          {mayChange && action}
+        </>
       }
     >
       {status?.phase === "Blocked" && <Note tone="danger">{status.message || status.reason}</Note>}
@@ -57,13 +87,31 @@ export function Detail({ entry, tree, back, onChange }: Props) {
       {status?.phase === "Installed" && Boolean(status.unacceptedClaims?.length) && (
         <Note tone="warning">
           <p>The provider asks for access that this workspace has not granted, and may not work without it.</p>
-          <button onClick={() => onChange({ type: "install", entry })}>Review the access</button>
+          {mayGrant && (
+            <button
+              onClick={() =>
+                onChange({
+                  type: "install",
+                  entry,
+                  accept: status.unacceptedClaims?.filter((open) => isRejected(entry, qualified(open))).map(qualified),
+                })
+              }
+            >
+              Review the access
+            </button>
+          )}
+        </Note>
+      )}
+      {(spec.deprecationMessage || successor) && (
+        <Note tone="warning">
+          <p class="prose">
+            {spec.deprecationMessage} {successor && <>The provider recommends {successor} instead.</>}
+          </p>
         </Note>
       )}
       <div class="columns">
         <div class="stack">
-          <section class="panel stack">
-            <h2>About</h2>
+          <Section title="About">
             <p class="prose">{spec.description || "The provider has given no description."}</p>
             {spec.tags && (
               <p class="row wrap">
@@ -75,24 +123,45 @@ export function Detail({ entry, tree, back, onChange }: Props) {
             {pages.length > 0 && (
               <p class="row wrap">
                 Its pages:
-                {pages
-                  .filter(({ view }) => view.type !== "external" && view.type !== "link")
-                  .map((node) => (
-                    <a key={node.segment} href={href([node.segment])}>
-                      {node.label}
-                    </a>
-                  ))}
+                {pages.map((node) => (
+                  <a key={node.segment} href={href([node.segment])}>
+                    {node.label}
+                  </a>
+                ))}
               </p>
             )}
-          </section>
-          <section class="panel stack">
-            <h2>Kinds</h2>
-            <Kinds entry={entry} />
-          </section>
-          <section class="panel stack">
-            <h2>Access</h2>
-            <Access entry={entry} />
-          </section>
+          </Section>
+          {status?.accessRequests && (
+            <Section title="Requests">
+              <Requests requests={status.accessRequests} />
+            </Section>
+          )}
+          {spec.releaseNotes && (
+            <Section title="Release notes">
+              <p class="prose">{spec.releaseNotes}</p>
+            </Section>
+          )}
+          <Kinds entry={entry} offered={!leftovers.includes(entry)} />
+          {status?.dependencies && (
+            <Section title="Dependencies">
+              <ul class="bullets">
+                {status.dependencies.map(({ entryName, claim, optional }, i) => (
+                  <li key={i}>
+                    {linkTo(entryName) ?? "An API that this workspace is not offered"}
+                    {claim && `, for ${qualified(claim)}`}
+                    {optional && " (optional)"}
+                  </li>
+                ))}
+              </ul>
+            </Section>
+          )}
+          <Section title="Access">
+            <Access
+              entry={entry}
+              afterGranted={claimButton("Take back", (claim) => ({ type: "revoke", entry, claim }))}
+              afterWithheld={claimButton("Grant", (claim) => ({ type: "install", entry, accept: [qualified(claim)] }))}
+            />
+          </Section>
         </div>
         <AboutProvider entry={entry} />
       </div>
@@ -100,39 +169,13 @@ export function Detail({ entry, tree, back, onChange }: Props) {
   );
 }
 
-function Kinds({ entry: { spec } }: { entry: Entry }) {
-  if (!spec.kinds?.length) return <p>It adds no kinds.</p>;
-  return (
-    <Table label="Kinds">
-      <thead>
-        <tr>
-          <th>Kind</th>
-          <th>Resource</th>
-          <th>Versions</th>
-          <th>Scope</th>
-        </tr>
-      </thead>
-      <tbody>
-        {spec.kinds.map((kind) => (
-          <tr key={qualified(kind)}>
-            <td>{kind.kind}</td>
-            <td class="breakable">
-              <code>{qualified(kind)}</code>
-            </td>
-            <td>{kind.versions?.join(", ")}</td>
-            <td>{kind.scope}</td>
-          </tr>
-        ))}
-      </tbody>
-    </Table>
-  );
-}
+const isRejected = ({ status }: Entry, resource: string) =>
+  status?.claims?.some((claim) => qualified(claim) === resource && claim.withheld && !claim.granted);
 
 function AboutProvider({ entry }: { entry: Entry }) {
   const provider = providerOf(entry);
   return (
-    <section class="panel stack">
-      <h2>Provider</h2>
+    <Section title="Provider">
       <p class="prose">
         <strong>{provider.displayName}</strong>
         {provider.description && provider.description !== entry.spec.description && `\n${provider.description}`}
@@ -166,7 +209,7 @@ function AboutProvider({ entry }: { entry: Entry }) {
           </dd>
         ))}
       </dl>
-    </section>
+    </Section>
   );
 }
 

@@ -1,47 +1,73 @@
 import { useMemo, useState } from "preact/hooks";
+import { useRights } from "../api/rights";
 import type { Match } from "../navigation/match";
 import type { Tree } from "../navigation/tree";
 import { ValuesDialog } from "../plugins/dialogs";
+import { onInstances } from "../plugins/objects";
 import { isPlugin, usePlugins, type PluginOffer } from "../plugins/offers";
+import { OwnButtons } from "../plugins/own";
 import { PluginDetail } from "../plugins/PluginDetail";
+import { useHere } from "../shell/here";
 import { href, route, setQuery } from "../shell/route";
 import { useLive } from "../ui/hooks";
-import { Icon } from "../ui/Icon";
-import { Page, Stepwise } from "../ui/parts";
+import { Page, SearchBox, Stepwise } from "../ui/parts";
 import { Empty, Listed, Loading, Note } from "../ui/states";
 import { count, sentence } from "../ui/text";
 import { Card } from "./Card";
-import { Detail } from "./Detail";
-import { InstallDialog, UninstallDialog, type Change } from "./dialogs";
-import { entriesUrl, type Entry, type Offer } from "./entry";
+import { Detail, type Change } from "./Detail";
+import { entriesUrl, onBindings, type Entry, type Offer } from "./entry";
 import { byTitle, choicesOf, filtered, filterOf, NO_FILTER } from "./filter";
-import { useLeftovers } from "./leftovers";
+import { InstallDialog } from "./InstallDialog";
+import { RevokeDialog, UninstallDialog } from "./removal";
 
 const STEP = 48;
 
-export function Marketplace({ workspace, current, tree }: { workspace: string; current: Match; tree: Tree }) {
+export function Marketplace({ current, tree }: { current: Match; tree: Tree }) {
+  const { workspace, leftovers } = useHere();
   const listing = useLive<Entry>(entriesUrl(workspace));
-  // A dialog keeps the entry as it was, so that the user accepts what they were shown.
-  const [change, setChange] = useState<Change>();
+  // The first is shown. Each of the others waits for the one before, which it depends on.
+  const [changes, setChanges] = useState<Change[]>([]);
   const [wanted, setWanted] = useState<PluginOffer>();
   const plugins = usePlugins(workspace, listing.items);
-  const leftovers = useLeftovers(workspace, listing.items);
-  const entries = useMemo(() => [...(listing.items ?? []), ...leftovers], [listing.items, leftovers]);
+  const entries = useMemo(() => {
+    const listed = listing.items ?? [];
+    return [
+      ...listed,
+      ...leftovers.filter(({ spec }) => !listed.some((entry) => entry.spec.apiBindingName === spec.apiBindingName)),
+    ];
+  }, [listing.items, leftovers]);
   const offers = useMemo(() => [...entries, ...plugins.offers], [entries, plugins.offers]);
-  const install = (offer: Offer) => (isPlugin(offer) ? setWanted(offer) : setChange({ type: "install", entry: offer as Entry }));
+
+  const needed = (offer: Offer) => (isPlugin(offer) ? onInstances(offer.definition, "create") : onBindings("create"));
+  const may = useRights(workspace, [onBindings("create"), ...plugins.offers.map(needed)]);
+  const installer = (offer: Offer) =>
+    may(needed(offer))
+      ? () => (isPlugin(offer) ? setWanted(offer) : setChanges([{ type: "install", entry: offer as Entry }]))
+      : undefined;
+
   const base = route.value.segments.slice(0, current.trail.length);
   const back = { href: href(base, route.value.query), label: current.node.label };
   const [name] = current.rest;
   const entry = entries.find(({ metadata }) => metadata.name === name);
   const plugin = plugins.offers.find(({ metadata }) => metadata.name === name);
-  const ChangeDialog = change?.type === "uninstall" ? UninstallDialog : InstallDialog;
+  const [change, ...waiting] = changes;
+  const opened = useMemo(() => route.value, [changes.length > 0]);
+  const close = () => setChanges(route.peek() === opened ? waiting : []);
 
   return (
     <>
       {entry ? (
-        <Detail entry={entry} tree={tree} back={back} onChange={setChange} />
+        <Detail
+          key={name}
+          entry={entry}
+          entries={entries}
+          hrefOf={(other) => href([...base, other])}
+          tree={tree}
+          back={back}
+          onChange={(next) => setChanges([next])}
+        />
       ) : plugin ? (
-        <PluginDetail workspace={workspace} offer={plugin} back={back} onInstall={() => setWanted(plugin)} />
+        <PluginDetail workspace={workspace} offer={plugin} back={back} onInstall={installer(plugin)} />
       ) : (
         <Page
           title={name ? "Offering" : current.node.label}
@@ -49,6 +75,7 @@ export function Marketplace({ workspace, current, tree }: { workspace: string; c
           lead={
             name ? undefined : `${plugins.offers.length > 0 ? "APIs and plugins" : "APIs"} that you can add to this workspace.`
           }
+          actions={!name && plugins.bound && <OwnButtons tree={tree} />}
         >
           {plugins.error !== undefined && (
             <Note tone="danger">Could not load the plugins, so some are missing or out of date. {sentence(plugins.error)}</Note>
@@ -62,19 +89,49 @@ export function Marketplace({ workspace, current, tree }: { workspace: string; c
                   <p>Its provider may have withdrawn it.</p>
                 </Empty>
               ) : (
-                <Catalog entries={offers} base={base} onInstall={install} />
+                <Catalog entries={offers} base={base} installer={installer} />
               )
             }
           </Listed>
         </Page>
       )}
-      {change && <ChangeDialog workspace={workspace} entry={change.entry} onClose={() => setChange(undefined)} />}
-      {wanted && <ValuesDialog workspace={workspace} offer={wanted} onClose={() => setWanted(undefined)} />}
+      {change?.type === "install" && (
+        <InstallDialog
+          key={change.entry.metadata.name}
+          onClose={close}
+          opened={change.entry}
+          entries={entries}
+          accept={change.accept ?? []}
+          onFirst={(first) =>
+            setChanges([
+              { type: "install", entry: first },
+              ...changes.filter((other) => other.entry.metadata.name !== first.metadata.name),
+            ])
+          }
+        />
+      )}
+      {change?.type === "uninstall" && <UninstallDialog onClose={close} entry={change.entry} />}
+      {change?.type === "revoke" && <RevokeDialog onClose={close} entry={change.entry} claim={change.claim} />}
+      {wanted && (
+        <ValuesDialog
+          workspace={workspace}
+          offer={plugins.offers.find(({ metadata }) => metadata.name === wanted.metadata.name) ?? wanted}
+          onClose={() => setWanted(undefined)}
+        />
+      )}
     </>
   );
 }
 
-function Catalog({ entries, base, onInstall }: { entries: Offer[]; base: string[]; onInstall: (offer: Offer) => void }) {
+function Catalog({
+  entries,
+  base,
+  installer,
+}: {
+  entries: Offer[];
+  base: string[];
+  installer: (offer: Offer) => (() => void) | undefined;
+}) {
   const { query } = route.value;
   const filter = filterOf(query);
   const sorted = useMemo(() => byTitle(entries), [entries]);
@@ -90,16 +147,7 @@ function Catalog({ entries, base, onInstall }: { entries: Offer[]; base: string[
   return (
     <>
       <div class="filters" role="search">
-        <label class="search">
-          <Icon name="search" />
-          <input
-            type="search"
-            aria-label="Search"
-            placeholder="Search"
-            value={filter.q}
-            onInput={(event) => setQuery({ q: event.currentTarget.value })}
-          />
-        </label>
+        <SearchBox label="Search" value={filter.q} onInput={(q) => setQuery({ q })} />
         <select aria-label="Status" value={filter.status} onChange={(event) => setQuery({ status: event.currentTarget.value })}>
           <option value="">Any status</option>
           <option value="installed">Installed</option>
@@ -118,7 +166,7 @@ function Catalog({ entries, base, onInstall }: { entries: Offer[]; base: string[
           <button onClick={() => setQuery({ ...NO_FILTER })}>Clear the search and filters</button>
         </Empty>
       )}
-      <Stepwise key={query.toString()} items={found} step={STEP}>
+      <Stepwise filter={query.toString()} items={found} step={STEP}>
         {(shown) => (
           <ul class="cards">
             {shown.map((entry) => (
@@ -126,7 +174,7 @@ function Catalog({ entries, base, onInstall }: { entries: Offer[]; base: string[
                 key={entry.metadata.name}
                 entry={entry}
                 href={href([...base, entry.metadata.name], query)}
-                onInstall={() => onInstall(entry)}
+                onInstall={installer(entry)}
               />
             ))}
           </ul>

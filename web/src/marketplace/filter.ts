@@ -45,7 +45,7 @@ export function filtered(entries: Offer[], { q, status, category, provider, tag 
 
 const collator = new Intl.Collator("en", { numeric: true, sensitivity: "base" });
 
-export const byTitle = (entries: Offer[]) => entries.toSorted((a, b) => collator.compare(titleOf(a), titleOf(b)));
+export const byTitle = <T extends Offer>(entries: T[]) => entries.toSorted((a, b) => collator.compare(titleOf(a), titleOf(b)));
 
 /** What each filter can be set to. */
 export function choicesOf(entries: Offer[]) {

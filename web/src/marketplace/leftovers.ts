@@ -1,7 +1,7 @@
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { call, portalApi } from "../api/http";
-import { useLive, useLoad } from "../ui/hooks";
-import { bindingsUrl } from "./changes";
+import type { KubeObject } from "../api/objects";
+import { useLast, useLoad } from "../ui/hooks";
 import type { Entry } from "./entry";
 
 interface StandIn {
@@ -11,21 +11,18 @@ interface StandIn {
 }
 
 /** What is still installed although its entry has gone. A user who may not list APIBindings gets none. */
-export function useLeftovers(workspace: string, entries: Entry[] | undefined): Entry[] {
-  const { items: bindings } = useLive(bindingsUrl(workspace, "apis.kcp.io/v1alpha1"));
+export function useLeftovers(workspace: string, bindings: KubeObject[] | undefined, entries: Entry[] | undefined): Entry[] {
   const { value } = useLoad(
     async (signal) => (bindings ? call<StandIn[]>(portalApi(workspace, "/stand-ins"), { signal }) : []),
     [bindings],
   );
-  // The last answer stays while the next one is on its way.
-  const [standIns, setStandIns] = useState<StandIn[]>([]);
-  useEffect(() => value && setStandIns(value), [value]);
+  const standIns = useLast(value);
 
   return useMemo(() => {
     const listed = (standIn: StandIn) =>
       entries?.some(
         ({ metadata, spec }) => metadata.name === standIn.for || spec.apiBindingName === standIn.entry.spec.apiBindingName,
       );
-    return standIns.filter((standIn) => listed(standIn) === false).map(({ entry }) => entry);
+    return (standIns ?? []).filter((standIn) => listed(standIn) === false).map(({ entry }) => entry);
   }, [standIns, entries]);
 }

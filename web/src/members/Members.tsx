@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
-import { may } from "../api/discovery";
+import { useMay } from "../api/rights";
 import type { Session } from "../auth/session";
-import { useLive, useLoad } from "../ui/hooks";
+import { useLive } from "../ui/hooks";
 import { Icon, IconButton } from "../ui/Icon";
 import { Page, Pill, Stepwise, Table } from "../ui/parts";
 import { Empty, Listed } from "../ui/states";
@@ -15,7 +15,7 @@ type Edit = { type: "add" } | { type: "role" | "remove"; grant: Grant };
 export function Members({ workspace, session, title }: { workspace: string; session: Session; title: string }) {
   const listing = useLive<RoleBinding>(rbacUrl(workspace, "clusterrolebindings"));
   const grants = grantsOf(listing.items ?? []);
-  const { value: canEdit } = useLoad(() => may(workspace, "create", RBAC, "clusterrolebindings"), []);
+  const canEdit = useMay(workspace, { verb: "create", group: RBAC, resource: "clusterrolebindings" });
   const [edit, setEdit] = useState<Edit>();
   const common = { workspace, session, grants, onClose: () => setEdit(undefined) };
   const add = canEdit && (
@@ -36,27 +36,15 @@ export function Members({ workspace, session, title }: { workspace: string; sess
           ) : (
             <Stepwise items={grants} step={100}>
               {(shown) => (
-                <Table label={title}>
-                  <thead>
-                    <tr>
-                      <th>Name</th>
-                      <th>Type</th>
-                      <th>Role</th>
-                      <th>
-                        <span class="unseen">Actions</span>
-                      </th>
-                    </tr>
-                  </thead>
-                  <tbody>
-                    {shown.map((grant) => (
-                      <Row
-                        key={`${grant.binding.metadata.name}/${grant.subject.kind}/${nameOf(grant.subject)}`}
-                        grant={grant}
-                        session={session}
-                        onEdit={canEdit ? setEdit : undefined}
-                      />
-                    ))}
-                  </tbody>
+                <Table label={title} columns={["Name", "Type", "Role"]} actions>
+                  {shown.map((grant) => (
+                    <Row
+                      key={`${grant.binding.metadata.name}/${grant.subject.kind}/${nameOf(grant.subject)}`}
+                      grant={grant}
+                      session={session}
+                      onEdit={canEdit ? setEdit : undefined}
+                    />
+                  ))}
                 </Table>
               )}
             </Stepwise>
@@ -75,13 +63,13 @@ function Row({ grant, session, onEdit }: { grant: Grant; session: Session; onEdi
   const name = nameOf(subject);
   return (
     <tr>
-      <td>
+      <td class="breakable">
         {name} {subject.kind !== "Group" && isUser(subject, session) && <Pill>You</Pill>}
       </td>
       <td>{subject.kind === "ServiceAccount" ? "Service account" : subject.kind}</td>
       <td title={`ClusterRoleBinding ${binding.metadata.name}`}>{titleOf(role)}</td>
       <td class="actions">
-        {isCreator && <span class="muted small">Creator, kept by kcp</span>}
+        {isCreator && <span class="muted small creator">Creator, kept by kcp</span>}
         {!isCreator && onEdit && (
           <>
             <IconButton icon="edit" label={`Change the role of ${name}`} onClick={() => onEdit({ type: "role", grant })} />

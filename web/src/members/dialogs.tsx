@@ -4,11 +4,11 @@ import type { Session } from "../auth/session";
 import { Dialog } from "../ui/Dialog";
 import { useLoad } from "../ui/hooks";
 import { notify } from "../ui/messages";
-import { Field } from "../ui/parts";
+import { Field, Option } from "../ui/parts";
 import { Note } from "../ui/states";
-import { joined } from "../ui/text";
+import { count, joined } from "../ui/text";
 import { grant as give, rbacUrl, revoke } from "./changes";
-import { nameOf, sameSubject, warningFor, type Grant, type Subject } from "./grants";
+import { nameOf, namesIn, sameSubject, warningFor, type Grant, type Subject } from "./grants";
 import { rolesOf, STANDARD, titleOf, type ClusterRole, type Role } from "./roles";
 
 interface Props {
@@ -28,13 +28,16 @@ function RoleChoice({ workspace, value, onChange }: { workspace: string; value: 
     <fieldset class="options">
       <legend>Role</legend>
       {rolesOf(own?.items ?? []).map((role) => (
-        <label key={role.name}>
-          <input type="radio" name="role" aria-label={role.title} checked={role.name === value} onChange={() => onChange(role)} />
-          <span>
-            <strong>{role.title}</strong>
-            <small>{role.description}</small>
-          </span>
-        </label>
+        <Option
+          key={role.name}
+          type="radio"
+          name="role"
+          label={role.title}
+          checked={role.name === value}
+          onChange={() => onChange(role)}
+        >
+          {role.description}
+        </Option>
       ))}
     </fieldset>
   );
@@ -44,18 +47,21 @@ export function AddDialog({ workspace, grants, onClose }: Props) {
   const [kind, setKind] = useState("User");
   const [name, setName] = useState("");
   const [role, setRole] = useState(STANDARD.at(-1));
+  const names = namesIn(name);
   const add = async () => {
-    const subject = { kind, name: name.trim() };
-    if (!subject.name || !role) throw new Error("Enter a name.");
-    if (has(grants, subject, role.name)) throw new Error(`${subject.name} already has the role ${role.title}.`);
-    await give(workspace, subject, role);
-    void notify(`Added ${subject.name} as ${role.title}.`);
+    if (names.length === 0 || !role) throw new Error("Enter a name.");
+    // Those that an earlier try has added are left out.
+    const added = names.filter((name) => !has(grants, { kind, name }, role.name));
+    if (added.length === 0)
+      throw new Error(`${joined(names)} already ${names.length > 1 ? "have" : "has"} the role ${role.title}.`);
+    for (const name of added) await give(workspace, { kind, name }, role);
+    void notify(`Added ${joined(added)} as ${role.title}.`);
   };
   return (
     <Dialog title="Add a member" onClose={onClose} action={{ label: "Add", run: add }}>
       <Field
         label="Name"
-        hint="Exactly as kcp knows it, which is often an email address. Nobody is notified."
+        hint="Exactly as kcp knows it, which is often an email address. Put commas between several. Nobody is notified."
         autofocus
         required
         autocomplete="off"
@@ -69,7 +75,12 @@ export function AddDialog({ workspace, grants, onClose }: Props) {
           <option>Group</option>
         </select>
       </label>
-      {kind === "Group" && name.trim() === "system:authenticated" && (
+      {names.length > 1 && (
+        <p role="status">
+          This adds {count(names.length, kind.toLowerCase())}: {joined(names)}.
+        </p>
+      )}
+      {kind === "Group" && names.includes("system:authenticated") && (
         <Note tone="warning">That is everyone on the platform, in every organization.</Note>
       )}
       <RoleChoice workspace={workspace} value={role?.name ?? ""} onChange={setRole} />

@@ -25,6 +25,18 @@ export const sameSubject = (a: Subject, b: Subject) => a.kind === b.kind && a.na
 
 export const nameOf = ({ name, namespace }: Subject) => (namespace ? `${namespace}/${name}` : name);
 
+/** Splits a list of names, also as a mail program has it. A directory's name, such as cn=dana,ou=dev, has commas of its own. */
+export function namesIn(text: string): string[] {
+  const mailboxes = [...text.matchAll(/<([^<>\s]+@[^<>\s]+)>|([^<>\s,;"]+@[^<>\s,;"]+)/g)].map(
+    ([, inner, bare]) => inner ?? bare ?? "",
+  );
+  const listed = text.includes("=") ? [text] : text.split(/[,;]/);
+  // Between addresses, a space is enough.
+  const allAddresses =
+    !text.includes("=") && (text.includes("<") || text.split(/[\s,;]+/).every((word) => !word || word.includes("@")));
+  return [...new Set((allAddresses && mailboxes.length > 0 ? mailboxes : listed).map((name) => name.trim()).filter(Boolean))];
+}
+
 export function grantsOf(bindings: RoleBinding[]): Grant[] {
   return bindings
     .flatMap((binding) =>

@@ -2,11 +2,12 @@ import { useEffect, useState } from "preact/hooks";
 import { pause, post } from "../api/http";
 import { theme } from "../shell/theme";
 import { useTitle } from "../ui/hooks";
-import { Failed } from "../ui/states";
+import { Failed, Loading, Note } from "../ui/states";
 import { dropFrames } from "./iframes";
-import { configure, isStarted } from "./luigi";
+import { configure, isStarted, reloadPage } from "./luigi";
 import type { Match } from "./match";
 import type { NavNode } from "./node";
+import { progress } from "./progress";
 
 /** How often an allowed page's token is looked at, in milliseconds. */
 const TOKEN_INTERVAL = 10_000;
@@ -33,6 +34,30 @@ export function Frames({ nodes, current, tokenOrigins }: { nodes?: NavNode[]; cu
       {origin && <h1 class="unseen">{current?.node.label}</h1>}
       {error !== undefined && <Failed what="this page" error={error} retry={() => location.reload()} />}
       <div luigi-app-root="" />
+      {origin && <Progress host={new URL(origin).host} />}
+    </div>
+  );
+}
+
+function Progress({ host }: { host: string }) {
+  if (progress.value === "ready") return null;
+  return (
+    <div class="progress">
+      {progress.value === "loading" ? (
+        <Loading what="Loading the page" />
+      ) : (
+        <Note tone="warning">
+          <p role="status">
+            {progress.value === "hung"
+              ? `This page takes too long to load. Its provider's server, ${host}, may be down.`
+              : `This page has not answered the portal. If it is blank or shows an error, its provider's server, ${host}, may be down.`}
+          </p>
+          <div class="row">
+            <button onClick={() => void reloadPage()}>Try again</button>
+            <button onClick={() => (progress.value = "ready")}>Dismiss</button>
+          </div>
+        </Note>
+      )}
     </div>
   );
 }

@@ -1,8 +1,10 @@
 // Luigi loads providers' pages, and answers their Luigi Client. The shell draws everything else.
+import type { Fields } from "../api/objects";
 import { syncRoute } from "../shell/route";
 import { ask } from "../ui/messages";
 import { dropFrames, frames, originOf, type Frame } from "./iframes";
 import { firstPage } from "./match";
+import { followFrame } from "./progress";
 import { answerRequest } from "./requests";
 import type { NavNode } from "./node";
 
@@ -68,12 +70,14 @@ function toLuigi({ view, segment, label, context, luigi, children }: NavNode): o
   return {
     // An empty compound is a route for which Luigi shows nothing.
     ...(view.type === "frame"
-      ? { ...luigi, viewUrl: view.url }
+      ? // Luigi puts a slash before the route within a virtual tree.
+        { ...luigi, viewUrl: luigi.virtualTree ? view.url.replace(/\/$/, "") : view.url }
       : { navigationContext: luigi.navigationContext, compound: { children: [] } }),
     pathSegment: segment,
     label,
     context: { ...Object.fromEntries(Object.entries(context ?? {}).filter(([key]) => key !== LUIGIS_OWN)), token: guardedToken },
-    // A page without a Luigi Client would never end the wait.
+    // The shell draws its own, as a page without a Luigi Client would never end Luigi's.
+    indicator: luigi.loadingIndicator,
     loadingIndicator: { enabled: false },
     children: children.length > 0 && !luigi.virtualTree ? children.map(toLuigi) : undefined,
   };
@@ -87,7 +91,7 @@ async function start(): Promise<LuigiCore> {
     void luigi.setConfig({
       navigation: {
         nodes: () => ({ children: setup.nodes.map(toLuigi), defaultChildNode: firstPage(setup.nodes, [])?.[0] }),
-        nodeChangeHook: (_: unknown, node: { viewUrl?: string }) => afterNavigation(luigi, node.viewUrl),
+        nodeChangeHook: (_: unknown, node: { viewUrl?: string }) => afterNavigation(node.viewUrl),
       },
       routing: { useHashRouting: true, pageNotFoundHandler: () => ({ ignoreLuigiErrorHandling: true }) },
       settings: {
@@ -98,7 +102,10 @@ async function start(): Promise<LuigiCore> {
         thirdPartyCookieCheck: { disabled: true },
         theming: { defaultTheme: setup.theme, themes: [{ id: "light" }, { id: "dark" }] },
         customAlertHandler: () => Promise.resolve(),
-        iframeCreationInterceptor: (frame: Frame, _: unknown, node: { label: string }) => (frame.title = node.label),
+        iframeCreationInterceptor: (frame: Frame, _: unknown, node: { label: string; indicator: Fields }, type: string) => {
+          frame.title = node.label;
+          if (type === "main") followFrame(frame, node.indicator);
+        },
         unsavedChangesHandler: async () => {
           const question = { title: "Leave this page?", text: "Its unsaved changes will be lost.", yes: "Leave", no: "Stay" };
           if (!(await ask(question))) throw new Error("the user stays");
@@ -110,12 +117,16 @@ async function start(): Promise<LuigiCore> {
   return luigi;
 }
 
-function afterNavigation(luigi: LuigiCore, viewUrl: string | undefined) {
+/** Loads the open page anew. */
+export async function reloadPage() {
+  dropFrames();
+  const luigi = await started;
+  setTimeout(() => luigi?.configChanged("navigation.nodes"));
+}
+
+function afterNavigation(viewUrl: string | undefined) {
   setTimeout(syncRoute);
   // A page can ask to stay while the route moves on, and must not so stand under another origin's entry.
   const open = document.querySelector<Frame>(".iframeContainer > iframe");
-  if (open && viewUrl && originOf(open) !== new URL(viewUrl).origin) {
-    dropFrames();
-    setTimeout(() => luigi.configChanged("navigation.nodes"));
-  }
+  if (open && viewUrl && originOf(open) !== new URL(viewUrl).origin) void reloadPage();
 }

@@ -28,11 +28,11 @@ export function match(nodes: NavNode[], segments: string[]): Match | undefined {
 export function firstPage(nodes: NavNode[], parent: string[]): string[] | undefined {
   const shown = sectionsOf(nodes).flatMap((section) => section.nodes);
   // A provider must not get to choose what a workspace opens with.
-  const home = parent.length === 0 ? nodes.filter((node) => node.view.type === "marketplace") : [];
+  const home = parent.length === 0 ? ["home", "marketplace"].flatMap((own) => nodes.filter(({ view }) => view.type === own)) : [];
   for (const node of [...home, ...shown, ...nodes.filter(({ hidden }) => hidden)]) {
     const path = [...parent, node.segment];
     if (node.segment.startsWith(":") || node.view.type === "external" || node.view.type === "link") continue;
-    const found = node.view.type === "group" ? firstPage(node.children, path) : path;
+    const found = node.view.type === "group" ? firstPage(node.children, path) : [...path, ...(node.start ?? [])];
     if (found) return found;
   }
   return undefined;

@@ -2,6 +2,8 @@
 export const ORGANIZATION = "main";
 export const ACCOUNT = "main.core_platform-mesh_io_account";
 
+export const ACCOUNT_PARAMETER = /:(core_platform-mesh_io_)?accountId\b/g;
+
 /** Where, and for whom, a navigation is built. */
 export interface Place {
   entity: string;
@@ -11,12 +13,12 @@ export interface Place {
   origin: string;
   locales: readonly string[];
   /** What every page is told. No content can override it. */
-  context: Record<string, string>;
+  context: Record<string, unknown>;
 }
 
 export function placeOf(
   workspace: string,
-  { organizations, user }: { organizations: string; user: string },
+  { organizations, user, gatewayURL }: { organizations: string; user: string; gatewayURL: string },
   origin: string,
   locales: readonly string[],
 ): Place {
@@ -36,6 +38,8 @@ export function placeOf(
       "core_platform-mesh_io_accountId": accountId,
       userId: user,
       portalBaseUrl: origin,
+      // It is there also without a gateway, as a page sends its token to this URL, and no content must be able to set one.
+      portalContext: gatewayURL ? { crdGatewayApiUrl: `${gatewayURL}/${workspace}/graphql` } : {},
     },
   };
 }

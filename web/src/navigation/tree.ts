@@ -1,8 +1,8 @@
 // Builds one workspace's navigation from its content. It trusts none of it, and does no I/O.
 import { asFields, asList, asText, isFields, type Fields } from "../api/objects";
 import { entityTypeOf, readFragment, type Content, type Fragment } from "./fragment";
-import type { NavNode } from "./node";
-import { ACCOUNT, ORGANIZATION, type Place } from "./place";
+import { withObjectRoute, type NavNode } from "./node";
+import { ACCOUNT, ACCOUNT_PARAMETER, ORGANIZATION, type Place } from "./place";
 import { categoryOf, orderOf } from "./sections";
 import { settle } from "./siblings";
 import { isGenericDetail, viewOf, type View } from "./view";
@@ -113,7 +113,9 @@ class Builder {
       const { node, fragment } = written;
       // No feature toggle is ever on.
       const toggledOff = asList(node.visibleForFeatureToggles).some((toggle) => !asText(toggle).startsWith("!"));
-      if (!this.filed.has(node) || toggledOff || isGenericDetail(node) || this.definesWorkspace(written)) return [];
+      if (!this.filed.has(node) || toggledOff || this.definesWorkspace(written)) return [];
+      // Such a node matters only as a route to an object, which a link may take.
+      if (isGenericDetail(node) && !(above.view?.type === "resources" && above.view.name)) return [];
       try {
         return this.build(written, above) ?? [];
       } catch (error) {
@@ -129,14 +131,14 @@ class Builder {
     const depth = above.depth + segments.length;
     if (depth > MAX_DEPTH) throw new Error(`a path may have ${MAX_DEPTH} segments`);
     const segment = segments.pop() ?? "";
-    const context = { ...above.context, ...asFields(node.context), ...this.place.context };
+    const context = { ...above.context, ...this.ownContext(node), ...this.place.context };
     let view = viewOf(node, fragment.base, context, this.place);
     const size = above.size + JSON.stringify(asFields(node.context)).length;
     if (view.type === "frame" && size > MAX_CONTEXT) throw new Error(`a page's context may have ${MAX_CONTEXT >> 10} KiB`);
     // A parameter below a list is the name of one of its objects.
     if (above.view?.type === "resources" && segment.startsWith(":") && view.type !== "frame") {
       view = { ...above.view, name: segment.slice(1) };
-    }
+    } else if (above.view && isGenericDetail(node)) view = above.view;
 
     const below = [...this.childrenOf(written), ...this.additionsTo(written)];
     const children = this.settle(this.buildAll(below, { context, size, view, depth }), false);
@@ -147,7 +149,9 @@ class Builder {
       segment,
       label: label || segment,
       icon: asText(node.icon),
-      hidden: node.hideFromNav === true || !label || segment.startsWith(":"),
+      hidden: node.hideFromNav === true || !label || segment.startsWith(":") || isGenericDetail(node),
+      keepSelected: typeof node.keepSelectedForChildren === "boolean" ? node.keepSelectedForChildren : undefined,
+      start: node.virtualTree === true ? asText(node.initialRoute).split("/").filter(Boolean) : undefined,
       order: orderOf(node),
       category: categoryOf(node.category),
       view,
@@ -157,7 +161,19 @@ class Builder {
       contentFor: fragment.contentFor,
       children,
     };
-    return segments.reduceRight(wrap, built);
+    return segments.reduceRight(wrap, withObjectRoute(built));
+  }
+
+  /** Luigi fills in a value that is a parameter's name, but knows nothing of the account's. */
+  private ownContext(node: Fields): Fields {
+    const isAccount = (value: unknown) =>
+      typeof value === "string" && value !== "" && value.replace(ACCOUNT_PARAMETER, "") === "";
+    return Object.fromEntries(
+      Object.entries(asFields(node.context)).map(([key, value]) => [
+        key,
+        isAccount(value) ? this.place.context.accountId : value,
+      ]),
+    );
   }
 
   /** Only a document's first definition of an entity type gets them, so that no node is drawn over and over. */
@@ -196,17 +212,21 @@ function wrap(child: NavNode, segment: string): NavNode {
     hidden: child.hidden || segment.startsWith(":"),
     view: { type: "group" },
     context: undefined,
+    keepSelected: undefined,
+    start: undefined,
     luigi: {},
     children: [child],
   };
 }
 
 /** No setting that runs code in the portal, or widens a frame's rights, is passed on. */
-function luigiSettings(node: Fields, { defaults, source }: Fragment): Fields {
-  const viewGroup = asText(node.viewGroup);
+function luigiSettings(node: Fields, { defaults }: Fragment): Fields {
+  const { enabled, hideAutomatically } = asFields(node.loadingIndicator);
   return {
     navigationContext: asText(node.navigationContext) || undefined,
-    viewGroup: viewGroup ? `${source}/${viewGroup}` : undefined,
+    // Luigi shares a frame only among pages of one origin.
+    viewGroup: asText(node.viewGroup) || undefined,
+    loadingIndicator: { enabled: enabled !== false, hideAutomatically: hideAutomatically !== false },
     isolateView: (node.isolateView ?? defaults.isolateView) === true,
     virtualTree: node.virtualTree === true,
     clientPermissions: { urlParameters: asFields(asFields(node.clientPermissions).urlParameters) },

@@ -1,14 +1,18 @@
 import { asFields, asText, isFields, type Fields } from "../api/objects";
 import { webUrl } from "../ui/urls";
-import type { Place } from "./place";
+import { ACCOUNT_PARAMETER, type Place } from "./place";
+
+/** Their URLs are these names after souk:. */
+const OWN_PAGES = ["home", "marketplace", "offerings", "members"] as const;
+type OwnPage = (typeof OWN_PAGES)[number];
 
 /** What a node shows. */
 export type View =
-  | { type: "marketplace" | "members" | "group" }
+  | { type: OwnPage | "group" }
   | { type: "resources"; definition: Fields; name?: string }
   | { type: "frame"; url: string; origin: string }
   | { type: "external"; url: string }
-  | { type: "link"; segments: string[]; absolute: boolean };
+  | { type: "link"; to: string };
 
 /** The views that Platform Mesh's portal has for a resourceDefinition. */
 const GENERIC = /#generic-(list|detail)-view$|\/ui\/generic-resource\//;
@@ -21,7 +25,7 @@ export const isGenericDetail = (node: Fields) => asText(node.url).endsWith("#gen
 export function viewOf(node: Fields, base: string, context: Fields, place: Place): View {
   const suffix = asText(node.urlSuffix);
   if (
-    [suffix && base, suffix, node.url, node.viewUrl, asFields(node.externalLink).url].some(
+    [suffix && base, suffix, node.url, node.viewUrl, node.link, asFields(node.externalLink).url].some(
       (text) => asText(text).length > MAX_URL,
     )
   ) {
@@ -30,23 +34,28 @@ export function viewOf(node: Fields, base: string, context: Fields, place: Place
   const url = suffix ? `${base.replace(/\/+$/, "")}/${suffix.replace(/^\/+/, "")}` : asText(node.url) || asText(node.viewUrl);
   const { resourceDefinition } = asFields(node.context);
 
-  if (url === "souk:marketplace") return { type: "marketplace" };
-  if (url === "souk:members") return { type: "members" };
+  // As in Luigi, either kind of link comes before the URL.
+  const externalLink = asText(asFields(node.externalLink).url);
+  if (externalLink) {
+    const external = webUrl(fillAccount(fillContext(externalLink, context), place));
+    if (!external) throw new Error("its externalLink is not an http or https URL");
+    return { type: "external", url: external };
+  }
+  if (asText(node.link)) return { type: "link", to: fillAccount(asText(node.link), place) };
+
+  const own = OWN_PAGES.find((page) => url === `souk:${page}`);
+  if (own) return { type: own };
   if (isFields(resourceDefinition) && (!url || GENERIC.test(url))) return { type: "resources", definition: resourceDefinition };
   if (url && GENERIC.test(url) && isFields(context.resourceDefinition))
     return { type: "resources", definition: context.resourceDefinition };
   if (url && node.webcomponent)
     throw new Error("it is a web component, which would run with the portal's rights; use a page of its own");
-  if (url) return frameOf(fillContext(url, context), place);
-
-  if (node.externalLink) {
-    const external = webUrl(fillContext(asText(asFields(node.externalLink).url), context));
-    if (!external) throw new Error("its externalLink is not an http or https URL");
-    return { type: "external", url: external };
-  }
-  const link = asText(node.link);
-  return link ? { type: "link", segments: link.split("/").filter(Boolean), absolute: link.startsWith("/") } : { type: "group" };
+  return url ? frameOf(fillContext(url, context), place) : { type: "group" };
 }
+
+/** The switcher stands in for the node that has this parameter. */
+const fillAccount = (text: string, { context }: Place) =>
+  text.replace(ACCOUNT_PARAMETER, encodeURIComponent(asText(context.accountId)));
 
 /** Fills in {context.a.b}. One that stands for a path parameter becomes that, for Luigi to fill in. */
 function fillContext(url: string, context: Fields): string {
@@ -70,6 +79,6 @@ function frameOf(url: string, place: Place): View {
   if (protocol === "http:" && place.origin.startsWith("https:") && !["localhost", "127.0.0.1"].includes(hostname)) {
     throw new Error("its URL must be https, as the portal's is");
   }
-  const filled = rest.replace(/:(core_platform-mesh_io_)?accountId\b/g, encodeURIComponent(place.context.accountId ?? ""));
+  const filled = fillAccount(rest, place);
   return { type: "frame", origin, url: origin + (filled.startsWith("/") ? filled : `/${filled}`) };
 }

@@ -1,18 +1,20 @@
 import { useState } from "preact/hooks";
 import { toJson } from "../api/json";
+import { useMay } from "../api/rights";
 import { Badges, Emblem } from "../marketplace/Card";
 import { titleOf } from "../marketplace/entry";
-import { ExternalLink, Page, Pill, Table } from "../ui/parts";
+import { ExternalLink, Page, Pill, Section, Table } from "../ui/parts";
 import { sentence } from "../ui/text";
 import { RemoveDialog, ValuesDialog } from "./dialogs";
-import { isCentral, placeOf, presetOf, stateOf, type Instance, type Option } from "./objects";
+import { isCentral, onInstances, placeOf, presetOf, stateOf, type Instance, type Option } from "./objects";
 import type { PluginOffer } from "./offers";
 
 interface Props {
   workspace: string;
   offer: PluginOffer;
   back: { href: string; label: string };
-  onInstall: () => void;
+  /** It is absent if the user may not. */
+  onInstall?: () => void;
 }
 
 interface Edit {
@@ -33,38 +35,34 @@ export function PluginDetail({ workspace, offer, back, onInstall }: Props) {
       back={back}
       media={<Emblem entry={offer} />}
       actions={
-        <div class="row">
+        <>
           <Badges entry={offer} />
-          {helmChart && !(singleton && instances.length > 0) && (
+          {onInstall && helmChart && !(singleton && instances.length > 0) && (
             <button class={instances.length > 0 ? undefined : "primary"} onClick={onInstall}>
               {instances.length > 0 ? "Install another" : "Install"}
             </button>
           )}
-        </div>
+        </>
       }
     >
       <div class="columns">
         <div class="stack">
           {instances.length > 0 && (
-            <section class="panel stack">
-              <h2>Installed</h2>
+            <Section title="Installed">
               {instances.map((instance) => (
-                <Installed key={instance.metadata.uid} instance={instance} onEdit={setEdit} />
+                <Installed key={instance.metadata.uid} workspace={workspace} instance={instance} onEdit={setEdit} />
               ))}
-            </section>
+            </Section>
           )}
-          <section class="panel stack">
-            <h2>About</h2>
+          <Section title="About">
             <p class="prose">{description || "Its definition has no description."}</p>
-          </section>
-          <section class="panel stack">
-            <h2>Options</h2>
+          </Section>
+          <Section title="Options">
             {options.length > 0 && <Options options={options} />}
             <p>{central ? "Nothing else in the chart can be set." : "Any other of the chart's values can be set too."}</p>
-          </section>
+          </Section>
         </div>
-        <section class="panel stack">
-          <h2>Details</h2>
+        <Section title="Details">
           <dl>
             <dt>Runs on</dt>
             <dd>
@@ -86,17 +84,19 @@ export function PluginDetail({ workspace, offer, back, onInstall }: Props) {
               </dd>
             )}
           </dl>
-        </section>
+        </Section>
       </div>
       {edit && <EditDialog workspace={workspace} offer={offer} instance={edit.instance} onClose={() => setEdit(undefined)} />}
     </Page>
   );
 }
 
-function Installed({ instance, onEdit }: { instance: Instance; onEdit: (edit: Edit) => void }) {
+function Installed({ workspace, instance, onEdit }: { workspace: string; instance: Instance; onEdit: (edit: Edit) => void }) {
   const { name, deletionTimestamp } = instance.metadata;
   const { phase, message } = stateOf(instance);
   const preset = presetOf(instance);
+  const mayChange = useMay(workspace, onInstances(instance, "update"));
+  const mayRemove = useMay(workspace, onInstances(instance, "delete"));
   const tone = phase === "Blocked" ? "danger" : undefined;
   return (
     <div class="instance">
@@ -106,12 +106,12 @@ function Installed({ instance, onEdit }: { instance: Instance; onEdit: (edit: Ed
           {preset && `, by the preset ${preset}`}
         </p>
         <Pill tone={phase === "Installed" ? "good" : tone}>{phase}</Pill>
-        {!preset && !deletionTimestamp && (
+        {mayChange && !preset && !deletionTimestamp && (
           <button aria-label={`Change values of ${name}`} onClick={() => onEdit({ type: "values", instance })}>
             Change values
           </button>
         )}
-        {(deletionTimestamp ? !isCentral(instance) : !preset) && (
+        {mayRemove && (deletionTimestamp ? !isCentral(instance) : !preset) && (
           <button aria-label={`Uninstall ${name}`} onClick={() => onEdit({ type: "remove", instance })}>
             Uninstall
           </button>
@@ -123,28 +123,18 @@ function Installed({ instance, onEdit }: { instance: Instance; onEdit: (edit: Ed
 }
 
 const Options = ({ options }: { options: Option[] }) => (
-  <Table label="The options">
-    <thead>
-      <tr>
-        <th>Name</th>
-        <th>Type</th>
-        <th>Default</th>
-        <th>Description</th>
+  <Table label="The options" columns={["Name", "Type", "Default", "Description"]}>
+    {options.map((option) => (
+      <tr key={option.name}>
+        <td class="breakable">
+          <code>{option.name}</code>
+        </td>
+        <td>{option.type}</td>
+        <td class="breakable">
+          {option.default === undefined ? option.required && "None; required" : <code>{toJson(option.default)}</code>}
+        </td>
+        <td>{option.description}</td>
       </tr>
-    </thead>
-    <tbody>
-      {options.map((option) => (
-        <tr key={option.name}>
-          <td class="breakable">
-            <code>{option.name}</code>
-          </td>
-          <td>{option.type}</td>
-          <td class="breakable">
-            {option.default === undefined ? option.required && "None; required" : <code>{toJson(option.default)}</code>}
-          </td>
-          <td>{option.description}</td>
-        </tr>
-      ))}
-    </tbody>
+    ))}
   </Table>
 );

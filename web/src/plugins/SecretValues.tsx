@@ -1,3 +1,4 @@
+import { Option } from "../ui/parts";
 import type { OptionValue } from "./objects";
 
 interface Props {
@@ -16,13 +17,15 @@ export function SecretValues({ current, dropped, onChange }: Props) {
     <fieldset class="options">
       <legend>Values from Secrets</legend>
       {values.map(({ name, valueFrom }) => (
-        <label key={name}>
-          <input type="checkbox" aria-label={`Remove ${name}`} checked={dropped.includes(name)} onChange={() => toggle(name)} />
-          <span class="breakable">
-            <strong>Remove {name}</strong>
-            <small>It is in the Secret {valueFrom?.secret.name}.</small>
-          </span>
-        </label>
+        <Option
+          key={name}
+          type="checkbox"
+          label={`Remove ${name}`}
+          checked={dropped.includes(name)}
+          onChange={() => toggle(name)}
+        >
+          It is in the Secret {valueFrom?.secret.name}.
+        </Option>
       ))}
     </fieldset>
   );

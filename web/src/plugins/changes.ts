@@ -1,21 +1,28 @@
 import { urlOf } from "../api/discovery";
-import { ApiError, call, hasCode, list, MERGE, post, retryOnConflict, withQuery } from "../api/http";
+import { ApiError, call, hasCode, list, MERGE, post, remove, retryOnConflict, withQuery } from "../api/http";
+import type { KubeObject } from "../api/objects";
+import { inPlainWords } from "../api/refusal";
 import { notify } from "../ui/messages";
 import { sentence } from "../ui/text";
 import { API_VERSION, kindUrl, PLUGINS_GROUP, presetOf, type Instance, type Option, type OptionValue } from "./objects";
-import { valuesOf, type Form } from "./values";
+import { valuesOf, type Values } from "./values";
 
 /** Drops what kcp puts before the webhook's own words, and the paths that a form has no use for. */
-function reworded(error: unknown): unknown {
-  if (!(error instanceof Error) || !error.message.includes("denied the request: ")) return error;
+function reworded(error: unknown): never {
+  if (!(error instanceof Error) || !error.message.includes("denied the request: ")) inPlainWords(error);
   const text = error.message.replace(/^[^]*?denied the request: /, "").replace(/^spec\.definition: /, "");
-  return new Error(text.replace(/spec\.optionValues\[([^\]]+)\](\.valueFrom\.secret)?/g, "Option $1").replaceAll("\n", ". "));
+  throw new Error(text.replace(/spec\.optionValues\[([^\]]+)\](\.valueFrom\.secret)?/g, "Option $1").replaceAll("\n", ". "));
 }
+
+const taken = (kind: string, name: string) => new Error(`There already is a ${kind} ${name}. Choose another name.`);
+
+const CREDENTIALS = { [`${PLUGINS_GROUP}/credentials`]: "true" };
+const secretNameFor = (name: string) => `${name}-${Math.random().toString(36).slice(2, 7).padEnd(5, "0")}`;
 
 const secretUrl = (workspace: string, namespace = "default", name = "") =>
   urlOf(workspace, { apiVersion: "v1", plural: "secrets", namespaced: true }, namespace, name);
 
-const ownedBy = (kind: string, { metadata: { name, uid } }: Instance) => [{ apiVersion: API_VERSION, kind, name, uid }];
+const ownedBy = (kind: string, { metadata: { name, uid } }: KubeObject) => [{ apiVersion: API_VERSION, kind, name, uid }];
 
 async function write(workspace: string, instance: Instance, optionValues: OptionValue[], query: Record<string, string>) {
   const { name, namespace, uid, generation } = instance.metadata;
@@ -61,9 +68,9 @@ async function dropSecrets(workspace: string, before: Instance, after: OptionVal
 }
 
 /** Creates an instance, or changes the values of one that has a UID. The Secret comes first, so that the instance is never without it. */
-export async function save(workspace: string, instance: Instance, options: Option[], form: Form) {
+export async function save(workspace: string, instance: Instance, options: Option[], form: Values) {
   const { name, namespace, uid } = instance.metadata;
-  const secretName = `${name}-${Math.random().toString(36).slice(2, 7).padEnd(5, "0")}`;
+  const secretName = secretNameFor(name);
   const { values, secrets } = valuesOf(options, form, instance.spec.optionValues ?? [], secretName);
   const newSecret = secretUrl(workspace, namespace, secretName);
 
@@ -71,8 +78,7 @@ export async function save(workspace: string, instance: Instance, options: Optio
   try {
     await write(workspace, instance, values, { dryRun: "All" });
     if (secrets.size > 0) {
-      const labels = { [`${PLUGINS_GROUP}/credentials`]: "true" };
-      const metadata = { name: secretName, labels, ownerReferences: uid && ownedBy(instance.kind, instance) };
+      const metadata = { name: secretName, labels: CREDENTIALS, ownerReferences: uid && ownedBy(instance.kind, instance) };
       await post(secretUrl(workspace, namespace), {
         apiVersion: "v1",
         kind: "Secret",
@@ -87,9 +93,8 @@ export async function save(workspace: string, instance: Instance, options: Optio
       throw error;
     });
   } catch (error) {
-    throw hasCode(error, 409) && !uid
-      ? new Error(`There already is a ${instance.kind} ${name}. Choose another name.`)
-      : reworded(error);
+    if (hasCode(error, 409) && !uid) throw taken(instance.kind, name);
+    reworded(error);
   }
   try {
     if (uid) await dropSecrets(workspace, instance, values);
@@ -105,8 +110,31 @@ export async function uninstall(workspace: string, { kind, metadata: { name, nam
   const url = kindUrl(workspace, kind, namespace, name);
   if (orphan) await call(url, { ...MERGE, body: { metadata: { uid, annotations: { [`${PLUGINS_GROUP}/orphan`]: "true" } } } });
   try {
-    await call(url, { method: "DELETE", body: { apiVersion: "v1", kind: "DeleteOptions", preconditions: { uid } } });
+    await remove(url, uid);
   } catch (error) {
     if (!hasCode(error, 404)) throw error;
   }
+}
+
+/** Registers a cluster. Its kubeconfig goes into a Secret that is deleted with it. */
+export async function addCluster(workspace: string, metadata: KubeObject["metadata"], kubeconfig: string) {
+  const url = kindUrl(workspace, "Cluster", metadata.namespace);
+  const name = secretNameFor(metadata.name);
+  const spec = { kubeconfig: { secretRef: { name, key: "kubeconfig" } } };
+  const cluster = await post<KubeObject>(url, { apiVersion: API_VERSION, kind: "Cluster", metadata, spec }).catch(
+    (error: unknown) => {
+      if (hasCode(error, 409)) throw taken("Cluster", metadata.name);
+      reworded(error);
+    },
+  );
+  const own = { name, labels: CREDENTIALS, ownerReferences: ownedBy("Cluster", cluster) };
+  await post(secretUrl(workspace, metadata.namespace), {
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: own,
+    stringData: { kubeconfig },
+  }).catch(async (error: unknown) => {
+    await remove(`${url}/${metadata.name}`, cluster.metadata.uid);
+    throw error;
+  });
 }

@@ -1,17 +1,17 @@
 import { useState } from "preact/hooks";
-import { may } from "../api/discovery";
+import { withValue, type Path } from "../api/objects";
+import { FormField } from "../form/Form";
 import { titleOf } from "../marketplace/entry";
 import { Dialog } from "../ui/Dialog";
-import { useLoad } from "../ui/hooks";
 import { notify } from "../ui/messages";
-import { Field } from "../ui/parts";
+import { Field, Option } from "../ui/parts";
 import { Note } from "../ui/states";
+import { sentence } from "../ui/text";
 import { save, uninstall } from "./changes";
-import { isCentral, placeOf, PLUGINS_GROUP, type Instance } from "./objects";
+import { faultOf, isCentral, placeOf, type Instance } from "./objects";
 import type { PluginOffer } from "./offers";
-import { OptionField } from "./OptionField";
 import { SecretValues } from "./SecretValues";
-import { formOf, labelsOf, textIn } from "./values";
+import { formOf, labelsOf, schemaOf, type Values } from "./values";
 
 interface Props {
   workspace: string;
@@ -60,6 +60,8 @@ function PlacementFields({
   value: Placement;
   onChange: (next: Placement) => void;
 }) {
+  const chosen = offer.clusters.find(({ metadata }) => metadata.name === value.cluster);
+  const fault = chosen && faultOf(chosen);
   const text = (key: keyof Placement) => ({
     autocomplete: "off",
     onInput: (event: { currentTarget: { value: string } }) => onChange({ ...value, [key]: event.currentTarget.value }),
@@ -70,13 +72,22 @@ function PlacementFields({
         <>
           <label class="field">
             Cluster
-            <select value={value.cluster} onChange={(event) => onChange({ ...value, cluster: event.currentTarget.value })}>
-              {offer.clusters.map(({ metadata: { name } }) => (
-                <option key={name}>{name}</option>
+            <select
+              required
+              value={value.cluster}
+              onChange={(event) => onChange({ ...value, cluster: event.currentTarget.value })}
+            >
+              {value.cluster === "" && <option value="">Choose one</option>}
+              {offer.clusters.map((cluster) => (
+                <option key={cluster.metadata.name} value={cluster.metadata.name}>
+                  {cluster.metadata.name}
+                  {faultOf(cluster) && " (not ready)"}
+                </option>
               ))}
               <option value={BY_LABELS}>Each cluster with certain labels, now and later</option>
             </select>
           </label>
+          {fault && <Note tone="warning">Nothing is installed until the cluster is ready. {sentence(fault)}</Note>}
           {value.cluster === BY_LABELS && (
             <Field
               label="Labels"
@@ -100,15 +111,11 @@ export function ValuesDialog({ workspace, offer, instance, onClose }: Props & { 
   const current = instance?.spec.optionValues ?? [];
   const [form, setForm] = useState(() => formOf(options, current));
   const [placement, setPlacement] = useState<Placement>({
-    cluster: offer.clusters[0]?.metadata.name ?? BY_LABELS,
+    cluster: offer.clusters.find((cluster) => !faultOf(cluster))?.metadata.name ?? (offer.clusters.length > 0 ? "" : BY_LABELS),
     labels: "",
     releaseNamespace: "default",
   });
-  // The right to the other kinds may be for one namespace, which kcp checks when they are saved.
-  const { value: allowed } = useLoad(
-    async () => !central || may(workspace, instance ? "patch" : "create", PLUGINS_GROUP, "adminplugins"),
-    [],
-  );
+  const fields = { value: form, set: (path: Path, value: unknown) => setForm((form) => withValue(form, path, value) as Values) };
 
   const title = titleOf(offer);
   const run = async () => {
@@ -116,13 +123,6 @@ export function ValuesDialog({ workspace, offer, instance, onClose }: Props & { 
     void notify(instance ? `Upgrading ${instance.metadata.name}.` : `Installing ${title}.`);
   };
   const heading = instance ? `Change the values of ${instance.metadata.name}` : `Install ${title}?`;
-  if (allowed === false) {
-    return (
-      <Dialog title={heading} onClose={onClose}>
-        <Note tone="danger">You may not manage the plugins that run on the platform. Ask an admin of this workspace.</Note>
-      </Dialog>
-    );
-  }
   return (
     <Dialog title={heading} onClose={onClose} action={{ label: instance ? "Save" : "Install", run }}>
       <p>
@@ -139,28 +139,28 @@ export function ValuesDialog({ workspace, offer, instance, onClose }: Props & { 
         </Note>
       )}
       {!instance && <PlacementFields offer={offer} value={placement} onChange={setPlacement} />}
-      {options.map((option) => (
-        <OptionField
-          key={option.name}
-          option={option}
-          current={current.find(({ name }) => name === option.name && !form.dropped.includes(name))}
-          text={textIn(form, option.name)}
-          onInput={(text) => setForm((form) => ({ ...form, texts: { ...form.texts, [option.name]: text } }))}
-        />
-      ))}
+      {options.map((option) => {
+        const { name, required } = option;
+        const secret = current.find((value) => value.name === name && !form.dropped.includes(name))?.valueFrom?.secret.name;
+        return (
+          <FormField
+            key={name}
+            form={fields}
+            path={["options", name]}
+            label={name}
+            schema={schemaOf(option, secret)}
+            required={required && !secret}
+          />
+        );
+      })}
       <SecretValues current={current} dropped={form.dropped} onChange={(dropped) => setForm((form) => ({ ...form, dropped }))} />
       {(!central || current.some(({ name, valueFrom }) => !valueFrom && !options.some((option) => option.name === name))) && (
-        <label class="field">
-          Other values, in YAML
-          <textarea
-            rows={3}
-            placeholder="image.tag: v2"
-            spellcheck={false}
-            autocapitalize="none"
-            value={form.other}
-            onInput={(event) => setForm({ ...form, other: event.currentTarget.value })}
-          />
-        </label>
+        <FormField
+          form={fields}
+          path={["other"]}
+          label="Other values"
+          schema={{ type: "object", description: "Any of the chart's, such as image.tag: v2." }}
+        />
       )}
     </Dialog>
   );
@@ -179,13 +179,9 @@ export function RemoveDialog({ workspace, instance, onClose }: Props & { instanc
       {!isCentral(instance) && (
         <fieldset class="options">
           <legend>If the cluster is gone</legend>
-          <label>
-            <input type="checkbox" aria-label="Leave the release" checked={orphan} onChange={() => setOrphan(!orphan)} />
-            <span>
-              <strong>Leave the release</strong>
-              <small>Only the {instance.kind} is deleted, and the cluster is not asked.</small>
-            </span>
-          </label>
+          <Option type="checkbox" label="Leave the release" checked={orphan} onChange={() => setOrphan(!orphan)}>
+            Only the {instance.kind} is deleted, and the cluster is not asked.
+          </Option>
         </fieldset>
       )}
     </Dialog>

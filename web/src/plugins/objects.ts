@@ -1,5 +1,6 @@
 import { urlOf } from "../api/discovery";
 import type { Condition, KubeObject } from "../api/objects";
+import type { Action } from "../api/rights";
 
 export const PLUGINS_GROUP = "plugins.platform-mesh.io";
 export const API_VERSION = `${PLUGINS_GROUP}/v1alpha1`;
@@ -55,6 +56,24 @@ export const isCentral = ({ metadata }: KubeObject) => !metadata.namespace;
 /** The URL of all of a kind's objects, of those in a namespace, or of one. */
 export const kindUrl = (workspace: string, kind: string, namespace = "", name = "") =>
   urlOf(workspace, { apiVersion: API_VERSION, plural: `${kind.toLowerCase()}s`, namespaced: true }, namespace, name);
+
+/** The right to do something to an instance, or to those of a definition. */
+export const onInstances = (of: Definition | Instance, verb: string): Action => ({
+  verb,
+  group: PLUGINS_GROUP,
+  resource: isCentral(of) ? "adminplugins" : of.kind === "PluginPreset" ? "pluginpresets" : "plugins",
+  namespace: of.metadata.namespace,
+});
+
+export interface Cluster extends KubeObject {
+  status?: { conditions?: Condition[] };
+}
+
+/** Says why nothing can be installed on a cluster now, if that is so. */
+export function faultOf({ status }: Cluster): string | undefined {
+  const ready = status?.conditions?.find(({ type }) => type === "Ready");
+  return ready?.status === "True" ? undefined : (ready?.message ?? "It has not been checked yet.");
+}
 
 export const presetOf = ({ metadata }: Instance) => metadata.ownerReferences?.find(({ controller }) => controller)?.name;
 

@@ -1,16 +1,24 @@
 import { useMemo } from "preact/hooks";
 import { hasCode } from "../api/http";
-import type { KubeObject } from "../api/objects";
-import type { Entry, Offer } from "../marketplace/entry";
+import { hasGroup, type Entry, type Offer } from "../marketplace/entry";
 import { useLive } from "../ui/hooks";
-import { isCentral, kindUrl, PLUGINS_GROUP, stateOf, type Definition, type Instance, type InstanceKind } from "./objects";
+import {
+  isCentral,
+  kindUrl,
+  PLUGINS_GROUP,
+  stateOf,
+  type Cluster,
+  type Definition,
+  type Instance,
+  type InstanceKind,
+} from "./objects";
 
 /** A definition of either kind, as the marketplace shows it among the APIs. */
 export interface PluginOffer extends Offer {
   definition: Definition;
   instances: Instance[];
   /** Those that it could go on. */
-  clusters: KubeObject[];
+  clusters: Cluster[];
 }
 
 export const isPlugin = (offer: Offer): offer is PluginOffer => "definition" in offer;
@@ -18,7 +26,7 @@ export const isPlugin = (offer: Offer): offer is PluginOffer => "definition" in 
 const isOf = ({ metadata, spec }: Instance, definition: Definition) =>
   spec.definition === definition.metadata.name && metadata.namespace === definition.metadata.namespace;
 
-function offerOf(definition: Definition, all: Instance[], clusters: KubeObject[]): PluginOffer {
+function offerOf(definition: Definition, all: Instance[], clusters: Cluster[]): PluginOffer {
   const { name, namespace } = definition.metadata;
   const { displayName, description, icon } = definition.spec;
   const instances = all.filter((instance) => isOf(instance, definition));
@@ -50,6 +58,8 @@ function offerOf(definition: Definition, all: Instance[], clusters: KubeObject[]
 }
 
 interface Plugins {
+  /** Whether the workspace has installed their API. */
+  bound: boolean;
   offers: PluginOffer[];
   loading: boolean;
   /** Why some are missing, or out of date. */
@@ -58,18 +68,16 @@ interface Plugins {
 
 /** The workspace's plugins, once it has installed their API. A definition whose instances cannot be read is left out, as it would seem not installed. */
 export function usePlugins(workspace: string, entries: Entry[] | undefined): Plugins {
-  const bound = entries?.some(
-    ({ spec, status }) => status?.phase === "Installed" && spec.kinds?.some(({ group }) => group === PLUGINS_GROUP),
-  );
+  const bound = hasGroup(entries, PLUGINS_GROUP);
   const url = (kind: string) => (bound ? kindUrl(workspace, kind) : undefined);
   const approved = useLive<Definition>(url("AdminPluginDefinition"));
   const own = useLive<Definition>(url("PluginDefinition"));
   const central = useLive<Instance>(url("AdminPlugin"));
   const presets = useLive<Instance>(url("PluginPreset"));
   const remote = useLive<Instance>(url("Plugin"));
-  const clusters = useLive(url("Cluster"));
+  const clusters = useLive<Cluster>(url("Cluster"));
   const listings = [approved, own, central, presets, remote, clusters];
-  const loading = Boolean(bound) && listings.some(({ items, error }) => !items && error === undefined);
+  const loading = bound && listings.some(({ items, error }) => !items && error === undefined);
 
   const offers = useMemo(() => {
     const as = (kind: InstanceKind, items: Instance[] = []) => items.map((item) => ({ ...item, kind }));
@@ -89,5 +97,5 @@ export function usePlugins(workspace: string, entries: Entry[] | undefined): Plu
   const failed = listings.find(
     (listing) => listing.error !== undefined && (!hasCode(listing.error, 403) || needed.includes(listing)),
   );
-  return { offers, loading, error: failed?.error };
+  return { bound, offers, loading, error: failed?.error };
 }

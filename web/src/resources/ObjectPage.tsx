@@ -1,49 +1,78 @@
 import { useState } from "preact/hooks";
-import { stringify } from "yaml";
 import { urlOf } from "../api/discovery";
 import { withQuery } from "../api/http";
-import { asFields, asList, asText, type KubeObject } from "../api/objects";
-import { redirect } from "../shell/route";
+import { valueAt, withValue, type KubeObject } from "../api/objects";
+import { useMay } from "../api/rights";
+import type { PrinterColumn } from "../api/table";
+import { toYaml } from "../api/yaml";
+import { KubeconfigButton } from "../home/KubeconfigButton";
+import { href, redirect, route } from "../shell/route";
 import { useLive } from "../ui/hooks";
-import { Page, Table } from "../ui/parts";
-import { Empty, Listed } from "../ui/states";
-import { isMasked, isSecret } from "./column";
-import { columnsOf, valuesAt } from "./definition";
-import { DeleteDialog } from "./dialogs";
-import type { Subject } from "./subject";
-import { State, Value } from "./values";
+import { Fold, Page, Section } from "../ui/parts";
+import { Empty, Listed, Note } from "../ui/states";
+import { joined } from "../ui/text";
+import { Conditions, Events } from "./activity";
+import { columnsOf } from "./definition";
+import { DeleteDialog } from "./DeleteDialog";
+import { actionOn, type Subject } from "./subject";
+import { Cell, KindLogo, ownColumns, State, Value } from "./values";
 
 interface Props {
   subject: Subject;
   name: string;
+  /** A provider's link may lack it. */
   namespace: string;
   back: { href: string; label: string };
+  hrefOf: (object: KubeObject) => string;
 }
 
-export function ObjectPage({ subject, name, namespace, back }: Props) {
+export function ObjectPage({ subject, name, namespace, back, hrefOf }: Props) {
   const { workspace, served, definition } = subject;
-  const listing = useLive<KubeObject>(
-    withQuery(urlOf(workspace, served, namespace), { fieldSelector: `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}` }),
-  );
+  const named = withQuery(urlOf(workspace, served, namespace), {
+    fieldSelector: `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}`,
+  });
+  const listing = useLive<KubeObject>(named, true);
   const [doomed, setDoomed] = useState<KubeObject>();
-  const object = listing.items?.[0];
+  const object = listing.items?.length === 1 ? listing.items[0] : undefined;
+  const { namespace: own = "", deletionTimestamp } = object?.metadata ?? {};
+  const mayEdit = useMay(workspace, object && actionOn(subject, "update", own));
+  const mayDelete = useMay(workspace, object && actionOn(subject, "delete", own));
+  const { segments, query } = route.value;
   const actions = object && (
-    <div class="row">
+    <>
       <State definition={definition} object={object} />
-      {served.verbs.includes("delete") && <button onClick={() => setDoomed(object)}>Delete</button>}
-    </div>
+      {valueAt(definition, ["ui", "detailView", "showDownloadKubeconfig"]) === true && (
+        // Each of these kinds stands for the child workspace of its name.
+        <KubeconfigButton workspace={["Account", "Workspace"].includes(served.kind) ? `${workspace}:${name}` : workspace} />
+      )}
+      {mayEdit && (
+        <button onClick={() => location.assign(href(segments, { ...Object.fromEntries(query), namespace: own, edit: "1" }))}>
+          Edit
+        </button>
+      )}
+      {mayDelete && !deletionTimestamp && <button onClick={() => setDoomed(object)}>Delete</button>}
+    </>
   );
   return (
     <Page
       title={name}
-      lead={object?.metadata.namespace ? `${served.kind} in the namespace ${object.metadata.namespace}` : served.kind}
+      lead={own ? `${served.kind} in the namespace ${own}` : served.kind}
       back={back}
+      media={<KindLogo definition={definition} />}
       actions={actions}
     >
       <Listed what={name} listing={listing}>
-        {() =>
+        {(objects) =>
           object ? (
-            <Sections key={object.metadata.uid} subject={subject} object={object} />
+            <Sections key={object.metadata.uid} subject={subject} object={object} printed={ownColumns(listing.columns)} />
+          ) : objects.length > 0 ? (
+            <Empty icon="search" title="Several namespaces have one of this name">
+              {objects.map((other) => (
+                <a key={other.metadata.uid} href={hrefOf(other)}>
+                  {other.metadata.namespace}
+                </a>
+              ))}
+            </Empty>
           ) : (
             <Empty icon="search" title={`There is no such ${served.kind}`}>
               <p>It may have been deleted.</p>
@@ -52,72 +81,49 @@ export function ObjectPage({ subject, name, namespace, back }: Props) {
         }
       </Listed>
       {doomed && (
-        <DeleteDialog
-          subject={subject}
-          object={doomed}
-          onClose={() => setDoomed(undefined)}
-          onDeleted={() => redirect(back.href)}
-        />
+        <DeleteDialog subject={subject} object={doomed} onClose={() => setDoomed(undefined)} onGone={() => redirect(back.href)} />
       )}
     </Page>
   );
 }
 
-function Sections({ subject: { served, definition }, object }: { subject: Subject; object: KubeObject }) {
+function Sections({ subject, object, printed }: { subject: Subject; object: KubeObject; printed: PrinterColumn[] }) {
+  const { workspace, served, definition } = subject;
   const own = columnsOf(definition, "detailView");
   const columns = own.length > 0 ? own : columnsOf(definition, "listView");
-  const conditions = asList(valuesAt(object, "status.conditions")[0]).map(asFields);
-  // What is masked in a column is in the YAML too.
-  const masked = isSecret(served) || [...own, ...columnsOf(definition, "listView")].some((column) => isMasked(served, column));
-  const [open, setOpen] = useState(!masked);
-  const shown = {
-    apiVersion: served.apiVersion,
-    kind: served.kind,
-    ...object,
-    metadata: { ...object.metadata, managedFields: undefined },
-  };
+  const details =
+    columns.length > 0
+      ? columns.map((column) => [column.label, <Value served={served} column={column} object={object} />] as const)
+      : printed.map((column) => [column.name, <Cell column={column} object={object} />] as const);
+  const { deletionTimestamp, finalizers = [] } = object.metadata;
+  const whole = withValue(
+    { apiVersion: served.apiVersion, kind: served.kind, ...object },
+    ["metadata", "managedFields"],
+    undefined,
+  );
   return (
     <>
-      {columns.length > 0 && (
-        <section class="panel stack">
-          <h2>Details</h2>
+      {deletionTimestamp && finalizers.length > 0 && (
+        <Note>It is being deleted, and stays until {joined(finalizers)} has cleaned up.</Note>
+      )}
+      {details.length > 0 && (
+        <Section title="Details">
           <dl class="pairs">
-            {columns.map((column, i) => (
+            {details.map(([label, value], i) => (
               <div key={i}>
-                <dt>{column.label}</dt>
-                <dd>
-                  <Value served={served} column={column} object={object} />
-                </dd>
+                <dt>{label}</dt>
+                <dd>{value}</dd>
               </div>
             ))}
           </dl>
-        </section>
+        </Section>
       )}
-      {conditions.length > 0 && (
-        <Table label="Conditions">
-          <thead>
-            <tr>
-              <th>Condition</th>
-              <th>Status</th>
-              <th>Reason</th>
-              <th>Message</th>
-            </tr>
-          </thead>
-          <tbody>
-            {conditions.map((condition, i) => (
-              <tr key={i}>
-                {["type", "status", "reason", "message"].map((key) => (
-                  <td key={key}>{asText(condition[key])}</td>
-                ))}
-              </tr>
-            ))}
-          </tbody>
-        </Table>
-      )}
-      <details class="panel" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
-        <summary>YAML</summary>
-        {open && <pre>{stringify(shown, { lineWidth: 0, version: "1.1" })}</pre>}
-      </details>
+      <Conditions object={object} />
+      <Events workspace={workspace} object={object} />
+      <div class="panel">
+        {/* It may have a password, or what is masked in a column. */}
+        <Fold summary="YAML">{() => <pre>{toYaml(whole)}</pre>}</Fold>
+      </div>
     </>
   );
 }

@@ -2,13 +2,14 @@
 import type { Served } from "../api/discovery";
 import { toJson } from "../api/json";
 import { asFields, asText } from "../api/objects";
-import { valuesAt, type Column } from "./definition";
+import { columnsOf, valuesAt, type Column } from "./definition";
+import type { Subject } from "./subject";
 
-function textOf(value: unknown): string {
+export function textOf(value: unknown): string {
   if (Array.isArray(value)) return value.map(textOf).join(", ");
   const { type, status } = asFields(value);
   if (asText(type) && asText(status)) return `${asText(type)}: ${asText(status)}`;
-  return typeof value === "string" ? value : value === null ? "" : toJson(value);
+  return typeof value === "string" ? value : value === null || value === undefined ? "" : toJson(value);
 }
 
 function decoded(base64: string): string {
@@ -21,6 +22,7 @@ function decoded(base64: string): string {
 
 const TRANSFORMS = new Map<string, (text: string) => string>([
   ["decode", decoded],
+  ["encode", (text) => btoa(Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join(""))],
   ["uppercase", (text) => text.toUpperCase()],
   ["lowercase", (text) => text.toLowerCase()],
   ["capitalize", (text) => text.charAt(0).toUpperCase() + text.slice(1)],
@@ -40,3 +42,8 @@ const HARMLESS = /^(type|immutable|metadata\.(uid|creationTimestamp|resourceVers
 /** Whether a column's value is hidden until the user asks for it. */
 export const isMasked = (served: Served, { displayAs, path }: Column) =>
   displayAs === "secret" || (isSecret(served) && !HARMLESS.test(path));
+
+/** Whether an object of the kind may hold a value that is masked somewhere. */
+export const hasSecrets = ({ served, definition }: Subject) =>
+  isSecret(served) ||
+  [...columnsOf(definition, "listView"), ...columnsOf(definition, "detailView")].some((column) => isMasked(served, column));

@@ -1,7 +1,7 @@
 // A resourceDefinition has two dialects: group, plural and kind; or the GraphQL gateway's apiGroup, entity and entityCollection.
 import { jsonpath, type JSONValue } from "json-p3";
 import type { Wanted } from "../api/discovery";
-import { asFields, asList, asText, type Fields } from "../api/objects";
+import { asFields, asList, asText, valueAt, type Fields } from "../api/objects";
 
 /** A value to show of each object. */
 export interface Column {
@@ -13,6 +13,7 @@ export interface Column {
   key: string;
   /** What to do to its value, such as decode. */
   transforms: string[];
+  copyable: boolean;
 }
 
 const MAX_COLUMNS = 24;
@@ -32,22 +33,33 @@ export function wantedBy(definition: Fields): Wanted {
   };
 }
 
+/** Whether a definition is that of a kind. */
+export function isFor(
+  definition: Fields,
+  { group = "", resource, kind = "" }: { group?: string; resource: string; kind?: string },
+) {
+  const { isGroup, isResource } = wantedBy(definition);
+  return isGroup(group) && isResource({ name: resource, kind });
+}
+
 export const fieldsOf = (definition: Fields, view: "listView" | "detailView" | "createView") =>
   asList(asFields(asFields(definition.ui)[view]).fields).map(asFields);
 
 /** Leaves out buttons, and what every list and page shows anyway. */
 export function columnsOf(definition: Fields, view: "listView" | "detailView"): Column[] {
   return fieldsOf(definition, view)
-    .map(({ label, property, jsonPathExpression, propertyField, uiSettings }) => {
+    .map(({ label, property, jsonPathExpression, propertyField, uiSettings, labelDisplay }) => {
       const path = asText(jsonPathExpression) || asText(property) || asText(asList(property)[0]);
       const { key, transform } = asFields(propertyField);
-      const displayAs = asText(asFields(uiSettings).displayAs);
+      const settings = asFields(uiSettings);
+      const displayAs = asText(settings.displayAs) || ((labelDisplay ?? settings.labelDisplay) ? "label" : "");
       return {
         label: asText(label) || asText(key) || path,
         path,
         displayAs,
         key: asText(key),
         transforms: asList(transform).map(asText),
+        copyable: settings.withCopyButton === true,
       };
     })
     .filter(({ path }) => path && path !== "metadata.name" && path !== "metadata.namespace")
@@ -60,9 +72,7 @@ const COSTLY = /\.\.|,|\w\s*\(|\?[^]*\?|[^]\$/;
 /** All that a path selects. It is a list of keys with dots, or else JSONPath, with or without its $. */
 export function valuesAt(object: unknown, path: string): unknown[] {
   if (/^[\w-]+(\.[\w-]+)*$/.test(path)) {
-    const value = path
-      .split(".")
-      .reduce<unknown>((parent, key) => (Object.hasOwn(asFields(parent), key) ? asFields(parent)[key] : undefined), object);
+    const value = valueAt(object, path.split("."));
     return value === undefined ? [] : [value];
   }
   if (path.length > 256 || path.includes("\\") || COSTLY.test(path.replace(/'[^']*'|"[^"]*"/g, "''"))) return [];

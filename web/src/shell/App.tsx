@@ -8,7 +8,17 @@ import { Sheet } from "../ui/Sheet";
 import { Failed, Loading, Note, Problem } from "../ui/states";
 import { sentence } from "../ui/text";
 import { Shell } from "./Shell";
-import { enter, likelyWorkspaces, recent, remember, workspaceHref, workspaceInAddress } from "./workspace";
+import {
+  candidates,
+  enter,
+  enterable,
+  isWorkspace,
+  MAX_CANDIDATES,
+  recent,
+  remember,
+  workspaceHref,
+  workspaceInAddress,
+} from "./workspace";
 import { WorkspacePicker } from "./WorkspacePicker";
 
 interface Start {
@@ -28,6 +38,12 @@ async function start(): Promise<Start> {
 
   const workspace = workspaceInAddress() ?? (await startingPoint(session));
   if (!workspace) return { session };
+  if (!isWorkspace(workspace)) {
+    return {
+      session,
+      refusal: `${workspace} cannot be a workspace. A path has only lower-case letters, digits and hyphens, with colons between its names.`,
+    };
+  }
   try {
     await enter(workspace);
   } catch (error) {
@@ -45,7 +61,7 @@ async function start(): Promise<Start> {
 /** Gives nothing if the user must choose. */
 async function startingPoint(session: Session) {
   if (session.workspace) return session.workspace;
-  const likely = await likelyWorkspaces(session);
+  const likely = await enterable((await candidates(session)).slice(0, MAX_CANDIDATES));
   return likely.length === 1 || likely[0] === recent(session)[0] ? likely[0] : undefined;
 }
 

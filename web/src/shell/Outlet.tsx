@@ -1,18 +1,18 @@
 import { useEffect, useErrorBoundary } from "preact/hooks";
-import type { Session } from "../auth/session";
+import { Home } from "../home/Home";
 import { Marketplace } from "../marketplace/Marketplace";
 import { Members } from "../members/Members";
 import { Frames } from "../navigation/Frames";
 import { firstPage, type Match } from "../navigation/match";
 import type { Tree } from "../navigation/tree";
+import { Offerings } from "../provider/Offerings";
 import { Resources } from "../resources/Resources";
 import { Page } from "../ui/parts";
 import { Empty, Failed, Loading } from "../ui/states";
+import { useHere } from "./here";
 import { href, redirect, route } from "./route";
 
 interface Props {
-  session: Session;
-  workspace: string;
   tree?: Tree;
   current?: Match;
   error: unknown;
@@ -20,7 +20,8 @@ interface Props {
 
 /** Shows the page that the route leads to. */
 export function Outlet(props: Props) {
-  const { tree, current, error, session } = props;
+  const { tree, current, error } = props;
+  const { session } = useHere();
   const ownKey = route.value.segments.slice(0, current?.trail.length).join("/");
   return (
     <>
@@ -36,7 +37,8 @@ export function Outlet(props: Props) {
   );
 }
 
-function OwnPage({ session, workspace, tree, current }: Props & { tree: Tree }) {
+function OwnPage({ tree, current }: Props & { tree: Tree }) {
+  const { session, workspace, installed } = useHere();
   const [crash, retry] = useErrorBoundary() as [unknown, () => void];
   const { segments } = route.value;
   const view = current?.node.view;
@@ -57,9 +59,13 @@ function OwnPage({ session, workspace, tree, current }: Props & { tree: Tree }) 
       </Page>
     );
   }
-  if (current && view?.type === "marketplace") return <Marketplace workspace={workspace} current={current} tree={tree} />;
+  if (current && view?.type === "home") return <Home tree={tree} />;
+  if (current && view?.type === "offerings") return <Offerings title={current.node.label} />;
+  if (current && view?.type === "marketplace") return <Marketplace current={current} tree={tree} />;
   if (current && view?.type === "members") return <Members workspace={workspace} session={session} title={current.node.label} />;
-  if (current && view?.type === "resources") return <Resources workspace={workspace} current={current} view={view} />;
+  if (current && view?.type === "resources") return <Resources current={current} view={view} />;
+  // It may be the page of a kind that is installed.
+  if (!installed.items && installed.error === undefined) return <Loading what="Loading" />;
   if (segments.length === 0) {
     return (
       <Page title="No pages">

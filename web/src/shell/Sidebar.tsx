@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { externalUrl, linkRoute } from "../navigation/links";
 import { sectionsOf, type Section } from "../navigation/sections";
 import type { Match } from "../navigation/match";
 import type { NavNode } from "../navigation/node";
@@ -9,7 +10,7 @@ import { ExternalLink } from "../ui/parts";
 import { count } from "../ui/text";
 import { href, route } from "./route";
 
-export function Sidebar({ tree, current, stale }: { tree?: Tree; current?: Match; stale: boolean }) {
+export function Sidebar({ tree, current }: { tree?: Tree; current?: Match }) {
   const [explaining, setExplaining] = useState(false);
   const problems = tree?.problems ?? [];
   return (
@@ -19,7 +20,6 @@ export function Sidebar({ tree, current, stale }: { tree?: Tree; current?: Match
           <Group key={section.category?.id ?? i} section={section} current={current} />
         ))}
       </div>
-      {tree && stale && <p class="muted small">Reconnecting…</p>}
       {problems.length > 0 && (
         <button class="quiet small" onClick={() => setExplaining(true)}>
           <Icon name="alert" /> {count(problems.length, "page")} left out
@@ -84,19 +84,25 @@ function Link({ node, path, current }: { node: NavNode; path: string[]; current?
       <span class="clip">{node.label}</span>
     </>
   );
-  if (view.type === "external") return <ExternalLink url={view.url}>{label}</ExternalLink>;
-  if (view.type === "link")
-    return <a href={href(view.absolute ? view.segments : [...path.slice(0, -1), ...view.segments])}>{label}</a>;
+  const parameters = current?.parameters ?? new Map<string, string>();
+  if (view.type === "external") return <ExternalLink url={externalUrl(view.url, parameters)}>{label}</ExternalLink>;
+  if (view.type === "link") return <a href={href(...linkRoute(view.to, path.slice(0, -1), parameters))}>{label}</a>;
 
   const trail = current?.trail[path.length - 1] === node ? current.trail : [];
-  // Below an open entry come its own children, or those of the object that is open in it.
-  const last = trail.findIndex((step, i) => i >= path.length && !step.hidden);
+  // Below an open entry come its own children, or those of the object that is open in it. The last node that says so can keep them out.
+  const deciding = trail.findLastIndex((step) => step.keepSelected !== undefined);
+  const kept = trail[deciding]?.keepSelected === true;
+  const last = trail.findIndex((step, i) => i >= path.length && !step.hidden && !(kept && i > deciding));
   const depth = last < 0 ? trail.length : last;
-  const owner = trail[depth - 1];
+  const owner = kept && depth > deciding ? undefined : trail[depth - 1];
   const namespace = path.length > 1 ? (route.value.query.get("namespace") ?? "") : "";
   return (
     <>
-      <a href={href(path, { namespace })} aria-current={owner && last < 0 ? "page" : undefined} title={node.label}>
+      <a
+        href={href([...path, ...(node.start ?? [])], { namespace })}
+        aria-current={trail.length > 0 && last < 0 ? "page" : undefined}
+        title={node.label}
+      >
         {label}
       </a>
       {owner && <Links nodes={owner.children} parent={route.value.segments.slice(0, depth)} current={current} />}

@@ -1,57 +1,72 @@
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
+import { pause } from "../api/http";
 import type { Session } from "../auth/session";
-import { useLoad } from "../ui/hooks";
+import { useLast, useLoad } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
-import { Field, Stepwise } from "../ui/parts";
+import { Field } from "../ui/parts";
 import { Loading } from "../ui/states";
-import { childrenOf, likelyWorkspaces, nameOf, WORKSPACE_PATTERN, workspaceHref } from "./workspace";
+import { candidates, childrenOf, enterable, forgetDoors, matching, MAX_CANDIDATES, nameOf, workspaceHref } from "./workspace";
 
-/** Lists the workspaces that the user is known to have, and takes the path of any other. */
+/** Milliseconds after a keystroke in which another may come. */
+const TYPING = 150;
+
+/** Lists the workspaces that the user is known to have, and finds any other by its path. It offers only those that they may enter. */
 export function WorkspacePicker({ session, current }: { session: Session; current?: string }) {
   const [text, setText] = useState("");
+  const [going, setGoing] = useState(false);
+  useEffect(() => forgetDoors, []);
   const { value: known } = useLoad(async () => {
-    const found = await Promise.all([likelyWorkspaces(session, current), current ? childrenOf(current) : []]);
+    const found = await Promise.all([candidates(session, current), current ? childrenOf(current) : []]);
     return [...new Set(found.flat())].sort();
   }, [current]);
-  const typed = text.trim();
-  const matching = known?.filter((path) => path.includes(typed)) ?? [];
-  const isPath = typed.includes(":") && new RegExp(`^${WORKSPACE_PATTERN}$`).test(typed);
-  const choices = isPath ? [...new Set([typed, ...matching])] : matching;
+  const { value: latest } = useLoad(
+    async (stop) => {
+      await pause(text ? TYPING : 0, stop);
+      if (!known || stop.aborted) return undefined;
+      const all = matching(known, text, session);
+      return { choices: await enterable(all.slice(0, MAX_CANDIDATES)), more: all.length > MAX_CANDIDATES };
+    },
+    [known, text],
+  );
+  const shown = useLast(latest);
 
+  // Enter waits for the choices that belong to the text.
+  useEffect(() => {
+    if (!going || !latest) return;
+    setGoing(false);
+    if (latest.choices[0]) location.assign(workspaceHref(latest.choices[0]));
+  }, [going, latest]);
   const goToFirst = (event: KeyboardEvent) => {
     if (event.key !== "Enter") return;
     event.preventDefault();
-    if (choices[0]) location.assign(workspaceHref(choices[0]));
+    setGoing(true);
   };
   return (
     <div class="stack">
       <Field
         label="Workspace"
-        hint={`Filter the list, or type a whole path such as ${session.organizations}:acme.`}
+        hint="Filter the list, or type a path such as acme:web."
         autofocus
         autocomplete="off"
         value={text}
         onInput={(event) => setText(event.currentTarget.value)}
         onKeyDown={goToFirst}
       />
-      {!known && <Loading what="Looking for your workspaces" />}
-      {known && choices.length === 0 && (
-        <p class="muted">No workspace was found. Type its whole path, which its admin can tell you.</p>
+      {!shown && <Loading what="Looking for your workspaces" />}
+      {latest?.choices.length === 0 && (
+        <p class="muted">No workspace was found that you may enter. Its admin can tell you its whole path.</p>
       )}
-      <Stepwise key={typed} items={choices} step={50}>
-        {(shown) => (
-          <ul class="choices">
-            {shown.map((path) => (
-              <li key={path}>
-                <a href={workspaceHref(path)} aria-current={path === current}>
-                  <Icon name="folder-blank" />
-                  <strong>{nameOf(path)}</strong> <span class="muted">{path}</span>
-                </a>
-              </li>
-            ))}
-          </ul>
-        )}
-      </Stepwise>
+      <ul class="choices">
+        {shown?.choices.map((path) => (
+          <li key={path}>
+            <a href={workspaceHref(path)} aria-current={path === current}>
+              <Icon name="folder-blank" />
+              <strong>{nameOf(path)}</strong> <span class="muted">{path}</span>
+            </a>
+          </li>
+        ))}
+      </ul>
+      {shown?.more && <p class="muted">There may be more. Type a part of the name.</p>}
     </div>
   );
 }

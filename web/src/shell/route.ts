@@ -1,22 +1,15 @@
 // An address is /workspaces/<path>#/<route>?<query>. The route is Luigi's too, so that a page's links stay in its workspace.
 import { signal } from "@preact/signals";
+import { decodeSegment } from "../navigation/links";
 
 export interface Route {
   segments: string[];
   query: URLSearchParams;
 }
 
-function decode(segment: string) {
-  try {
-    return decodeURIComponent(segment);
-  } catch {
-    return segment;
-  }
-}
-
 function read(): Route {
   const [, path = "", query] = /^#?([^?#]*)(?:\?([^#]*))?/.exec(location.hash) ?? [];
-  return { segments: path.split("/").filter(Boolean).map(decode), query: new URLSearchParams(query) };
+  return { segments: path.split("/").filter(Boolean).map(decodeSegment), query: new URLSearchParams(query) };
 }
 
 export const route = signal(read());

@@ -1,21 +1,20 @@
-import { api, call, list } from "../api/http";
+import { api, call, hasCode, list } from "../api/http";
 import { asList, asText, type KubeObject } from "../api/objects";
 import type { Session } from "../auth/session";
 
 const MAX_RECENT = 6;
-/** How many workspaces are asked whether they let the user in. */
-const MAX_CANDIDATES = 40;
+/** How many workspaces at a time are asked whether they let the user in. */
+export const MAX_CANDIDATES = 50;
 
-export const WORKSPACE_PATTERN = String.raw`[a-z0-9]([\-a-z0-9]*[a-z0-9])?(:[a-z0-9]([\-a-z0-9]*[a-z0-9])?)*`;
-const isWorkspace = (text: string) => new RegExp(`^${WORKSPACE_PATTERN}$`).test(text);
+const NAME = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
+export const isWorkspace = (text: string) => new RegExp(`^${NAME}(:${NAME})*$`).test(text);
 
 export const workspaceHref = (workspace: string) => `/workspaces/${workspace}`;
 export const nameOf = (workspace: string) => workspace.slice(workspace.lastIndexOf(":") + 1);
 
-export function workspaceInAddress(): string | undefined {
-  const path = /^\/workspaces\/([^/]+)$/.exec(location.pathname)?.[1]?.replace(/%3A/gi, ":");
-  return path && isWorkspace(path) ? path : undefined;
-}
+/** It may be any text. */
+export const workspaceInAddress = () =>
+  /^\/workspaces\/(.*?)\/*$/.exec(location.pathname)?.[1]?.replace(/%3A/gi, ":") || undefined;
 
 export function recent({ user }: Session): string[] {
   try {
@@ -35,9 +34,26 @@ export function remember(session: Session, workspace: string) {
 /** Fails unless the user may enter. */
 export const enter = (workspace: string) => call(api("kcp", workspace, "/apis"));
 
+const doors = new Map<string, Promise<boolean>>();
+
+/** Returns those that the user may enter. It asks about each once for each opening of the switcher. */
+export async function enterable(workspaces: string[]): Promise<string[]> {
+  const tryDoor = (workspace: string) => {
+    const known = doors.get(workspace) ?? enter(workspace).then(Boolean, (error: unknown) => !hasCode(error, 400, 401, 403, 404));
+    doors.set(workspace, known);
+    return known;
+  };
+  const open = await Promise.all(workspaces.map(tryDoor));
+  return workspaces.filter((_, i) => open[i]);
+}
+
+export const forgetDoors = () => doors.clear();
+
+export const childrenUrl = (workspace: string) => api("kcp", workspace, "/apis/tenancy.kcp.io/v1alpha1/workspaces");
+
 /** A user who may not list them has none to choose from. */
 export async function childrenOf(workspace: string): Promise<string[]> {
-  const children = list<KubeObject>(api("kcp", workspace, "/apis/tenancy.kcp.io/v1alpha1/workspaces"));
+  const children = list<KubeObject>(childrenUrl(workspace));
   return children.then(
     ({ items }) =>
       items.filter(({ metadata }) => !metadata.deletionTimestamp).map(({ metadata }) => `${workspace}:${metadata.name}`),
@@ -45,21 +61,31 @@ export async function childrenOf(workspace: string): Promise<string[]> {
   );
 }
 
+/** A group's name may have its identity provider's prefix, as in oidc:acme or /acme. */
+export const namesIn = (groups: string[]) =>
+  groups.filter((group) => !group.startsWith("system:")).map((group) => group.replace(/^.*[:/]/, "").toLowerCase());
+
 /**
- * kcp cannot say where a user is a member, so this tries the likely places: where they have been,
+ * kcp cannot say where a user is a member, so these are the likely places: where they have been,
  * what lies above the current workspace, and the organizations that they can list or that their groups are named after.
  */
-export async function likelyWorkspaces(session: Session, current = ""): Promise<string[]> {
+export async function candidates(session: Session, current = ""): Promise<string[]> {
   const { organizations, groups, workspace } = session;
   const above = current.split(":").map((_, i, names) => names.slice(0, i).join(":"));
-  const candidates = new Set([
+  const all = new Set([
     ...recent(session),
     workspace,
     ...above.filter((path) => path.startsWith(`${organizations}:`)),
-    ...groups.filter((group) => !group.includes(":")).map((group) => `${organizations}:${group}`),
+    ...namesIn(groups).map((name) => `${organizations}:${name}`),
     ...(await childrenOf(organizations)),
   ]);
-  const tried = [...candidates].filter(isWorkspace).slice(0, MAX_CANDIDATES);
-  const results = await Promise.allSettled(tried.map(enter));
-  return tried.filter((_, i) => results[i]?.status === "fulfilled");
+  return [...all].filter(isWorkspace);
+}
+
+/** The candidates that a text may mean, best first. It may be a whole path, or one that starts at an organization. */
+export function matching(known: string[], text: string, { organizations }: Pick<Session, "organizations">): string[] {
+  const typed = text.trim().toLowerCase();
+  const named = [typed.includes(":") ? typed : "", `${organizations}:${typed}`].filter(isWorkspace);
+  const found = known.filter((path) => path.includes(typed));
+  return [...new Set([...found.filter((path) => `:${path}`.endsWith(`:${typed}`)), ...named, ...found])];
 }

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { route } from "../shell/route";
 import { useAction } from "./hooks";
 import { IconButton } from "./Icon";
 import { Problem } from "./states";
@@ -34,6 +35,13 @@ export function Dialog({ title, onClose, children, action, cancel = action ? "Ca
     };
   }, []);
 
+  // It belongs to the page that it was opened on, which Back leaves.
+  const [opened] = useState(route.value);
+  const left = route.value !== opened && !busy;
+  useEffect(() => {
+    if (left) onClose();
+  }, [left]);
+
   const [settled, setSettled] = useState(false);
   useEffect(() => {
     const timer = setTimeout(() => setSettled(true), DOUBLE_CLICK);
@@ -43,6 +51,8 @@ export function Dialog({ title, onClose, children, action, cancel = action ? "Ca
   const disabled = !settled || action?.disabled;
   const submit = (event: Event) => {
     event.preventDefault();
+    // It may be drawn inside a page's own form.
+    event.stopPropagation();
     if (action && !disabled) run(() => action.run().then(onClose));
   };
   return (

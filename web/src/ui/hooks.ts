@@ -1,15 +1,15 @@
-import { useCallback, useEffect, useMemo, useState } from "preact/hooks";
+import { useCallback, useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { follow, type Listing } from "../api/live";
 import type { KubeObject } from "../api/objects";
 
 const NOTHING = {};
 
 /** A list that is kept current for as long as the component is shown. Without a path, it stays empty. */
-export function useLive<T extends KubeObject>(path: string | undefined): Listing<T> {
+export function useLive<T extends KubeObject>(path: string | undefined, asTable = false): Listing<T> {
   const { listing, stop } = useMemo(() => {
     const stop = new AbortController();
-    return { listing: path === undefined ? undefined : follow<T>(path, stop.signal), stop };
-  }, [path]);
+    return { listing: path === undefined ? undefined : follow<T>(path, stop.signal, asTable), stop };
+  }, [path, asTable]);
   useEffect(() => () => stop.abort(), [stop]);
   return listing?.value ?? NOTHING;
 }
@@ -35,6 +35,12 @@ export function useLoad<T>(load: (stop: AbortSignal) => Promise<T>, inputs: unkn
   }, [attempt]);
   const retry = useCallback(() => setTries((tries) => tries + 1), []);
   return result.of === attempt ? { ...result, retry } : { retry };
+}
+
+/** Keeps the last value while the next one is on its way. */
+export function useLast<T>(value: T | undefined): T | undefined {
+  const last = useRef(value);
+  return (last.current = value ?? last.current);
 }
 
 /** Something that the user sets off. It does not run twice at once. */
