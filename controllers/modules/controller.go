@@ -99,5 +99,5 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options) error {
 		OnMember: func(cluster logicalcluster.Name, _ *kcpapi.Binding) { verdicts.Enqueue(cluster) },
 	})
 	r := &reconciler{mgr: members.Manager(mgr), platform: platform, store: store, workers: workers}
-	return errors.Join(service.AddWatch(mgr, "modules", members), verdicts.Complete(r.mgr, r), workers.add(mgr, steps.watchConfigMaps, steps.watchBindings))
+	return errors.Join(service.AddWatch(mgr, "modules", members), verdicts.Complete(r.mgr, r), workers.add(mgr, steps.watchConfigMaps, steps.watchBindings, steps.watchHealth))
 }

@@ -72,7 +72,7 @@ func deleteOne(ctx context.Context, c client.Client, kind schema.GroupVersionKin
 // ensureNamespace makes one that is never deleted, as others may come to use it.
 func (p place) ensureNamespace(ctx context.Context, name string) error {
 	if p.namespaces[0] != metav1.NamespaceAll && !slices.Contains(p.namespaces, name) {
-		return fmt.Errorf("the namespace %s is not among the controller's --runtime-namespaces", name)
+		return fmt.Errorf("the namespace %s is not among the controller's --runtime-namespaces; with the chart, add it to moduleController.namespaces", name)
 	}
 	_, err := controllerutil.CreateOrUpdate(ctx, p, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, nil)
 	if client.IgnoreAlreadyExists(err) != nil {

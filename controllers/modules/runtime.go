@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
+	"sync"
 	"time"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -34,6 +37,8 @@ type runtimeCluster struct {
 	helm        helm.Cluster
 	// builtInValues are the operator's, for the charts that come with Souk.
 	builtInValues map[string]any
+	// troubles has what was last reported of each release's workloads, by its name and namespace.
+	troubles sync.Map
 }
 
 // connect returns nil if the options name no cluster. It makes no call, so that verdicts go on while the cluster is down.
@@ -93,7 +98,11 @@ func (r *runtimeCluster) install(ctx context.Context, files install.Kubeconfigs,
 			return fmt.Errorf("write the Secret %s on the runtime cluster: %w", client.ObjectKeyFromObject(secret), err)
 		}
 	}
-	return r.helm.Ensure(ctx, release)
+	err := r.helm.Ensure(ctx, release)
+	if apierrors.IsForbidden(err) && r.namespaces[0] != metav1.NamespaceAll {
+		return fmt.Errorf("%w. The controller has rights only in %s; with the chart, add others to moduleController.namespaces", err, strings.Join(r.namespaces, ", "))
+	}
+	return err
 }
 
 // remove uninstalls a module's releases, with their credentials, from every namespace but one.

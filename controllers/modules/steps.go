@@ -88,6 +88,15 @@ func (s *steps) enable(ctx context.Context, t target, report func(outcome)) erro
 	}
 
 	on := status.True(modules.ReasonEnabled, "%s", message)
+	if chart != nil && s.runtime != nil {
+		why, err := s.runtime.checkHealth(ctx, types.NamespacedName{Namespace: chart.Namespace, Name: d.Name})
+		if why != nil {
+			report(outcome{installed: on, ready: *why})
+		}
+		if why != nil || err != nil {
+			return err
+		}
+	}
 	err := s.awaitStart(ctx, d, func() {
 		report(outcome{installed: on, ready: status.False(modules.ReasonStarting, "Its workload is starting; not all of its startupURLs answer yet.")})
 	})

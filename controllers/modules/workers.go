@@ -193,6 +193,9 @@ func (w *workers) reconcile(parent context.Context, name string) (reconcile.Resu
 		return reconcile.Result{}, nil
 	case errors.Is(err, errStarting):
 		return reconcile.Result{RequeueAfter: minRetry}, nil
+	case errors.Is(err, errRollingOut):
+		j.failingSince = time.Time{}
+		return reconcile.Result{RequeueAfter: rolloutPoll}, nil
 	case err != nil:
 		if j.failingSince.IsZero() {
 			j.failingSince = start

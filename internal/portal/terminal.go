@@ -5,11 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/coder/websocket"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	"github.com/souk-project/souk/internal/portal/session"
 	"github.com/souk-project/souk/internal/terminal/protocol"
 )
@@ -21,8 +24,32 @@ const (
 	maxFrame = 1 << 20
 )
 
-// terminal joins a browser to an agent. The portal does the parts of the protocol that have the token, and passes on the rest.
+// terminal joins a browser to an agent. If that fails or ends, it tells the browser what the Terminal's status says.
 func (s *server) terminal(ctx context.Context, browser *websocket.Conn, own *session.Session, first hello) error {
+	err := s.join(ctx, browser, own, first)
+	all, token := own.Terminals()
+	i := slices.IndexFunc(all, func(t session.Terminal) bool { return string(t.UID) == first.SessionID })
+	if i < 0 || ctx.Err() != nil {
+		return err
+	}
+	err = protocol.Explain(ctx, err, func(ctx context.Context) (*terminal.Terminal, error) {
+		t := &terminal.Terminal{}
+		c, err := protocol.Scheme.NewClient(s.configFor(token, all[i].Workspace))
+		if err == nil {
+			err = c.Get(ctx, client.ObjectKey{Name: all[i].Name}, t)
+		}
+		return t, err
+	})
+	if failed, is := errors.AsType[protocol.Failure](err); is {
+		// A close frame has too little room for the reason.
+		_ = write(browser, websocket.MessageText, []byte(failed))
+		return websocket.CloseError{Code: websocket.StatusInternalError, Reason: "the terminal has failed"}
+	}
+	return err
+}
+
+// join does the parts of the protocol that have the token, and passes on the rest.
+func (s *server) join(ctx context.Context, browser *websocket.Conn, own *session.Session, first hello) error {
 	agent, err := s.dialAgent(ctx, first.SessionID)
 	if err != nil {
 		return err

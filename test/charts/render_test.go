@@ -36,6 +36,15 @@ func render(t *testing.T, chart, values string) (*release.Release, error) {
 	return r, err
 }
 
+func TestTheCoreAloneHasNoTraceOfTerminalsOrPlugins(t *testing.T) {
+	for values, want := range map[string]bool{"": false, "{moduleController: {chartValues: {terminal: {gatewayName: public}}}}": true} {
+		r, err := render(t, "souk-core", values)
+		if err != nil || strings.Contains(r.Manifest, "terminal-sessions") != want || strings.Contains(r.Manifest, "plugin-controller-manager") {
+			t.Errorf("with %q: %v", values, err)
+		}
+	}
+}
+
 func TestEachSwitchGivesItsPartsAndEachPartIsComplete(t *testing.T) {
 	const (
 		core    = "marketplace-controller-manager marketplace-virtual-workspace"

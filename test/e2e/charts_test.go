@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"fmt"
 	"net"
 	"net/http"
 	"os"
@@ -8,6 +9,9 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
+	"github.com/onsi/gomega/gexec"
+	appsv1 "k8s.io/api/apps/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,8 +20,10 @@ import (
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
+	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
@@ -30,6 +36,7 @@ import (
 var _ = Describe("The charts, on a real API server", Label("release"), OwnPlatform, Ordered, Long, func() {
 	var (
 		cluster   *RuntimeCluster
+		workloads *Workloads
 		p         *Platform
 		home      *Workspace
 		tenant    *Workspace
@@ -57,8 +64,21 @@ var _ = Describe("The charts, on a real API server", Label("release"), OwnPlatfo
 		return review.Status.Allowed
 	}
 
+	installCore := func(clusterAdmin bool) {
+		cluster.HelmInstall("souk-core", "souk-core", `
+kubernetesURL: %s
+imagePullSecrets: [{name: registry}]
+frontProxy: {clientCASecret: proxy-ca, allowedNames: [front-proxy]}
+controller: {%s}
+virtualWorkspace: {%s}
+moduleController: {%s, clusterAdmin: %t, webhookURL: "https://%s:9443", chartValues: {contentController: {%s}, contentWorkspace: {%s}, validator: {%s}, terminal: {%s}, portal: {%s, hostnames: [portal.example]}, lookupService: {%s}, pluginController: {%s}}}`,
+			cluster.Env.Config.Host, sandboxes[Controller], sandboxes[VirtualWorkspace], sandboxes[ModuleController], clusterAdmin, sandboxes[ModuleController].BindAddress,
+			sandboxes[ContentController], sandboxes[ContentWorkspace], sandboxes[validator], sandboxes[TerminalController], sandboxes[localstack.Portal], sandboxes[localstack.LookupService], sandboxes[localstack.PluginController])
+	}
+
 	BeforeAll(func() {
 		cluster = StartRuntimeCluster()
+		workloads = cluster.RunWorkloads()
 		p = Adopt(localstack.StartKCP(Ctx, StackOptions()))
 		Expect(Run(p.Enter(localstack.Root, localstack.Admin).Command("souk", "install", "--kubeconfig-dir="+p.KubeconfigDir()))).To(Printing("The core is installed"))
 		home, tenant = p.Enter(localstack.Platform, localstack.Admin), p.NewWorkspace(localstack.Acme, localstack.TenantType, localstack.AcmeAdmin)
@@ -80,15 +100,7 @@ var _ = Describe("The charts, on a real API server", Label("release"), OwnPlatfo
 		certify(VirtualWorkspace)
 		certify(ContentWorkspace)
 
-		cluster.HelmInstall("souk-core", "souk-core", `
-kubernetesURL: %s
-imagePullSecrets: [{name: registry}]
-frontProxy: {clientCASecret: proxy-ca, allowedNames: [front-proxy]}
-controller: {%s}
-virtualWorkspace: {%s}
-moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentController: {%s}, contentWorkspace: {%s}, validator: {%s}, terminal: {%s}, portal: {%s, hostnames: [portal.example]}, lookupService: {%s}, pluginController: {%s}}}`,
-			cluster.Env.Config.Host, sandboxes[Controller], sandboxes[VirtualWorkspace], sandboxes[ModuleController], sandboxes[ModuleController].BindAddress,
-			sandboxes[ContentController], sandboxes[ContentWorkspace], sandboxes[validator], sandboxes[TerminalController], sandboxes[localstack.Portal], sandboxes[localstack.LookupService], sandboxes[localstack.PluginController])
+		installCore(false)
 		for _, name := range []string{Controller, VirtualWorkspace, ModuleController} {
 			cluster.RunPod(name, sandboxes[name])
 		}
@@ -110,7 +122,17 @@ moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentContr
 	})
 
 	It("gives the module ui its parts of the UI chart, and its settings", func() {
-		Expect(home.Modules("enable", "ui")).To(Printing("The module is on"))
+		By("saying why its pod does not start")
+		release := workloads.Hold(ContentWorkspace)
+		enabling := Start(home.Command("souk", "modules", "enable", "ui"))
+		pod := cluster.StuckPod(ContentWorkspace, "{conditions: [{type: ContainersReady, status: 'False', reason: ContainersNotReady}]}")
+		cluster.CreateYAML(fmt.Sprintf(`{apiVersion: v1, kind: Event, metadata: {namespace: %s, name: mount}, involvedObject: {namespace: %[1]s, uid: %s},
+  type: Warning, reason: FailedMount, message: 'secret "tls" not found'}`, SystemNamespace, pod.UID))
+		Eventually(enabling.Err).Should(gbytes.Say(`FailedMount: secret "tls" not found`))
+		Expect(home.Modules("list").Out).To(MatchRegexp(`ui +true +accepted +False(?s:.*)FailedMount`))
+		Expect(cluster.Delete(Ctx, pod)).To(Succeed())
+		release()
+		Eventually(enabling).Should(gexec.Exit(0))
 		Expect(cluster.Deployments()).To(ConsistOf(Controller, VirtualWorkspace, ModuleController, ContentController, ContentWorkspace, validator))
 		for _, name := range []string{ContentController, ContentWorkspace, validator} {
 			cluster.RunPod(name, sandboxes[name])
@@ -119,6 +141,19 @@ moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentContr
 		Eventually(home.Cc("home")).Should(BeUnready(ui.ReasonFetchFailed, "allow"))
 		Expect(home.Modules("set", "ui", "content.allowNetworks=127.0.0.1")).To(Printing("accepted"))
 		Eventually(ask(ContentWorkspace, ContentPath)).Should(Listing("home"))
+	})
+
+	It("takes Ready from a module whose workload fails later, with its last words", func() {
+		release := workloads.Hold(validator)
+		pod := cluster.StuckPod(validator, `{containerStatuses: [{name: main, image: a, imageID: "", ready: false, restartCount: 3,
+  state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 1, reason: Error, message: "Starting\nthe port is taken\n"}}}]}`)
+		Expect(cluster.System().Status().Patch(Ctx, Must(Fetch[appsv1.Deployment](cluster.System(), validator)()),
+			MergePatch("status: {availableReplicas: 0, readyReplicas: 0, conditions: [{type: Progressing, status: 'False', reason: ProgressDeadlineExceeded}]}"))).To(Succeed())
+		Eventually(home.Settings("ui")).Should(BeUnready(modules.ReasonUnavailable, "CrashLoopBackOff, after Error: the port is taken"))
+		Expect(Run(home.Command("souk", "doctor")).Out).To(MatchRegexp(`FAILED +Its workloads are not ready.*the port is taken`))
+		Expect(cluster.Delete(Ctx, pod)).To(Succeed())
+		release()
+		Eventually(home.Settings("ui")).Should(BeOn())
 	})
 
 	It("gives the module portal its part, its route and its pages, and takes them away again", func() {
@@ -163,6 +198,12 @@ moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentContr
 			HaveField("Spec.Containers", ConsistOf(HaveField("Image", "souk-terminal:"+Version))), HaveField("Spec.ImagePullSecrets", ConsistOf(HaveField("Name", "registry"))),
 		))
 
+		By("having the Gateway refuse the namespace's routes")
+		Eventually(home.Settings("terminal")).Should(BeOn())
+		check := Must(Fetch[gatewayv1.HTTPRoute](client.NewNamespacedClient(cluster, "terminal-sessions"), "gateway-check")())
+		Expect(cluster.Status().Patch(Ctx, check, RouteStatus(check, metav1.ConditionFalse, "NotAllowedByListeners"))).To(Succeed())
+		Eventually(func() string { return Run(home.Command("souk", "doctor")).Out }).Should(MatchRegexp(`terminal\n +FAILED .*its Gateway says NotAllowedByListeners`))
+
 		running.Terminate().Wait()
 		Expect(home.Modules("disable", "terminal")).To(Printing("The module is off"))
 		Expect(cluster.Deployments()).To(SatisfyAll(ContainElement(ContentController), Not(ContainElement(TerminalController))))
@@ -188,6 +229,13 @@ moduleController: {%s, webhookURL: "https://%s:9443", chartValues: {contentContr
 			may(ModuleController, SystemNamespace, "create", "secrets"), may(ModuleController, "kube-system", "list", "secrets"),
 			may(ContentController, SystemNamespace, "list", "configmaps"), may(VirtualWorkspace, SystemNamespace, "get", "secrets"),
 		}).To(Equal([]bool{true, false, false, false}))
+	})
+
+	It("has AdminPlugins' rights go with the core's clusterAdmin", func() {
+		for _, clusterAdmin := range []bool{true, false} {
+			installCore(clusterAdmin)
+			Eventually(may).WithArguments(localstack.PluginController, "kube-system", "list", "secrets").Should(Equal(clusterAdmin))
+		}
 	})
 
 	It("deploys only the gateway, with the marketplace's ClusterAccess", func() {

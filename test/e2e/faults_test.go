@@ -18,11 +18,13 @@ import (
 	"github.com/onsi/gomega/gexec"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/tools/clientcmd"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
+	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/localstack"
 	. "github.com/souk-project/souk/test/framework"
 )
@@ -161,6 +163,22 @@ var _ = Describe("After a fault, informers equal fresh lists, and stored entries
 		settles(w)
 		Eventually(EntryNames(tenant)).ShouldNot(ContainElement(doomed))
 		Eventually(tenant.Navigation()).ShouldNot(HaveKey("doomed"))
+	})
+
+	It("kcp's front door is shut for 40 seconds, which a leader waits out", func() {
+		door, config := Shared.NewBalancer(Shared.KCPURL()), Must(clientcmd.LoadFromFile(install.KubeconfigPath(Shared.KubeconfigDir(), Controller)))
+		config.Clusters["kcp"].Server = strings.Replace(config.Clusters["kcp"].Server, Shared.KCPURL(), door.URL, 1)
+		leader := Replace(Controller, "--leader-elect", "--kubeconfig="+WriteTemp(Must(clientcmd.Write(*config))))
+		Eventually(leader.Err).Should(gbytes.Say(`Starting workers" controller=stored-entries`))
+		standby, w := StartReplica(Controller, "--leader-elect"), tenant.Witness(Shared.MarketplaceURL())
+		door.MoveTo("https://127.0.0.1:" + FreePort())
+		Consistently(leader.Session, 40*time.Second).ShouldNot(gexec.Exit())
+		door.MoveTo(Shared.KCPURL())
+		// By then, a lease that was not renewed would have ended.
+		Consistently(leader.Session, 30*time.Second).ShouldNot(gexec.Exit())
+		edit()
+		settles(w)
+		Expect(Metric(standby.MetricsURL, WritesMetric)).To(BeZero())
 	})
 
 	It("the leader is lost, with two replicas", func() {

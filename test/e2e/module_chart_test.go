@@ -15,6 +15,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -44,9 +45,11 @@ var _ = Describe("A third party's module, with a runtime cluster", Label("core")
 	run := func() { running = StartReplica(ModuleController, "--runtime-kubeconfig="+kubeconfig) }
 	BeforeAll(func() {
 		cluster = StartRuntimeCluster()
+		cluster.RunWorkloads()
 		in, w, kubeconfig = client.NewNamespacedClient(cluster, "opendatahub"), Operator(), cluster.Kubeconfig("operator", "system:masters")
 		serving = Must(charts.Handler(GinkgoT().TempDir(), Must(loader.LoadDir(ModuleSamples+"chart")),
 			variant("0.2.0-dev", `{apiVersion: v1, kind: ServiceAccount, metadata: {name: dev}}`),
+			variant("0.6.0-rights", `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: wide}}`),
 			variant("0.5.0-data", `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}`),
 			variant("0.3.0-broken", "{apiVersion: v1, kind: Service, metadata: {name: broken}, spec: {ports: [{port: 0}]}}"),
 			variant("0.4.0-stuck", `{apiVersion: batch/v1, kind: Job, metadata: {name: hook, annotations: {helm.sh/hook: pre-upgrade}},
@@ -142,6 +145,22 @@ var _ = Describe("A third party's module, with a runtime cluster", Label("core")
 		Expect(w.Modules("enable", "base")).To(Printing("The module is on"))
 		Expect(w.Settings(SampleModule)()).To(BeUnready(modules.ReasonApplying, ""))
 		source.Serve(serving)
+	})
+
+	It("leaves no right behind without saying so", func() {
+		useChart("{uri: '%s/trustyai-0.6.0-rights.tgz'}", source.URL)
+		Eventually(w.Settings(SampleModule)).Should(BeOn())
+		Eventually(running.Terminate()).Should(gexec.Exit(0))
+		cluster.CreateYAML(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: lesser},
+  rules: [{apiGroups: ["", apps, batch], resources: ["*"], verbs: ["*"]}, {apiGroups: [rbac.authorization.k8s.io], resources: ["*"], verbs: [get]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: lesser}, roleRef: {kind: ClusterRole, name: lesser}, subjects: [{kind: User, name: lesser}]}`)
+		running = StartReplica(ModuleController, "--runtime-kubeconfig="+cluster.Kubeconfig("lesser"))
+		Expect(w.Modules("disable", SampleModule)).To(FailWith("ClusterRole wide would be left behind", "helm uninstall trustyai --namespace opendatahub"))
+		Eventually(running.Terminate()).Should(gexec.Exit(0))
+		run()
+		Eventually(gone).WithArguments(&rbacv1.ClusterRole{}, "wide").Should(BeTrue())
+		Expect(w.Modules("enable", SampleModule)).To(Printing("The module is on"))
 	})
 
 	It("keeps its data while it is off, and has it again afterwards", func() {

@@ -9,11 +9,13 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/go-rod/rod/lib/input"
 	"github.com/go-rod/rod/lib/proto"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
 
 	. "github.com/souk-project/souk/test/framework"
 )
@@ -49,6 +51,16 @@ var _ = Describe("The portal's terminal", Label("portal"), Ordered, ContinueOnFa
 		t.Press("Close the terminal")
 		t.Escape()
 		t.Runs("echo $word-2", "kept-2")
+	})
+
+	It("says why it has ended, when its agent is killed", func() {
+		tenant := NewTerminalUser()
+		t := tenant.Browse()
+		t.Press("Terminal")
+		t.Runs("echo agent=$PPID done-$?", "done-0")
+		Expect(syscall.Kill(LastNumber(gbytes.BufferWithBytes([]byte(Must(t.Text(".xterm-rows")()).(string))), "agent"), syscall.SIGKILL)).To(Succeed())
+		t.Focus("New terminal")
+		Expect(t.Text(".terminal-panel [role=status]")()).To(ContainSubstring("killed"))
 	})
 
 	It("loses no output while the network is cut, and offers to reconnect after a long cut", func() {

@@ -6,9 +6,11 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/coder/websocket"
 	tenancyv1alpha1 "github.com/kcp-dev/sdk/apis/tenancy/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -21,7 +23,9 @@ import (
 
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	"github.com/souk-project/souk/internal/core/paths"
+	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/localstack"
+	"github.com/souk-project/souk/internal/terminal/protocol"
 	. "github.com/souk-project/souk/test/framework"
 )
 
@@ -195,6 +199,48 @@ var _ = Describe("The kubernetes runtime", Label("terminal"), Ordered, ContinueO
 		startWith("--terminal-image= padded")
 		Expect(user.StartTerminal("refused", terminal.PhaseFailed)).To(BeUnready(terminal.ReasonRefused, "image"))
 	})
+
+	DescribeTable("has souk terminal fail with the reason why its pod has gone", func(code websocket.StatusCode, fate func(name string), reason string) {
+		user, gone := NewTerminalUser(), make(chan struct{})
+		agent := NewOrigin(func(w http.ResponseWriter, r *http.Request) {
+			if await.IsClosed(gone) {
+				http.Error(w, "no endpoint", http.StatusServiceUnavailable)
+				return
+			}
+			socket := Must(websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{protocol.Subprotocol}}))
+			_ = socket.Write(r.Context(), websocket.MessageBinary, []byte("0prompt"))
+			<-gone
+			if code == protocol.CloseEnded {
+				_ = socket.Close(code, protocol.Stopped)
+			}
+			_ = socket.CloseNow()
+		})
+		cmd := user.Command("souk", "terminal", "--terminal-url="+agent.URL)
+		Must(cmd.StdinPipe())
+		session := Start(cmd)
+		var terminals terminal.TerminalList
+		Eventually(func() ([]terminal.Terminal, error) {
+			err := user.List(Ctx, &terminals)
+			return terminals.Items, err
+		}).Should(ConsistOf(HaveField("Status.Phase", terminal.PhaseCreating)))
+		name := terminals.Items[0].Status.PodName
+		Eventually(versions).WithArguments(name).Should(HaveLen(4))
+		setPod(name, podReady)
+		setRoute(name, metav1.ConditionTrue, "Accepted")
+		Eventually(session).Should(gbytes.Say("prompt"))
+		close(gone)
+		fate(name)
+		Eventually(session).Should(gexec.Exit(1))
+		Expect(session.Err).To(gbytes.Say(reason))
+	},
+		Entry("out of memory", websocket.StatusAbnormalClosure, func(name string) {
+			setPod(name, "{phase: Failed, containerStatuses: [{name: terminal, image: a, imageID: '', ready: false, restartCount: 0, state: {terminated: {exitCode: 137, reason: OOMKilled}}}]}")
+		}, "ran out of memory: it may use 256Mi"),
+		Entry("out of disk", protocol.CloseEnded, func(name string) {
+			setPod(name, "{phase: Failed, reason: Evicted, message: Usage of EmptyDir volume home exceeds the limit.}")
+		}, "volume home exceeds the limit"),
+		Entry("deleted", protocol.CloseEnded, func(name string) { Expect(in.Delete(Ctx, kinds(name)[0])).To(Succeed()) }, "pod was deleted"),
+	)
 
 	It("leaves nothing behind a deleted workspace, binding or Terminal, and touches nothing else", func() {
 		cluster.CreateYAML("apiVersion: v1\nkind: Service\nmetadata: {namespace: " + namespace + ", name: terminal-foreign}\nspec: {ports: [{port: 1}]}")

@@ -122,8 +122,7 @@ func (t Trial) Web() *appsv1.Deployment { return Must(Fetch[appsv1.Deployment](t
 func (t Trial) RollOut() {
 	GinkgoHelper()
 	web := t.Web()
-	Expect(t.Cluster.Status().Patch(Ctx, web, MergePatch(fmt.Sprintf(`status: {observedGeneration: %d, replicas: %d, updatedReplicas: %[2]d, readyReplicas: %[2]d, availableReplicas: %[2]d,
-  conditions: [{type: Available, status: "True"}, {type: Progressing, status: "True", reason: NewReplicaSetAvailable}]}`, web.Generation, *web.Spec.Replicas)))).To(Succeed())
+	Expect(t.Cluster.Status().Patch(Ctx, web, rolledOut(web))).To(Succeed())
 }
 
 // UpgradeByHand is `helm upgrade --force-conflicts`.

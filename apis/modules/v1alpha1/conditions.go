@@ -25,7 +25,9 @@ const (
 	ReasonDisabled = "Disabled"
 	ReasonApplying = "Applying"
 	ReasonStarting = "Starting"
-	ReasonFailed   = "Failed"
+	// ReasonUnavailable says that a workload of the module does not run, and has had its time to start.
+	ReasonUnavailable = "Unavailable"
+	ReasonFailed      = "Failed"
 )
 
 // ReasonModuleOff is that of Ready on an object of a module's holdResources, while its deletion waits for the module.

@@ -62,7 +62,8 @@ moduleController:
   # Where kcp reaches the controller. Defaults to its Service.
   webhookURL: ""
   # It may manage workloads in these alone. Missing ones are made, under the restricted Pod Security level.
-  namespaces: [platform-mesh-system, terminal-sessions]
+  # The terminals' namespace is added if it exists, or if chartValues has the key terminal.
+  namespaces: [platform-mesh-system]
   # Further rules there, for the charts of other modules.
   extraRules: []
   # Make it the cluster's admin instead, for charts that have cluster-scoped objects. AdminPlugins need this too.

@@ -33,6 +33,8 @@ workloads:
 pluginController:
   # Install AdminPlugins in this cluster. That takes a ClusterRole with which the controller could become admin of any namespace.
   runsAdminPlugins: true
+  # The module controller sets this to false, as the chart souk-core then has that role.
+  createClusterRole: true
   # Each Helm job is a process beside it. The limit allows for --max-concurrent-jobs times the setting limits.memoryMiB.
   resources:
     requests: {cpu: 100m, memory: 512Mi}

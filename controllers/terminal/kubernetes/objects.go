@@ -26,6 +26,8 @@ const (
 	// unsplitLabel marks one as that of Platform Mesh's controller.
 	unsplitLabel = terminalv1alpha1.GroupName + "/terminal-name"
 
+	memoryLimit = "256Mi"
+
 	agentPort = 8080
 	userID    = 1000
 	homeDir   = "/home/terminal"
@@ -122,7 +124,7 @@ func (o *Options) podSpec(w terminal.Workload) (corev1.PodSpec, error) {
 		Ports:   []corev1.ContainerPort{{Name: "http", ContainerPort: agentPort}},
 		Resources: corev1.ResourceRequirements{
 			Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("50m"), corev1.ResourceMemory: resource.MustParse("64Mi")},
-			Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("500m"), corev1.ResourceMemory: resource.MustParse("256Mi")},
+			Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("500m"), corev1.ResourceMemory: resource.MustParse(memoryLimit)},
 		},
 		ReadinessProbe:           probe("/readyz", 1, 30),
 		LivenessProbe:            probe("/healthz", 10, 6),

@@ -44,15 +44,18 @@ func podState(pod *corev1.Pod, now time.Time) terminal.State {
 	switch {
 	case pod.DeletionTimestamp != nil:
 		return terminal.Starting("The pod was deleted, and will be replaced.")
+	case pod.Status.Reason != "":
+		// The agent ends in good order when the kubelet evicts it, so this comes first.
+		return failed("The pod has failed", pod.Status.Reason, pod.Status.Message)
 	case pod.Status.Phase == corev1.PodSucceeded:
 		return terminal.State{Ended: true}
-	case pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "":
-		return failed("The pod has failed", pod.Status.Reason, pod.Status.Message)
 	}
 	for _, container := range pod.Status.ContainerStatuses {
 		switch waiting, ended := container.State.Waiting, container.State.Terminated; {
 		case waiting != nil && !slices.Contains(startingReasons, waiting.Reason):
 			return failed("The pod cannot start", waiting.Reason, waiting.Message)
+		case ended != nil && ended.Reason == "OOMKilled":
+			return failed("The terminal ran out of memory", ended.Reason, "it may use "+memoryLimit)
 		case ended != nil && ended.ExitCode != 0:
 			return failed(fmt.Sprintf("The agent ended with status %d", ended.ExitCode), ended.Reason, ended.Message)
 		case ended != nil:
@@ -83,8 +86,17 @@ func routeState(route *gatewayv1.HTTPRoute, gateway gatewayv1.ParentReference) t
 		if parent.ParentRef.Name != gateway.Name || ptr.Deref(parent.ParentRef.Namespace, gatewayv1.Namespace(route.Namespace)) != *gateway.Namespace {
 			continue
 		}
-		switch c := meta.FindStatusCondition(parent.Conditions, string(gatewayv1.RouteConditionAccepted)); {
-		case c == nil, c.ObservedGeneration != 0 && c.ObservedGeneration != route.Generation:
+		current := func(kind gatewayv1.RouteConditionType) metav1.Condition {
+			c := meta.FindStatusCondition(parent.Conditions, string(kind))
+			if c == nil || (c.ObservedGeneration != 0 && c.ObservedGeneration != route.Generation) {
+				return metav1.Condition{}
+			}
+			return *c
+		}
+		switch c, refs := current(gatewayv1.RouteConditionAccepted), current(gatewayv1.RouteConditionResolvedRefs); {
+		case c.Status == metav1.ConditionTrue && refs.Status == metav1.ConditionFalse:
+			// A Gateway may see the route before its Service, or before that has an endpoint.
+			return terminal.Starting(fmt.Sprintf("Waiting for the Gateway to find the terminal's Service: %s.", strings.TrimRight(cmp.Or(refs.Message, refs.Reason), ".")))
 		case c.Status == metav1.ConditionTrue:
 			return terminal.Ready
 		case c.Status == metav1.ConditionFalse && c.Reason != string(gatewayv1.RouteReasonPending):

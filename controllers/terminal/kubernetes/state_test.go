@@ -23,6 +23,8 @@ func TestState(t *testing.T) {
 	}
 	for _, tc := range []struct{ pod, route, want string }{
 		{ready, accepted, "Ready Complete"},
+		{ready, ours + ", conditions: [{type: Accepted, status: 'True'}, {type: ResolvedRefs, status: 'False', reason: BackendNotFound}]", "Creating Starting"},
+		{"{phase: Running, reason: Evicted, containerStatuses: [{state: {terminated: {exitCode: 0}}}]}", accepted, "Failed Evicted"},
 		{"{}", accepted, "Creating Starting"},
 		{ready, "", "Creating Starting"},
 		{ready, strings.Replace(accepted, "gw", "other", 1), "Creating Starting"},

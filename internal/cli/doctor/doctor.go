@@ -66,6 +66,9 @@ type check struct {
 	// reinstall is the fix for most that is missing.
 	reinstall string
 	report    func(Finding)
+	// reached is the host at which kcp has reached the modules' webhooks, if it has. isReady is about the module in hand.
+	reached string
+	isReady bool
 }
 
 func (v *check) ok(format string, args ...any) {
@@ -166,9 +169,10 @@ func (v *check) checkModule(ctx context.Context, d *module.Decision, source *mod
 		v.found(Failure, "mend the ModuleSettings; `souk modules explain "+v.subject+"` lists what they may hold", "%s", module.Describe(d.Errs()))
 	}
 	if ready := meta.FindStatusCondition(source.Status.Conditions, modules.ConditionReady); ready != nil && ready.Status != metav1.ConditionTrue && d.Conflict == nil {
-		level := map[bool]Level{true: Failure, false: Warning}[ready.Reason == modules.ReasonFailed]
-		v.found(level, "see the log of module-controller-manager, if this lasts", "%s", ready.Message)
+		level := map[bool]Level{true: Failure, false: Warning}[ready.Reason == modules.ReasonFailed || ready.Reason == modules.ReasonUnavailable]
+		v.found(level, "mend what this names, or see the log of module-controller-manager", "%s", ready.Message)
 	}
+	v.isReady = meta.IsStatusConditionTrue(source.Status.Conditions, modules.ConditionReady)
 	if !d.Enabled {
 		v.ok("it is off")
 		return

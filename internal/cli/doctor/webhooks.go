@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
+	"strings"
 	"syscall"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -29,6 +30,7 @@ func (v *check) checkModuleWebhooks(ctx context.Context) {
 	switch err := v.platform.Create(ctx, circular, client.DryRunAll); {
 	case apierrors.IsInvalid(err):
 		v.ok("kcp reaches the modules' webhooks")
+		v.reached = v.platform.WebhookHost(ctx)
 	case err == nil:
 		v.found(Warning, "run module-controller-manager, with a --webhook-url that kcp can reach", "kcp admits wrong module settings, as their webhooks do not answer")
 	default:
@@ -46,6 +48,10 @@ func (v *check) checkWebhook(ctx context.Context, owner string, webhook module.W
 	if err != nil || u.Host == "" {
 		return
 	}
+	if v.isReady && isBeside(u.Hostname(), v.reached) {
+		v.ok("%s is served by a ready workload at %s, in a namespace whose Services kcp reaches", owner, u.Host)
+		return
+	}
 	err = v.handshake(ctx, u, webhook)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
@@ -58,6 +64,14 @@ func (v *check) checkWebhook(ctx context.Context, owner string, webhook module.W
 	default:
 		v.found(Warning, "run this where kcp runs, to be sure", "%s points at %s, which cannot be reached from here: %v", owner, u.Host, err)
 	}
+}
+
+// isBeside reports whether two hosts are Services of one namespace. Such a name means nothing outside its cluster.
+func isBeside(host, other string) bool {
+	_, domain, _ := strings.Cut(host, ".")
+	_, otherDomain, _ := strings.Cut(other, ".")
+	_, suffix, _ := strings.Cut(domain, ".")
+	return domain == otherDomain && strings.HasPrefix(suffix+".", "svc.")
 }
 
 // handshake goes through the kubeconfig's proxy, but trusts only what kcp will.

@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/cert"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	"github.com/souk-project/souk/internal/core/module"
@@ -107,4 +108,17 @@ func (p *Platform) overrideWebhookURL(ctx context.Context, d *module.Definition,
 		}
 	}
 	return nil
+}
+
+// WebhookHost returns the host at which kcp calls the module controller, or nothing if that cannot be read.
+func (p *Platform) WebhookHost(ctx context.Context) string {
+	live := objectRef{APIVersion: "admissionregistration.k8s.io/v1", Kind: "ValidatingWebhookConfiguration", Name: modules.ExportName}.object()
+	if p.Core.Get(ctx, client.ObjectKeyFromObject(live), live) == nil {
+		for _, webhook := range module.Webhooks(live) {
+			if u, err := url.Parse(webhook.URL()); err == nil {
+				return u.Hostname()
+			}
+		}
+	}
+	return ""
 }

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // maxNamed bounds the objects that a report names.
@@ -61,6 +62,40 @@ func healthOf(r *release.Release, problems []healthProblem, timeout time.Duratio
 	return h
 }
 
+// Examine judges a release of the operator's own, and changes nothing. Unlike Repair, it also asks Gateways, events and containers' last words for reasons.
+func (c Cluster) Examine(ctx context.Context, name types.NamespacedName, timeout time.Duration) (Health, error) {
+	s, err := c.open(ctx, name)
+	if err != nil {
+		return Health{}, err
+	}
+	deployed, r := s.history.deployed(), s.protector.reader
+	if deployed == nil {
+		return Health{Trouble: fmt.Sprintf("The Helm release %s is gone", name)}, nil
+	}
+	r.thorough = true
+	objects, gone, err := s.protector.build(deployed.Manifest, false)
+	problems := unserved(gone)
+	for _, info := range objects {
+		live, err := fetch(info)
+		switch _, expires, _ := unstructured.NestedFieldNoCopy(contentOf(info).Object, "spec", "ttlSecondsAfterFinished"); {
+		case err != nil:
+			return Health{}, fmt.Errorf("read %s: %w", objectOf(info), err)
+		case live != nil:
+			problems = append(problems, r.examine(ctx, live), routeProblem(live))
+		case info.Name != "" && !expires:
+			problems = append(problems, healthProblem{objectOf(info).String() + ": it was deleted", true})
+		}
+	}
+	return healthOf(deployed, problems, timeout), err
+}
+
+func unserved(gone []Object) (problems []healthProblem) {
+	for _, o := range gone {
+		problems = append(problems, healthProblem{o.String() + ": the cluster no longer serves its kind", true})
+	}
+	return problems
+}
+
 func (r reader) examine(ctx context.Context, live *unstructured.Unstructured) healthProblem {
 	result, err := kstatus.Compute(live)
 	// A claim may wait for its first pod, and a pod that waits for its claim says so itself.
@@ -80,6 +115,7 @@ func (r reader) examine(ctx context.Context, live *unstructured.Unstructured) he
 type workloadStatus struct {
 	Metadata struct {
 		Name string `json:"name"`
+		UID  string `json:"uid"`
 	} `json:"metadata"`
 	Status struct {
 		Conditions []reason    `json:"conditions"`
@@ -101,6 +137,9 @@ type container struct {
 	State struct {
 		Waiting reason `json:"waiting"`
 	} `json:"state"`
+	LastState struct {
+		Terminated reason `json:"terminated"`
+	} `json:"lastState"`
 }
 
 func (b workloadStatus) cause() string {
@@ -133,7 +172,7 @@ func (r reader) causeInPods(ctx context.Context, workload *unstructured.Unstruct
 		_ = r.get(ctx, "/api/v1/namespaces/"+workload.GetNamespace()+"/pods", query, whole, &pods)
 		for _, pod := range pods.Items {
 			if cause := pod.cause(); cause != "" {
-				return "Pod " + pod.Metadata.Name + ": " + cause
+				return "Pod " + pod.Metadata.Name + ": " + cmp.Or(r.deeperCause(ctx, workload.GetNamespace(), pod), cause)
 			}
 		}
 		query.Set("continue", pods.Metadata.Continue)

@@ -12,6 +12,7 @@ import (
 
 	"helm.sh/helm/v4/pkg/kube"
 	release "helm.sh/helm/v4/pkg/release/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -141,11 +142,15 @@ func (k *protector) deletable(objects kube.ResourceList) (allowed kube.ResourceL
 			continue
 		}
 		live, err := fetch(info)
-		if err != nil {
-			return nil, err
-		}
-		if live != nil && k.owns(live) {
+		if err == nil && live != nil && k.owns(live) {
+			// In an upgrade, Helm would only log that it could not delete one.
+			_, err = resource.NewHelper(info.Client, info.Mapping).DryRun(true).Delete(info.Namespace, info.Name)
 			allowed = append(allowed, info)
+		}
+		if apierrors.IsForbidden(err) {
+			return nil, fmt.Errorf("%s would be left behind; give Souk the right to delete it, or run `helm uninstall %s --namespace %s` yourself: %w", objectOf(info), k.Name, k.Namespace, err)
+		} else if err != nil && !apierrors.IsNotFound(err) {
+			return nil, err
 		}
 	}
 	return allowed, nil

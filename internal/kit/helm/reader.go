@@ -28,6 +28,8 @@ type reader struct {
 	client *http.Client
 	base   *url.URL
 	limit  int64
+	// thorough has it look for reasons that a tenant must not be shown.
+	thorough bool
 }
 
 func newReader(config *rest.Config, limit int64) (r reader, err error) {

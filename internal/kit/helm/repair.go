@@ -85,10 +85,7 @@ func (s *session) check(r Release, good *release.Release) (Deployed, error) {
 	state := Deployed{Revision: good.Version, ChartVersion: good.Chart.Metadata.Version, Kept: r.Kept, Snapshot: &Snapshot{Release: r.NamespacedName}}
 	objects, gone, err := s.protector.build(good.Manifest, false)
 	errs := []error{err}
-	var problems []healthProblem
-	for _, o := range gone {
-		problems = append(problems, healthProblem{o.String() + ": the cluster no longer serves its kind", true})
-	}
+	problems := unserved(gone)
 	for _, info := range objects {
 		// One with generateName cannot be found again.
 		if info.Name == "" {

@@ -147,17 +147,19 @@ func (s Service) run(ctx context.Context, o options) error {
 		Metrics:                       metricsserver.Options{BindAddress: o.metricsAddress},
 		LeaderElection:                o.leaderElect,
 		LeaderElectionID:              s.Name,
-		LeaderElectionNamespace:       kcpclient.SystemNamespace,
 		LeaderElectionReleaseOnCancel: true,
 	}
+	guard := InEveryReplica(func(context.Context) error { return nil })
 	if o.inPlace {
 		s.Predecessor.elect(&opts)
+	} else if guard, err = elect(config, s.Name, &opts); err != nil {
+		return err
 	}
 	mgr, err := manager.New(config, opts)
 	if err != nil {
 		return err
 	}
-	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
+	if err := errors.Join(mgr.Add(guard), mgr.AddHealthzCheck("ping", healthz.Ping)); err != nil {
 		return err
 	}
 	if err := s.Setup(ctx, mgr); err != nil {

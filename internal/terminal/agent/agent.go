@@ -136,7 +136,7 @@ func (a *agent) await(ctx context.Context, failed <-chan error) (string, error) 
 		select {
 		case <-due:
 		case <-ctx.Done():
-			return "the terminal was stopped", nil
+			return protocol.Stopped, nil
 		case <-a.ended:
 			return "the terminal was closed", nil
 		case err := <-failed:

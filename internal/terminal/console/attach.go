@@ -46,6 +46,8 @@ func (c *Console) Attach(ctx context.Context, in, out *os.File) (string, error) 
 	var position protocol.Position
 	for giveUp := time.Now().Add(resumeTime); ; {
 		lasted, err := c.connect(ctx, keys, out, &position, heard)
+		err = protocol.Explain(ctx, err, c.read)
+		_, failed := errors.AsType[protocol.Failure](err)
 		closed, _ := errors.AsType[websocket.CloseError](err)
 		if lasted > soundAfter && closed.Code != protocol.CloseUnavailable {
 			giveUp = time.Now().Add(resumeTime)
@@ -53,6 +55,8 @@ func (c *Console) Attach(ctx context.Context, in, out *os.File) (string, error) 
 		switch {
 		case ctx.Err() != nil:
 			return "interrupted", nil
+		case failed:
+			return "", err
 		case closed.Code == protocol.CloseEnded:
 			return closed.Reason, nil
 		case closed.Reason != "" && closed.Code != protocol.CloseUnavailable:

@@ -76,9 +76,14 @@ export async function attach(
   let resume: Position = { shell: "", offset: 0 };
   for (let giveUp = Date.now() + RESUME_TIME; !stop.aborted;) {
     let backlog = 0;
+    // The portal sends as text why a terminal has failed.
+    let failure = "";
     const current = (socket = connect("/api/terminal", { sessionId, resume, ...size() }));
     current.onmessage = ({ data }: MessageEvent<ArrayBuffer | string>) => {
-      if (typeof data === "string") return;
+      if (typeof data === "string") {
+        failure ||= data;
+        return;
+      }
       onStatus("");
       giveUp = Infinity;
       const frame = new Uint8Array(data);
@@ -99,7 +104,7 @@ export async function attach(
       });
     };
     const { code, reason } = await new Promise<CloseEvent>((closed) => (current.onclose = closed));
-    const why = reason || "the connection to the terminal was lost";
+    const why = failure || reason || "the connection to the terminal was lost";
     if (!PASSING.includes(code) && code !== REPLACED) return why;
     giveUp = Math.min(giveUp, Date.now() + RESUME_TIME);
     if (code === REPLACED || Date.now() > giveUp) {

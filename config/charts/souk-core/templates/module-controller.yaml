@@ -1,6 +1,7 @@
 {{- define "souk.moduleRules" }}
 {{- $verbs := "[get, list, watch, create, update, patch, delete]" }}
 - {apiGroups: [""], resources: [namespaces], verbs: [get]}
+- {apiGroups: [""], resources: [events], verbs: [list]}
 - {apiGroups: [""], resources: [configmaps, secrets, serviceaccounts, services, pods], verbs: {{ $verbs }}}
 - {apiGroups: [apps], resources: [deployments], verbs: {{ $verbs }}}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: {{ $verbs }}}
@@ -26,8 +27,8 @@
 
 {{- $common := pick .Values "image" "imagePullSecrets" "unsplitKubeconfigSecret" "kubernetesURL" "logLevel" "tls" "frontProxy" "workloads" | deepCopy }}
 {{- $_ := set $common.image "tag" (include "souk.tag" $) }}
-{{- /* Only the cluster's admin can hand on the rights that this takes. */}}
-{{- $_ := set $common "pluginController" (dict "runsAdminPlugins" $own.clusterAdmin) }}
+{{- /* The rights that this takes belong to this release, so that they go with it, and with clusterAdmin. */}}
+{{- $_ := set $common "pluginController" (dict "runsAdminPlugins" $own.clusterAdmin "createClusterRole" false) }}
 {{- $values := mergeOverwrite $common $own.chartValues | toYaml }}
 {{- $_ := set $part.mounts "chart" (dict "configMap" (dict "name" "module-chart-values")) }}
 {{- $_ := set $part.values.podAnnotations "checksum/chart-values" (sha256sum $values) }}
@@ -47,9 +48,15 @@ metadata:
   name: souk:{{ .Release.Namespace }}:{{ $part.name }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
 subjects: [{kind: ServiceAccount, namespace: {{ .Release.Namespace | quote }}, name: {{ $part.name }}}]
+{{- if dig "pluginController" "runsAdminPlugins" true $own.chartValues }}
+{{- include "souk.pluginRights" (list (printf "souk:%s:admin-plugins" .Release.Namespace) "platform-mesh-system") }}
+{{- end }}
 {{- else }}
-{{- include "souk.args" (list $part (printf "--runtime-namespaces=%s" (join "," $own.namespaces))) }}
-{{- range $own.namespaces }}
+{{- $namespaces := $own.namespaces }}
+{{- $terminals := dig "terminal" "namespace" "terminal-sessions" $own.chartValues }}
+{{- if or (hasKey $own.chartValues "terminal") (lookup "v1" "Namespace" "" $terminals) }}{{ $namespaces = append $namespaces $terminals | uniq }}{{ end }}
+{{- include "souk.args" (list $part (printf "--runtime-namespaces=%s" (join "," $namespaces))) }}
+{{- range $namespaces }}
 {{- include "souk.namespace" (list $ .) }}
 {{- include "souk.role" (list $part . (concat (include "souk.moduleRules" $ | fromYamlArray) $own.extraRules)) }}
 {{- end }}

@@ -29,4 +29,17 @@
 {{- include "souk.namespace" (list $ $own.namespace) }}
 {{- include "souk.role" (list $part $own.namespace (include "souk.terminalRules" $ | fromYamlArray)) }}
 {{- include "souk.workload" $part }}
+---
+# It leads nowhere. Its status tells whether the Gateway would take a terminal's route, before a user finds out.
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+{{- include "souk.meta" (dict "root" $ "name" "gateway-check" "namespace" $own.namespace) }}
+spec:
+  parentRefs: [{name: {{ $own.gatewayName | quote }}, namespace: {{ $own.gatewayNamespace | quote }}}]
+  {{- with $own.hostnames }}
+  hostnames: {{ toJson . }}
+  {{- end }}
+  rules:
+    - matches: [{path: {type: Exact, value: /terminals/gateway-check}}]
+      filters: [{type: RequestRedirect, requestRedirect: {path: {type: ReplaceFullPath, replaceFullPath: /}}}]
 {{- end }}
