@@ -47,7 +47,7 @@ func Main() int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(newUp(), newInstall(), newModules(), newDoctor(), newMigrate(), newLogin(), newMarketplace(), newProvider(), newPlatform(), newValidate(), newTerminal(), newPlugins())
+	root.AddCommand(newUp(), newInstall(), newUninstall(), newBackup(), newRestore(), newModules(), newDoctor(), newMigrate(), newLogin(), newMarketplace(), newProvider(), newPlatform(), newValidate(), newTerminal(), newPlugins())
 
 	if err := root.ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", paragraphs(err.Error()))

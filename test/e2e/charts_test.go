@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -14,8 +15,10 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,6 +31,7 @@ import (
 	terminal "github.com/souk-project/souk/apis/terminal/v1alpha1"
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/core/paths"
+	"github.com/souk-project/souk/internal/kit/helm"
 	"github.com/souk-project/souk/internal/localstack"
 	. "github.com/souk-project/souk/test/framework"
 	"github.com/souk-project/souk/web"
@@ -236,6 +240,26 @@ moduleController: {%s, clusterAdmin: %t, webhookURL: "https://%s:9443", chartVal
 			installCore(clusterAdmin)
 			Eventually(may).WithArguments(localstack.PluginController, "kube-system", "list", "secrets").Should(Equal(clusterAdmin))
 		}
+	})
+
+	It("has souk uninstall remove every release, and all their rights", func() {
+		By("beside a release that has the labels of an AdminPlugin's")
+		cluster.CreateYAML("{apiVersion: v1, kind: Namespace, metadata: {name: organization} }")
+		theirs := helm.Release{NamespacedName: types.NamespacedName{Namespace: "organization", Name: "theirs"}, Source: helm.Source{URI: "builtin://souk-lookup"}, Labels: map[string]string{modules.PlatformLabel: home.Cluster.String()}}
+		releases := helm.Cluster{Config: cluster.Env.Config, Fetch: helm.Fetcher{}.Fetch}
+		Expect(releases.Ensure(Ctx, theirs)).To(Succeed())
+		uninstall := Start(home.Command("souk", "uninstall", "--yes", "--runtime-kubeconfig="+cluster.Kubeconfig("operator", "system:masters")))
+		Eventually(uninstall, "4m").Should(gexec.Exit(0))
+		Expect(uninstall.Out).To(gbytes.Say("Helm release " + SystemNamespace + "/souk-core"))
+		Expect(releases.Find(Ctx, metav1.NamespaceAll, nil)).To(ConsistOf(theirs.NamespacedName))
+		var (
+			secrets  corev1.SecretList
+			bindings rbacv1.RoleBindingList
+		)
+		Expect(errors.Join(cluster.System().List(Ctx, &secrets), cluster.System().List(Ctx, &bindings))).To(Succeed())
+		Expect(cluster.Deployments()).To(BeEmpty())
+		Expect(bindings.Items).To(BeEmpty())
+		Expect(secrets.Items).To(HaveEach(HaveField("Name", MatchRegexp(`^souk-(core|admin)-kubeconfig|-tls$|^proxy-ca$`))), "only the operator's own stay")
 	})
 
 	It("deploys only the gateway, with the marketplace's ClusterAccess", func() {

@@ -18,6 +18,9 @@ import (
 // answerWithin is far more than a running controller takes to report on a change.
 const answerWithin = 30 * time.Second
 
+// ErrNoAnswer says that no controller seems to run.
+var ErrNoAnswer = errors.New("the change is stored, but module-controller-manager has not reported on it; see that it runs")
+
 // AwaitReady returns the last word on settings that were just written. It tells progress of each step before.
 func (m Client) AwaitReady(ctx context.Context, written *modules.ModuleSettings, progress func(message string)) (message string, err error) {
 	start := time.Now()
@@ -28,11 +31,10 @@ func (m Client) AwaitReady(ctx context.Context, written *modules.ModuleSettings,
 		}
 		ready := meta.FindStatusCondition(current.Status.Conditions, modules.ConditionReady)
 		if ready == nil || ready.ObservedGeneration < written.Generation {
-			err := errors.New("the change is stored, but module-controller-manager has not reported on it; see that it runs")
 			if time.Since(start) > answerWithin {
-				return await.GiveUp(err)
+				return await.GiveUp(ErrNoAnswer)
 			}
-			return err
+			return ErrNoAnswer
 		}
 		switch {
 		case ready.Status == metav1.ConditionTrue:

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-
 )
 
 // deeperCause returns the last line of a container that has crashed, or else the pod's latest warning. Only an event tells of a missing Secret.

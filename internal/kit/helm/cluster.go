@@ -3,6 +3,7 @@ package helm
 
 import (
 	"context"
+	"strings"
 
 	"github.com/go-logr/logr"
 	"helm.sh/helm/v4/pkg/action"
@@ -30,13 +31,13 @@ type Cluster struct {
 	Fetch func(context.Context, Source) (*chart.Chart, error)
 }
 
-// Find returns the releases that have labels, in one namespace or in all.
-func (c Cluster) Find(ctx context.Context, namespace string, having map[string]string) ([]types.NamespacedName, error) {
+// Find returns the releases that have labels, and others of any value, in one namespace or in all.
+func (c Cluster) Find(ctx context.Context, namespace string, having map[string]string, alsoKeys ...string) ([]types.NamespacedName, error) {
 	client, err := metadata.NewForConfig(c.Config)
 	if err != nil {
 		return nil, err
 	}
-	selector := labels.Merge(having, labels.Set{"owner": "helm"}).String()
+	selector := strings.Join(append([]string{labels.Merge(having, labels.Set{"owner": "helm"}).String()}, alsoKeys...), ",")
 	revisions, err := client.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
 		return nil, err
