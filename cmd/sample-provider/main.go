@@ -8,6 +8,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"net/http"
 	"os"
 
 	"github.com/kcp-dev/multicluster-provider/apiexport"
@@ -48,6 +49,7 @@ func run(ctx context.Context, options manager.Options) error {
 	if err := errors.Join(err, corev1.AddToScheme(options.Scheme), apisv1alpha1.AddToScheme(options.Scheme)); err != nil {
 		return err
 	}
+	kcp.Wrap(func(next http.RoundTripper) http.RoundTripper { return patient{next} })
 	// The provider logs each whole APIBinding at its first level.
 	provider, err := apiexport.New(kcp, export, apiexport.Options{Scheme: options.Scheme, Log: new(log.Log.V(1))})
 	if err != nil {

@@ -42,7 +42,7 @@ var _ = Describe("An entry's state in a workspace", Label("core"), func() {
 		provider.MakeExport(group, group, "{resource: secrets, all: true}")
 		tenant.Sees(name, InPhase(marketplace.PhaseInstalled), HaveField("Status.UnacceptedClaims", ConsistOf(HaveField("Resource", "secrets"))))
 
-		Expect(tenant.Marketplace("install", group, "--yes")).To(Printing("has not accepted all of its claims", "secrets"))
+		Expect(tenant.Marketplace("install", group, "--yes")).To(Printing("It is bound by APIBinding mine. Changing the answers to its claims leaves your objects as they are.", "secrets"))
 		tenant.Sees(name, HaveField("Status.UnacceptedClaims", BeEmpty()), HaveField("Spec.APIBindingName", "mine"))
 	})
 

@@ -141,6 +141,8 @@ func (c *Client) filledSlice(ctx context.Context, export string) (*apisv1alpha1.
 	slice := &apisv1alpha1.APIExportEndpointSlice{}
 	return slice, await.Until(ctx, "the APIExportEndpointSlice "+export, func(ctx context.Context) error {
 		switch err := c.Get(ctx, client.ObjectKey{Name: export}, slice); {
+		case apierrors.IsNotFound(err) && c.Version == kcpapi.V1alpha1:
+			return c.endpointsOfExport(ctx, export, slice)
 		case apierrors.IsNotFound(err):
 			return await.GiveUp(errors.New("it does not exist; `souk provider publish` makes it"))
 		case err != nil:
@@ -150,4 +152,19 @@ func (c *Client) filledSlice(ctx context.Context, export string) (*apisv1alpha1.
 		}
 		return kcpapi.Maintained(slice)
 	})
+}
+
+// endpointsOfExport is for kcp v0.26, which makes no slice by itself, and has the URLs in the export's status.
+func (c *Client) endpointsOfExport(ctx context.Context, name string, into *apisv1alpha1.APIExportEndpointSlice) error {
+	var export apisv1alpha1.APIExport
+	if err := c.Get(ctx, client.ObjectKey{Name: name}, &export); err != nil {
+		return await.GiveUp(err)
+	}
+	for _, shard := range export.Status.VirtualWorkspaces { //nolint:staticcheck // That kcp has nothing else.
+		into.Status.APIExportEndpoints = append(into.Status.APIExportEndpoints, apisv1alpha1.APIExportEndpoint{URL: shard.URL})
+	}
+	if len(into.Status.APIExportEndpoints) == 0 {
+		return errors.New("it does not exist; `souk provider publish` makes it")
+	}
+	return nil
 }
