@@ -10,7 +10,6 @@ import (
 	"github.com/onsi/gomega/gbytes"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	"github.com/souk-project/souk/internal/core/paths"
@@ -207,9 +206,10 @@ func pluginPageSpecs(pw *PluginWorld) {
 			t.Press("Add a chart")
 			t.Fill("Name", name)
 			t.Fill("displayName", "Mine")
-			for _, field := range []string{"repository", "name", "version"} {
-				t.Fill(field, Decode[map[string]string](string(Must(yaml.YAMLToJSON([]byte(pw.ToolAt("1.0.0"))))))[field])
+			for field, text := range map[string]string{"repository": "oci://" + pw.Registry.Listener.Addr().String() + "/charts", "name": "tool", "version": "1.0.0"} {
+				t.Fill(field, text)
 			}
+			t.Choose("plainHTTP", "true")
 			t.Press("Create")
 			t.Shows("h1", name)
 			t.Press("Marketplace")

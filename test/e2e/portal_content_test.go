@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -130,6 +131,40 @@ var _ = Describe("The portal's navigation", Label("portal"), Ordered, ContinueOn
 		By("replaying the cookie, which browsers also send to the host's other ports")
 		cookie := Must(t.Cookies([]string{Shared.PortalURL()}))[0]
 		Expect(Get(http.DefaultClient, Shared.PortalURL()+"/api/session", "Cookie: "+cookie.Name+"="+cookie.Value)()).To(HaveCode(http.StatusUnauthorized))
+	})
+
+	It("shares a frame within a viewGroup, keeps a parent selected, and waits for a page that hides its own indicator", func() {
+		page, t := newMicroFrontend(), tenant.Browse()
+		node := func(name, more string) string {
+			return fmt.Sprintf(`{"entityType":"main","pathSegment":%q,"label":%[1]q,"url":"%s/%[1]s",%[3]s}`, name, page.URL, more)
+		}
+		tenant.Content("first", nil, WithNodes(node("one", `"viewGroup":"shared","keepSelectedForChildren":true,"children":[{"pathSegment":"below","label":"Below","url":"`+page.URL+`/below"}]`)))
+		tenant.Content("second", nil, WithNodes(node("two", `"viewGroup":"shared"`)+","+node("busy", `"viewGroup":"own","loadingIndicator":{"hideAutomatically":false}`)))
+		t.Press("one")
+		t.Frame("started at " + page.URL + "/one")
+		t.Press("two")
+		Expect(t.Frame("luigi.navigate").Text("body")()).To(ContainSubstring("started at " + page.URL + "/one"))
+		t.Go("/one/below")
+		Eventually(t.Text("nav [aria-current]")).Should(Equal("one"))
+		Expect(t.Text("nav")()).NotTo(ContainSubstring("Below"))
+
+		t.Visit("about:blank")
+		t.Visit(Shared.PortalURL() + "/workspaces/" + tenant.Path.String() + "#/busy")
+		inner := t.Frame("started at " + page.URL + "/busy")
+		t.Shows("main", "Loading the page")
+		Must(inner.Script(`() => { LuigiClient.uxManager().hideLoadingIndicator() }`)())
+		t.Lacks("main", "Loading the page")
+	})
+
+	It("offers a child workspace's kubeconfig on its page", func() {
+		Shared.NewWorkspace(tenant.Path.Join("web"), localstack.TenantType, localstack.AcmeAdmin)
+		tenant.Content("list", nil, WithNodes(`{"entityType":"main","pathSegment":"children","context":{"resourceDefinition":`+
+			`{"group":"tenancy.kcp.io","plural":"workspaces","kind":"Workspace","ui":{"detailView":{"showDownloadKubeconfig":true}}}}}`))
+		t := tenant.Browse()
+		file := filepath.Join(t.Downloads(), "web.kubeconfig")
+		t.Go("/children/web")
+		t.Press("Download kubeconfig")
+		Eventually(os.ReadFile).WithArguments(file).Should(ContainSubstring(tenant.Path.Join("web").String()))
 	})
 
 	It("runs a page on an https origin, and gives it the gateway's URL", func() {

@@ -49,6 +49,7 @@ var _ = Describe("The portal's terminal", Label("portal"), Ordered, ContinueOnFa
 		t.Shows("header", "Terminal (running)")
 		t.Press("Terminal")
 		t.Press("Close the terminal")
+		t.Shows("dialog", "End this terminal?")
 		t.Escape()
 		t.Runs("echo $word-2", "kept-2")
 	})

@@ -38,6 +38,9 @@ var _ = Describe("Leaving a platform, and coming back", Label("release"), OwnPla
 		p = Adopt(localstack.Start(Ctx, opts))
 		Must(localstack.EnsureOwned(Ctx, p.Root, paths.ProvidersRoot.Join("shop"), localstack.ProviderType, localstack.ProviderAdmin))
 		enter()
+		// The command replaces the stack's definitions, but keeps this URL.
+		hook := home.Kubectl("", "get", "moduledefinition", "plugins", "-o=jsonpath={.spec.workspaces[0].webhookServer.url}").Out
+		Expect(souk("install", "plugins", "--webhook-url="+hook)).To(HaveCode(0))
 		Expect(souk("install", "--max-offerings=7")).To(HaveCode(0))
 		entry = provider.Publish(group)
 		tenant.Install(group)
@@ -113,6 +116,9 @@ var _ = Describe("Leaving a platform, and coming back", Label("release"), OwnPla
 	})
 
 	It("restores all of it", func() {
+		p.Stop()
+		p = Adopt(localstack.StartKCP(Ctx, opts))
+		enter()
 		Expect(souk("restore", file)).To(Printing("Restored"))
 		Expect(p.Enter(localstack.Platform.Join("core"), localstack.Admin).Kubectl("", "get", "configmaps", "-n=souk-system", "souk-platform", "-o=jsonpath={.data.maxOfferings}")).To(Printing("7"))
 		Expect(home.Kubectl("", "get", "modulesettings", "plugins", "-o=jsonpath={.spec}")).To(Printing(`"enabled":true`, "127.0.0.9"))

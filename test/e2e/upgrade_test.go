@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	. "github.com/onsi/ginkgo/v2"
@@ -53,12 +54,13 @@ var _ = Describe("What the last release stored", Label("release"), OwnPlatform, 
 	objectsOf := func(s Stored) dynamic.ResourceInterface {
 		return dynamic.NewForConfigOrDie(p.Config(localstack.Admin, logicalcluster.NewPath(s.Workspace))).Resource(s.Resource).Namespace(s.Object.GetNamespace())
 	}
-	// written are the objects that users wrote. Souk replaces its own definitions, and its copies in tenants' workspaces.
+	// written are the objects that users wrote. Souk replaces its own definitions, the portal's own pages, and its copies in tenants' workspaces.
 	written := func() (all []Stored) {
 		for _, s := range record.Objects {
 			kind := s.Object.GetKind()
 			isCopy := kind == "MarketplaceEntry" || (kind == "AdminPluginDefinition" && s.Workspace != localstack.Platform.String())
-			if s.IsSouks() && kind != "ModuleDefinition" && !isCopy {
+			isPortals := kind == "ContentConfiguration" && s.Workspace == localstack.Platform.String() && strings.HasPrefix(s.Object.GetName(), "portal-")
+			if s.IsSouks() && kind != "ModuleDefinition" && !isCopy && !isPortals {
 				all = append(all, s)
 			}
 		}
@@ -85,6 +87,7 @@ var _ = Describe("What the last release stored", Label("release"), OwnPlatform, 
 		}
 		acme := p.Enter(localstack.Acme, localstack.AcmeAdmin)
 		Expect(acme.Marketplace("list", "--installed")).To(Printing("queues.example.com", "terminal.platform-mesh.io", "plugins.platform-mesh.io"))
+		Eventually(p.Enter(localstack.Platform, localstack.Admin).Cc("portal-main")).Should(BeComplete(ContainSubstring("souk:home")))
 		acme.Witness(p.MarketplaceURL()).Agrees()
 		Eventually(EntryNames(p.Enter(localstack.Globex, localstack.GlobexAdmin))).Should(SatisfyAll(ContainElement(HavePrefix("databases.")), Not(ContainElement(HavePrefix("queues.")))))
 	})

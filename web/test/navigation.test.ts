@@ -4,6 +4,7 @@ import { test } from "node:test";
 import fc from "fast-check";
 import { parseAllDocuments, parse } from "yaml";
 import { kindNodes } from "../src/navigation/kinds";
+import { externalUrl, linkRoute } from "../src/navigation/links";
 import { firstPage, match } from "../src/navigation/match";
 import { ACCOUNT, placeOf } from "../src/navigation/place";
 import { sectionsOf } from "../src/navigation/sections";
@@ -232,4 +233,18 @@ test("a kind gets a page unless its own provider has one, also while its entry i
     [made([], "Installing"), made([], "Blocked"), made(by("a"), "Installed"), made(by("b"), "Installed")],
     [[], ["things.a.io Things"], [], ["things.a.io Things"]],
   );
+});
+
+test("as in Luigi, an externalLink comes before a link, and that before a URL", () => {
+  const nodes = [page("a", { link: "/b", externalLink: { url } }), page("b", { link: "/c" }), page("c")];
+  assert.deepEqual(
+    buildTree([content(nodes)], org).nodes.map(({ view }) => view.type),
+    ["external", "link", "frame"],
+  );
+});
+
+test("a link gets the open page's parameters, but not in its host", () => {
+  const parameters = new Map([["id", "a/b"]]);
+  assert.equal(externalUrl("https://example.com:8443/:id/:other", parameters), "https://example.com:8443/a%2Fb/:other");
+  assert.deepEqual(linkRoute("../logs/:id", ["apps", "one"], parameters)[0], ["apps", "logs", "a/b"]);
 });

@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { sessionEnded, sessionKey } from "../api/http";
 import { IconButton } from "../ui/Icon";
 import { ask } from "../ui/messages";
@@ -57,7 +57,7 @@ export function TerminalPanel({ workspace, hidden, onClose }: { workspace: strin
     addEventListener("beforeunload", warn);
     return () => removeEventListener("beforeunload", warn);
   }, [state.ended]);
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (!hidden) screen.current?.querySelector("textarea")?.focus();
   }, [hidden]);
 
