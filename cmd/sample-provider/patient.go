@@ -17,6 +17,10 @@ func (p patient) RoundTrip(req *http.Request) (*http.Response, error) {
 			return resp, err
 		}
 		_ = resp.Body.Close()
-		time.Sleep(500 * time.Millisecond)
+		select {
+		case <-req.Context().Done():
+			return nil, req.Context().Err()
+		case <-time.After(500 * time.Millisecond):
+		}
 	}
 }

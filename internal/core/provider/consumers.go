@@ -161,7 +161,7 @@ func (c *Client) endpointsOfExport(ctx context.Context, name string, into *apisv
 		return await.GiveUp(err)
 	}
 	for _, shard := range export.Status.VirtualWorkspaces { //nolint:staticcheck // That kcp has nothing else.
-		into.Status.APIExportEndpoints = append(into.Status.APIExportEndpoints, apisv1alpha1.APIExportEndpoint{URL: shard.URL})
+		into.Status.APIExportEndpoints = append(into.Status.APIExportEndpoints, apisv1alpha1.APIExportEndpoint(shard))
 	}
 	if len(into.Status.APIExportEndpoints) == 0 {
 		return errors.New("it does not exist; `souk provider publish` makes it")
