@@ -157,7 +157,10 @@ func TestARecordTakesBothSecretsAndShowsNoToken(t *testing.T) {
 		if s, err := w.b.Find(t.Context(), id, key); err != nil || s.Login().User != "dana" {
 			t.Errorf("its own secrets give %v", err)
 		}
-		if stored := fmt.Appendf(w.sealed[nameOf(id, key)], "%v", w.records); slices.ContainsFunc([]string{id, key, "token-0", "dana"}, func(text string) bool { return bytes.Contains(stored, []byte(text)) }) {
+		w.mu.Lock()
+		stored := fmt.Appendf(slices.Clone(w.sealed[nameOf(id, key)]), "%v", w.records)
+		w.mu.Unlock()
+		if slices.ContainsFunc([]string{id, key, "token-0", "dana"}, func(text string) bool { return bytes.Contains(stored, []byte(text)) }) {
 			t.Errorf("the record has %q", stored)
 		}
 		pass(time.Hour)
