@@ -168,13 +168,10 @@ func (e export) write(ctx context.Context, cluster logicalcluster.Name, call fun
 	return err
 }
 
-func (s *survey) kind(name string) schema.GroupVersionKind {
-	return schema.GroupVersionKind{Group: apisv1alpha1.SchemeGroupVersion.Group, Version: string(s.Version), Kind: name}
-}
-
 // bindings visits each APIBinding to the export, apart from those in Souk's own workspaces.
 func (s *survey) bindings(ctx context.Context, e export, visit func(*unstructured.Unstructured)) error {
-	return e.each(ctx, s.kind("").GroupVersion().WithResource("apibindings"), func(binding *unstructured.Unstructured) {
+	resource := schema.GroupVersionResource{Group: apisv1alpha1.SchemeGroupVersion.Group, Version: string(s.Version), Resource: apiBindings}
+	return e.each(ctx, resource, func(binding *unstructured.Unstructured) {
 		name, _, _ := unstructured.NestedString(binding.Object, "spec", "reference", "export", "name")
 		cluster, _, _ := unstructured.NestedString(binding.Object, "status", "apiExportClusterName")
 		if name == e.name && cluster == e.cluster.String() && !s.isHome(logicalcluster.From(binding)) {

@@ -203,9 +203,7 @@ func (u *Uninstallation) unbind(ctx context.Context, _ func(string)) error {
 // release removes the finalizers of Souk's own from the export's objects, as no controller is left to.
 func (e export) release(ctx context.Context) (errs error) {
 	for _, resource := range e.resources {
-		isOwn := func(finalizer string) bool {
-			return strings.HasSuffix("."+strings.Split(finalizer, "/")[0], "."+resource.Group)
-		}
+		isOwn := func(finalizer string) bool { return install.IsFinalizerOf(resource.Group, finalizer) }
 		var held []Item
 		err := e.each(ctx, resource, func(obj *unstructured.Unstructured) {
 			if slices.ContainsFunc(obj.GetFinalizers(), isOwn) {

@@ -129,8 +129,12 @@ func (o orphans) hold(ctx context.Context, obj *metav1.PartialObjectMetadata) (b
 	return true, err
 }
 
-// isOwn takes example.com/x and x.example.com for finalizers of the group example.com.
 func (o orphans) isOwn(finalizer string) bool {
+	return IsFinalizerOf(o.resource.Group, finalizer) || slices.Contains(o.cleanup.Finalizers, finalizer)
+}
+
+// IsFinalizerOf takes example.com/x and x.example.com for finalizers of the group example.com.
+func IsFinalizerOf(group, finalizer string) bool {
 	domain, _, _ := strings.Cut(finalizer, "/")
-	return strings.HasSuffix("."+domain, "."+o.resource.Group) || slices.Contains(o.cleanup.Finalizers, finalizer)
+	return strings.HasSuffix("."+domain, "."+group)
 }

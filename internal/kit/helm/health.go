@@ -77,12 +77,12 @@ func (c Cluster) Examine(ctx context.Context, name types.NamespacedName, timeout
 	problems := unserved(gone)
 	for _, info := range objects {
 		live, err := fetch(info)
-		switch _, expires, _ := unstructured.NestedFieldNoCopy(contentOf(info).Object, "spec", "ttlSecondsAfterFinished"); {
+		switch {
 		case err != nil:
 			return Health{}, fmt.Errorf("read %s: %w", objectOf(info), err)
 		case live != nil:
 			problems = append(problems, r.examine(ctx, live), routeProblem(live))
-		case info.Name != "" && !expires:
+		case info.Name != "" && !expires(info):
 			problems = append(problems, healthProblem{objectOf(info).String() + ": it was deleted", true})
 		}
 	}

@@ -45,6 +45,12 @@ func contentOf(info *resource.Info) *unstructured.Unstructured {
 	return info.Object.(*unstructured.Unstructured)
 }
 
+// expires reports whether the cluster deletes an object by itself once that has finished.
+func expires(info *resource.Info) bool {
+	_, has, _ := unstructured.NestedFieldNoCopy(contentOf(info).Object, "spec", "ttlSecondsAfterFinished")
+	return has
+}
+
 // without leaves out the objects that others has in any version.
 func without(objects, others kube.ResourceList) kube.ResourceList {
 	key := func(info *resource.Info) string { return info.Mapping.Resource.Group + " " + objectOf(info).String() }

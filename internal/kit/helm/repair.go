@@ -125,7 +125,7 @@ func (s *session) check(r Release, good *release.Release) (Deployed, error) {
 func (s *session) restore(info *resource.Info, exemptions []Exemption) (_ *unstructured.Unstructured, changed bool, _ error) {
 	wanted := contentOf(info)
 	live, err := s.protector.admit(info)
-	switch _, expires, _ := unstructured.NestedFieldNoCopy(wanted.Object, "spec", "ttlSecondsAfterFinished"); {
+	switch {
 	case live != nil && errors.Is(err, errRefused):
 		// A CustomResourceDefinition keeps what a later revision, or anyone else, has added.
 		return live, false, nil
@@ -134,7 +134,7 @@ func (s *session) restore(info *resource.Info, exemptions []Exemption) (_ *unstr
 	case live != nil && live.GetKind() == "PersistentVolumeClaim":
 		// One that a later revision has grown cannot shrink.
 		exemptions = append([]Exemption{{Kind: live.GetKind(), Paths: []string{"/spec/resources"}}}, exemptions...)
-	case live == nil && expires:
+	case live == nil && expires(info):
 		// Such a Job is meant to go, and not to run again.
 		return nil, false, nil
 	}

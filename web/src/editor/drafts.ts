@@ -1,4 +1,5 @@
 // A draft is kept in the browser, encrypted with a key that only its user's sessions are given.
+import { base64Of, bytesOf } from "../api/base64";
 import { parseJson, toJson } from "../api/json";
 import type { KubeObject } from "../api/objects";
 import type { Session } from "../auth/session";
@@ -12,8 +13,6 @@ export interface Draft {
 /** These go with the page. */
 const recent = new Map<string, Draft>();
 
-const bytesOf = (base64: string) => Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0));
-const base64Of = (bytes: Uint8Array) => btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
 const keyOf = ({ draftKey }: Session) =>
   crypto.subtle.importKey("raw", bytesOf(draftKey), "AES-GCM", false, ["encrypt", "decrypt"]);
 const itemOf = ({ user }: Session, url: string) => `souk.draft.${user}.${url}`;

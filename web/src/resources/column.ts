@@ -1,4 +1,5 @@
 // What a column shows of one object.
+import { base64Of, bytesOf } from "../api/base64";
 import type { Served } from "../api/discovery";
 import { toJson } from "../api/json";
 import { asFields, asText } from "../api/objects";
@@ -14,7 +15,7 @@ export function textOf(value: unknown): string {
 
 function decoded(base64: string): string {
   try {
-    return new TextDecoder().decode(Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0)));
+    return new TextDecoder().decode(bytesOf(base64));
   } catch {
     return base64;
   }
@@ -22,7 +23,7 @@ function decoded(base64: string): string {
 
 const TRANSFORMS = new Map<string, (text: string) => string>([
   ["decode", decoded],
-  ["encode", (text) => btoa(Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join(""))],
+  ["encode", (text) => base64Of(new TextEncoder().encode(text))],
   ["uppercase", (text) => text.toUpperCase()],
   ["lowercase", (text) => text.toLowerCase()],
   ["capitalize", (text) => text.charAt(0).toUpperCase() + text.slice(1)],
