@@ -1,6 +1,9 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST ?= dist
+IMAGES ?= souk souk-terminal
+IMAGE_PLATFORMS ?= linux/amd64 linux/arm64
+TERMINAL_BASE ?= bash:5.2
 OUT = bin
 BUILD_FLAGS =
 LINK_FLAGS =
@@ -11,10 +14,10 @@ STAMP = -X github.com/souk-project/souk/internal/kit/version.version=$(VERSION)
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help web build release-build dist run test test-e2e test-unit test-race bench generate verify lint
+.PHONY: help web build release-build dist images run test test-e2e test-cluster test-unit test-race bench generate verify lint
 
 help: ## Show this list.
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 web:
 	@hack/web.sh build
@@ -30,6 +33,10 @@ release-build: build
 dist: ## Build archives for PLATFORMS, the charts, and their checksums into dist/.
 	hack/dist.sh '$(VERSION)' '$(DIST)' $(PLATFORMS)
 
+images: web ## Build IMAGES for IMAGE_PLATFORMS, and push them to REGISTRY, or else save them in dist/.
+	go run ./hack/images --registry='$(REGISTRY)' --output='$(DIST)' --version='$(VERSION)' --terminal-base='$(TERMINAL_BASE)' \
+		$(addprefix --images=,$(IMAGES)) $(addprefix --platforms=,$(IMAGE_PLATFORMS)) $(addprefix --build-flags=,$(RELEASE_FLAGS))
+
 run: build ## Run kcp, Souk and the samples until Ctrl-C. ARGS go to "souk up".
 	@exec bin/souk up $(ARGS)
 
@@ -37,6 +44,9 @@ test: web test-unit test-e2e ## Run all tests. SOUK_KCP chooses the kcp binary, 
 
 test-e2e: web ## Run the specs against kcp. MODULE=plugins runs those of one module.
 	GOGC=$${GOGC:-400} go run github.com/onsi/ginkgo/v2/ginkgo --procs=$(PROCS) --timeout=90m --label-filter='$(MODULE)' $(GINKGOFLAGS) ./test/e2e
+
+test-cluster: web ## Install Souk on the cluster of KUBECONFIG, use it, and remove it. CONTRIBUTING.md says what that needs.
+	go run github.com/onsi/ginkgo/v2/ginkgo --tags=cluster --timeout=90m -v $(GINKGOFLAGS) ./test/cluster
 
 test-unit: ## Run the tests that need no kcp.
 	@hack/web.sh test
@@ -50,7 +60,7 @@ test-race: ## Run the concurrent packages' tests under the race detector, which 
 bench: build ## Measure Souk beside its baselines. ARGS go to the benchmark; try ARGS=--help.
 	go run ./test/bench $(ARGS)
 
-generate: ## Regenerate code, schemas and the API reference from apis/.
+generate: ## Regenerate code and schemas from apis/, and the references in docs/.
 	hack/generate.sh
 
 verify: ## Check that generated files and go.mod are up to date.

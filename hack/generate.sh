@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Regenerates everything that derives from the types in apis/.
+# Regenerates everything that derives from the types in apis/, and the references in docs/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -38,3 +38,6 @@ schemas plugins plugins
 
 tool github.com/elastic/crd-ref-docs --source-path apis --config hack/api-reference.yaml --log-level error \
   --renderer markdown --output-path docs/api-reference.md
+
+go build -ldflags='-s -w' -o "$tmp/multicall" ./hack/multicall
+go run ./hack/reference "$tmp/multicall"

@@ -15,7 +15,7 @@ until [[ -e $dir/env ]]; do
   sleep 1
 done
 source "$dir/env"
-go build -o "$dir/" ./test/kubectl ./test/record
+go build -o "$dir/" ./hack/kubectl ./test/record
 
 # The stack gets an object of every kind. No Cluster has its Secret, and there is no runtime cluster, so no chart is fetched.
 platform=("$dir/kubectl" --server "$KCP_URL/clusters/root:platform-mesh-system")

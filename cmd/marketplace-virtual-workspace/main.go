@@ -1,31 +1,6 @@
 // Command marketplace-virtual-workspace serves each workspace's marketplace entries.
 package main
 
-import (
-	"context"
+import "github.com/souk-project/souk/cmd/marketplace-virtual-workspace/app"
 
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-
-	"github.com/souk-project/souk/internal/kit/service"
-	"github.com/souk-project/souk/internal/platformmesh/legacy"
-	"github.com/souk-project/souk/internal/platformmesh/unsplit"
-	"github.com/souk-project/souk/virtualworkspaces/marketplace"
-	"github.com/souk-project/souk/virtualworkspaces/server"
-)
-
-func main() {
-	opts, sources := server.Options{}, unsplit.CatalogOptions{}
-	service.Service{
-		Name:        "marketplace-virtual-workspace",
-		Short:       "Serves each workspace's MarketplaceEntries, whole, from memory.",
-		Predecessor: legacy.VirtualWorkspaces(&sources.Options),
-		Options:     []service.Options{&opts, &sources},
-		Setup: func(ctx context.Context, mgr manager.Manager) error {
-			config, err := sources.FeedConfig(ctx, mgr.GetConfig())
-			if err != nil {
-				return err
-			}
-			return marketplace.Add(mgr, opts, config)
-		},
-	}.Main()
-}
+func main() { app.Main() }

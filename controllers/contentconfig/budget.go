@@ -17,7 +17,7 @@ import (
 
 // reportOverBudget says on an object why it is not served.
 func reportOverBudget(ctx context.Context, workspace cluster.Cluster, stub *ui.ContentConfiguration, limit budget.Limit) error {
-	verdict := status.False(ui.ReasonOverBudget, "It is not served, as the workspace's older ContentConfigurations leave no room for it in the budget of %s objects and %s. "+
+	verdict := status.False(ui.ReasonOverBudget, "This content is not served, because the workspace's older ContentConfigurations leave no room for it in the budget of %s objects and %s. "+
 		"Results count too. Shrink or delete some, or ask the operator to raise the budget. After you shrink remote content, set the label %s.", limit.Count, limit.Size, ui.RefreshLabel)
 	wanted := slices.Clone(stub.Status.Conditions)
 	verdict.Set(&wanted, ui.ConditionReady, stub.Generation)

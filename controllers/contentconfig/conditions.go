@@ -121,7 +121,7 @@ func ready(o outcome, hasResult bool) status.Verdict {
 	case o.ready():
 		return status.True(ui.ReasonComplete, "The result is up to date.")
 	case o.failure != failure{}:
-		return status.False(o.failure.reason, "%s It is tried again by itself.%s", o.failure.message, kept)
+		return status.False(o.failure.reason, "%s The controller will retry.%s", o.failure.message, kept)
 	default:
 		return status.False(ui.ReasonValidationFailed, "%s%s", o.reading.headline, kept)
 	}
@@ -130,7 +130,7 @@ func ready(o outcome, hasResult bool) status.Verdict {
 func validity(r *reading) status.Verdict {
 	switch {
 	case r == nil:
-		return status.Unknown(ui.ReasonNotRead, "Not known until the content has been fetched.")
+		return status.Unknown(ui.ReasonNotRead, "This is not known until the content has been fetched.")
 	case r.errors != "":
 		return status.False(ui.ReasonValidationFailed, "%s", r.errors)
 	default:

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/kit/fleet"
@@ -40,6 +41,7 @@ var controllerNames = []string{"content", "fallback-content"}
 
 // Add runs a controller for each export in a manager.
 func Add(ctx context.Context, mgr manager.Manager, opts *Options, from authors.Exports) error {
+	metrics.Registry.MustRegister(pollers)
 	fetcher := &fetcher{budget: opts.Authors.Budget, quotas: map[logicalcluster.Name]*quota{}}
 	if err := opts.Settings.Add(ctx, mgr, func() { fetcher.tune(opts.Settings.Get()) }); err != nil {
 		return err

@@ -36,7 +36,7 @@ var (
 	fetches = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "souk_content_fetches_total", Help: "Fetches of remote content: changed, unchanged or failed.",
 	}, []string{"result"})
-	pollers = promauto.With(metrics.Registry).NewGauge(prometheus.GaugeOpts{
+	pollers = prometheus.NewGauge(prometheus.GaugeOpts{
 		Name: "souk_content_remote_sources", Help: "Objects whose content is fetched regularly.",
 	})
 )

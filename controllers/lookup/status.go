@@ -91,5 +91,5 @@ func (r reconciler) clientReady(config *lookup.ClientConfig) status.Verdict {
 	if _, err := r.Password(config); err != nil {
 		return status.False(lookup.ReasonCredentialsUnusable, "%v.", err)
 	}
-	return status.True(lookup.ReasonAccepted, "It can log in.")
+	return status.True(lookup.ReasonAccepted, "The client can log in.")
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/souk-project/souk/internal/kit/status"
 )
 
-var noExport = status.Unknown(marketplace.ReasonAPIExportNotFound, "Not known until the APIExport is found.")
+var noExport = status.Unknown(marketplace.ReasonAPIExportNotFound, "This is not known until the APIExport is found.")
 
 func offeringStatus(facts catalog.OfferingReport, membership *kcpapi.Binding) marketplace.OfferingStatus {
 	generation := facts.Offering.Generation
@@ -48,18 +48,18 @@ func offeringReady(facts catalog.OfferingReport, membership *kcpapi.Binding) sta
 	case facts.EntryName == "":
 		return status.False(marketplace.ReasonIdentityPending, "APIExport %s has no identity yet. If this lasts, see its IdentityValid condition.", spec.APIExportName)
 	case spec.Lifecycle == marketplace.LifecycleWithdrawn:
-		return status.True(marketplace.ReasonWithdrawn, "Listed as %s, only where it is installed.", facts.EntryName)
+		return status.True(marketplace.ReasonWithdrawn, "The Offering is listed as %s, only where it is installed.", facts.EntryName)
 	case facts.Unlisted:
-		return status.False(marketplace.ReasonOverBudget, "Listed as %s, but only where it is installed. %s", facts.EntryName, overBudget(facts.Budget))
+		return status.False(marketplace.ReasonOverBudget, "The Offering is listed as %s, but only where it is installed. %s", facts.EntryName, overBudget(facts.Budget))
 	case facts.Lean:
-		return status.True(marketplace.ReasonListed, "Listed as %s, without the provider's inline icons and data. %s", facts.EntryName, overBudget(facts.Budget))
+		return status.True(marketplace.ReasonListed, "The Offering is listed as %s, without the provider's inline icons and data. %s", facts.EntryName, overBudget(facts.Budget))
 	default:
-		return status.True(marketplace.ReasonListed, "Listed as %s.", facts.EntryName)
+		return status.True(marketplace.ReasonListed, "The Offering is listed as %s.", facts.EntryName)
 	}
 }
 
 func suspended(reason string) status.Verdict {
-	return status.False(marketplace.ReasonSuspended, "The platform's operator has suspended this workspace, so its offerings are listed only where they are installed. Only they can end that. The reason is: %s", reason)
+	return status.False(marketplace.ReasonSuspended, "The platform's operator has suspended this workspace, so its offerings are listed only where they are installed. Only the operator can end the suspension. The reason is: %s", reason)
 }
 
 func referencesFound(facts catalog.OfferingReport) status.Verdict {
@@ -67,7 +67,7 @@ func referencesFound(facts catalog.OfferingReport) status.Verdict {
 		return status.False(marketplace.ReasonEntryNotFound, "This workspace's marketplace has no entry for %s. Check the path and the APIExport's name. Tenants who are not shown the entry either are not led to it.",
 			status.Some(facts.MissingReferences))
 	}
-	return status.True(marketplace.ReasonFound, "Every offering that this one names is on the marketplace.")
+	return status.True(marketplace.ReasonFound, "Every offering that this Offering names is on the marketplace.")
 }
 
 func overBudget(limit budget.Limit) string {
@@ -161,10 +161,10 @@ func metadataReady(facts catalog.MetadataReport, membership *kcpapi.Binding) sta
 	case facts.Lean > 0:
 		return status.False(marketplace.ReasonOverBudget, "%d of its %d entries leave out its inline icons and data. %s", facts.Lean, len(facts.Entries), overBudget(facts.Budget))
 	case len(facts.Entries) > 0:
-		return status.True(marketplace.ReasonListed, "In use on the marketplace.")
+		return status.True(marketplace.ReasonListed, "The ProviderMetadata is in use on the marketplace.")
 	case withheld != nil:
 		return status.False(marketplace.ReasonClaimNotAccepted, "The marketplace cannot see this workspace's APIExports. %v.", withheld)
 	default:
-		return status.True(marketplace.ReasonAccepted, "Not yet in use. Create an Offering that names it, or label an APIExport %s=%s.", marketplace.ContentForLabel, facts.Metadata.Name)
+		return status.True(marketplace.ReasonAccepted, "The ProviderMetadata is not yet in use. Create an Offering that names it, or label an APIExport %s=%s.", marketplace.ContentForLabel, facts.Metadata.Name)
 	}
 }

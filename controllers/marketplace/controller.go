@@ -1,5 +1,11 @@
 // Package marketplace writes what the catalog knows back to kcp: the status of
 // providers' objects and of the operator's, tenants' requests for access, and where they are needed, slim copies of the entries in tenants' workspaces.
+//
+// A request for access is two objects, one in each workspace, because neither side may enter the other's. Its limits are for each organization,
+// since tenants can make workspaces at will.
+//
+// Suspensions are copied into the platform's record in the core workspace, which every reader of a catalog follows.
+// So the lookup service of another installation heeds them with no right in the platform workspace.
 package marketplace
 
 import (
@@ -33,7 +39,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.StoreEntries = storeAuto
 	flags.VarPF(&o.StoreEntries, "store-entries", "", "Whether to keep a slim copy of every entry in every tenant's workspace: true, false, or auto "+
 		"to do so only while the front-proxy does not route entries to the virtual workspace. Copies that are not kept are deleted.").NoOptDefVal = string(storeAlways)
-	flags.DurationVar(&o.RouteSettleTime, "route-settle-time", time.Minute, "How long that route must work, or be missing, before the controller acts on it.")
+	flags.DurationVar(&o.RouteSettleTime, "route-settle-time", time.Minute, "How long the route for entries must work, or be missing, before the controller acts on it.")
 	flags.DurationVar(&o.CountInterval, "count-interval", 15*time.Second, "Least time between two counts of the offerings' consumers, and so between two writes of one Offering's counts.")
 	flags.IntVar(&o.Workers, "max-concurrent-reconciles", 10, "Workspaces that each controller works on at once.")
 }

@@ -20,7 +20,7 @@ import (
 func checkExamples(facts catalog.OfferingReport, read schemaReader, next *marketplace.OfferingStatus) error {
 	verdict, err := judgeExamples(facts, read)
 	if err != nil {
-		verdict = status.Unknown(marketplace.ReasonSchemaNotFound, "The schemas could not be read from kcp. This is tried again.")
+		verdict = status.Unknown(marketplace.ReasonSchemaNotFound, "The schemas could not be read from kcp. The controller will retry.")
 	}
 	verdict.Set(&next.Conditions, marketplace.ConditionExamplesValid, facts.Offering.Generation)
 	return err

@@ -20,7 +20,7 @@ import (
 // schemaReader reads one of a provider's schemas, as feed.Schema does.
 type schemaReader func(marketplace.SchemaReference) (*apisv1alpha1.APIResourceSchema, error)
 
-var noSchemas = status.Unknown(marketplace.ReasonSchemaNotFound, "Not known until the APIExport and all of its schemas are found.")
+var noSchemas = status.Unknown(marketplace.ReasonSchemaNotFound, "This is not known until the APIExport and all of its schemas are found.")
 
 func hasSchemas(facts catalog.OfferingReport) bool {
 	return facts.Export != nil && len(facts.MissingSchemas) == 0
@@ -66,7 +66,7 @@ func judgeRelease(facts catalog.OfferingReport, read schemaReader) (*marketplace
 	}
 
 	release := &marketplace.CheckedRelease{APIExportName: offering.Spec.APIExportName, Schemas: referencesTo(facts.Schemas)}
-	compatible := status.True(marketplace.ReasonCompatible, "No release has broken tenants without your accepting it.")
+	compatible := status.True(marketplace.ReasonCompatible, "Every release was compatible, or you have accepted its breaking changes.")
 	token := compat.Token(from, facts.Export.Spec.LatestResourceSchemas)
 	if offering.Spec.AcceptedRelease == token {
 		return release, compatible, nil

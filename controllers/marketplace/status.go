@@ -68,9 +68,9 @@ func (r *statusReconciler) Reconcile(ctx context.Context, req mcreconcile.Reques
 
 // leaveUnchecked is for the Offerings whose number no budget limits. It keeps the last release that was checked, to go on from.
 func leaveUnchecked(facts catalog.OfferingReport, next *marketplace.OfferingStatus) {
-	verdict := status.Unknown(marketplace.ReasonOverBudget, "Not checked while the Offering is over the workspace's budget.")
+	verdict := status.Unknown(marketplace.ReasonOverBudget, "This is not checked while the Offering is over the workspace's budget.")
 	if facts.Rival != "" {
-		verdict = status.Unknown(marketplace.ReasonDuplicate, "Not checked, as an older Offering has the same export.")
+		verdict = status.Unknown(marketplace.ReasonDuplicate, "This is not checked, because an older Offering has the same export.")
 	}
 	verdict.Set(&next.Conditions, marketplace.ConditionExamplesValid, facts.Offering.Generation)
 	if !meta.IsStatusConditionFalse(next.Conditions, marketplace.ConditionCompatible) {

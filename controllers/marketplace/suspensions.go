@@ -115,10 +115,10 @@ func (r *suspensionReconciler) judge(suspension *lookup.Suspension, inForce cata
 	case !r.feed.Configs.Counts(suspension):
 		return feed.Ignored, 0
 	case inForce.Workspace == "":
-		return status.False(lookup.ReasonTooMany, "It is not in force, as a platform may have %d Suspensions. Delete some, or suspend a workspace above several providers.", maxSuspensions), 0
+		return status.False(lookup.ReasonTooMany, "This Suspension is not in force, because a platform may have %d Suspensions. Delete some, or suspend a workspace above several providers.", maxSuspensions), 0
 	case len(providers) == 0:
-		return status.False(lookup.ReasonUnmatchedWorkspace, "It is in force, but no provider has the confirmed path %s, or one below it. Correct the path, or set spec.clusters.", suspension.Spec.Workspace), 0
+		return status.False(lookup.ReasonUnmatchedWorkspace, "This Suspension is in force, but no provider has the confirmed path %s, or one below it. Correct the path, or set spec.clusters.", suspension.Spec.Workspace), 0
 	default:
-		return status.True(lookup.ReasonAccepted, "It is in force for %s.", spelling.Plural(len(providers), "provider workspace")), entries
+		return status.True(lookup.ReasonAccepted, "This Suspension is in force for %s.", spelling.Plural(len(providers), "provider workspace")), entries
 	}
 }

@@ -93,23 +93,23 @@ func verdictOn(t *audience.Tenant, facts tenantFacts) status.Verdict {
 	workspaces, providers := t.UnmatchedWorkspaces(facts.workspaces), t.UnmatchedProviders(facts.providers)
 	switch {
 	case t.Err != nil:
-		return status.False(lookup.ReasonInvalidSelector, "It shows nothing, and keeps its workspaces, until this is mended: %v", t.Err)
+		return status.False(lookup.ReasonInvalidSelector, "This TenantConfig shows its workspaces nothing until this is corrected: %v", t.Err)
 	case len(facts.dropped) > 0:
 		return status.False(lookup.ReasonUnknownField, "kcp has dropped %s, which a TenantConfig does not have, so it may hide less than was meant. Correct the spelling, and run kubectl apply again.", status.Some(facts.dropped))
 	case !hasWorkspaces && !facts.used:
-		return status.False(lookup.ReasonNoWorkspaces, "It hides nothing from anyone, as spec.workspaces names none, and no ClientConfig has it in spec.tenants. Set one of the two.")
+		return status.False(lookup.ReasonNoWorkspaces, "This TenantConfig hides nothing from anyone, because spec.workspaces names no workspace, and no ClientConfig has it in spec.tenants. Set one of the two.")
 	case len(workspaces) > 0 && !facts.remote:
 		return status.False(lookup.ReasonUnmatchedWorkspace, "No workspace that binds the marketplace matches %s, so nothing is hidden there. Correct the path, or create the workspace. The rest is in force.", status.Some(workspaces))
 	case len(workspaces)+len(providers) > 0:
-		return status.True(lookup.ReasonUnmatchedName, "It is in force, but nothing in this installation matches %s. Check the spelling.", status.Some(slices.Concat(workspaces, providers)))
+		return status.True(lookup.ReasonUnmatchedName, "This TenantConfig is in force, but nothing in this installation matches %s. Check the spelling.", status.Some(slices.Concat(workspaces, providers)))
 	case t.Spec.Clusters == nil && t.Spec.Providers == nil:
-		return status.True(lookup.ReasonAccepted, "It shows nothing, as it has neither spec.clusters nor spec.providers.")
+		return status.True(lookup.ReasonAccepted, "This TenantConfig shows nothing, because it has neither spec.clusters nor spec.providers.")
 	case t.Spec.Providers == nil:
-		return status.True(lookup.ReasonAccepted, "It shows every provider of the clusters that it matches, as it has no spec.providers.")
+		return status.True(lookup.ReasonAccepted, "This TenantConfig shows every provider of the clusters that it matches, because it has no spec.providers.")
 	case !hasWorkspaces:
-		return status.True(lookup.ReasonAccepted, "It is in force in the lookup service only, as it has no spec.workspaces.")
+		return status.True(lookup.ReasonAccepted, "This TenantConfig is in force in the lookup service only, because it has no spec.workspaces.")
 	default:
-		return status.True(lookup.ReasonAccepted, "It is in force.")
+		return status.True(lookup.ReasonAccepted, "This TenantConfig is in force.")
 	}
 }
 

@@ -20,7 +20,7 @@ func TestATenantConfigPointsAtItsMistake(t *testing.T) {
 		used, remote bool
 		want, text   string
 	}{
-		"sound":                 {spec: acme + shop, want: "True Accepted", text: "It is in force."},
+		"sound":                 {spec: acme + shop, want: "True Accepted", text: "This TenantConfig is in force."},
 		"children to come":      {spec: names("workspaces", "'root:acme', 'root:acme:*'") + shop, want: "True Accepted"},
 		"a mistyped path":       {spec: names("workspaces", "'root:acme', 'root:acne'") + shop, want: "False UnmatchedWorkspace", text: "matchNames[1] (root:acne)"},
 		"a mistyped parent":     {spec: names("workspaces", "'root:acne:*'") + shop, want: "False UnmatchedWorkspace", text: "root:acne:*"},

@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	accepted = status.True(modules.ReasonAccepted, "It passes every check.")
+	accepted = status.True(modules.ReasonAccepted, "The spec passes every check.")
 	applying = uniformly(status.False(modules.ReasonApplying, "The change is being applied."))
 )
 
@@ -107,5 +107,5 @@ func unknownModule(name, suggestion string) string {
 }
 
 func invalidDefinition(name string) string {
-	return "These settings wait for the ModuleDefinition " + name + " to be mended. Its status says what is wrong."
+	return "These settings wait for the ModuleDefinition " + name + " to be corrected. Its status says what is wrong."
 }

@@ -2,6 +2,9 @@
 //
 // The reconciler checks every definition and all settings quickly, and gives each module's target to the workers,
 // so a slow chart delays neither a verdict nor another module.
+//
+// Its webhooks fail open, as the reconciler checks everything again, and a platform must stay repairable while the controller is down.
+// While a module is off, the controller answers for that module's own webhooks. Deleting those would let unchecked objects in, and leaving them would block deletions.
 package modules
 
 import (
@@ -33,6 +36,7 @@ type Options struct {
 	RuntimeKubeconfig          string
 	RuntimeInCluster           bool
 	RuntimeNamespaces          []string
+	CertificateNamespaces      []string
 	BuiltInValues              string
 	KCPURL                     string
 	WebhookAddress, WebhookURL string
@@ -43,12 +47,14 @@ type Options struct {
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Platform, "platform-workspace", install.DefaultPlatform, "The operator's workspace, as given to \"souk install\".")
 	flags.StringVar(&o.RuntimeKubeconfig, "runtime-kubeconfig", "", "Kubeconfig of the cluster that gets modules' charts and ConfigMaps. Without a cluster, no chart is installed.")
-	flags.BoolVar(&o.RuntimeInCluster, "runtime-in-cluster", false, "Take the cluster that this pod is in for that cluster.")
-	flags.StringSliceVar(&o.RuntimeNamespaces, "runtime-namespaces", nil, "The only namespaces there that it looks at, for an account with no rights elsewhere. Defaults to all.")
+	flags.BoolVar(&o.RuntimeInCluster, "runtime-in-cluster", false, "Use the cluster that this pod runs in as the runtime cluster.")
+	flags.StringSliceVar(&o.RuntimeNamespaces, "runtime-namespaces", nil, "The only namespaces of the runtime cluster that the controller looks at, for an account with no rights elsewhere. Defaults to all.")
+	flags.StringSliceVar(&o.CertificateNamespaces, "certificate-namespaces", nil,
+		"Namespaces of the runtime cluster in which the controller issues and renews a serving certificate for each Service with the label "+install.CertificateLabel+"=true.")
 	flags.StringVar(&o.BuiltInValues, "builtin-chart-values", "", "File with values for the charts that come with Souk, such as their image. A definition's own override them.")
 	flags.StringVar(&o.KCPURL, "kcp-url", "", "kcp's URL in the kubeconfigs that charts get. Defaults to that of --kubeconfig.")
 	webhook.AddAddressFlag(flags, &o.WebhookAddress)
-	flags.StringVar(&o.WebhookURL, "webhook-url", "https://module-controller-manager."+modules.DefaultNamespace+".svc:9443", "Where kcp reaches that address.")
+	flags.StringVar(&o.WebhookURL, "webhook-url", "https://module-controller-manager."+modules.DefaultNamespace+".svc:9443", "URL at which kcp reaches the admission webhooks.")
 	flags.DurationVar(&o.Resync, "resync-interval", 5*time.Minute, "Time between checks that each module's kcp objects and release are still there.")
 }
 
@@ -61,6 +67,9 @@ func (o *Options) Home() (logicalcluster.Path, error) {
 	}
 	if o.RuntimeInCluster && o.RuntimeKubeconfig != "" {
 		errs = append(errs, errors.New("--runtime-kubeconfig and --runtime-in-cluster: set only one"))
+	}
+	if len(o.CertificateNamespaces) > 0 && !o.RuntimeInCluster && o.RuntimeKubeconfig == "" {
+		errs = append(errs, errors.New("--certificate-namespaces: also set --runtime-kubeconfig or --runtime-in-cluster"))
 	}
 	if o.Resync < time.Second {
 		errs = append(errs, fmt.Errorf("--resync-interval: must be at least 1s, not %s", o.Resync))
@@ -85,6 +94,12 @@ func Add(ctx context.Context, mgr manager.Manager, opts Options) error {
 	endpoint, err := platform.RegisterWebhooks(ctx, modules.WebhookServer{URL: opts.WebhookURL, SecretName: webhookSecret})
 	if err != nil {
 		return err
+	}
+
+	if len(opts.CertificateNamespaces) > 0 {
+		if err := mgr.Add(issuer{platform, cluster, opts.CertificateNamespaces}); err != nil {
+			return err
+		}
 	}
 
 	verdicts := &fleet.Controller{Name: "module-verdicts", Workers: 1}

@@ -33,9 +33,9 @@ func (r *runtimeCluster) checkHealth(ctx context.Context, release types.Namespac
 	case trouble == "":
 		return nil, nil
 	case !health.Failed && time.Now().Before(health.Deadline):
-		return new(status.False(modules.ReasonStarting, "Its workloads are not ready yet. %s", trouble)), errRollingOut
+		return new(status.False(modules.ReasonStarting, "The module's workloads are not ready yet. %s", trouble)), errRollingOut
 	default:
-		return new(status.False(modules.ReasonUnavailable, "Its workloads are not ready. %s", trouble)), nil
+		return new(status.False(modules.ReasonUnavailable, "The module's workloads are not ready. %s", trouble)), nil
 	}
 }
 

@@ -3,6 +3,7 @@ package modules
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/souk-project/souk/internal/core/install"
 )
 
 // place is a cluster or a workspace, as far as the controller may use it.
@@ -74,7 +77,7 @@ func (p place) ensureNamespace(ctx context.Context, name string) error {
 	if p.namespaces[0] != metav1.NamespaceAll && !slices.Contains(p.namespaces, name) {
 		return fmt.Errorf("the namespace %s is not among the controller's --runtime-namespaces; with the chart, add it to moduleController.namespaces", name)
 	}
-	_, err := controllerutil.CreateOrUpdate(ctx, p, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, nil)
+	_, err := controllerutil.CreateOrUpdate(ctx, p, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: maps.Clone(install.PartOfSouk)}}, nil)
 	if client.IgnoreAlreadyExists(err) != nil {
 		return fmt.Errorf("make the namespace %s: %w", name, err)
 	}

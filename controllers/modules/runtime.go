@@ -75,23 +75,18 @@ func connect(opts Options) (*runtimeCluster, error) {
 	return r, nil
 }
 
-func kubeconfigSecret(module string) string { return module + "-kubeconfigs" }
-
 // install gives a release its namespace and its credentials for kcp, and then installs it.
 func (r *runtimeCluster) install(ctx context.Context, files install.Kubeconfigs, release helm.Release) error {
 	if err := r.ensureNamespace(ctx, release.Namespace); err != nil {
 		return err
 	}
 	if len(files) > 0 {
-		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: release.Namespace, Name: kubeconfigSecret(release.Name)}}
+		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: release.Namespace, Name: install.KubeconfigSecret(release.Name)}}
 		_, err := controllerutil.CreateOrUpdate(ctx, r, secret, func() error {
 			if secret.UID != "" && !hasLabels(secret, release.Labels) {
 				return errors.New("it exists, and is someone else's")
 			}
-			secret.Labels, secret.Data = labels.Merge(secret.Labels, release.Labels), map[string][]byte{}
-			for name, content := range files {
-				secret.Data[install.KubeconfigPath("", name)] = content
-			}
+			secret.Labels, secret.Data = labels.Merge(secret.Labels, release.Labels), files.SecretData()
 			return nil
 		})
 		if err != nil {
@@ -121,7 +116,7 @@ func (r *runtimeCluster) remove(ctx context.Context, labels map[string]string, e
 		}
 	}
 	_, err := r.deleteLabelled(ctx, corev1.SchemeGroupVersion.WithKind("Secret"), labels, nil, func(secret client.Object) bool {
-		return secret.GetName() == kubeconfigSecret(labels[modules.ModuleLabel]) && secret.GetNamespace() != except
+		return secret.GetName() == install.KubeconfigSecret(labels[modules.ModuleLabel]) && secret.GetNamespace() != except
 	})
 	return err
 }

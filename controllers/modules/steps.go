@@ -98,7 +98,7 @@ func (s *steps) enable(ctx context.Context, t target, report func(outcome)) erro
 		}
 	}
 	err := s.awaitStart(ctx, d, func() {
-		report(outcome{installed: on, ready: status.False(modules.ReasonStarting, "Its workload is starting; not all of its startupURLs answer yet.")})
+		report(outcome{installed: on, ready: status.False(modules.ReasonStarting, "The module's workload is starting; not all of its startupURLs answer yet.")})
 	})
 	if err == nil {
 		report(uniformly(on))

@@ -201,7 +201,7 @@ func (w *workers) reconcile(parent context.Context, name string) (reconcile.Resu
 			j.failingSince = start
 		}
 		if time.Since(j.failingSince) > quietRetries {
-			report(uniformly(status.False(modules.ReasonFailed, "It is tried again, as it failed: %v", err)))
+			report(uniformly(status.False(modules.ReasonFailed, "The module could not be applied, and the controller will retry: %v", err)))
 		}
 		return reconcile.Result{}, err
 	case known:

@@ -2,6 +2,10 @@
 //
 // A pass over a workspace works from the cache, and calls only kcp. Whatever
 // waits for a cluster or a chart is a task, whose end brings another pass.
+//
+// Tenants get copies of AdminPluginDefinitions, so that plain kubectl lists them on every kcp version.
+//
+// A check for drift runs in this process. So it only compares versions, bounds each answer of a tenant's cluster, and leaves any doubt to a Helm job.
 package plugins
 
 import (
@@ -11,6 +15,7 @@ import (
 
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	"github.com/souk-project/souk/internal/core/catalog"
@@ -53,6 +58,7 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, runner *sandbo
 	if opts.Jobs < 1 {
 		return fmt.Errorf("--max-concurrent-jobs: must be at least 1, not %d", opts.Jobs)
 	}
+	metrics.Registry.MustRegister(repairs)
 	r := &reconciler{settings: opts.Settings.Get, runner: runner, maxJobs: opts.Jobs, slots: newSlots()}
 	controller := &fleet.Controller{Name: "plugins", Workers: opts.Workers}
 	everyone := func() { controller.EnqueueAll(r.members.Members) }

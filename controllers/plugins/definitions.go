@@ -91,7 +91,7 @@ func setDefinitionStatus(s *plugins.Status, d client.Object, invalid error, user
 	case invalid != nil:
 		report(s, d.GetGeneration(), problemf(plugins.ReasonInvalid, "%v", invalid))
 	default:
-		declare(s, d.GetGeneration(), status.True(plugins.ReasonValid, "It can be installed."))
+		declare(s, d.GetGeneration(), status.True(plugins.ReasonValid, "The definition can be installed."))
 	}
 }
 

@@ -37,7 +37,7 @@ var (
 	jobSeconds = promauto.With(metrics.Registry).NewHistogramVec(prometheus.HistogramOpts{
 		Name: "souk_plugin_job_duration_seconds", Help: "Helm jobs, and checks that needed none, by action and outcome.", Buckets: prometheus.ExponentialBuckets(0.1, 3, 9),
 	}, []string{"action", "outcome"})
-	repairs = promauto.With(metrics.Registry).NewCounter(prometheus.CounterOpts{
+	repairs = prometheus.NewCounter(prometheus.CounterOpts{
 		Name: "souk_plugin_repaired_objects_total", Help: "Objects of releases that had drifted, and were restored.",
 	})
 )

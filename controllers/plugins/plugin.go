@@ -44,7 +44,7 @@ func (p *pass) syncPlugin(ctx context.Context, old *plugins.Plugin) error {
 	case found != nil && found.err != nil:
 		blocked(old, s, unusable(cluster, found.err))
 	case s.ObservedGeneration != old.Generation:
-		announce(old, s, status.Unknown(plugins.ReasonInstalling, "It waits for its cluster's answer."))
+		announce(old, s, status.Unknown(plugins.ReasonInstalling, "The Plugin is waiting for its cluster to answer."))
 	}
 	// One that may have a release gets its finalizer back after the module was off.
 	return p.save(ctx, old, next, hasFinalizer(old) || s.Release.Name != "" || (reachable && w.err == nil))

@@ -114,7 +114,7 @@ func (p *pass) keepPlugins(ctx context.Context, preset *plugins.PluginPreset, s 
 	case len(waiting) > 0:
 		report(&s.Status, preset.Generation, problemf(plugins.ReasonPluginsNotReady, "these Plugins are not Ready, and their status says more: %s", listed(waiting)))
 	default:
-		declare(&s.Status, preset.Generation, status.True(plugins.ReasonPluginsReady, "Its selector matches %d of this namespace's Clusters, and each has a Ready Plugin.", len(wanted)))
+		declare(&s.Status, preset.Generation, status.True(plugins.ReasonPluginsReady, "The selector matches %d of this namespace's Clusters, and each has a Ready Plugin.", len(wanted)))
 	}
 	return err
 }

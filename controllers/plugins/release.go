@@ -58,7 +58,7 @@ func (p *pass) converge(ctx context.Context, obj client.Object, s *plugins.Plugi
 	case done != nil:
 		describe(obj, s, w, done, p.settings().HealthTimeout)
 	case s.InputDigest != w.digest:
-		announce(obj, s, status.Unknown(plugins.ReasonInstalling, fmt.Sprintf("Helm is at work on the chart %s %s.", w.definition.HelmChart.Name, w.definition.HelmChart.Version)))
+		announce(obj, s, status.Unknown(plugins.ReasonInstalling, fmt.Sprintf("Helm is applying the chart %s %s.", w.definition.HelmChart.Name, w.definition.HelmChart.Version)))
 	}
 	s.InputDigest = w.digest
 }

@@ -32,8 +32,8 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) map[string]string {
 	c := &s.Confinement
 	_, _ = c.Quota.Set("pods=100,persistentvolumeclaims=20,requests.cpu=8,requests.memory=16Gi,requests.storage=200Gi"), c.DefaultRequests.Set("cpu=50m,memory=128Mi")
 	flags.Var(&c.Quota, "namespace-quota", "ResourceQuota of each organization's namespace, or none.")
-	flags.Var(&c.DefaultRequests, "namespace-default-requests", "Requests of a container there that has none, or none.")
-	flags.Var(&c.DefaultLimits, "namespace-default-limits", "Limits of a container there that has none, or none.")
+	flags.Var(&c.DefaultRequests, "namespace-default-requests", "Default requests of containers in organizations' namespaces, or none.")
+	flags.Var(&c.DefaultLimits, "namespace-default-limits", "Default limits of containers in organizations' namespaces, or none.")
 	flags.BoolVar(&c.Open, "allow-other-organizations", false, "Give such a namespace no NetworkPolicy, so that other organizations' pods can reach it.")
 	return map[string]string{
 		"healthTimeout": "health-timeout", "namespaces.quota": "namespace-quota", "namespaces.allowOtherOrganizations": "allow-other-organizations",

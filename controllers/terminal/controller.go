@@ -47,7 +47,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	feed.AddTenantSliceFlag(flags, &o.TenantSlice)
 	flags.StringVar(&o.Slice, "terminal-endpoint-slice", terminal.ExportName, "APIExportEndpointSlice of the export that serves Terminals.")
 	flags.StringVar(&o.KCPURL, "kcp-url", "", "kcp's URL for shells, which must reach every workspace. Defaults to the kubeconfig's.")
-	flags.StringVar(&o.KCPCAFile, "kcp-ca-file", "", "CA of that URL. Defaults to the kubeconfig's.")
+	flags.StringVar(&o.KCPCAFile, "kcp-ca-file", "", "CA of --kcp-url. Defaults to the kubeconfig's.")
 	webhook.AddAddressFlag(flags, &o.WebhookAddress)
 	o.Settings.AddFlags(flags, moduleName)
 	flags.IntVar(&o.Workers, "max-concurrent-reconciles", 10, "Workspaces that are worked on at once.")

@@ -27,7 +27,7 @@ type Origin struct {
 // InPlace reports whether the controller stands in for that project's.
 func (o Origin) InPlace() bool { return len(o.OwnerAnnotations) > 0 }
 
-// Origin returns Souk's own export, whose webhooks record each creator. It takes the credentials for the UI workspace.
+// Origin returns Souk's own export, whose webhooks record each creator. It needs the credentials for the UI workspace.
 func (o *Options) Origin(ctx context.Context, own *rest.Config) (Origin, error) {
 	core, err := service.LoadCoreConfig(o.CoreKubeconfig)
 	if err != nil {

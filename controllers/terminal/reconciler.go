@@ -107,7 +107,7 @@ func (r *reconciler) run(ctx context.Context, c client.Reader, t *terminal.Termi
 		return &current
 	}
 	if err := r.admissions.admit(t, reread); err != nil {
-		return Failed(terminal.ReasonLimitExceeded, fmt.Sprintf("It will not start, as %v. Then create it again.", err)), nil
+		return Failed(terminal.ReasonLimitExceeded, fmt.Sprintf("This Terminal will not start, because %v. Then create it again.", err)), nil
 	}
 
 	// The UID is random and unique, and is the same however often this is tried.

@@ -47,9 +47,9 @@ func newBackup() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "backup FILE",
 		Short: "Save what operators, providers and tenants have stored with Souk",
-		Long: `It saves the objects of Souk's own kinds in all workspaces, and the bindings to Souk's exports, in a new file for "souk restore".
+		Long: `This command saves the objects of Souk's own kinds in all workspaces, and the bindings to Souk's exports, in a new file for "souk restore".
 It does not save providers' APIs or their tenants' objects, which are kcp's. The file holds plugins' secret options, so only you may read it.
-It takes the credentials of kcp's admin, and changes nothing.`,
+It needs the credentials of kcp's admin, and changes nothing.`,
 		Example: "  souk backup souk-backup.json",
 		Args:    oneArg("FILE"),
 	}
@@ -77,17 +77,20 @@ func newRestore() *cobra.Command {
 	var opts install.Options
 	cmd := &cobra.Command{
 		Use:   "restore FILE",
-		Short: "Install Souk's core, and bring back what a backup has",
+		Short: "Install Souk's core, and restore the objects in a backup",
 		Long: `FILE is from "souk backup" or "souk uninstall", on this same kcp. The command creates each object of it that is missing, and changes none that is there.
-Like "souk install", it takes the credentials of kcp's admin, writes the binaries' kubeconfigs, and is safe to run again.`,
+Like "souk install", it needs the credentials of kcp's admin, writes the binaries' kubeconfigs, and is safe to run again.`,
 		Example: "  souk restore souk-backup.json",
 		Args:    oneArg("FILE"),
 	}
 	kubeconfig := addKubeconfigFlags(cmd)
 	cmd.Flags().StringVar(&opts.KubeconfigDir, "kubeconfig-dir", "souk-kubeconfigs", "Directory for the binaries' kubeconfigs.")
-	cmd.Flags().StringVar(&opts.KCPURL, "kcp-url", "", "kcp's URL in those kubeconfigs, if the binaries reach it by another than you do.")
+	cmd.Flags().StringVar(&opts.KCPURL, "kcp-url", "", "kcp's URL in the binaries' kubeconfigs, if the binaries reach kcp at another URL than you do.")
 	timeout := cmd.Flags().Duration("timeout", time.Hour, "How long to wait for kcp, or 0 for no limit.")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if opts.KubeconfigDir == "" {
+			return errNoKubeconfigDir
+		}
 		b, err := lifecycle.Read(args[0])
 		if err != nil {
 			return err
@@ -101,7 +104,7 @@ Like "souk install", it takes the credentials of kcp's admin, writes the binarie
 		opts.Progress = progress(cmd)
 		created, err := lifecycle.Restore(ctx, config, b, opts)
 		if err != nil {
-			return fmt.Errorf("%w\nMend that, and run the same command again to finish", err)
+			return fmt.Errorf("%w\nCorrect that, and run the same command again to finish", err)
 		}
 		say(cmd.OutOrStdout(), "Restored %s. Run Souk's binaries with the kubeconfigs in %s.", spelling.Plural(created, "object"), opts.KubeconfigDir)
 		return nil

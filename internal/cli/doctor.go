@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -24,10 +25,10 @@ func newDoctor() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check a live platform, and say how to mend what is wrong",
-		Long: `Checks the exports, endpoint slices, claims, roles, webhooks and services of the core, and of each module that is on.
+		Short: "Check a live platform, and say how to fix what is wrong",
+		Long: `This command checks the exports, endpoint slices, claims, roles, webhooks and services of the core, and of each module that is on.
 
-It takes the credentials of kcp's admin, and changes nothing. It exits with 1 if a check fails, but not for a warning.`,
+It needs the credentials of kcp's admin, and changes nothing. It exits with 1 if a check fails, but not for a warning.`,
 		Args: cobra.NoArgs,
 	}
 	kubeconfig := addKubeconfigFlags(cmd)
@@ -58,27 +59,9 @@ It takes the credentials of kcp's admin, and changes nothing. It exits with 1 if
 			},
 		}
 
-		out, counts, subject := cmd.OutOrStdout(), map[doctor.Level]int{}, ""
-		doctor.Examine(cmd.Context(), config, opts, func(f doctor.Finding) {
-			counts[f.Level]++
-			if f.Subject != subject {
-				subject = f.Subject
-				say(out, "%s", subject)
-			}
-			say(out, "  %-7s  %s", f.Level, f.Text)
-			if f.Fix != "" {
-				say(out, "           Fix: %s.", f.Fix)
-			}
-			if f.Example != "" {
-				fmt.Fprintf(out, "\n%s\n\n", paragraphs(f.Example))
-			}
-		})
-		summary := spelling.Plural(counts[doctor.Failure], "failure") + ", " + spelling.Plural(counts[doctor.Warning], "warning")
-		if counts[doctor.Failure] > 0 {
-			return errors.New(summary)
-		}
-		say(out, "\n%s.", summary)
-		return nil
+		findings := newFindings(cmd.OutOrStdout())
+		doctor.Examine(cmd.Context(), config, opts, findings.print)
+		return findings.conclude()
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&platform, "platform-workspace", install.DefaultPlatform, "The operator's workspace.")
@@ -87,4 +70,38 @@ It takes the credentials of kcp's admin, and changes nothing. It exits with 1 if
 	flags.IntVar(&opts.MaxCopies, "max-stored-entries", route.MaxCopies, "Copies of entries that kcp may store in all, before that is a failure.")
 	flags.StringToStringVar(&opts.Probes, "probe", nil, "BINARY=URL of a controller's health address, to ask in place of its lease. Defaults to $PROBE_URLS.")
 	return cmd
+}
+
+// findings prints checks' results under their subjects, and counts them.
+type findings struct {
+	out     io.Writer
+	counts  map[doctor.Level]int
+	subject string
+}
+
+func newFindings(out io.Writer) *findings { return &findings{out: out, counts: map[doctor.Level]int{}} }
+
+func (all *findings) print(f doctor.Finding) {
+	all.counts[f.Level]++
+	if f.Subject != all.subject {
+		all.subject = f.Subject
+		say(all.out, "%s", f.Subject)
+	}
+	say(all.out, "  %-7s  %s", f.Level, f.Text)
+	if f.Fix != "" {
+		say(all.out, "           Fix: %s.", f.Fix)
+	}
+	if f.Example != "" {
+		fmt.Fprintf(all.out, "\n%s\n\n", paragraphs(f.Example))
+	}
+}
+
+// conclude returns the summary as an error if a check has failed, and else prints it.
+func (all *findings) conclude() error {
+	summary := spelling.Plural(all.counts[doctor.Failure], "failure") + ", " + spelling.Plural(all.counts[doctor.Warning], "warning")
+	if all.counts[doctor.Failure] > 0 {
+		return errors.New(summary)
+	}
+	say(all.out, "\n%s.", summary)
+	return nil
 }

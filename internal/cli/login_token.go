@@ -17,10 +17,10 @@ func (o *loginOptions) newToken() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "token",
 		Short: "Print your token for kubectl, which runs this from a kubeconfig",
-		Long:  "It renews the token if that is due, and has you sign in again if it cannot. With --forget, it signs you out.",
+		Long:  "This command renews the token if that is due, and has you sign in again if it cannot. With --forget, it signs you out.",
 		Args:  cobra.NoArgs,
 	}
-	issuerURL, clientID := cmd.Flags().String("issuer-url", "", "The identity provider's URL. Without it, the flags are those in the kubeconfig's current context."), cmd.Flags().String("client-id", "", "The client there.")
+	issuerURL, clientID := cmd.Flags().String("issuer-url", "", "The identity provider's URL. Without it, the flags are those in the kubeconfig's current context."), cmd.Flags().String("client-id", "", "The OpenID client's ID.")
 	scopes := cmd.Flags().StringSlice("scopes", nil, "Scopes to ask for besides openid.")
 	forget := cmd.Flags().Bool("forget", false, "Revoke the token that is kept, and delete it.")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -19,7 +19,7 @@ type marketplaceCommands struct {
 
 func newMarketplace() *cobra.Command {
 	cmd := group("marketplace", "Find, install and uninstall APIs in your workspace",
-		`Works in the workspace that your kubeconfig points at, with your own credentials.
+		`These commands work in the workspace that your kubeconfig points at, with your own credentials.
 
 NAME is an entry's name, or an export's if only one entry has it.`)
 	m := &marketplaceCommands{kubeconfig: addKubeconfigFlags(cmd)}

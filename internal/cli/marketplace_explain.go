@@ -25,7 +25,7 @@ func (m *marketplaceCommands) newExplain() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain NAME [KIND[.FIELD...]]",
 		Short: "Describe the fields of an entry's kinds, before you install it",
-		Long: `Works as "kubectl explain" does, but the API need not be installed.
+		Long: `This command works as "kubectl explain" does, but the API need not be installed.
 KIND is a kind's name or its plural, in any case. Without it, an entry's only kind is described, or its kinds are listed.`,
 		Example: "  souk marketplace explain databases.example.com database.spec --recursive",
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -36,7 +36,7 @@ KIND is a kind's name or its plural, in any case. Without it, an entry's only ki
 		},
 		ValidArgsFunction: m.completeNames(anyEntry),
 	}
-	recursive := cmd.Flags().Bool("recursive", false, "Name the fields of the fields too.")
+	recursive := cmd.Flags().Bool("recursive", false, "Also list nested fields.")
 	apiVersion := cmd.Flags().String("api-version", "", "Version to describe, as VERSION or GROUP/VERSION. Defaults to the most stable one.")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, entry, err := m.find(cmd.Context(), args[0])

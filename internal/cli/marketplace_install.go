@@ -39,7 +39,7 @@ func (m *marketplaceCommands) newInstall() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "install NAME",
 		Short: "Bind an entry's API in this workspace",
-		Long: `Checks that you may bind the entry, shows the access that its provider claims, and asks.
+		Long: `This command checks that you may bind the entry, shows the access that its provider claims, and asks.
 It then creates an APIBinding that accepts those claims, and waits until the API is usable.
 If the entry needs other APIs, it first asks about each of those. Nothing is changed until you have answered every question.
 
@@ -53,7 +53,7 @@ A claim that the workspace has rejected or narrowed stays so, and a suspended pr
 	run.addManifestFlag(cmd, "the APIBinding")
 	flags := cmd.Flags()
 	flags.StringSliceVar(&run.choices.Decline, "decline", nil, "Resource whose optional claim to reject, such as secrets. Can be repeated.")
-	flags.StringArrayVar(&run.narrow, "narrow", nil, "RESOURCE:SELECTOR grants a claim only for the objects with those labels. It takes kcp v0.32. Can be repeated.")
+	flags.StringArrayVar(&run.narrow, "narrow", nil, "RESOURCE:SELECTOR grants a claim only for the objects with those labels. It needs kcp v0.32. Can be repeated.")
 	flags.StringSliceVar(&run.choices.Accept, "accept", nil, "Resource whose claim to grant as asked, although the workspace has rejected or narrowed it. Can be repeated.")
 	flags.BoolVar(&run.withDependencies, "with-dependencies", false, "Also install the APIs that the entry needs. This is the default unless you pass --yes or --output, which are for NAME alone.")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -100,7 +100,7 @@ func (l *listing) run(cmd *cobra.Command, words []string) error {
 		say(stderr, "This read the entries stored in the workspace. If your platform stores none, pass --marketplace-url.")
 	}
 	if printer == nil && slices.ContainsFunc(entries, asksForMore) {
-		say(stderr, "A provider asks for access that is not accepted. `souk marketplace install NAME` shows the difference, and can accept it.")
+		say(stderr, "A provider asks for access that is not accepted. To review and accept it, run `souk marketplace install NAME`. If this workspace has revoked the claim, add --accept RESOURCE.")
 	}
 	for _, entry := range entries {
 		if entry.Spec.Suspension != "" {

@@ -17,7 +17,7 @@ func (m *marketplaceCommands) newRequest() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "request NAME --reason TEXT",
 		Short: "Ask a provider for the right to install an entry",
-		Long: `Makes an AccessRequest in this workspace. The provider sees it with the workspace's path, and "show" gives the answer.
+		Long: `This command makes an AccessRequest in this workspace. The provider sees it with the workspace's path, and "show" gives the answer.
 
 The right is for you, or for the user or group that you name, in every workspace in which they may create APIBindings.
 To withdraw a request, delete the AccessRequest.`,

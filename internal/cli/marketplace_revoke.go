@@ -14,8 +14,8 @@ import (
 func (m *marketplaceCommands) newRevoke() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "revoke NAME RESOURCE...",
-		Short: "Take a provider's access to your other objects back, and keep the API",
-		Long: `Rejects the permission claims on the resources, and waits until kcp has applied that. Nothing is deleted.
+		Short: "Revoke a provider's claims on your other objects, and keep the API",
+		Long: `This command rejects the permission claims on the resources, and waits until kcp has applied that. Nothing is deleted.
 The provider keeps its access to the objects of its own kinds, which only uninstalling ends.
 
 "install NAME --accept RESOURCE" grants a claim again.`,

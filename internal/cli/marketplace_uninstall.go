@@ -18,7 +18,7 @@ func (m *marketplaceCommands) newUninstall() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "uninstall NAME",
 		Short: "Unbind an API, which deletes its objects in this workspace",
-		Long: `Says what depends on the API and how many objects will be deleted, asks, deletes the APIBinding, and waits until it is gone.
+		Long: `This command says what depends on the API and how many objects will be deleted, asks, deletes the APIBinding, and waits until it is gone.
 If the number has changed by the time that you answer, it asks again.
 
 NAME can also be apibinding/NAME, for a binding whose export is gone or no longer offered.`,

@@ -16,8 +16,8 @@ func (m *marketplaceCommands) newWhy() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "why NAME",
 		Short: "Tell an operator why a workspace does or does not see an entry",
-		Long: `Reads the whole catalog and the TenantConfigs, as the marketplace's own services do, and explains their verdict.
-It takes the credentials of kcp's admin, and must be able to reach the shards.`,
+		Long: `This command reads the whole catalog and the TenantConfigs, as the marketplace's own services do, and explains their verdict.
+It needs the credentials of kcp's admin, and must reach the shards, directly or through the front-proxy.`,
 		Example: "  souk marketplace why databases.example.com --workspace root:orgs:acme",
 		Args:    oneName,
 	}

@@ -33,11 +33,11 @@ func newMigrate() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "migrate (FILE... | --live)",
 		Short: "Move manifests, or a running platform, from Platform Mesh's one export to Souk's",
-		Long: `With files, it prints them with each ProviderMetadata in the marketplace's group, and an Offering after each
+		Long: `With files, this command prints them with each ProviderMetadata in the marketplace's group, and an Offering after each
 labelled APIExport. Comments, order and other documents are kept. A FILE of - is standard input.
 Nothing is printed or written unless every file can be migrated.
 
-With --live, it takes the credentials of kcp's admin, and shows what it would do to a platform on which
+With --live, it needs the credentials of kcp's admin, and shows what it would do to a platform on which
 "souk install" has run. With --apply, it saves a backup and does that. It is safe to interrupt, and to run
 again. It exits with 1 if it had to leave something, and says what to do.`,
 		Example: "  souk migrate --write manifests/*.yaml\n  souk migrate --live\n  souk migrate --live --apply",
@@ -79,9 +79,9 @@ again. It exits with 1 if it had to leave something, and says what to do.`,
 	flags := cmd.Flags()
 	flags.BoolVarP(&write, "write", "w", false, "Change the files, instead of printing them.")
 	flags.BoolVar(&live, "live", false, "Show the plan for a running platform.")
-	flags.BoolVar(&m.apply, "apply", false, "Carry that plan out.")
+	flags.BoolVar(&m.apply, "apply", false, "With --live, carry out the plan.")
 	flags.StringVar(&m.platform, "platform-workspace", install.DefaultPlatform, "The operator's workspace, as given to \"souk install\".")
-	flags.StringVar(&m.Export, "from-export", unsplit.ExportName, "The unsplit export in that workspace.")
+	flags.StringVar(&m.Export, "from-export", unsplit.ExportName, "Platform Mesh's export in the platform workspace.")
 	flags.StringSliceVar(&m.Skip, "skip", nil, "Resources to leave where they are: "+migrate.Content+", "+migrate.Terminals+".")
 	flags.BoolVar(&m.UnbindUnused, "unbind-unused", false, "To move a workspace's content, take away the old export's other kinds if it has no object of them.")
 	flags.StringVar(&m.backupDir, "backup-dir", ".", "Directory in which each run makes a folder for its backup.")

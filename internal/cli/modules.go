@@ -21,7 +21,7 @@ type operator struct {
 
 func newModules() *cobra.Command {
 	cmd := group("modules", "Switch the platform's modules on and off, and configure them",
-		`Works on the ModuleSettings in the platform workspace, with your own credentials,
+		`These commands work on the ModuleSettings in the platform workspace, with your own credentials,
 whichever workspace your kubeconfig points at. Applying those objects with kubectl does the same.`)
 	o := &operator{kubeconfig: addKubeconfigFlags(cmd)}
 	cmd.PersistentFlags().StringVar(&o.platform, "platform-workspace", install.DefaultPlatform, "The operator's workspace.")

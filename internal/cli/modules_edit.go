@@ -23,7 +23,7 @@ func (o *operator) newDisable() *cobra.Command {
 	return o.editing(&cobra.Command{
 		Use:   "disable MODULE",
 		Short: "Switch a module off",
-		Long: `Removes the module's workload and offerings, and ends what it was running for tenants.
+		Long: `This command removes the module's workload and offerings, and ends what it was running for tenants.
 Its settings, its exports and tenants' stored objects stay.`,
 		Args:              oneModule,
 		ValidArgsFunction: o.complete(false),
@@ -35,7 +35,7 @@ func (o *operator) newSet() *cobra.Command {
 	cmd := o.editing(&cobra.Command{
 		Use:   "set MODULE KEY=VALUE...",
 		Short: "Change a module's settings",
-		Long: `Changes the named settings, all or none, and leaves the others. "souk modules explain" lists the keys.
+		Long: `This command changes the named settings, all or none, and leaves the others. "souk modules explain" lists the keys.
 A list is its items between commas, or JSON. An object is JSON.`,
 		Example: `  souk modules set terminal allowOnline=true limits.perUser=3
   souk modules set terminal --unset allowOnline`,
@@ -47,7 +47,7 @@ A list is its items between commas, or JSON. An object is JSON.`,
 		},
 		ValidArgsFunction: o.complete(true),
 	}, func(pairs []string) moduleclient.Change { return moduleclient.Set(pairs, unset) })
-	cmd.Flags().StringSliceVar(&unset, "unset", nil, "Keys to take back to their defaults.")
+	cmd.Flags().StringSliceVar(&unset, "unset", nil, "Keys to reset to their defaults.")
 	return cmd
 }
 

@@ -24,8 +24,8 @@ func (o *operator) newMigrate() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "migrate FILE...",
-		Short: "Bring the ModuleSettings in files to their newest version",
-		Long: `Prints the files with each ModuleSettings checked and migrated. Comments and other documents are kept.
+		Short: "Migrate the ModuleSettings in files to their newest version",
+		Long: `This command prints the files with each ModuleSettings checked and migrated. Comments and other documents are kept.
 A FILE of - is standard input. Nothing is printed or written unless every file can be migrated.
 
 A module's definition is taken from those files or --definition, else from the platform,

@@ -8,7 +8,7 @@ type platformCommands struct {
 }
 
 func newPlatform() *cobra.Command {
-	cmd := group("platform", "Make organizations and providers, suspend a provider, and see who uses what", "These commands take the credentials of kcp's admin.")
+	cmd := group("platform", "Make organizations and providers, suspend a provider, and see who uses what", "These commands need the credentials of kcp's admin.")
 	p := &platformCommands{addKubeconfigFlags(cmd)}
 	create := group("create", "Make an organization or a provider's workspace, with its admins", "")
 	create.AddCommand(p.newCreate(organizations), p.newCreate(providers))

@@ -33,7 +33,7 @@ func (p *platformCommands) newCreate(sort workspaceSort) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   sort.command + " NAME --admin USER",
 		Short: sort.short,
-		Long: `Makes the workspace, gives its admins the role cluster-admin there, and waits until it can be used.
+		Long: `This command makes the workspace, gives its admins the role cluster-admin there, and waits until it can be used.
 It is safe to run again. It asks before it adds an admin to a workspace that exists, and never removes one.`,
 		Example: "  souk platform create " + sort.command + " acme --admin alice@example.com --admin-group acme-admins",
 		Args:    oneArg("NAME for the workspace"),

@@ -24,7 +24,7 @@ func (p *platformCommands) newSuspend() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "suspend WORKSPACE --reason TEXT",
 		Short: "Take a provider's offerings off the marketplace, and warn those who have installed them",
-		Long: `Writes a Suspension in the platform workspace, which the provider cannot undo. It also covers the workspaces below WORKSPACE.
+		Long: `This command writes a Suspension in the platform workspace, which the provider cannot undo. It also covers the workspaces below WORKSPACE.
 It uninstalls nothing and takes no right away, so it says what access remains, and how to end that.`,
 		Example: "  souk platform suspend root:providers:databases --reason 'Its credentials have leaked.'",
 		Args:    oneProvider,
@@ -33,7 +33,7 @@ It uninstalls nothing and takes no right away, so it says what access remains, a
 	addPlatformFlag(cmd, &o.platform)
 	o.unsplit.AddFlags(cmd.Flags())
 	flags := addChangeFlags(cmd)
-	reason := cmd.Flags().String("reason", "", "Why, in words for the provider and its tenants. Required.")
+	reason := cmd.Flags().String("reason", "", "The reason, which the provider and its tenants are shown. Required.")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if strings.TrimSpace(*reason) == "" {
 			return errors.New("--reason: say why, as the provider and its tenants are shown that")

@@ -72,8 +72,8 @@ func (p *platformCommands) newUsage() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "usage [NAME]",
 		Short: "List which workspace uses which offering",
-		Long: `Lists each binding to a provider's export, in the workspaces that bind the marketplace. NAME is an entry's or an export's.
-It reads the whole catalog, and so must be able to reach the shards.`,
+		Long: `This command lists each binding to a provider's export, in the workspaces that bind the marketplace. NAME is an entry's or an export's.
+It reads the whole catalog, and so must reach the shards, directly or through the front-proxy.`,
 		Example: "  souk platform usage --provider root:providers:databases",
 		Args:    cobra.MaximumNArgs(1),
 	}

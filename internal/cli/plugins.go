@@ -18,7 +18,7 @@ type pluginCommands struct {
 
 func newPlugins() *cobra.Command {
 	cmd := group("plugins", "Find, install and uninstall Helm charts, on the platform or on your own clusters",
-		`Works in the workspace that your kubeconfig points at, with your own credentials.
+		`These commands work in the workspace that your kubeconfig points at, with your own credentials.
 
 The platform's definitions run on the platform, and your own on your Clusters. Where
 two objects share a NAME, put the kind before it, as in plugindefinition/alerts.`)

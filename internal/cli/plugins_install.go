@@ -14,7 +14,7 @@ func (p *pluginCommands) newInstall() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "install DEFINITION",
 		Short: "Install a plugin, or change the values of one that is installed",
-		Long: `Checks the values, shows what it will do, asks, and waits until the release is deployed and healthy.
+		Long: `This command checks the values, shows what it will do, asks, and waits until the release is deployed and healthy.
 
 One of the platform's definitions becomes an AdminPlugin. One of your own becomes a Plugin with --cluster,
 or a PluginPreset with --selector. An instance that exists keeps the values that you do not name.
@@ -96,7 +96,7 @@ func (p *pluginCommands) newUninstall() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "uninstall NAME",
 		Short: "Delete an instance, which uninstalls its release",
-		Long: `Asks, deletes the AdminPlugin, Plugin or PluginPreset, and waits until it is gone.
+		Long: `This command asks, deletes the AdminPlugin, Plugin or PluginPreset, and waits until it is gone.
 The release's volumes, namespaces and CustomResourceDefinitions stay.`,
 		Args:              oneArg("NAME"),
 		ValidArgsFunction: p.complete(false, true),

@@ -28,7 +28,7 @@ func addValueFlags(cmd *cobra.Command) *valueFlags {
 	cmd.Flags().StringArrayVar(&v.texts, "set", nil, "OPTION=VALUE, with a list or a map in YAML, or null to remove a default. Repeat it for each option.")
 	cmd.Flags().StringArrayVar(&v.files, "set-file", nil, "OPTION=FILE, whose text is the value, of up to 512 KiB. - is standard input.")
 	cmd.Flags().StringArrayVar(&v.secrets, "set-secret", nil, "OPTION=SECRET/KEY, for a Secret that has the label "+plugins.CredentialsLabel+"=true.")
-	cmd.Flags().StringArrayVar(&v.unset, "unset", nil, "OPTION, which goes back to its default.")
+	cmd.Flags().StringArrayVar(&v.unset, "unset", nil, "Option to reset to its default.")
 	return v
 }
 

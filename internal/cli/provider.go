@@ -15,7 +15,7 @@ type providerCommands struct {
 
 func newProvider() *cobra.Command {
 	cmd := group("provider", "Publish an API from its CRDs, and release new versions of it safely",
-		"Works in the provider's workspace that your kubeconfig points at, with your own credentials.")
+		"These commands work in the provider's workspace that your kubeconfig points at, with your own credentials.")
 	p := &providerCommands{addKubeconfigFlags(cmd)}
 	cmd.AddCommand(p.newPublish(), p.newDiff(), p.newConsumers(), p.newKubeconfig(), p.newRequests(), p.newApprove(), p.newDeny(), p.newRevoke())
 	return cmd

@@ -14,10 +14,10 @@ func (p *providerCommands) newConsumers() *cobra.Command {
 	return &cobra.Command{
 		Use:   "consumers NAME",
 		Short: "List the workspaces that have installed an API",
-		Long: `Lists each APIBinding to the export, with its phase and the permission claims that it has not accepted.
+		Long: `This command lists each APIBinding to the export, with its phase and the permission claims that it has not accepted.
 
 A workspace is named by its logical cluster, which is how your controller sees it, and which its admin cannot change.
-Its path is confirmed if it has asked for access. Otherwise the path is its own word, and is marked so.`,
+Its path is confirmed if it has asked for access. Otherwise the workspace has declared the path itself, which then starts with "unconfirmed:".`,
 		Example:           "  souk provider consumers queues.example.com",
 		Args:              oneExport,
 		ValidArgsFunction: p.completeExports(),

@@ -17,7 +17,7 @@ func (p *providerCommands) newDiff() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff -f FILE|DIR|-",
 		Short: "Say what a release would do to tenants, and fail if it would break them",
-		Long: `Compares CRDs with the published ones, as publish does, and changes nothing.
+		Long: `This command compares CRDs with the published ones, as publish does, and changes nothing.
 It exits with 1 if the release would lose tenants' data or break their manifests.`,
 		Example: "  souk provider diff -f config/crd/bases\n  souk provider diff -f new.yaml --from old.yaml",
 		Args:    cobra.NoArgs,

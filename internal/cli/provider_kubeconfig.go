@@ -16,7 +16,7 @@ func (p *providerCommands) newKubeconfig() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "kubeconfig NAME",
 		Short: "Make credentials for an API's controller",
-		Long: `Makes a service account for the export, and writes a kubeconfig with its token.
+		Long: `This command makes a service account for the export, and writes a kubeconfig with its token.
 
 The account can work with the export's objects in tenants' workspaces, and with what tenants have granted. In this
 workspace it can only read that export and its endpoint slice, and hold a Lease of the export's name.`,

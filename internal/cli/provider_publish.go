@@ -56,7 +56,7 @@ func (p *providerCommands) newPublish() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "publish -f FILE|DIR|-",
 		Short: "Put CRDs on the marketplace, or release a new version of them",
-		Long: `Makes or updates the schemas, the APIExport, its endpoint slice and roles, the ProviderMetadata and the Offering.
+		Long: `This command makes or updates the schemas, the APIExport, its endpoint slice and roles, the ProviderMetadata and the Offering.
 It shows its plan and asks first, and refuses a release that would lose tenants' data or break their manifests.
 
 The files can also hold an APIExport for its permission claims, an Offering and a ProviderMetadata.

@@ -26,7 +26,7 @@ func (p *providerCommands) newRequests() *cobra.Command {
 		Short: "List tenants' requests for access, and your answers",
 		Long: `NAME is an APIExport's or an Offering's. Without it, the requests for all of them are listed.
 
-The platform confirms a request's workspace. Its subject and its reason are the tenant's own word.`,
+The platform confirms a request's workspace. The tenant writes the subject and the reason, and nobody checks them.`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: p.completeExports(),
 	}
@@ -78,7 +78,7 @@ func (p *providerCommands) newApprove() *cobra.Command {
 	return p.newAnswer(marketplace.RequestApproved, &cobra.Command{
 		Use:   "approve REQUEST",
 		Short: "Let a request's user or group install the API",
-		Long: `Makes a ClusterRoleBinding with your own credentials, and tells the tenant.
+		Long: `This command makes a ClusterRoleBinding with your own credentials, and tells the tenant.
 
 The right to bind belongs to a user or a group, and not to a workspace. So the subject can then install the API in
 every workspace in which they may create APIBindings.`,
@@ -88,16 +88,16 @@ every workspace in which they may create APIBindings.`,
 func (p *providerCommands) newDeny() *cobra.Command {
 	return p.newAnswer(marketplace.RequestDenied, &cobra.Command{
 		Use:   "deny REQUEST",
-		Short: "Turn a request down",
-		Long:  "The answer also holds for the same request if the tenant makes it anew within a day. You can still approve it later.",
+		Short: "Deny a request for access",
+		Long:  "A denial also answers the same request if the tenant repeats it within a day. You can still approve it later.",
 	})
 }
 
 func (p *providerCommands) newRevoke() *cobra.Command {
 	return p.newAnswer(marketplace.RequestRevoked, &cobra.Command{
 		Use:   "revoke REQUEST",
-		Short: "Take an approval back",
-		Long:  "Deletes the approval's ClusterRoleBinding, and tells the tenant. Workspaces that have installed the API keep it.",
+		Short: "Revoke an approval",
+		Long:  "This command deletes the approval's ClusterRoleBinding, and tells the tenant. Workspaces that have installed the API keep it.",
 	})
 }
 
@@ -112,7 +112,7 @@ func (p *providerCommands) newAnswer(decision marketplace.RequestPhase, cmd *cob
 		}
 	})
 	flags := addChangeFlags(cmd)
-	message := cmd.Flags().StringP("message", "m", "", "Words for the tenant.")
+	message := cmd.Flags().StringP("message", "m", "", "A message for the tenant.")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, err := p.connect()
 		if err != nil {

@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 	"github.com/souk-project/souk/internal/kit/version"
 )
 
@@ -47,7 +48,7 @@ func Main() int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(newUp(), newInstall(), newUninstall(), newBackup(), newRestore(), newModules(), newDoctor(), newMigrate(), newLogin(), newMarketplace(), newProvider(), newPlatform(), newValidate(), newTerminal(), newPlugins())
+	root.AddCommand(newUp(), newCheck(), newInstall(), newUninstall(), newBackup(), newRestore(), newModules(), newDoctor(), newMigrate(), newLogin(), newMarketplace(), newProvider(), newPlatform(), newValidate(), newTerminal(), newPlugins())
 
 	if err := root.ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", paragraphs(err.Error()))
@@ -87,6 +88,7 @@ func (k kubeconfig) load() (*rest.Config, error) {
 	config.QPS = -1
 	config.UserAgent = "souk/" + version.String()
 	config.WarningHandler = rest.NewWarningWriter(os.Stderr, rest.WarningWriterOptions{Deduplicate: true})
+	kcpclient.DetourToShard(config)
 	return config, nil
 }
 

@@ -21,7 +21,7 @@ func newTerminal() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "terminal",
 		Short: "Open a shell in which kubectl acts as you, in your workspace",
-		Long: `Creates a Terminal, connects to it, and deletes it on exit. A dropped connection resumes the same shell.
+		Long: `This command creates a Terminal, connects to it, and deletes it on exit. A dropped connection resumes the same shell.
 
 The workspace must have installed terminal.platform-mesh.io, and your credentials must be a token.`,
 		Args: cobra.NoArgs,
@@ -48,8 +48,10 @@ The workspace must have installed terminal.platform-mesh.io, and your credential
 			return err
 		}
 		reason, err := c.Attach(cmd.Context(), os.Stdin, os.Stdout)
+		// The shell's last line may be a prompt.
+		fmt.Fprintln(cmd.ErrOrStderr())
 		if err == nil {
-			fmt.Fprintln(cmd.ErrOrStderr(), "\nClosed:", line(reason))
+			fmt.Fprintln(cmd.ErrOrStderr(), "Closed:", line(reason))
 		}
 		return err
 	}

@@ -9,9 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/tools/clientcmd"
 
-	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	"github.com/souk-project/souk/internal/cli/lifecycle"
 	"github.com/souk-project/souk/internal/kit/kcpclient"
@@ -21,9 +19,9 @@ func newUninstall() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "uninstall",
 		Short: "Remove Souk from a kcp, and leave every tenant's workspace working",
-		Long: `It shows its plan and asks, saves a backup for "souk restore", switches the modules off, and deletes Souk's APIs with their objects.
+		Long: `This command shows its plan and asks, saves a backup for "souk restore", switches the modules off, and deletes Souk's APIs with their objects.
 Tenants keep their workspaces, their bindings to providers' APIs, and those APIs' objects.
-It takes the credentials of kcp's admin. After an interruption, run the same command again.
+It needs the credentials of kcp's admin. After an interruption, run the same command again.
 To uninstall one API from a workspace, use "souk marketplace uninstall".`,
 		Example: "  souk uninstall --kubeconfig admin.kubeconfig --runtime-kubeconfig cluster.kubeconfig",
 		Args:    cobra.NoArgs,
@@ -35,18 +33,17 @@ To uninstall one API from a workspace, use "souk marketplace uninstall".`,
 	open, flags := addPlatformFlags(cmd), cmd.Flags()
 	file := flags.String("save", "souk-backup.json", "File for the backup. It must be new, or from an earlier try at this uninstallation.")
 	runtime := flags.String("runtime-kubeconfig", "", "Kubeconfig of an admin of the cluster that runs Souk's charts, to remove those too.")
-	flags.StringVar(&cluster.Core.Name, "release", "souk-core", "The core's Helm release there.")
-	flags.StringVar(&cluster.Core.Namespace, "release-namespace", modules.DefaultNamespace, "The namespace of that release.")
+	addCoreReleaseFlags(flags, &cluster.Core)
 	flags.BoolVarP(&agree.yes, "yes", "y", false, "Do not ask.")
 	flags.BoolVar(&agree.dryRun, "dry-run", false, "Show the plan, and change nothing.")
 	flags.DurationVar(&agree.timeout, "timeout", time.Hour, "How long to wait for kcp and the cluster, or 0 for no limit.")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		var given *lifecycle.Cluster
 		if *runtime != "" {
-			if cluster.Config, err = clientcmd.BuildConfigFromFlags("", *runtime); err != nil {
-				return fmt.Errorf("--runtime-kubeconfig: %w", err)
+			if cluster.Config, err = loadRuntimeConfig(*runtime); err != nil {
+				return err
 			}
-			given, cluster.Config.QPS = &cluster, -1
+			given = &cluster
 		}
 		p, err := open(cmd.Context())
 		if kcpclient.IsAbsent(err) {
@@ -84,6 +81,7 @@ func printUninstallation(out io.Writer, plan *lifecycle.Uninstallation, file str
 		for _, release := range plan.Cluster.Releases {
 			say(out, "  uninstall the Helm release %s", release)
 		}
+		say(out, "  delete the Secrets that Souk has made on the cluster, and the namespaces that it has made, unless those hold anything else")
 	}
 	say(out, "  save in %s, and then delete, %s", file, describeBackup(plan.Backup))
 	say(out, "  delete the workspaces %s, and the built-in modules' accounts", strings.Join(plan.Workspaces(), ", "))
@@ -95,7 +93,7 @@ func printRemains(out io.Writer, plan *lifecycle.Uninstallation) {
 	say(out, "  every other workspace, with its bindings to providers' APIs, their objects, and its RBAC")
 	say(out, "  %s, with your Secrets and the workspace types that kcp needs for tenants' new workspaces", plan.Path)
 	if plan.Backup.Identities[plugins.ExportName] != "" {
-		say(out, "  the releases of plugins, which run on unmanaged, and organizations' namespaces, each with the account souk-installer and its rights there")
+		say(out, "  the releases of plugins, which run on unmanaged, and their namespaces, each with the account souk-installer and its rights there")
 	}
 	switch cluster := plan.Cluster; {
 	case cluster == nil:
@@ -105,5 +103,6 @@ func printRemains(out io.Writer, plan *lifecycle.Uninstallation) {
 		say(out, "  the core's Helm release with its rights, unless that is gone already: there is none named %s; name another with --release", cluster.Core)
 	}
 	say(out, "  any release of souk-ui, souk-lookup or souk-plugins that you have installed yourself, with its rights")
-	say(out, "  the cluster's namespaces, and the Secrets that you made for the chart; delete the one with the kubeconfig of kcp's admin")
+	say(out, "  any Secrets that you made for the chart; if one has the kubeconfig of kcp's admin, delete it")
+	say(out, "  Souk's mappings in kcp's front-proxy; remove those yourself")
 }

@@ -37,7 +37,7 @@ func newUp() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Run kcp, Souk and samples on this machine",
-		Long: `Runs a real kcp and Souk's binaries on loopback, with sample providers and tenants, until Ctrl-C.
+		Long: `This command runs a real kcp and Souk's binaries on loopback, with sample providers and tenants, until Ctrl-C.
 
 Once all is ready, DIR/env holds the kubeconfig, URLs and tokens, for a shell to source.`,
 		Args: cobra.NoArgs,
@@ -68,7 +68,7 @@ Once all is ready, DIR/env holds the kubeconfig, URLs and tokens, for a shell to
 	flags := cmd.Flags()
 	flags.StringVar(&opts.Dir, "dir", ".souk", "Directory for all state, which survives a restart.")
 	flags.StringVar(&opts.KCPBinary, "kcp-binary", "", "kcp to run. Defaults to $SOUK_KCP, then one beside souk or in PATH, then one built into your cache. From v0.32, a kcp-front-proxy beside it is run too.")
-	flags.BoolVar(&opts.APIOnly, "api-only", false, "Leave out the UI module.")
+	flags.BoolVar(&opts.APIOnly, "api-only", false, "Switch the modules ui, portal and terminal off, even if an earlier run left them on.")
 	flags.StringSliceVar(&opts.Enable, "enable", nil, "Modules to switch on, such as terminal. They stay on, as after \"souk modules enable\".")
 	flags.StringVar(&opts.RuntimeKubeconfig, "runtime-kubeconfig", "", "Kubeconfig of the cluster that gets modules' charts and ConfigMaps. The modules that come with Souk run on this machine regardless.")
 	_ = cmd.MarkFlagDirname("dir")

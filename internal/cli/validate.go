@@ -20,7 +20,7 @@ func newValidate() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "validate FILE...",
 		Short: "Check portal content, without a kcp",
-		Long: `Checks bare Luigi documents and ContentConfiguration manifests, in JSON or YAML. A FILE of - is standard input.
+		Long: `This command checks bare Luigi documents and ContentConfiguration manifests, in JSON or YAML. A FILE of - is standard input.
 
 It prints FILE:LINE:COLUMN: MESSAGE for each problem, and fails if there are errors; warnings alone pass.
 It fetches nothing, and cannot know which entity types and exports your platform has.`,

@@ -39,7 +39,7 @@ func (s *Stack) startKCP(ctx context.Context) (err error) {
 		"--embedded-etcd-peer-port=" + s.port(portEtcdPeer),
 		"--token-auth-file=" + s.Path(TokensFile),
 		// Without these four and --bind-address, kcp advertises the machine's outside address.
-		"--external-hostname=" + loopback,
+		"--external-hostname=" + s.host(),
 		"--shard-base-url=" + url,
 		"--shard-external-url=" + s.KCPURL(),
 		"--shard-virtual-workspace-url=" + url,
@@ -74,7 +74,7 @@ func (s *Stack) StartCore(ctx context.Context) error {
 }
 
 func (s *Stack) servingFlags(p port) []string {
-	return []string{"--bind-address=" + loopback, "--secure-port=" + s.port(p), "--tls-cert-file=" + s.Path(CertFile), "--tls-private-key-file=" + s.Path(KeyFile)}
+	return []string{"--bind-address=" + s.host(), "--secure-port=" + s.port(p), "--tls-cert-file=" + s.Path(CertFile), "--tls-private-key-file=" + s.Path(KeyFile)}
 }
 
 func (s *Stack) virtualWorkspaceFlags(p port) []string {

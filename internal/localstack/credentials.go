@@ -104,7 +104,7 @@ func (s *Stack) writeCredentials(context.Context) error {
 func (s *Stack) ensureCertificate() error {
 	pair, err := tls.LoadX509KeyPair(s.Path(CertFile), s.Path(KeyFile))
 	if err != nil || time.Until(pair.Leaf.NotAfter) < 30*24*time.Hour {
-		chain, key, err := cert.GenerateSelfSignedCertKey("localhost", []net.IP{net.ParseIP(loopback)}, nil)
+		chain, key, err := cert.GenerateSelfSignedCertKey("localhost", []net.IP{net.ParseIP(s.host())}, nil)
 		if err != nil {
 			return err
 		}

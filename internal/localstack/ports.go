@@ -1,6 +1,7 @@
 package localstack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -100,7 +101,9 @@ func reserveBlock(ctx context.Context, base int) net.Listener {
 
 func (s *Stack) port(p port) string { return strconv.Itoa(s.state.BasePort + int(p)) }
 
-func (s *Stack) address(p port) string { return net.JoinHostPort(loopback, s.port(p)) }
+func (s *Stack) host() string { return cmp.Or(s.opts.Address, loopback) }
+
+func (s *Stack) address(p port) string { return net.JoinHostPort(s.host(), s.port(p)) }
 
 func (s *Stack) url(p port) string { return "https://" + s.address(p) }
 
@@ -112,7 +115,7 @@ func (s *Stack) KCPURL() string {
 	return s.ShardURL()
 }
 
-// ShardURL leads past any front-proxy. It is the same with and without one, as kcp does not move its endpoint slices to a new URL.
+// ShardURL leads past any front-proxy. It is the same with and without one.
 func (s *Stack) ShardURL() string { return s.url(portKCP) }
 
 // MarketplaceURL is the virtual workspace's URL, up to its /clusters/.

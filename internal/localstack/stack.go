@@ -32,6 +32,8 @@ type Options struct {
 	Dir string
 	// KCPBinary, if empty, is looked for and at last built.
 	KCPBinary string
+	// Address is the IP address that the servers listen on. It defaults to loopback, and only a test with real pods needs another.
+	Address string
 	// KCPArgs are further flags for each shard.
 	KCPArgs []string
 	// FrontProxy, if set, stands in front of kcp.
@@ -101,7 +103,7 @@ func Start(ctx context.Context, opts Options) (*Stack, error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("not ready after %s", startTimeout))
 	defer cancel()
-	for _, step := range []func(context.Context) error{s.installCore, s.StartCore, s.once("core", s.loadSamples), s.startSampleProvider, s.servePages, s.startModules, s.writeStory, s.writeEnv} {
+	for _, step := range []func(context.Context) error{s.moveSlices, s.installCore, s.StartCore, s.once("core", s.loadSamples), s.startSampleProvider, s.servePages, s.startModules, s.writeStory, s.writeEnv} {
 		if err := step(ctx); err != nil {
 			s.Stop()
 			return nil, err

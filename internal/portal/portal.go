@@ -38,7 +38,7 @@ var (
 	requests = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "souk_portal_requests_total", Help: "Finished requests to the portal.",
 	}, []string{"code"})
-	openSockets = promauto.With(metrics.Registry).NewGauge(prometheus.GaugeOpts{
+	openSockets = prometheus.NewGauge(prometheus.GaugeOpts{
 		Name: "souk_portal_sockets", Help: "Open watches and terminals.",
 	})
 )
@@ -96,7 +96,8 @@ func Add(ctx context.Context, mgr manager.Manager, opts *Options, files fs.FS) e
 	if s.sessions, err = session.NewSecrets(s.config, s.oidc); err != nil {
 		return err
 	}
-	promauto.With(metrics.Registry).NewGaugeFunc(prometheus.GaugeOpts{Name: "souk_portal_sessions", Help: "Sessions that have not ended, of all replicas."},
+	metrics.Registry.MustRegister(openSockets)
+	promauto.With(metrics.Registry).NewGaugeFunc(prometheus.GaugeOpts{Name: "souk_portal_sessions", Help: "Sessions that have not ended. Each replica counts all, so do not add them up."},
 		func() float64 { return float64(s.sessions.Store.Len()) })
 
 	pages, err := loadAssets(files)

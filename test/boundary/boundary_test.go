@@ -41,7 +41,7 @@ var (
 		"cmd/marketplace-virtual-workspace/":  append(core, "virtualworkspaces/marketplace/", "virtualworkspaces/server/", "internal/platformmesh/"),
 		"cmd/module-controller-manager/":      append(core, "controllers/modules/"),
 
-		"cmd/": anything, "internal/cli/": anything, "internal/localstack/": anything, "test/": anything,
+		"cmd/": anything, "hack/": anything, "internal/cli/": anything, "internal/localstack/": anything, "test/": anything,
 		"apis/": nil, "config/": nil, "tools/": nil, "web/": nil,
 	}
 	core     = []string{"internal/kit/", "internal/core/"}

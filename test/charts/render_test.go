@@ -1,6 +1,7 @@
 package charts_test
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -113,5 +114,33 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		if _, err := render(t, c.chart, c.values); err == nil || !strings.Contains(err.Error(), c.names) {
 			t.Errorf("%s with %s gives %v", c.chart, c.values, err)
 		}
+	}
+}
+
+func TestANullForATextThatIsNeededIsRefusedByName(t *testing.T) {
+	for _, chart := range []string{"souk-core", "souk-ui", "souk-lookup", "souk-plugins"} {
+		loaded, err := loader.LoadDir("../../config/charts/" + chart)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var visit func(format string, defaults map[string]any)
+		visit = func(format string, defaults map[string]any) {
+			for key, value := range defaults {
+				inner, isMap := value.(map[string]any)
+				text, _ := value.(string)
+				switch {
+				case key == "resources" || key == "pullPolicy":
+					// Kubernetes has defaults of its own.
+				case isMap:
+					visit(fmt.Sprintf(format, key+": {%s}"), inner)
+				case text != "" || key == "count":
+					values := fmt.Sprintf(format, key+": null")
+					if _, err := render(t, chart, values); err == nil || !strings.Contains(err.Error(), "missing property '"+key+"'") {
+						t.Errorf("%s with %s gives %v", chart, values, err)
+					}
+				}
+			}
+		}
+		visit("%s", loaded.Values)
 	}
 }

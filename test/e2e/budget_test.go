@@ -154,8 +154,30 @@ var _ = Describe("One provider's large objects", Label("core"), OwnPlatform, Ord
 		Expect(Run(tenant.Command("souk", "install", "--max-offerings-size=64"))).To(FailWith("--max-offerings-size", "such as 16Mi"))
 	})
 
+	It("count what content grows to", func() {
+		const count = 300
+		// Each has 2 KB, and a result of 400 KB.
+		expanding := "{name: a, luigiConfigFragment: {data: {nodes: [&a {label: " + noise(3, 1000) + "}" + strings.Repeat(", *a", 400) + "]}}}"
+		origin, controller := NewOrigin(Sending(Page(noise(4, 400<<10)))), p.Process(ContentController)
+		controller.Stop()
+		several(count, func(i int) client.Object {
+			return &ui.ContentConfiguration{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("page-%03d", i)}, Spec: []ui.ContentConfigurationSpec{Remote(origin.URL), Inline(ui.ContentTypeYAML, expanding)}[i%2]}
+		})
+		Expect(controller.Start(Ctx)).To(Succeed())
+		Eventually(reason).WithTimeout(4 * time.Minute).WithArguments("page-299").Should(Equal(ui.ReasonOverBudget))
+		Expect(PeakMiB(controller.OS())).To(BeNumerically("<", 256))
+	})
+
+	// This comes last, as deleting its 100 MB can block etcd for longer than etcd lets a request take.
 	It("have their newest content left out, until there is room again", func() {
 		const count = 200
+		var earlier []string
+		Expect(kcpclient.EachMetadata(Ctx, greedy.Config, ui.GroupVersion.WithResource("contentconfigurations"), func(cc *metav1.PartialObjectMetadata) {
+			earlier = append(earlier, cc.Name)
+		})).To(Succeed())
+		for _, name := range earlier {
+			greedy.Remove(&ui.ContentConfiguration{}, name)
+		}
 		name := func(i int) string { return fmt.Sprintf("page-%03d", i) }
 		large := Page(noise(2, 490<<10))
 		several(count, func(i int) client.Object {
@@ -180,28 +202,6 @@ var _ = Describe("One provider's large objects", Label("core"), OwnPlatform, Ord
 		for _, name := range Must(served()) {
 			Eventually(reason).WithArguments(name).Should(Equal(ui.ReasonComplete))
 		}
-	})
-
-	It("count what content grows to", func() {
-		const count = 300
-		// On a busy machine, one request for all of them can outlast kcp's limit of a minute.
-		var names []string
-		Expect(kcpclient.EachMetadata(Ctx, greedy.Config, ui.GroupVersion.WithResource("contentconfigurations"), func(cc *metav1.PartialObjectMetadata) {
-			names = append(names, cc.Name)
-		})).To(Succeed())
-		for _, name := range names {
-			greedy.Remove(&ui.ContentConfiguration{}, name)
-		}
-		// Each has 2 KB, and a result of 400 KB.
-		expanding := "{name: a, luigiConfigFragment: {data: {nodes: [&a {label: " + noise(3, 1000) + "}" + strings.Repeat(", *a", 400) + "]}}}"
-		origin, controller := NewOrigin(Sending(Page(noise(4, 400<<10)))), p.Process(ContentController)
-		controller.Stop()
-		several(count, func(i int) client.Object {
-			return &ui.ContentConfiguration{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("page-%03d", i)}, Spec: []ui.ContentConfigurationSpec{Remote(origin.URL), Inline(ui.ContentTypeYAML, expanding)}[i%2]}
-		})
-		Expect(controller.Start(Ctx)).To(Succeed())
-		Eventually(reason).WithTimeout(4 * time.Minute).WithArguments("page-299").Should(Equal(ui.ReasonOverBudget))
-		Expect(PeakMiB(controller.OS())).To(BeNumerically("<", 256))
 	})
 })
 

@@ -154,7 +154,7 @@ moduleController: {%s, clusterAdmin: %t, webhookURL: "https://%s:9443", chartVal
 		Expect(cluster.System().Status().Patch(Ctx, Must(Fetch[appsv1.Deployment](cluster.System(), validator)()),
 			MergePatch("status: {availableReplicas: 0, readyReplicas: 0, conditions: [{type: Progressing, status: 'False', reason: ProgressDeadlineExceeded}]}"))).To(Succeed())
 		Eventually(home.Settings("ui")).Should(BeUnready(modules.ReasonUnavailable, "CrashLoopBackOff, after Error: the port is taken"))
-		Expect(Run(home.Command("souk", "doctor")).Out).To(MatchRegexp(`FAILED +Its workloads are not ready.*the port is taken`))
+		Expect(Run(home.Command("souk", "doctor")).Out).To(MatchRegexp(`FAILED +The module's workloads are not ready.*the port is taken`))
 		Expect(cluster.Delete(Ctx, pod)).To(Succeed())
 		release()
 		Eventually(home.Settings("ui")).Should(BeOn())

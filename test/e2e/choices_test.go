@@ -67,6 +67,7 @@ var _ = Describe("A tenant's choices of access", Label("core"), func() {
 		reaches()
 		Expect(install()).To(Printing("already installed"))
 		tenant.Sees(name, AskingFor("configmaps"))
+		Expect(tenant.Marketplace("list").Err).To(ContainSubstring("--accept RESOURCE"))
 		Expect(tenant.Widgets(group)()).To(HaveKey("kept"))
 
 		By("keeping a choice while the provider changes the claim's identityHash, and changes it back")

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
@@ -34,7 +35,7 @@ var _ = Describe("souk doctor", Label("core"), func() {
 		Expect(Shared.Doctor("--marketplace-url=here")).To(FailWith("--marketplace-url"))
 	})
 
-	It("finds what was deleted or changed, and its fix mends it", func() {
+	It("finds what was deleted, changed or widened, and its fix mends it", func() {
 		core := Shared.Enter(localstack.Platform.Join(paths.CoreWorkspace), localstack.Admin)
 		// Installing would point the modules away from this stack, so their definitions are put back before the controller sees that.
 		admin, reinstall := Operator(), core.Command("souk", "install")
@@ -54,8 +55,16 @@ var _ = Describe("souk doctor", Label("core"), func() {
 		DeferCleanup(mend)
 		core.Remove(&rbacv1.ClusterRoleBinding{}, "souk:tenant")
 		core.PatchYAML(&rbacv1.ClusterRole{}, "souk:provider", "rules: []")
+		widen := func(kind, name, list, item string) {
+			Expect(core.Kubectl("", "patch", kind, name, "--type=json", `--patch=[{"op": "add", "path": "`+list+`/-", "value": `+item+"}]")).To(Printing("patched"))
+		}
+		widen("clusterrole", "souk:config-reader", "/rules/0/verbs", `"delete"`)
+		widen("clusterrolebinding", "souk:provider", "/subjects", `{"kind": "Group", "name": "strangers"}`)
+		findings := []string{"ClusterRoleBinding souk:tenant is missing in " + CorePath, "Fix: run `souk install`"}
+		for _, changed := range []string{"ClusterRole souk:provider", "ClusterRole souk:config-reader", "ClusterRoleBinding souk:provider"} {
+			findings = append(findings, changed+" in "+CorePath+" was changed")
+		}
 		// A newer kcp makes a slice anew by itself.
-		findings := []string{"ClusterRoleBinding souk:tenant is missing in " + CorePath, "ClusterRole souk:provider in " + CorePath + " was changed", "Fix: run `souk install`"}
 		if core.Version == kcpapi.V1alpha1 {
 			core.Remove(&apisv1alpha1.APIExportEndpointSlice{}, modules.ExportName)
 			findings = append(findings, "the endpoint slice of modules.platform-mesh.io")
@@ -63,6 +72,7 @@ var _ = Describe("souk doctor", Label("core"), func() {
 		found := Shared.Doctor()
 		mend()
 		Expect(found).To(diagnose(findings...))
+		Expect(Fetch[rbacv1.ClusterRoleBinding](core, "souk:provider")()).To(HaveField("Subjects", ConsistOf(HaveField("Name", install.DefaultProviderGroup))))
 		Expect(Shared.Doctor().Out).NotTo(MatchRegexp("missing|changed|endpoint slice"))
 	})
 
@@ -84,5 +94,13 @@ var _ = Describe("souk doctor", Label("core"), func() {
 		Eventually(byLease).Should(diagnose(ContentController+" is led by", TerminalController+" has never been the leader"))
 		Eventually(leader.Terminate()).Should(gexec.Exit(0))
 		Expect(byLease()).To(diagnose(ContentController + " has no leader"))
+
+		By("going by no other machine's clock")
+		home := Shared.Enter(localstack.Platform.Join("ui"), localstack.Admin)
+		crash := home.HoldLease(ContentController, -time.Hour)
+		Expect(byLease()).To(diagnose(ContentController + " is led by elsewhere"))
+		crash()
+		home.HoldLease(ContentController, time.Hour)()
+		Expect(byLease()).To(diagnose(ContentController + " has no leader, as elsewhere has not renewed its lease"))
 	})
 })

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	tenancyv1alpha1 "github.com/kcp-dev/sdk/apis/tenancy/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -14,7 +15,6 @@ import (
 	"github.com/onsi/gomega/gexec"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
@@ -61,7 +61,7 @@ var _ = Describe("A tenant's objects", Label("core"), func() {
 		stranded.Sees(restored, InPhase(marketplace.PhaseBlocked), HaveField("Status.Reason", marketplace.ReasonExportMoved))
 		Expect(stranded.Marketplace("install", restored, "--yes")).To(FailWith("still holds your objects", "system:masters", "--save FILE"))
 		rebind := stranded.Command("souk", "marketplace", "install", restored, "--yes")
-		rebind.Args = append(rebind.Args, "--token="+Must(clientcmd.LoadFromFile(Shared.Path(localstack.KCP, "admin.kubeconfig"))).AuthInfos["shard-admin"].Token)
+		rebind.Args = append(rebind.Args, "--token="+Must(Shared.MasterConfig()).BearerToken)
 		Expect(Run(rebind)).To(Printing("its objects stay as they are", "Installed"))
 		stranded.Sees(restored, InPhase(marketplace.PhaseInstalled), HaveField("Spec.APIBindingName", "mine"), AskingFor("secrets"))
 		for i, w := range []*Workspace{tenant, stranded} {
@@ -84,6 +84,13 @@ var _ = Describe("A tenant's objects", Label("core"), func() {
 	It("can be saved before an uninstall, and applied after the next install", func() {
 		owner := Must(tenant.Widgets(group)())["one"]
 		tenant.ApplyYAML("{apiVersion: %s/v1, kind: Widget, metadata: {name: two, labels: {a: b}, ownerReferences: [{apiVersion: %[1]s/v1, kind: Widget, name: one, uid: %s}]}}", group, owner)
+		provider.ApplyYAML(`{apiVersion: apis.kcp.io/v1alpha1, kind: APIResourceSchema, metadata: {name: v2.widgets.%s}, spec: {group: %[1]s, scope: Cluster,
+  names: {plural: widgets, singular: widget, kind: Widget, listKind: WidgetList},
+  versions: [{name: v1, served: true, storage: true, subresources: {status: {}}, schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}]}}`, group)
+		provider.PatchYAML(&apisv1alpha1.APIExport{}, group, "spec: {latestResourceSchemas: [v2.widgets."+group+"]}")
+		Eventually(func() error {
+			return tenant.Status().Patch(Ctx, Objects("{apiVersion: %s/v1, kind: Widget, metadata: {name: two}}", group)[0], MergePatch("status: {serial: w-17}"))
+		}).Should(Succeed())
 		taken, file := WriteTemp([]byte("mine")), filepath.Join(GinkgoT().TempDir(), "widgets.yaml")
 		Expect(tenant.Marketplace("uninstall", group, "--yes", "--save="+taken)).To(FailWith("--save", "exists"))
 		Expect(tenant.Marketplace("uninstall", group, "--yes", "--save="+filepath.Join(file, "below"))).To(FailWith("--save", "nothing was uninstalled"))
@@ -95,6 +102,8 @@ var _ = Describe("A tenant's objects", Label("core"), func() {
 		tenant.Install(group)
 		Expect(tenant.ApplyFile(ReadFile(file))).To(Printing("one created", "two created"))
 		Expect(tenant.Kubectl("", "get", "widgets."+group, "--selector=a=b", "-o=name")).To(Printing("/two"))
+		Expect(tenant.ApplyFile(ReadFile(file), "--server-side", "--subresource=status")).To(HaveCode(0))
+		Expect(tenant.Kubectl("", "get", "widgets."+group, "two", "-o=jsonpath={.status.serial}")).To(Printing("w-17"))
 	})
 
 	It("are not deleted on an answer that was given for fewer", func() {

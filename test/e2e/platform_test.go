@@ -47,7 +47,7 @@ var _ = Describe("souk platform", Label("core"), func() {
 		Expect(platform("create", "provider", name, "--admin="+localstack.AcmeAdmin)).To(Printing("is ready"))
 
 		tenant, provider := Shared.Enter(paths.OrgsRoot.Join(name), localstack.GlobexAdmin), Shared.Enter(paths.ProvidersRoot.Join(name), localstack.AcmeAdmin)
-		Expect(provider.Provider("publish", "--yes", "--open", "-f", WriteTemp(fmt.Appendf(nil, bucketCRD, group, "")))).To(Printing("Listed as"))
+		Expect(provider.Provider("publish", "--yes", "--open", "-f", WriteTemp(fmt.Appendf(nil, bucketCRD, group, "")))).To(Printing("The Offering is listed as"))
 		tenant.Install(group)
 		Expect(strings.Count(tenant.Kubectl("", "get", "clusterrolebindings").Out, "member-")).To(Equal(1))
 	})

@@ -23,6 +23,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	"github.com/souk-project/souk/internal/kit/kcpclient"
@@ -101,13 +102,13 @@ var _ = Describe("souk provider", Label("core"), func() {
 		Expect(provider.Provider("publish", "-f", Must(filepath.Abs(Repository+"/config/samples/storage")), "--dry-run")).To(Printing("create APIExport storage.example.com"))
 		Expect(written()).To(Equal(empty))
 
-		Expect(provider.Provider("publish", "-f", dir, "--yes", "--display-name=Buckets")).To(Printing("Listed as "+group, "bind the ClusterRole souk:"+group+":bind"))
+		Expect(provider.Provider("publish", "-f", dir, "--yes", "--display-name=Buckets")).To(Printing("The Offering is listed as "+group, "bind the ClusterRole souk:"+group+":bind"))
 		tenant, name := NewTenant(), Must(provider.OfferingNamed(group)()).Status.EntryName
 		tenant.Sees(name, Titled("Buckets"), HaveField("Spec.ProviderMetadata.Name", provider.Path.Base()), HaveField("Spec.Kinds", ConsistOf(HaveField("Kind", "Bucket"))))
 		Expect(tenant.Marketplace("install", group, "--yes")).To(FailWith("bind"))
 
 		first := written()
-		Expect(publish(crd(firstFields))).To(Printing("is up to date", "Listed as "+name))
+		Expect(publish(crd(firstFields))).To(Printing("is up to date", "The Offering is listed as "+name))
 		Expect(written()).To(Equal(first))
 
 		By("opening it, which later runs keep")
@@ -171,7 +172,7 @@ var _ = Describe("souk provider", Label("core"), func() {
 		Eventually(spec(`{"spec":{"class":"cold"}}`)).Should(MatchJSON(`{"class":"cold","region":"eu","size":80}`))
 
 		By("overriding the refusal, at the loss that it named")
-		Expect(publish(crd("size: {type: integer}, class: {type: string}"), "--allow-breaking-changes")).To(Printing("spec.region: the field is removed", "Listed as"))
+		Expect(publish(crd("size: {type: integer}, class: {type: string}"), "--allow-breaking-changes")).To(Printing("spec.region: the field is removed", "The Offering is listed as"))
 		Expect(provider.OfferingNamed(group)()).To(HaveCondition(marketplace.ConditionCompatible, metav1.ConditionTrue, marketplace.ReasonCompatible, ""))
 		Eventually(spec(`{"spec":{"size":81}}`)).Should(MatchJSON(`{"class":"cold","size":81}`))
 
@@ -209,7 +210,7 @@ var _ = Describe("souk provider", Label("core"), func() {
 		printed := publish(files, "--open", "--dry-run", "-o", "yaml")
 		Expect(printed).To(HaveCode(0))
 		provider.ApplyYAML("%s", printed.Out)
-		Expect(publish(files)).To(Printing("is up to date", "Listed as "+group+"-storage-", "Everyone"))
+		Expect(publish(files)).To(Printing("is up to date", "The Offering is listed as "+group+"-storage-", "Everyone"))
 		again := publish(files, "--dry-run", "-o", "yaml").Out
 		Expect(again).NotTo(MatchRegexp(`(?m)uid:|resourceVersion:|^status:|identity|kcp\.io/(cluster|path)|claimed\.`))
 		// kcp has filled in two defaults.
@@ -228,7 +229,7 @@ spec: {group: %[1]s, names: {plural: widgets, kind: Widget}, scope: Cluster, ver
 		Expect(publish(widgets)).To(FailWith("--name=widgets"))
 		provider.PatchYAML(provider.Version.NewExport(), "widgets", "spec: {maximalPermissionPolicy: {local: {}}}")
 		Expect(publish(widgets, "--name=second")).To(FailWith("a second export would widen"))
-		Expect(publish(widgets, "--name=widgets")).To(SatisfyAll(Printing("Listed as widgets-storage-"), Not(HaveField("Out", MatchRegexp("APIResourceSchema|APIExport |Offering|consumer")))))
+		Expect(publish(widgets, "--name=widgets")).To(SatisfyAll(Printing("The Offering is listed as widgets-storage-"), Not(HaveField("Out", MatchRegexp("APIResourceSchema|APIExport |(create|update) Offering|consumer")))))
 	})
 
 	It("names the file and the field of bad input, and writes nothing", func() {
@@ -267,6 +268,14 @@ spec: {group: %[1]s, names: {plural: widgets, kind: Widget}, scope: Cluster, ver
 		Expect(Must(os.Stat(file)).Mode().Perm()).To(BeEquivalentTo(0o600))
 		Expect(provider.Provider("kubeconfig", group, "--file="+file)).To(FailWith("--file", "exists"))
 		Expect(provider.Provider("kubeconfig", group, "--file=-").Out).To(Equal(ReadFile(file)))
+
+		By("rotating the token, which never makes the old one valid again")
+		leaked := Must(kcpclient.New(Must(clientcmd.BuildConfigFromFlags("", file))))
+		Expect(provider.Kubectl("", "delete", "secret", "--namespace=souk-system", group+"-token")).To(HaveCode(0))
+		file = WriteTemp([]byte(provider.Provider("kubeconfig", group, "--file=-").Out))
+		Eventually(func() error {
+			return leaked.Get(Ctx, client.ObjectKey{Name: group}, &apisv1alpha1.APIExportEndpointSlice{})
+		}).Should(MatchError(apierrors.IsUnauthorized, "IsUnauthorized"))
 
 		config := Must(clientcmd.BuildConfigFromFlags("", file))
 		own := Must(kcpclient.New(config))

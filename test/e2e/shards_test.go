@@ -2,6 +2,8 @@ package e2e_test
 
 import (
 	"net/http"
+	"os/exec"
+	"strings"
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -27,7 +29,7 @@ import (
 	. "github.com/souk-project/souk/test/framework"
 )
 
-var _ = Describe("Two shards behind the front-proxy", Label("core"), Ordered, Long, func() {
+var _ = Describe("Two shards behind the front-proxy", Label("core"), OwnPlatform, Ordered, Long, func() {
 	var (
 		p *Platform
 		// Each provider's tenant is on the other shard.
@@ -40,7 +42,7 @@ var _ = Describe("Two shards behind the front-proxy", Label("core"), Ordered, Lo
 	)
 	BeforeAll(func() {
 		opts := StackOptions()
-		if Shared.Root.Version == kcpapi.V1alpha1 {
+		if strings.Contains(Run(exec.CommandContext(Ctx, KCPBinary, "--version")).Out, "kcp-v0.26.") {
 			// This kcp looks for a token's Secret on every shard.
 			opts.KCPArgs = []string{"--service-account-lookup=false"}
 		}

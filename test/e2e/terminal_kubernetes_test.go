@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/coder/websocket"
 	tenancyv1alpha1 "github.com/kcp-dev/sdk/apis/tenancy/v1alpha1"
@@ -237,8 +238,11 @@ var _ = Describe("The kubernetes runtime", Label("terminal"), Ordered, ContinueO
 			setPod(name, "{phase: Failed, containerStatuses: [{name: terminal, image: a, imageID: '', ready: false, restartCount: 0, state: {terminated: {exitCode: 137, reason: OOMKilled}}}]}")
 		}, "ran out of memory: it may use 256Mi"),
 		Entry("out of disk", protocol.CloseEnded, func(name string) {
-			setPod(name, "{phase: Failed, reason: Evicted, message: Usage of EmptyDir volume home exceeds the limit.}")
-		}, "volume home exceeds the limit"),
+			By("reporting the agent's orderly end before the eviction, as a kubelet may")
+			setPod(name, "{containerStatuses: [{name: terminal, image: a, imageID: '', ready: false, restartCount: 0, state: {terminated: {exitCode: 0, finishedAt: '"+time.Now().UTC().Format(time.RFC3339)+"'}}}]}")
+			Consistently(versions, "2s").WithArguments(name).Should(HaveLen(4))
+			setPod(name, "{phase: Failed, reason: Evicted, message: 'Usage of EmptyDir volume home exceeds the limit. '}")
+		}, "volume home exceeds the limit. Open another terminal"),
 		Entry("deleted", protocol.CloseEnded, func(name string) { Expect(in.Delete(Ctx, kinds(name)[0])).To(Succeed()) }, "pod was deleted"),
 	)
 

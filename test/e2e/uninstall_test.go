@@ -4,17 +4,22 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 
+	kcpcorev1alpha1 "github.com/kcp-dev/sdk/apis/core/v1alpha1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	"github.com/souk-project/souk/internal/core/paths"
 	"github.com/souk-project/souk/internal/kit/kcpclient"
+	"github.com/souk-project/souk/internal/kit/lease"
 	"github.com/souk-project/souk/internal/localstack"
 	. "github.com/souk-project/souk/test/framework"
 )
@@ -74,6 +79,7 @@ var _ = Describe("Leaving a platform, and coming back", Label("release"), OwnPla
 		Expect(souk("backup", saved)).To(FailWith("choose a new file"))
 		Expect(souk("restore", WriteTemp([]byte(`{"version": 2}`)))).To(FailWith("version 2"))
 		Expect(souk("restore", WriteTemp([]byte(ReadFile(saved)[:500])))).To(FailWith("damaged"))
+		Expect(souk("restore", saved, "--kubeconfig-dir=")).To(FailWith("--kubeconfig-dir: must not be empty"))
 
 		provider.Remove(&marketplace.Offering{}, group)
 		provider.Metadata("team", "Renamed")
@@ -96,7 +102,14 @@ var _ = Describe("Leaving a platform, and coming back", Label("release"), OwnPla
 	It("uninstalls across an interruption, and leaves tenants' workspaces working", func() {
 		By("holding one binding up")
 		provider.PatchYAML(&marketplace.Offering{}, group, "metadata: {finalizers: [example.com/hold]}")
+
+		By("waiting for a plugin controller whose clock is behind")
+		crash := p.Enter(localstack.Platform.Join("plugins"), localstack.Admin).HoldLease(localstack.PluginController, -time.Hour)
 		first := Start(home.Command("souk", "uninstall", "--save", file, "--yes"))
+		Eventually(first.Err, "3m").Should(gbytes.Say("plugin-controller-manager still runs"))
+		Consistently(first.Err, lease.Turn+5*time.Second).ShouldNot(gbytes.Say("Adding to the backup"))
+		Expect(tenant.Kubectl("", "get", "plugin", "tool", "-o=jsonpath=<{.metadata.deletionTimestamp}>")).To(Printing("<>"))
+		crash()
 		Eventually(first.Err).Should(gbytes.Say("Deleting the bindings"))
 		Eventually(provider.OfferingNamed(group), "3m").Should(HaveField("DeletionTimestamp", Not(BeNil())))
 		Eventually(first.Kill()).Should(gexec.Exit())
@@ -136,5 +149,48 @@ var _ = Describe("Leaving a platform, and coming back", Label("release"), OwnPla
 		tenant.Sees(Must(provider.OfferingNamed(closed)()).Status.EntryName, HaveField("Status.AccessRequests", ConsistOf(SatisfyAll(
 			HaveField("Phase", marketplace.RequestDenied), HaveField("Message", ContainSubstring("Not yet.")), HaveField("Subject.Kind", rbacv1.UserKind)))))
 		Eventually(func() Result { return p.Doctor() }).Should(Printing("0 failures"))
+	})
+
+	It("works from outside kcp's cluster, where its one shard has only a Service's address", func() {
+		const inner = "https://root-kcp.kcp.svc.cluster.local:6443"
+		p.Stop()
+		p = Adopt(localstack.StartKCP(Ctx, opts))
+		enter()
+		root := p.Enter(localstack.Root, localstack.Admin)
+		// Only loopback is exempt from this proxy, so no other name is looked up.
+		outside := func(w *Workspace, args ...string) Result {
+			cmd := w.Command("souk", args...)
+			cmd.Env = append(cmd.Env, "HTTPS_PROXY=http://127.0.0.1:"+FreePort(), "NO_PROXY=", "no_proxy=")
+			return Run(cmd)
+		}
+		var saved string
+		backup := func() Result {
+			saved = filepath.Join(GinkgoT().TempDir(), "backup.json")
+			return outside(home, "backup", saved)
+		}
+		Eventually(backup).Should(Printing("1 Plugin"))
+		whole := backup().Out
+		// Only a newer kcp has made it.
+		slice := Objects("{apiVersion: apis.kcp.io/v1alpha1, kind: APIExportEndpointSlice, metadata: {name: %s}, spec: {export: {name: %[1]s} } }", group)[0]
+		Expect(client.IgnoreAlreadyExists(provider.Create(Ctx, slice))).To(Succeed())
+
+		root.PatchYAML(&kcpcorev1alpha1.Shard{}, "root", "spec: {virtualWorkspaceURL: '"+inner+"'}")
+		Eventually(func(g Gomega) {
+			for _, w := range []*Workspace{p.Enter(localstack.Platform.Join("core"), localstack.Admin), provider} {
+				// A newer kcp looks at the Shard only when a slice changes.
+				g.Expect(w.Kubectl("", "annotate", "apiexportendpointslices", "--all", "--overwrite", "example.com/touch="+Unique("at"))).To(HaveCode(0))
+				urls := strings.Fields(w.Kubectl("", "get", "apiexportendpointslices", "-o=jsonpath={..endpoints[*].url}").Out)
+				g.Expect(urls).To(HaveEach(HavePrefix(inner)))
+			}
+		}).Should(Succeed())
+		Expect(backup()).To(Printing(whole))
+		Expect(outside(home, "platform", "usage")).To(Printing(group, localstack.Acme.String()))
+		Expect(outside(home, "doctor").Out).To(MatchRegexp(marketplace.TenantExportName + ` has \d+ bindings, on 1 shard`))
+		Expect(outside(provider, "provider", "consumers", group)).To(Printing(tenant.Cluster.String()))
+
+		By("saving no part of a backup once there is a second shard")
+		root.ApplyYAML("{apiVersion: core.kcp.io/v1alpha1, kind: Shard, metadata: {name: second}, spec: {baseURL: %q} }", p.KCPURL())
+		Expect(backup()).To(FailWith("kcp has 2 shards", "shardBaseURL"))
+		Expect(saved).NotTo(BeAnExistingFile())
 	})
 })

@@ -19,20 +19,23 @@ import (
 	"github.com/onsi/gomega/gexec"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
-	"github.com/souk-project/souk/internal/kit/kcpapi"
+	"github.com/souk-project/souk/internal/localstack"
 	. "github.com/souk-project/souk/test/framework"
 	"github.com/souk-project/souk/web"
 )
 
+// newClone returns a folder that looks like a clone after "make build", with a space in its path.
+func newClone() string {
+	dir := filepath.Join(GinkgoT().TempDir(), "my clone")
+	Expect(os.Mkdir(dir, 0o700)).To(Succeed())
+	Expect(os.Symlink(BinDir, filepath.Join(dir, "bin"))).To(Succeed())
+	Expect(os.Symlink(Must(filepath.Abs(filepath.Join(Repository, "config"))), filepath.Join(dir, "config"))).To(Succeed())
+	return dir
+}
+
 var _ = Describe("souk up", Label("release"), func() {
-	// dir looks like a clone after "make build", with a space in its path.
 	var dir string
-	BeforeEach(func() {
-		dir = filepath.Join(GinkgoT().TempDir(), "my clone")
-		Expect(os.Mkdir(dir, 0o700)).To(Succeed())
-		Expect(os.Symlink(BinDir, filepath.Join(dir, "bin"))).To(Succeed())
-		Expect(os.Symlink(Must(filepath.Abs(filepath.Join(Repository, "config"))), filepath.Join(dir, "config"))).To(Succeed())
-	})
+	BeforeEach(func() { dir = newClone() })
 	up := func(args ...string) *exec.Cmd {
 		cmd := Command("souk", append([]string{"up"}, args...)...)
 		cmd.Path, cmd.Dir = filepath.Join(dir, "bin", "souk"), dir
@@ -51,7 +54,7 @@ var _ = Describe("souk up", Label("release"), func() {
 	shell := func(text string) Result { return Run(script(text)) }
 	value := func(key string) string { return shell(`source .souk/env; printf %s "$` + key + `"`).Out }
 
-	It("runs the README's story from a release's archive, stops without a trace, and keeps its state", Long, func() {
+	It("runs the README's story from a release's archive, stops without a trace, and keeps its state", OwnPlatform, Long, func() {
 		dist, platform := GinkgoT().TempDir(), runtime.GOOS+"/"+runtime.GOARCH
 		Expect(Run(Make("dist", "PLATFORMS="+platform, "DIST="+dist, "GZIP_LEVEL=1"))).To(HaveCode(0))
 		RenewContext()
@@ -66,9 +69,8 @@ var _ = Describe("souk up", Label("release"), func() {
 		} {
 			Expect(value(key)).NotTo(BeEmpty(), key)
 		}
-		Expect(value("ADMIN_TOKEN")).NotTo(Equal(Shared.Root.Config.BearerToken))
 		way := "are stored copies"
-		if _, err := os.Stat(filepath.Join(filepath.Dir(KCPBinary), FrontProxy)); err == nil && Shared.Root.Version == kcpapi.V1alpha2 {
+		if _, err := os.Stat(filepath.Join(filepath.Dir(KCPBinary), FrontProxy)); err == nil && strings.Contains(shell("source .souk/env; kubectl api-versions").Out, "apis.kcp.io/v1alpha2") {
 			way = "are routed to the virtual workspace"
 		}
 		Expect(shell("source .souk/env; bin/souk doctor")).To(Printing(way, "0 failures"))
@@ -132,6 +134,14 @@ var _ = Describe("souk up", Label("release"), func() {
 		env := filepath.Join(dir, ".souk", "env")
 		Eventually(env).ShouldNot(BeAnExistingFile())
 		Eventually(listening).WithArguments(ports).Should(BeEmpty())
+
+		By("starting again while another program has one of its ports")
+		taken := Must(new(net.ListenConfig).Listen(Ctx, "tcp", "127.0.0.1:"+strconv.Itoa(etcd)))
+		defer taken.Close()
+		RenewContext()
+		ready("--api-only")
+		Expect(value("KCP_URL")).NotTo(Equal(kcpURL))
+		Expect(shell("source .souk/env; bin/souk doctor; bin/souk --context acme marketplace list --installed")).To(Printing("0 failures", "queues.example.com"))
 	})
 
 	It("says what is wrong before it starts anything", func() {
@@ -139,6 +149,8 @@ var _ = Describe("souk up", Label("release"), func() {
 		Expect(Run(up("--enable=teleport"))).To(FailWith("--enable", "teleport"))
 		Expect(Run(up("--runtime-kubeconfig=/no/such/file"))).To(FailWith("--runtime-kubeconfig"))
 		Expect(Run(up("--kcp-binary=" + filepath.Join(BinDir, "kubectl")))).To(FailWith("kcp.log", "unknown"))
+		Expect(ReadFile(filepath.Join(dir, ".souk", localstack.TokensFile))).
+			To(SatisfyAll(ContainSubstring(","+localstack.Admin+","), Not(ContainSubstring(Shared.Root.Config.BearerToken))), "each stack has tokens of its own")
 	})
 })
 

@@ -31,7 +31,7 @@ func BuildBinaries() []byte {
 	}
 	build.Stderr = os.Stderr
 	Expect(build.Run()).To(Succeed())
-	GoCommand("build", "-buildvcs=false", "-ldflags=-s -w", "-o", ToolsDir()+"/", "./test/kubectl", "./test/bench", "./test/routingproxy")
+	GoCommand("build", "-buildvcs=false", "-ldflags=-s -w", "-o", ToolsDir()+"/", "./hack/kubectl", "./test/bench", "./test/routingproxy")
 
 	// Hard links keep a build during the run from replacing a binary.
 	dir := Must(os.MkdirTemp(ToolsDir(), "run-"))

@@ -134,7 +134,9 @@ func (w *Workspace) Browse() *Tab {
 }
 
 // Script returns a function for Eventually that runs one of the page's.
+// It runs behind the tasks that the page has queued. The portal follows a link in such a task, and until then shows the page that was left.
 func (t *Tab) Script(function string, args ...any) func() (any, error) {
+	function = "async (...args) => { await new Promise(turn => setTimeout(turn)); return (" + function + ")(...args) }"
 	return func() (any, error) {
 		page := t.Timeout(time.Minute)
 		defer page.CancelTimeout()

@@ -12,10 +12,11 @@ import (
 )
 
 // OwnPlatform marks the specs that start a platform of their own, or need none. They do not get the shared one.
-var OwnPlatform = Label(ownPlatformLabel)
+// They run before the others, because even an idle shared platform takes a tenth of a core.
+var OwnPlatform = []any{Label(ownPlatformLabel), SpecPriority(1)}
 
-// Long marks a container that takes minutes. Those start first, so that no process is left to run one alone.
-const Long = SpecPriority(1)
+// Long follows OwnPlatform on a container that takes minutes. Those start first, so that no process is left to run one alone.
+const Long = SpecPriority(2)
 
 const ownPlatformLabel = "own-platform"
 

@@ -34,6 +34,7 @@ func Listen(opts Options) (*Host, error) {
 	if err := opts.validate(); err != nil {
 		return nil, err
 	}
+	registerCounters()
 	h := &Host{opts: opts, public: http.NewServeMux(), stopping: make(chan struct{})}
 	var err error
 	h.serving, h.frontProxy, err = opts.listen()

@@ -2,6 +2,7 @@ package server
 
 import (
 	"strconv"
+	"sync"
 
 	"github.com/felixge/httpsnoop"
 	"github.com/prometheus/client_golang/prometheus"
@@ -20,13 +21,16 @@ var (
 	openWatches = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
 		Name: "souk_watches", Help: "Open watches.",
 	}, []string{"service"})
-	throttled = promauto.With(metrics.Registry).NewCounter(prometheus.CounterOpts{
+	throttled = prometheus.NewCounter(prometheus.CounterOpts{
 		Name: "souk_throttled_requests_total", Help: "Requests that got 429 because their workspace had reached a limit.",
 	})
-	accessReviews = promauto.With(metrics.Registry).NewCounter(prometheus.CounterOpts{
+	accessReviews = prometheus.NewCounter(prometheus.CounterOpts{
 		Name: "souk_access_reviews_total", Help: "Questions about access that the cache could not answer, and kcp was asked.",
 	})
 )
+
+// registerCounters waits for a Host, because a counter without labels would show in every service of the image's one program.
+var registerCounters = sync.OnceFunc(func() { metrics.Registry.MustRegister(throttled, accessReviews) })
 
 func observeRequest(service, verb string, outcome httpsnoop.Metrics) {
 	requests.WithLabelValues(service, verb, strconv.Itoa(outcome.Code)).Inc()

@@ -35,7 +35,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 
 	flags.StringVar(&o.FrontProxy.ClientCAFile, "requestheader-client-ca-file", "",
 		"CA of the front-proxy's client certificate. Without it, only bearer tokens are accepted.")
-	flags.StringSliceVar(&o.FrontProxy.AllowedNames, "requestheader-allowed-names", []string{frontProxyName}, "Common names that this certificate may have.")
+	flags.StringSliceVar(&o.FrontProxy.AllowedNames, "requestheader-allowed-names", []string{frontProxyName}, "Common names that the front-proxy's client certificate may have.")
 	flags.StringSliceVar(&o.FrontProxy.UsernameHeaders, "requestheader-username-headers", []string{"X-Remote-User"}, "Headers that carry the user.")
 	flags.StringSliceVar(&o.FrontProxy.GroupHeaders, "requestheader-group-headers", []string{"X-Remote-Group"}, "Headers that carry the groups.")
 	flags.StringSliceVar(&o.FrontProxy.ExtraHeaderPrefixes, "requestheader-extra-headers-prefix", []string{"X-Remote-Extra-"}, "Prefixes of headers that carry extras.")

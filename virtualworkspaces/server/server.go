@@ -7,6 +7,12 @@
 // TLS, request parsing, front-proxy authentication, content negotiation and
 // OpenAPI come from k8s.io/apiserver. Responses are written here, from JSON that
 // was encoded once, where the generic REST handlers would encode per request.
+//
+// Watchers pull. A change only marks a workspace's history as out of date, and the next reader computes the difference.
+// So a workspace that nobody reads costs nothing, and no watcher has a queue that could hold up another.
+//
+// A request that cannot be served is redirected to kcp, by the resource's name with its export's identity, which the front-proxy's mapping does not match.
+// Trusting a workspace's own word on its path would be simpler, but would let one tenant answer for another.
 package server
 
 import (

@@ -31,10 +31,10 @@ type ClientConfig struct {
 
 // ClientConfigSpec describes a client.
 type ClientConfigSpec struct {
-	// client has the password. A change of it ends the client's tokens.
+	// client has the password. Changing the password ends the client's tokens.
 	Client ClientPassword `json:"client"`
 
-	// roles must have at least one.
+	// roles say what the client may do. At least one is required.
 	// +listType=set
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=8
@@ -58,7 +58,7 @@ const (
 	MaxPassword = 1024
 )
 
-// ClientPassword has a password, or better says where one is.
+// ClientPassword holds a password, or names a Secret that holds it. Prefer the Secret.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.password) != has(self.passwordSecretRef)",message="set either password or passwordSecretRef"
 // +kubebuilder:validation:XValidation:rule="!has(self.password) || size(self.password) >= 8",fieldPath=".password",message="must have at least 8 characters"
@@ -91,7 +91,7 @@ type ClientConfigStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// conditions holds Ready.
+	// conditions has the type Ready.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

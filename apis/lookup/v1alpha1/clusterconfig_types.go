@@ -36,7 +36,7 @@ type ClusterConfigSpec struct {
 	// +kubebuilder:validation:MaxItems=64
 	Labels []ClusterLabel `json:"labels,omitempty"`
 
-	// credentials are for another installation. Without them, it is the local one; of several such, the oldest counts.
+	// credentials reach another installation. A ClusterConfig without them describes the local installation, and only the oldest such object counts.
 	// +optional
 	Credentials *ClusterCredentials `json:"credentials,omitempty"`
 }
@@ -48,7 +48,7 @@ type ClusterLabel struct {
 	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$`
 	Name string `json:"name"`
 
-	// value may be empty.
+	// value is the label's value, and may be empty.
 	// +optional
 	// +kubebuilder:validation:Pattern=`^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$`
 	Value string `json:"value,omitempty"`
@@ -79,12 +79,12 @@ const (
 
 // SecretKeyReference names one value of a Secret in the same namespace.
 type SecretKeyReference struct {
-	// name is the Secret's.
+	// name is the Secret's name.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// key is one of its data.
+	// key is a key of the Secret's data.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	Key string `json:"key,omitempty"`
@@ -96,7 +96,7 @@ type ClusterConfigStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// conditions holds Ready.
+	// conditions has the type Ready.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

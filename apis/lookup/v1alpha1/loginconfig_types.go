@@ -3,7 +3,7 @@ package v1alpha1
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 const (
-	// DefaultLoginConfig is the name of the one for all organizations that have none of their own.
+	// DefaultLoginConfig is the name of the LoginConfig for all organizations that have none of their own.
 	DefaultLoginConfig = "default"
 	// OrganizationPlaceholder stands for an organization's name, in an issuer's URL and in a client's ID.
 	OrganizationPlaceholder = "{organization}"
@@ -28,17 +28,17 @@ type LoginConfig struct {
 
 // LoginConfigSpec is what a client needs to sign a user in, and to reach kcp.
 type LoginConfigSpec struct {
-	// issuerURL is the OpenID issuer's. In it and in the clients' IDs, `{organization}` stands for the organization's name.
+	// issuerURL is the URL of the OpenID issuer. In it and in the clients' IDs, `{organization}` stands for the organization's name.
 	// +kubebuilder:validation:MaxLength=2048
 	// +kubebuilder:validation:XValidation:rule=`self.matches('^(https://[^/?#@ ]+|http://(localhost|127[.]0[.]0[.]1)(:[0-9]+)?)(/[^?# ]*)?$')`,message="must be of the form https://HOST; only loopback may have http"
 	IssuerURL string `json:"issuerURL"`
 
-	// clientID is that of web portals.
+	// clientID is the OpenID client of web portals.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=256
 	ClientID string `json:"clientID"`
 
-	// cliClientID is that of `souk login`. It must be a public client, which may redirect to loopback. It defaults to clientID.
+	// cliClientID is the OpenID client of `souk login`. It must be a public client, which may redirect to loopback. It defaults to clientID.
 	// +optional
 	// +kubebuilder:validation:MaxLength=256
 	CLIClientID string `json:"cliClientID,omitempty"`

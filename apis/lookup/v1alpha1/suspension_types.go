@@ -65,7 +65,7 @@ type SuspensionStatus struct {
 	// +listType=atomic
 	Clusters []string `json:"clusters,omitempty"`
 
-	// conditions holds Ready.
+	// conditions has the type Ready.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

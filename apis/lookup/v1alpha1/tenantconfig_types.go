@@ -42,7 +42,7 @@ type TenantConfigSpec struct {
 	// +optional
 	Providers *Selector `json:"providers,omitempty"`
 
-	// workspaces are the tenant's. A workspace of several tenants sees what any of them does, and one of none sees everything.
+	// workspaces selects the tenant's workspaces. A workspace that several TenantConfigs match sees what any of them shows. A workspace that none matches sees everything.
 	// +optional
 	Workspaces *WorkspaceSelector `json:"workspaces,omitempty"`
 
@@ -77,7 +77,7 @@ type NameSelector struct {
 	MatchNames []NamePattern `json:"matchNames"`
 
 	// excludeNames are left out of what matchNames match, and may have the same wildcards. They also leave out a provider whose path is not confirmed.
-	// They are not for workspaces, as a tenant could then get out by naming one.
+	// spec.workspaces cannot have them, because a tenant could then escape by giving a workspace an excluded name.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=256
@@ -128,29 +128,29 @@ type LabelRequirement struct {
 // MaxNamed is how many workspaces, providers and clusters a status names.
 const MaxNamed = 100
 
-// TenantConfigStatus is written by Souk alone. But for clusters, it is about the local installation.
+// TenantConfigStatus is written by Souk alone. All of its fields except clusters describe the local installation.
 type TenantConfigStatus struct {
 	// observedGeneration is the generation that this status describes.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// conditions holds Ready.
+	// conditions has the type Ready.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
 	// +kubebuilder:validation:MaxItems=16
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// clusters names the first 100 that match.
+	// clusters names the first 100 installations that match.
 	// +optional
 	// +listType=atomic
 	Clusters []string `json:"clusters,omitempty"`
 
-	// workspaces names the first 100 that are the tenant's, and bind the marketplace.
+	// workspaces names the first 100 workspaces that are the tenant's, and bind the marketplace.
 	// +optional
 	// +listType=atomic
 	Workspaces []string `json:"workspaces,omitempty"`
-	// workspaceCount counts them all.
+	// workspaceCount is the number of all such workspaces.
 	// +optional
 	WorkspaceCount int32 `json:"workspaceCount"`
 
@@ -158,7 +158,7 @@ type TenantConfigStatus struct {
 	// +optional
 	// +listType=atomic
 	Providers []string `json:"providers,omitempty"`
-	// providerCount counts them all.
+	// providerCount is the number of all such providers.
 	// +optional
 	ProviderCount int32 `json:"providerCount"`
 	// entryCount counts those entries.

@@ -29,7 +29,7 @@ type AccessRequest struct {
 	Status AccessRequestStatus `json:"status,omitzero"`
 }
 
-// AccessRequestSpec is the tenant's own word. Souk does not check who wrote it.
+// AccessRequestSpec is written by the tenant. Souk does not check who wrote it.
 type AccessRequestSpec struct {
 	// entryName names the MarketplaceEntry to install.
 	// +kubebuilder:validation:MinLength=1
@@ -84,11 +84,11 @@ type AccessRequestStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// phase is how far the request has come.
+	// phase is the state of the request.
 	// +optional
 	Phase RequestPhase `json:"phase,omitempty"`
 
-	// conditions holds Ready, which is true while the request is approved. Its message has the provider's words.
+	// conditions has the type Ready, which is true while the request is approved. Its message has the provider's words.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -16,10 +16,10 @@ type APIExport struct {
 	// +kubebuilder:pruning:PreserveUnknownFields
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// spec is the original's.
+	// spec is copied from the original object.
 	// +optional
 	Spec APIExportSpec `json:"spec"`
-	// status is the original's.
+	// status is copied from the original object.
 	// +optional
 	Status APIExportStatus `json:"status,omitzero"`
 }
@@ -180,7 +180,7 @@ type APIExportStatus struct {
 	// identityHash tells this export's resources from others of the same name.
 	// +optional
 	IdentityHash string `json:"identityHash,omitempty"`
-	// conditions are kcp's.
+	// conditions are copied from kcp's status of the export.
 	// +optional
 	// +listType=atomic
 	Conditions []ExportCondition `json:"conditions,omitempty"`

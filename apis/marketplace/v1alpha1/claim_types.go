@@ -10,7 +10,7 @@ import (
 type ClaimStatus struct {
 	ClaimReference `json:",inline"`
 
-	// reason is the provider's own word on why it needs the access.
+	// reason is the provider's explanation of why it needs the access.
 	// +optional
 	Reason string `json:"reason,omitempty"`
 
@@ -38,7 +38,7 @@ type ClaimStatus struct {
 	// +optional
 	Withheld bool `json:"withheld,omitempty"`
 
-	// open is true if the entry is installed, and the request goes beyond the grant. It is false for
+	// open is true if the entry is installed, and the provider asks for more than the workspace has granted. It is false for
 	// an optional claim that the workspace has rejected, and for the objects that it has chosen to leave out.
 	// +optional
 	Open bool `json:"open,omitempty"`

@@ -42,12 +42,12 @@ type ConsumerRequestSpec struct {
 	Cluster string `json:"cluster"`
 	// organization is the path of the top workspace above it, below one of the platform's roots.
 	Organization string `json:"organization"`
-	// requestUID is that of the AccessRequest.
+	// requestUID is the UID of the tenant's AccessRequest.
 	RequestUID types.UID `json:"requestUID"`
 
-	// subject is who is to get the right. It is the tenant's own word.
+	// subject is the user or group that is to get the right to bind. The tenant writes it, and nobody checks it.
 	Subject Subject `json:"subject"`
-	// reason is the tenant's own word too.
+	// reason is the tenant's explanation, which nobody checks.
 	Reason string `json:"reason"`
 }
 

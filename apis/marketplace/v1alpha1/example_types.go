@@ -23,7 +23,7 @@ type Example struct {
 	// +kubebuilder:validation:MaxLength=256
 	Title string `json:"title,omitempty"`
 
-	// object is of one of the export's kinds, and takes up to 64 KiB as JSON.
+	// object must have one of the export's kinds, and takes up to 64 KiB as JSON.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Object runtime.RawExtension `json:"object"`
 }

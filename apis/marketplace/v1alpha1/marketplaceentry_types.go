@@ -38,40 +38,40 @@ type MarketplaceEntrySpec struct {
 	// +optional
 	APIBindingName string `json:"apiBindingName,omitempty"`
 
-	// displayName is the Offering's, or else the provider's.
+	// displayName is the Offering's title, or else the provider's name.
 	// +optional
 	DisplayName string `json:"displayName,omitempty"`
 
-	// description is the Offering's, or else the provider's.
+	// description comes from the Offering, or else from the ProviderMetadata.
 	// +optional
 	Description string `json:"description,omitempty"`
 
-	// tags are the Offering's, or else the provider's.
+	// tags come from the Offering, or else from the ProviderMetadata.
 	// +optional
 	// +listType=atomic
 	Tags []string `json:"tags,omitempty"`
 
-	// lifecycle is the Offering's. A labelled export is Available, and that of a suspended provider is Withdrawn.
+	// lifecycle comes from the Offering. A labelled export is Available, and a suspended provider's entry is Withdrawn.
 	// +optional
 	Lifecycle Lifecycle `json:"lifecycle,omitempty"`
 
-	// suspension is the operator's reason for suspending the provider. It is absent unless they have.
+	// suspension is the operator's reason for suspending the provider. It is absent unless the provider is suspended.
 	// +optional
 	Suspension string `json:"suspension,omitempty"`
 
-	// version is the Offering's.
+	// version is the provider's name for the current release.
 	// +optional
 	Version string `json:"version,omitempty"`
 
-	// releaseNotes are the Offering's.
+	// releaseNotes say what the current release has changed.
 	// +optional
 	ReleaseNotes string `json:"releaseNotes,omitempty"`
 
-	// deprecationMessage is the Offering's, unless that is Available.
+	// deprecationMessage tells tenants what to do. It is absent while the entry is Available.
 	// +optional
 	DeprecationMessage string `json:"deprecationMessage,omitempty"`
 
-	// claims are the Offering's. The entry's status.claims has them with the access that each claim gives.
+	// claims are the provider's reasons for its permission claims. The entry's status.claims has them with the access that each claim gives.
 	// +optional
 	// +listType=atomic
 	Claims []ClaimTerms `json:"claims,omitempty"`
@@ -115,9 +115,9 @@ type EmbeddedProviderMetadata struct {
 	// +kubebuilder:pruning:PreserveUnknownFields
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// spec is the original's.
+	// spec is copied from the original object.
 	Spec ProviderMetadataSpec `json:"spec"`
-	// status is the original's, without the names of entries, as a workspace may not be shown them all.
+	// status is copied from the original object, without the names of entries, as a workspace may not be shown them all.
 	// +optional
 	Status ProviderMetadataStatus `json:"status,omitzero"`
 }
@@ -189,18 +189,18 @@ type Dependency struct {
 	// +optional
 	Claim *ClaimReference `json:"claim,omitempty"`
 
-	// optional is true if that claim is.
+	// optional is true if the tenant may decline that claim.
 	// +optional
 	Optional bool `json:"optional,omitempty"`
 }
 
 // RequestSummary is the state of an AccessRequest.
 type RequestSummary struct {
-	// name is the AccessRequest's.
+	// name identifies the AccessRequest.
 	Name string `json:"name"`
-	// subject is whom it is for.
+	// subject is the user or group that the request is for.
 	Subject Subject `json:"subject"`
-	// phase is how far it has come.
+	// phase is the state of the request.
 	Phase RequestPhase `json:"phase"`
 	// message explains the phase.
 	// +optional

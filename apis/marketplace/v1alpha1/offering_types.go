@@ -86,11 +86,11 @@ type OfferingSpec struct {
 	// +kubebuilder:validation:MaxLength=1024
 	DeprecationMessage string `json:"deprecationMessage,omitempty"`
 
-	// successor is the offering that tenants should use instead. Only a workspace that is shown it learns of it.
+	// successor is the offering that tenants should use instead. A workspace that may not see the successor is not told of it.
 	// +optional
 	Successor *ExportReference `json:"successor,omitempty"`
 
-	// dependencies are offerings that a workspace should install first. Those whose kinds the export claims need not be listed.
+	// dependencies are offerings that a workspace should install first. You need not list an offering whose kinds the export claims.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=16
@@ -110,7 +110,7 @@ type OfferingSpec struct {
 	// +kubebuilder:validation:MaxItems=16
 	Examples []Example `json:"examples,omitempty"`
 
-	// acceptedRelease says that the breaking changes of one release are meant. The condition Compatible gives the value to set.
+	// acceptedRelease confirms that the breaking changes of one release are intended. The condition Compatible gives the value to set.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	AcceptedRelease string `json:"acceptedRelease,omitempty"`
@@ -118,12 +118,12 @@ type OfferingSpec struct {
 
 // ExportReference names an offered APIExport.
 type ExportReference struct {
-	// path is that of the export's workspace. It defaults to this workspace.
+	// path is the path of the export's workspace. It defaults to this workspace.
 	// +optional
 	// +kubebuilder:validation:MaxLength=512
 	Path string `json:"path,omitempty"`
 
-	// name is the APIExport's.
+	// name is the APIExport's name.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
@@ -158,11 +158,11 @@ type OfferingStatus struct {
 	// +optional
 	Consumers *ConsumerCounts `json:"consumers,omitempty"`
 
-	// release is what the next release is compared with.
+	// release records the release with which Souk compares the export's next one.
 	// +optional
 	Release *CheckedRelease `json:"release,omitempty"`
 
-	// conditions holds Ready, SchemasFound, PathConfirmed, ClaimsValid, Compatible, ExamplesValid and ReferencesFound.
+	// conditions has the types Ready, SchemasFound, PathConfirmed, ClaimsValid, Compatible, ExamplesValid and ReferencesFound.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -184,15 +184,15 @@ type ConsumerCounts struct {
 
 // CheckedRelease is the release that the condition Compatible is about.
 type CheckedRelease struct {
-	// apiExportName names the export that it is of.
+	// apiExportName names the export that the release belongs to.
 	APIExportName string `json:"apiExportName"`
 
-	// schemas are the release's.
+	// schemas are the APIResourceSchemas of the release.
 	// +optional
 	// +listType=atomic
 	Schemas []SchemaReference `json:"schemas,omitempty"`
 
-	// baseline has the schemas of the last release that was found compatible, if this one was not.
+	// baseline has the schemas of the last compatible release. It is set only while the current release has not been found compatible.
 	// +optional
 	// +listType=atomic
 	Baseline []SchemaReference `json:"baseline,omitempty"`
@@ -200,9 +200,9 @@ type CheckedRelease struct {
 
 // SchemaReference identifies an APIResourceSchema, whose content cannot change.
 type SchemaReference struct {
-	// name is the schema's.
+	// name is the APIResourceSchema's name.
 	Name string `json:"name"`
-	// uid tells it from another that had its name.
+	// uid tells the schema from an earlier one of the same name.
 	UID types.UID `json:"uid"`
 }
 

@@ -237,7 +237,7 @@ type ProviderMetadataStatus struct {
 	// +kubebuilder:validation:MaxItems=100
 	Entries []string `json:"entries,omitempty"`
 
-	// conditions holds Ready.
+	// conditions has the type Ready.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

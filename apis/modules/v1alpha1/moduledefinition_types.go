@@ -6,7 +6,7 @@ import (
 )
 
 // ModuleDefinition says what a module is. It is applied with the operator's
-// credentials, so writing one takes as much trust as having those.
+// credentials, so let only those write one whom you would trust with these credentials.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster
@@ -33,7 +33,7 @@ type ModuleDefinitionSpec struct {
 	// +kubebuilder:validation:MaxLength=256
 	Description string `json:"description,omitempty"`
 
-	// enabledByDefault holds where no ModuleSettings sets spec.enabled.
+	// enabledByDefault switches the module on unless a ModuleSettings sets spec.enabled.
 	// +optional
 	EnabledByDefault bool `json:"enabledByDefault,omitempty"`
 
@@ -79,7 +79,7 @@ type ModuleDefinitionSpec struct {
 
 // SettingsVersion is one shape of a module's settings.
 type SettingsVersion struct {
-	// version is its number.
+	// version is the number of this shape.
 	// +kubebuilder:validation:Minimum=1
 	Version int32 `json:"version"`
 
@@ -88,7 +88,7 @@ type SettingsVersion struct {
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Schema runtime.RawExtension `json:"schema"`
 
-	// migration turns settings of the version before into this one's. Without it, they carry over as they are.
+	// migration converts settings from the previous version to this version. Without it, they carry over as they are.
 	// +optional
 	Migration *Migration `json:"migration,omitempty"`
 }
@@ -113,7 +113,7 @@ type ConfigMapTarget struct {
 	// +kubebuilder:validation:MaxLength=63
 	Namespace string `json:"namespace,omitempty"`
 
-	// labels go on the ConfigMap, beside Souk's own two.
+	// labels go on the ConfigMap, beside the labels in which Souk names the module and the platform.
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
 
@@ -124,7 +124,7 @@ type ConfigMapTarget struct {
 
 // Workspace is what a module puts into one workspace.
 type Workspace struct {
-	// name is that of a child of the platform workspace, which is made if it is missing. Leave it out for the platform workspace itself.
+	// name is the name of a child of the platform workspace, which is made if it is missing. Leave it out for the platform workspace itself.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
@@ -182,7 +182,7 @@ type ExportReference struct {
 
 // WebhookServer says where kcp reaches a module's admission webhooks.
 type WebhookServer struct {
-	// url goes before each webhook's path.
+	// url is the base URL to which each webhook's path is appended.
 	// +kubebuilder:validation:MaxLength=2048
 	// +kubebuilder:validation:Pattern=`^https://[^/]`
 	URL string `json:"url"`
@@ -195,12 +195,12 @@ type WebhookServer struct {
 
 // Kubeconfig is a file with kcp's address and CA, and a service account's token.
 type Kubeconfig struct {
-	// name is the file's, without .kubeconfig.
+	// name is the file's name, without .kubeconfig.
 	// +kubebuilder:validation:MaxLength=128
 	// +kubebuilder:validation:Pattern=`^[a-z0-9][-a-z0-9]*$`
 	Name string `json:"name"`
 
-	// serviceAccount is among the objects, in namespace souk-system. Without it, the file has no credentials.
+	// serviceAccount names a ServiceAccount among this workspace's objects, in the namespace souk-system. Without it, the file has no credentials.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=200
@@ -215,12 +215,12 @@ type ChartSource struct {
 	// +kubebuilder:validation:Pattern=`^(oci|https?|builtin)://[^/]`
 	URI string `json:"uri"`
 
-	// name is the chart's in a Helm repository.
+	// name is the chart's name in a Helm repository.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name,omitempty"`
 
-	// version is the chart's in a Helm repository, or in an OCI registry if uri has none.
+	// version is the chart's version in a Helm repository, or in an OCI registry if uri has none.
 	// +optional
 	// +kubebuilder:validation:MaxLength=128
 	Version string `json:"version,omitempty"`
@@ -248,7 +248,7 @@ type Chart struct {
 // Cleanup is done once a module's workload is removed, and repeated while the module is off.
 type Cleanup struct {
 	// deleteResources names resources of the module's exports, as PLURAL.GROUP, whose objects are
-	// deleted in every workspace. It is for what stands for something running, and holds no data.
+	// deleted in every workspace. Use it for kinds that represent something running, and hold no data.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=32
@@ -264,7 +264,7 @@ type Cleanup struct {
 	HoldResources []string `json:"holdResources,omitempty"`
 
 	// finalizers are removed from the objects of the module's exports, and of its runtimeKinds.
-	// On the former, those named after the object's own API group are removed anyway.
+	// On the exports' objects, Souk always removes the finalizers that are named after the object's own API group.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=32
@@ -272,7 +272,7 @@ type Cleanup struct {
 	Finalizers []string `json:"finalizers,omitempty"`
 
 	// runtimeKinds are the kinds of objects that the workload makes on the runtime cluster. Those with
-	// the module's and the platform's label are deleted; each kind only once the one before it is gone.
+	// the module's and the platform's label are deleted, one kind after another in this order.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
@@ -281,12 +281,12 @@ type Cleanup struct {
 
 // RuntimeKind is a kind on the runtime cluster.
 type RuntimeKind struct {
-	// apiVersion is its group and version.
+	// apiVersion is the kind's group and version.
 	// +kubebuilder:validation:MaxLength=320
 	// +kubebuilder:validation:Pattern=`^([^/]+/)?[^/]+$`
 	APIVersion string `json:"apiVersion"`
 
-	// kind is its name.
+	// kind is the kind's name.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	Kind string `json:"kind"`
@@ -294,7 +294,7 @@ type RuntimeKind struct {
 
 // ModuleDefinitionStatus is written by Souk alone.
 type ModuleDefinitionStatus struct {
-	// enabled says whether the module is to be on, once defaults, errors and requirements are counted.
+	// enabled says whether the module is to be on, after its default, its errors and other modules' requirements are taken into account.
 	// +optional
 	Enabled *bool `json:"enabled,omitempty"`
 
@@ -302,7 +302,7 @@ type ModuleDefinitionStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// conditions holds Accepted, Installed and Ready.
+	// conditions has the types Accepted, Installed and Ready.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -5,7 +5,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// ModuleSettings switches and configures the module of its name. Without one, a module has its defaults.
+// ModuleSettings switches and configures the module of the same name. Without it, a module has its defaults.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,path=modulesettings,singular=modulesetting
@@ -64,11 +64,11 @@ type DevFlags struct {
 type Verdict string
 
 const (
-	// VerdictAccepted has passed every check.
+	// VerdictAccepted says that the spec has passed every check.
 	VerdictAccepted Verdict = "accepted"
-	// VerdictError has not, so the last accepted spec stays in force.
+	// VerdictError says that the spec has failed a check, so the last accepted spec stays in force.
 	VerdictError Verdict = "error"
-	// VerdictUnknownModule waits for a ModuleDefinition of its name.
+	// VerdictUnknownModule says that there is no ModuleDefinition of the object's name yet.
 	VerdictUnknownModule Verdict = "unknownModule"
 )
 
@@ -86,7 +86,7 @@ type ModuleSettingsStatus struct {
 	// +optional
 	LastCheckTime *metav1.Time `json:"lastCheckTime,omitempty"`
 
-	// enabled says whether the module is to be on, once defaults, errors and requirements are counted.
+	// enabled says whether the module is to be on, after its default, its errors and other modules' requirements are taken into account.
 	// +optional
 	Enabled *bool `json:"enabled,omitempty"`
 
@@ -98,7 +98,7 @@ type ModuleSettingsStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// conditions holds Accepted and Ready.
+	// conditions has the types Accepted and Ready.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -44,12 +44,12 @@ type Kubeconfig struct {
 
 // KubeconfigReference names a file in a Secret.
 type KubeconfigReference struct {
-	// name is the Secret's.
+	// name is the Secret's name.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	Name string `json:"name"`
 
-	// key is the file's.
+	// key is the key of the Secret's data that holds the file.
 	// +optional
 	// +kubebuilder:default=config
 	// +kubebuilder:validation:MaxLength=253
@@ -61,7 +61,7 @@ type KubeconfigReference struct {
 type ClusterStatus struct {
 	Status `json:",inline"`
 
-	// kubernetesVersion is as the cluster last told it.
+	// kubernetesVersion is the version that the cluster last reported.
 	// +optional
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
 }

@@ -18,7 +18,7 @@ const (
 	ReasonUnhealthy = "Unhealthy"
 	// ReasonInstalling says that work on the release is waiting, or under way.
 	ReasonInstalling = "Installing"
-	// ReasonUninstalling says the same of an object that is being deleted.
+	// ReasonUninstalling says that the object is being deleted, and that its release is being uninstalled.
 	ReasonUninstalling = "Uninstalling"
 	// ReasonFailed says that the chart could not be fetched, installed, upgraded or uninstalled.
 	ReasonFailed = "Failed"
@@ -42,13 +42,13 @@ const (
 const (
 	// ReasonValid is that of a definition that can be used.
 	ReasonValid = "Valid"
-	// ReasonInvalid is that of a definition or a PluginPreset that cannot.
+	// ReasonInvalid is that of a definition or a PluginPreset that cannot be used.
 	ReasonInvalid = "Invalid"
 	// ReasonInUse says that a deletion waits for other objects to go.
 	ReasonInUse = "InUse"
 	// ReasonReachable is that of a Cluster that answers, and accepts the credentials.
 	ReasonReachable = "Reachable"
-	// ReasonUnreachable is that of one that does not.
+	// ReasonUnreachable is that of a Cluster that does not answer, or refuses the credentials.
 	ReasonUnreachable = "Unreachable"
 	// ReasonCentralCluster says that a Cluster's kubeconfig leads to the platform's runtime cluster.
 	ReasonCentralCluster = "CentralCluster"

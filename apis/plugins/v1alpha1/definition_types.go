@@ -59,7 +59,7 @@ type UIApplication struct {
 	// +kubebuilder:validation:MaxLength=128
 	Version string `json:"version,omitempty"`
 
-	// url is the page's. Without it, nothing is added to the navigation.
+	// url is the page's address. Without it, nothing is added to the navigation.
 	// +optional
 	// +kubebuilder:validation:MaxLength=2048
 	// +kubebuilder:validation:Pattern=`^https?://[^/\s]\S*$`
@@ -89,17 +89,17 @@ type PluginDefinition struct {
 
 // PluginDefinitionSpec describes a chart.
 type PluginDefinitionSpec struct {
-	// displayName is its title.
+	// displayName is the plugin's title.
 	// +optional
 	// +kubebuilder:validation:MaxLength=256
 	DisplayName string `json:"displayName,omitempty"`
 
-	// description says what it is for.
+	// description says what the plugin is for.
 	// +optional
 	// +kubebuilder:validation:MaxLength=4096
 	Description string `json:"description,omitempty"`
 
-	// version is the plugin's, as users are shown it.
+	// version is the plugin's version, as users are shown it.
 	// +optional
 	// +kubebuilder:validation:MaxLength=128
 	Version string `json:"version,omitempty"`
@@ -109,7 +109,7 @@ type PluginDefinitionSpec struct {
 	// +kubebuilder:validation:MaxLength=16384
 	Icon string `json:"icon,omitempty"`
 
-	// docMarkDownUrl leads to its manual.
+	// docMarkDownUrl is the URL of the plugin's manual, in Markdown.
 	// +optional
 	// +kubebuilder:validation:MaxLength=2048
 	DocMarkDownURL string `json:"docMarkDownUrl,omitempty"`
@@ -132,12 +132,12 @@ type HelmChart struct {
 	// +kubebuilder:validation:Pattern=`^(oci|https?)://[^/@\s?#]+(/[^\s?#]*)?$`
 	Repository string `json:"repository"`
 
-	// name is the chart's in the repository.
+	// name is the chart's name in the repository.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^\w[-.\w]*$`
 	Name string `json:"name"`
 
-	// version is an exact one, such as 1.2.3.
+	// version is the chart's exact version, such as 1.2.3.
 	// +kubebuilder:validation:MaxLength=128
 	// +kubebuilder:validation:Pattern=`^v?\d+\.\d+\.\d+([-+][-+.\w]+)?$`
 	Version string `json:"version"`
@@ -154,7 +154,7 @@ type HelmChart struct {
 // RepositorySecret names a Secret with the label plugins.platform-mesh.io/credentials=true.
 // It has the keys username and password, or ca.crt, or all three.
 type RepositorySecret struct {
-	// name is the Secret's, in the definition's namespace.
+	// name is the name of a Secret in the definition's namespace.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	Name string `json:"name"`
@@ -166,7 +166,7 @@ type Status struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// conditions holds Ready, and for an AdminPlugin or a Plugin also Applied.
+	// conditions has the types Ready, and for an AdminPlugin or a Plugin also Applied.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

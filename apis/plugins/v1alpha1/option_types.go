@@ -30,15 +30,15 @@ type Option struct {
 	// name must not lie within another option, as a.b does within a.
 	Name OptionName `json:"name"`
 
-	// type is that of the value. A secret is a string that must come from a Secret.
+	// type is the type of the option's value. A secret is a string that must come from a Secret.
 	Type OptionType `json:"type"`
 
-	// description tells users what it does.
+	// description tells users what the option does.
 	// +optional
 	// +kubebuilder:validation:MaxLength=2048
 	Description string `json:"description,omitempty"`
 
-	// required has an instance refused that leaves it without a value.
+	// required refuses an instance that gives the option no value.
 	// +optional
 	Required bool `json:"required,omitempty"`
 
@@ -52,45 +52,45 @@ type Option struct {
 	Regex string `json:"regex,omitempty"`
 
 	// allowRawText lets an AdminPlugin's text have line breaks, other control characters and a template's opening braces. With those, a value could
-	// write manifests of its own, so set it only if the chart quotes the value and never passes it to tpl. A Plugin's text always may.
+	// write manifests of its own, so set it only if the chart quotes the value and never passes it to tpl. A Plugin's text may always have them.
 	// +optional
 	AllowRawText bool `json:"allowRawText,omitempty"`
 }
 
 // OptionValue sets one option. It has value or valueFrom. With neither, its value is null.
 type OptionValue struct {
-	// name is the option's.
+	// name is the name of the option to set.
 	Name OptionName `json:"name"`
 
-	// value is of the option's type. null removes the definition's default and the chart's, as in Helm.
+	// value must have the option's type. null removes the definition's default and the chart's, as in Helm.
 	// +optional
 	// +nullable
 	Value *apiextensionsv1.JSON `json:"value,omitempty"`
 
-	// valueFrom is for a secret or a string.
+	// valueFrom takes the value from a Secret. The option must have the type secret or string.
 	// +optional
 	ValueFrom *ValueSource `json:"valueFrom,omitempty"`
 }
 
 // ValueSource says where a value is.
 type ValueSource struct {
-	// secret is in this workspace, and has the label plugins.platform-mesh.io/credentials=true.
+	// secret names a Secret in this workspace, which must have the label plugins.platform-mesh.io/credentials=true.
 	Secret SecretKeyReference `json:"secret"`
 }
 
 // SecretKeyReference names a value in a Secret.
 type SecretKeyReference struct {
-	// name is the Secret's.
+	// name is the Secret's name.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	Name string `json:"name"`
 
-	// key is that of the value. If the value is one line, a line break at its end is dropped.
+	// key is the key of the Secret's data that holds the value. If the value is one line, a line break at its end is dropped.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[-.\w]+$`
 	Key string `json:"key"`
 
-	// namespace defaults to "default" for an AdminPlugin. Any other kind can name only its own.
+	// namespace defaults to "default" for an AdminPlugin. Any other kind can name only a Secret in its own namespace.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`

@@ -28,7 +28,7 @@ type AdminPlugin struct {
 	Status AdminPluginStatus `json:"status,omitzero"`
 }
 
-// AdminPluginSpec has no say in the chart, nor in where it goes.
+// AdminPluginSpec names a definition and its options. It can choose neither the chart nor the namespace.
 type AdminPluginSpec struct {
 	// definition names an AdminPluginDefinition.
 	// +kubebuilder:validation:MaxLength=253
@@ -53,7 +53,7 @@ type AdminPluginStatus struct {
 	Organization string `json:"organization,omitempty"`
 }
 
-// Plugin is a release of a tenant's chart on one of their Clusters. The release has its name.
+// Plugin is a release of a tenant's chart on one of their Clusters. The release has the Plugin's name.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -95,7 +95,7 @@ type PluginTemplate struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	Definition string `json:"definition"`
 
-	// releaseNamespace is on the cluster, and is made if it is missing.
+	// releaseNamespace is the release's namespace on the cluster. Souk creates it if it is missing.
 	// +optional
 	// +kubebuilder:default=default
 	// +kubebuilder:validation:MaxLength=63
@@ -119,12 +119,12 @@ type PluginTemplate struct {
 
 // DriftExemption names fields of a release's objects.
 type DriftExemption struct {
-	// kind is the objects', such as Deployment.
+	// kind is the objects' kind, such as Deployment.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	Kind string `json:"kind"`
 
-	// name is that of one object. Without it, all of the kind are meant.
+	// name selects one object. Without it, all objects of the kind are exempt.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name,omitempty"`
@@ -142,52 +142,52 @@ type DriftExemption struct {
 type PluginStatus struct {
 	Status `json:",inline"`
 
-	// release is set before anything is installed.
+	// release names the Helm release. Souk sets it before it installs anything.
 	// +optional
 	Release Release `json:"release,omitzero"`
 
 	// kept names the volumes, claims, namespaces and CustomResourceDefinitions that only earlier revisions had.
-	// Souk never deletes those. Each leaves this list once you have.
+	// Souk never deletes those. An object leaves this list once you delete it.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=100
 	Kept []KeptObject `json:"kept,omitempty"`
 
-	// inputDigest stands for the versions of the spec, the definition and the Secrets that Ready speaks of.
+	// inputDigest is a digest of the spec, the definition and the Secrets that the condition Ready describes.
 	// +optional
 	InputDigest string `json:"inputDigest,omitempty"`
 }
 
 // KeptObject names an object on a release's cluster.
 type KeptObject struct {
-	// apiVersion is the object's.
+	// apiVersion is the object's API version.
 	APIVersion string `json:"apiVersion"`
-	// kind is the object's.
+	// kind is the object's kind.
 	Kind string `json:"kind"`
 	// namespace is empty for a kind that has none.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
-	// name is the object's.
+	// name is the object's name.
 	Name string `json:"name"`
 }
 
 // Release is a Helm release.
 type Release struct {
-	// name is the release's.
+	// name is the release's name.
 	Name string `json:"name"`
 
-	// namespace holds it.
+	// namespace is the release's namespace.
 	Namespace string `json:"namespace"`
 
-	// revision is the one that is deployed.
+	// revision is the number of the deployed revision.
 	// +optional
 	Revision int32 `json:"revision,omitempty"`
 
-	// chartVersion is that revision's.
+	// chartVersion is the chart's version in that revision.
 	// +optional
 	ChartVersion string `json:"chartVersion,omitempty"`
 
-	// version is the definition's, as of the last install or upgrade that worked.
+	// version is the definition's version, as of the last install or upgrade that worked.
 	// +optional
 	Version string `json:"version,omitempty"`
 }

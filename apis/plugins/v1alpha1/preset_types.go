@@ -40,11 +40,11 @@ type PluginPresetSpec struct {
 type PluginPresetStatus struct {
 	Status `json:",inline"`
 
-	// clusters counts those that match.
+	// clusters is the number of Clusters that match.
 	// +optional
 	Clusters int32 `json:"clusters"`
 
-	// readyPlugins counts those of them whose Plugin is Ready.
+	// readyPlugins is the number of those Clusters whose Plugin is Ready.
 	// +optional
 	ReadyPlugins int32 `json:"readyPlugins"`
 }

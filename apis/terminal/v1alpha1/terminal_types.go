@@ -115,11 +115,11 @@ type TerminalStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// nextReconcileTime is there for clients that ask for it. Souk does not set it.
+	// nextReconcileTime exists for clients that query this field. Souk does not set it.
 	// +optional
 	NextReconcileTime *metav1.Time `json:"nextReconcileTime,omitempty"`
 
-	// conditions holds Ready.
+	// conditions has the type Ready.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

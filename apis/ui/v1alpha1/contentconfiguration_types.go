@@ -125,12 +125,12 @@ type ContentConfigurationStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// nextReconcileTime is there for clients that ask for it. Souk does not set
+	// nextReconcileTime exists for clients that query this field. Souk does not set
 	// it, as that would cost a write for every refresh.
 	// +optional
 	NextReconcileTime *metav1.Time `json:"nextReconcileTime,omitempty"`
 
-	// conditions holds Ready, Valid and Warnings.
+	// conditions has the types Ready, Valid and Warnings.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

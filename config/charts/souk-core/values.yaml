@@ -14,8 +14,10 @@ kubernetesURL: https://kubernetes.default.svc
 logLevel: info
 
 tls:
-  # A cert-manager issuer, such as {kind: Issuer, name: root-server-ca}. Without one, you make each virtual workspace's Secret.
+  # A cert-manager issuer, such as {kind: Issuer, name: root-server-ca}.
   issuerRef: {}
+  # Without an issuer, the module controller can issue and renew the certificates. With neither, you make each Secret <service>-tls.
+  selfIssued: false
 
 frontProxy:
   # Secret with the CA of the front-proxy's client certificate. Without it, only bearer tokens are accepted.

@@ -14,8 +14,10 @@ kubernetesURL: https://kubernetes.default.svc
 logLevel: info
 
 tls:
-  # A cert-manager issuer, such as {kind: Issuer, name: root-server-ca}. Without one, you make the service's Secret.
+  # A cert-manager issuer, such as {kind: Issuer, name: root-server-ca}.
   issuerRef: {}
+  # Without an issuer, the module controller can issue and renew the certificates. With neither, you make each Secret <service>-tls.
+  selfIssued: false
 
 # These are as in the other charts, and lookupService can override them.
 workloads:

@@ -72,6 +72,8 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: souk:provider
+  annotations:
+    marketplace.platform-mesh.io/provider-groups: {{ quote .ProviderGroupsJSON }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "souk:provider"}
 subjects:
 {{- range .ProviderGroups }}

@@ -46,13 +46,13 @@ spec:
                   - rule: self == 'none' || self.matches('^([-./a-z0-9]+=[0-9]+([.][0-9]+)?([mkMGTP]|[KMGTP]i)?(,|$))+$') && !self.endsWith(',')
                     message: must be such as cpu=100m,memory=128Mi, or else none
               defaultRequests:
-                description: The requests of a container there that has none, or none.
+                description: Default requests of containers in organizations' namespaces, or none.
                 type: string
                 default: "cpu=50m,memory=128Mi"
                 maxLength: 2048
                 x-kubernetes-validations: *quantities
               defaultLimits:
-                description: The limits of a container there that has none, or none.
+                description: Default limits of containers in organizations' namespaces, or none. A container that requests more than this limit is invalid.
                 type: string
                 default: none
                 maxLength: 2048
@@ -71,7 +71,7 @@ spec:
                 maxLength: 32
                 x-kubernetes-validations: *duration
               memoryMiB:
-                description: Memory that it may take for that, in MiB.
+                description: Memory that Helm may take to render and apply one chart, in MiB.
                 type: integer
                 default: 512
                 minimum: 128

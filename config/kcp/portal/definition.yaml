@@ -48,11 +48,11 @@ spec:
                 maxItems: 32
                 items: {type: string, maxLength: 256, pattern: '^[^\s,]+$'}
               required:
-                description: Let nobody sign in with a token.
+                description: Allow only single sign-on, and remove the form for a token.
                 type: boolean
                 default: false
           sessionLifetime:
-            description: Time from a sign-in to the next.
+            description: Time after which a user must sign in again.
             type: string
             default: 12h
             maxLength: 32

@@ -35,24 +35,24 @@ type Options struct {
 // AddFlags binds the options to flags.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Kubeconfig, "runtime-kubeconfig", "", "Kubeconfig of the cluster in which terminals run. Defaults to the one that this pod is in.")
-	flags.StringVar(&o.Namespace, "terminal-namespace", "terminal-sessions", "Namespace there, which no other installation may use.")
+	flags.StringVar(&o.Namespace, "terminal-namespace", "terminal-sessions", "Namespace for the terminals' pods, which no other installation may use.")
 	flags.StringVar(&o.Image, "terminal-image", "", "Image with terminal-agent, bash and kubectl. Required for the kubernetes runtime.")
-	flags.StringSliceVar(&o.PullSecrets, "terminal-image-pull-secrets", nil, "Secrets in that namespace with which to pull that image.")
+	flags.StringSliceVar(&o.PullSecrets, "terminal-image-pull-secrets", nil, "Secrets in the terminals' namespace with which to pull their image.")
 	flags.StringVar(&o.GatewayName, "gateway-name", "k8sapi-gateway", "Gateway to which each terminal's HTTPRoute attaches.")
-	flags.StringVar(&o.GatewayNamespace, "gateway-namespace", "platform-mesh-system", "Namespace of that Gateway.")
+	flags.StringVar(&o.GatewayNamespace, "gateway-namespace", "platform-mesh-system", "Namespace of the terminals' Gateway.")
 	flags.StringSliceVar(&o.Hostnames, "gateway-hostnames", nil, "Host names of the routes. Defaults to all of the Gateway's.")
 	flags.IPVar(&o.HostAliasIP, "terminal-host-alias-ip", nil, "Address that the pods' hosts file gives to --terminal-host-alias-names.")
 	flags.StringSliceVar(&o.HostAliasNames, "terminal-host-alias-names", nil, "Host names for --terminal-host-alias-ip.")
 	flags.StringArrayVar(&o.KCPEgress, "kcp-egress", nil,
 		"Where shells' traffic to kcp ends up, as a CIDR or as NAMESPACE/LABEL=VALUE; repeat it for several. Defaults to the addresses that --kcp-url has at the start.")
-	flags.Uint16Var(&o.KCPEgressPort, "kcp-egress-port", 0, "Port there. Defaults to that of --kcp-url.")
+	flags.Uint16Var(&o.KCPEgressPort, "kcp-egress-port", 0, "Port at which shells' traffic to kcp ends up. Defaults to that of --kcp-url.")
 	flags.StringArrayVar(&o.DNSEgress, "dns-egress", []string{"kube-system/k8s-app=kube-dns"}, "Where DNS is, in the form of --kcp-egress.")
 }
 
 func (o *Options) validate() error {
 	var errs []error
 	if o.Image == "" {
-		errs = append(errs, errors.New("--terminal-image: name the image that was built from the Dockerfile's target terminal"))
+		errs = append(errs, errors.New("--terminal-image: name the image souk-terminal, which `make images` builds"))
 	}
 	if (o.HostAliasIP == nil) != (len(o.HostAliasNames) == 0) {
 		errs = append(errs, errors.New("--terminal-host-alias-ip and --terminal-host-alias-names: set both, or neither"))

@@ -17,8 +17,12 @@ import (
 	"github.com/souk-project/souk/controllers/terminal"
 )
 
-// schedulingGrace gives an autoscaler time to add a node.
-const schedulingGrace = time.Minute
+const (
+	// schedulingGrace gives an autoscaler time to add a node.
+	schedulingGrace = time.Minute
+	// verdictGrace gives the kubelet time to say that it has evicted a pod. A pod with an injected sidecar gets no verdict.
+	verdictGrace = time.Minute
+)
 
 // startingReasons are those for which a container waits while all is well.
 var startingReasons = []string{"", "ContainerCreating", "PodInitializing"}
@@ -32,7 +36,7 @@ func stateOf(pod *corev1.Pod, route *gatewayv1.HTTPRoute, gateway gatewayv1.Pare
 }
 
 func failed(subject, reason, message string) terminal.State {
-	text := fmt.Sprintf("%s: %s. Delete this Terminal and try again, or tell the platform's operator.", subject, strings.TrimRight(cmp.Or(message, reason), ".\n"))
+	text := fmt.Sprintf("%s: %s. Open another terminal, or tell the platform's operator.", subject, strings.TrimRight(cmp.Or(message, reason), ". \n"))
 	// A condition's reason is one word.
 	if reason == "" || strings.ContainsFunc(reason, func(r rune) bool { return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') }) {
 		reason = terminalv1alpha1.ReasonCrashed
@@ -58,6 +62,9 @@ func podState(pod *corev1.Pod, now time.Time) terminal.State {
 			return failed("The terminal ran out of memory", ended.Reason, "it may use "+memoryLimit)
 		case ended != nil && ended.ExitCode != 0:
 			return failed(fmt.Sprintf("The agent ended with status %d", ended.ExitCode), ended.Reason, ended.Message)
+		case ended != nil && now.Before(ended.FinishedAt.Add(verdictGrace)):
+			// The kubelet reports a container's end before the pod's phase and reason. Until then, the Terminal's status stays.
+			return terminal.State{Recheck: ended.FinishedAt.Add(verdictGrace)}
 		case ended != nil:
 			return terminal.State{Ended: true}
 		}

@@ -21,6 +21,9 @@ func TestState(t *testing.T) {
 	unschedulable := func(since string) string {
 		return "{conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable, lastTransitionTime: '2026-01-01T" + since + "Z'}]}"
 	}
+	exited := func(at string) string {
+		return "{phase: Running, containerStatuses: [{state: {terminated: {exitCode: 0, finishedAt: '2026-01-01T" + at + "Z'}}}]}"
+	}
 	for _, tc := range []struct{ pod, route, want string }{
 		{ready, accepted, "Ready Complete"},
 		{ready, ours + ", conditions: [{type: Accepted, status: 'True'}, {type: ResolvedRefs, status: 'False', reason: BackendNotFound}]", "Creating Starting"},
@@ -38,6 +41,8 @@ func TestState(t *testing.T) {
 		{"{phase: Failed, reason: Out of example.com/gpu}", accepted, "Failed Crashed"},
 		{unschedulable("12:00:30"), accepted, "Creating Starting"},
 		{unschedulable("12:00:00"), accepted, "Failed Unschedulable"},
+		{exited("12:00:30"), accepted, "undecided until 12:01:30"},
+		{exited("12:00:00"), accepted, "ended"},
 		{"{phase: Succeeded}", refused, "ended"},
 	} {
 		pod, route := &corev1.Pod{}, &gatewayv1.HTTPRoute{}
@@ -51,6 +56,8 @@ func TestState(t *testing.T) {
 		got := fmt.Sprint(state.Phase, " ", state.Reason)
 		if state.Ended {
 			got = "ended"
+		} else if state.Phase == "" {
+			got = "undecided until " + state.Recheck.UTC().Format(time.TimeOnly)
 		}
 		if got != tc.want {
 			t.Errorf("%s, %s: got %s, want %s", tc.pod, tc.route, got, tc.want)

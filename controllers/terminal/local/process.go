@@ -120,7 +120,7 @@ func (p *process) state(ctx context.Context) terminal.State {
 		return state
 	}
 	if p.err != nil {
-		return terminal.Failed(terminalv1alpha1.ReasonCrashed, fmt.Sprintf("The agent ended (%v); see %s. Delete this Terminal, and create another.", p.err, p.logFile))
+		return terminal.Failed(terminalv1alpha1.ReasonCrashed, fmt.Sprintf("The agent ended (%v); see %s. Open another terminal.", p.err, p.logFile))
 	}
 	return terminal.State{Ended: true}
 }

@@ -1,9 +1,8 @@
-// Package doctor checks a live platform, and says how to mend what it finds. It changes nothing.
+// Package doctor checks a live platform, and says how to fix what it finds. It changes nothing.
 package doctor
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -23,27 +22,6 @@ import (
 // callTimeout bounds each call, so that one server that hangs hides no other finding.
 const callTimeout = 10 * time.Second
 
-// Level is how bad a finding is.
-type Level string
-
-// The levels. A warning is about one tenant, or about what cannot be told from here.
-const (
-	OK      Level = "ok"
-	Warning Level = "warning"
-	Failure Level = "FAILED"
-)
-
-// Finding is the result of one check.
-type Finding struct {
-	Level Level
-	// Subject is the core, or a module.
-	Subject, Text string
-	// Fix is empty for what is OK.
-	Fix string
-	// Example, if set, is lines to copy.
-	Example string
-}
-
 // Options say where the platform is.
 type Options struct {
 	Platform logicalcluster.Path
@@ -62,35 +40,26 @@ const Core = "core"
 type check struct {
 	Options
 	platform *install.Platform
-	subject  string
+	Reporter
 	// reinstall is the fix for most that is missing.
 	reinstall string
-	report    func(Finding)
 	// reached is the host at which kcp has reached the modules' webhooks, if it has. isReady is about the module in hand.
 	reached string
 	isReady bool
-}
-
-func (v *check) ok(format string, args ...any) {
-	v.report(Finding{Level: OK, Subject: v.subject, Text: fmt.Sprintf(format, args...)})
-}
-
-func (v *check) found(level Level, fix, format string, args ...any) {
-	v.report(Finding{Level: level, Subject: v.subject, Text: fmt.Sprintf(format, args...), Fix: fix})
 }
 
 // Examine takes an admin's credentials, and reports each finding as it is made.
 func Examine(ctx context.Context, admin *rest.Config, opts Options, report func(Finding)) {
 	admin = rest.CopyConfig(admin)
 	admin.Timeout = callTimeout
-	v := &check{Options: opts, subject: Core, reinstall: "run `souk install`", report: report}
+	v := &check{Options: opts, Reporter: Reporter{Subject: Core, Report: report}, reinstall: "run `souk install`"}
 	var err error
 	if v.platform, err = install.OpenPlatform(ctx, admin, opts.Platform); err != nil {
-		v.found(Failure, "check the kubeconfig and --platform-workspace; if those are right, "+v.reinstall, "%v", err)
+		v.Found(Failure, "check the kubeconfig and --platform-workspace; if those are right, "+v.reinstall, "%v", err)
 		return
 	}
 	if v.platform.Version == kcpapi.V1alpha1 {
-		v.found(Warning, "use kcp v0.32 in production", "this kcp does not enforce the verbs of permission claims")
+		v.Found(Warning, "use kcp v0.32 in production", "this kcp does not enforce the verbs of permission claims")
 	}
 	v.examine(ctx, v.platform.InspectCore)
 	v.checkRoots(ctx)
@@ -102,12 +71,12 @@ func Examine(ctx context.Context, admin *rest.Config, opts Options, report func(
 
 	p, err := moduleclient.Client{Client: v.platform}.Read(ctx)
 	if err != nil {
-		v.found(Failure, v.reinstall, "%v", err)
+		v.Found(Failure, v.reinstall, "%v", err)
 		return
 	}
 	decisions := p.Resolve(ctx)
 	for _, name := range slices.Sorted(maps.Keys(decisions)) {
-		v.subject, v.reinstall = name, "run `souk install "+name+"`"
+		v.Subject, v.reinstall = name, "run `souk install "+name+"`"
 		v.checkModule(ctx, decisions[name], p.Definitions[name])
 	}
 }
@@ -116,7 +85,7 @@ func Examine(ctx context.Context, admin *rest.Config, opts Options, report func(
 func (v *check) examine(ctx context.Context, inspect func(context.Context) ([]install.Expected, error)) {
 	objects, err := inspect(ctx)
 	if err != nil {
-		v.found(Failure, v.reinstall, "%v", err)
+		v.Found(Failure, v.reinstall, "%v", err)
 		return
 	}
 	v.checkObjects(objects)
@@ -134,7 +103,7 @@ func (v *check) examine(ctx context.Context, inspect func(context.Context) ([]in
 			v.checkController(ctx, obj.Workspace, binary, Failure)
 		}
 	}
-	if service, has := v.VirtualWorkspaces[v.subject]; has {
+	if service, has := v.VirtualWorkspaces[v.Subject]; has {
 		v.checkVirtualWorkspace(ctx, service)
 	}
 }
@@ -144,37 +113,37 @@ func (v *check) checkObjects(objects []install.Expected) {
 	for _, obj := range objects {
 		switch {
 		case obj.Live == nil:
-			v.found(Failure, v.reinstall, "%s %s is missing in %s", obj.GetKind(), obj.GetName(), obj.Workspace)
+			v.Found(Failure, v.reinstall, "%s %s is missing in %s", obj.GetKind(), obj.GetName(), obj.Workspace)
 		case obj.Changed:
-			v.found(Failure, v.reinstall, "%s %s in %s was changed, or is of another version", obj.GetKind(), obj.GetName(), obj.Workspace)
+			v.Found(Failure, v.reinstall, "%s %s in %s was changed, or is of another version", obj.GetKind(), obj.GetName(), obj.Workspace)
 		default:
 			continue
 		}
 		intact = false
 	}
 	if intact && len(objects) > 0 {
-		v.ok("its %d exports, schemas, roles and other objects are as installed", len(objects))
+		v.OK("its %d exports, schemas, roles and other objects are as installed", len(objects))
 	}
 }
 
 func (v *check) checkModule(ctx context.Context, d *module.Decision, source *modules.ModuleDefinition) {
 	switch {
 	case !d.Defined:
-		v.found(Warning, "apply its ModuleDefinition, or delete the ModuleSettings", "it has settings, but no definition")
+		v.Found(Warning, "apply its ModuleDefinition, or delete the ModuleSettings", "it has settings, but no definition")
 		return
 	case d.Definition == nil:
-		v.found(Failure, "mend the ModuleDefinition", "%s", module.Describe(d.DefinitionErrs))
+		v.Found(Failure, "correct the ModuleDefinition", "%s", module.Describe(d.DefinitionErrs))
 		return
 	case len(d.Errs()) > 0:
-		v.found(Failure, "mend the ModuleSettings; `souk modules explain "+v.subject+"` lists what they may hold", "%s", module.Describe(d.Errs()))
+		v.Found(Failure, "correct the ModuleSettings; `souk modules explain "+v.Subject+"` lists what they may hold", "%s", module.Describe(d.Errs()))
 	}
 	if ready := meta.FindStatusCondition(source.Status.Conditions, modules.ConditionReady); ready != nil && ready.Status != metav1.ConditionTrue && d.Conflict == nil {
 		level := map[bool]Level{true: Failure, false: Warning}[ready.Reason == modules.ReasonFailed || ready.Reason == modules.ReasonUnavailable]
-		v.found(level, "mend what this names, or see the log of module-controller-manager", "%s", ready.Message)
+		v.Found(level, "correct what this names, or see the log of module-controller-manager", "%s", ready.Message)
 	}
 	v.isReady = meta.IsStatusConditionTrue(source.Status.Conditions, modules.ConditionReady)
 	if !d.Enabled {
-		v.ok("it is off")
+		v.OK("it is off")
 		return
 	}
 	v.examine(ctx, func(ctx context.Context) ([]install.Expected, error) {

@@ -3,7 +3,6 @@ package doctor
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -22,37 +21,31 @@ import (
 // chartBackend is where the chart souk-core puts the virtual workspace.
 const chartBackend = "https://marketplace-virtual-workspace.platform-mesh-system.svc:8443/services/marketplace"
 
-const mappingFormat = `- path: %s
-  backend: %s
-  backend_server_ca: /etc/kcp/tls/ca/tls.crt
-  proxy_client_cert: /etc/kcp-front-proxy/requestheader-client/tls.crt
-  proxy_client_key: /etc/kcp-front-proxy/requestheader-client/tls.key`
-
 // checkEntries says how entries reach those who ask for them at kcp's own URL.
 func (v *check) checkEntries(ctx context.Context) {
 	record, err := route.ReadRecord(ctx, v.platform.Core.Config)
 	if err != nil {
-		v.found(Failure, v.reinstall, "%v", err)
+		v.Found(Failure, v.reinstall, "%v", err)
 		return
 	}
 	copies, err := v.countCopies(ctx)
 	if err != nil {
-		v.found(Warning, "mend the findings above", "the stored entries cannot be counted: %v", err)
+		v.Found(Warning, "correct the findings above", "the stored entries cannot be counted: %v", err)
 	}
 	v.checkRoute(record, route.Probe(ctx, v.platform.Config))
 	if record.Copies == route.TooMany {
-		v.found(Warning, "have them accept the marketplace's claims, and bind their parents with `souk install --root`",
+		v.Found(Warning, "have them accept the marketplace's claims, and bind their parents with `souk install --root`",
 			"so many workspaces withhold a claim, or have no confirmed path, that no copies are stored for them, and some of their users get an error")
 	}
 	switch {
 	case err != nil:
 	case copies > v.MaxCopies && record.Copies == route.Everywhere:
-		v.found(Failure, "have the front-proxy route entries, and leave --store-entries at auto; or set it to false",
+		v.Found(Failure, "have the front-proxy route entries, and leave --store-entries at auto; or set it to false",
 			"kcp stores over %d copies of entries, each of which takes it over 100 KiB of memory", v.MaxCopies)
 	case copies > v.MaxCopies:
-		v.found(Failure, "wait for the controller to delete them, or see its log", "kcp still stores over %d copies of entries", v.MaxCopies)
+		v.Found(Failure, "wait for the controller to delete them, or see its log", "kcp still stores over %d copies of entries", v.MaxCopies)
 	default:
-		v.ok("kcp stores %d of at most %d copies of entries", copies, v.MaxCopies)
+		v.OK("kcp stores %d of at most %d copies of entries", copies, v.MaxCopies)
 	}
 }
 
@@ -64,25 +57,25 @@ func (v *check) checkRoute(record route.Record, probe error) {
 	}
 	switch {
 	case errors.Is(probe, route.ErrUntrusted):
-		v.found(Failure, "give "+install.MarketplaceVirtualWorkspace+" that certificate's CA and name, with the chart's frontProxy values or the --requestheader flags",
+		v.Found(Failure, "give "+install.MarketplaceVirtualWorkspace+" that certificate's CA and name, with the chart's frontProxy values or the --requestheader flags",
 			"the front-proxy routes entries, but %v, so users whom the proxy signs in get 401", probe)
 	case probe != nil && !missing:
-		v.found(Failure, "start "+install.MarketplaceVirtualWorkspace+", or correct the backend of the front-proxy's mapping for entries", "entries are not served at kcp's own URL: %v", probe)
+		v.Found(Failure, "start "+install.MarketplaceVirtualWorkspace+", or correct backend and backend_server_ca in the front-proxy's mapping for entries", "entries are not served at kcp's own URL: %v", probe)
 	case record.Copies == "":
-		v.found(Warning, "start "+install.MarketplaceController+" of this version", "the controller has not recorded how entries are served")
+		v.Found(Warning, "start "+install.MarketplaceController+" of this version", "the controller has not recorded how entries are served")
 	case probe == nil && record.Routed:
-		v.ok("entries at kcp's own URL are routed to the virtual workspace, whose --authorization says who may read them; copies: %s", record.Copies)
+		v.OK("entries at kcp's own URL are routed to the virtual workspace, whose --authorization says who may read them; copies: %s", record.Copies)
 	case probe == nil:
-		v.found(Warning, "if this lasts, give it a kubeconfig that leads through the front-proxy, with `souk install --kcp-url`",
+		v.Found(Warning, "wait a minute; if this lasts, give it a kubeconfig that leads through the front-proxy, with `souk install --kcp-url`",
 			"the front-proxy routes entries, but the controller has not found that")
 	case v.platform.Version == kcpapi.V1alpha1 && !record.Routed:
-		v.ok("%s; the front-proxy of this kcp cannot route them", way)
+		v.OK("%s; the front-proxy of this kcp cannot route them", way)
 	default:
 		if record.Routed {
 			way = "the controller has found a route for entries, but this kubeconfig's server lists only the few copies that are left"
 		}
-		v.report(Finding{
-			Level: Warning, Subject: v.subject, Text: way, Example: fmt.Sprintf(mappingFormat, route.Pattern, v.backend()),
+		v.Report(Finding{
+			Level: Warning, Subject: v.Subject, Text: way, Example: route.Mapping{Path: route.Pattern, Backend: v.backend(), CAFile: route.KCPServerCA}.String(),
 			Fix: "reach kcp through its front-proxy, and add this to the proxy's path mappings, with the host and files of its mapping for /services/marketplace",
 		})
 	}
@@ -126,8 +119,8 @@ func (v *check) checkBudget(ctx context.Context) {
 		return
 	}
 	if limit, err := feed.BudgetOf(record); err != nil {
-		v.found(Failure, v.reinstall+" with --max-offerings and --max-offerings-size", "%v", err)
+		v.Found(Failure, v.reinstall+" with --max-offerings and --max-offerings-size", "%v", err)
 	} else {
-		v.ok("each workspace may list %s offerings, of %s together", limit.Count, limit.Size)
+		v.OK("each workspace may list %s offerings, of %s together", limit.Count, limit.Size)
 	}
 }

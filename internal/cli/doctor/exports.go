@@ -31,18 +31,18 @@ func (v *check) checkExport(ctx context.Context, path logicalcluster.Path, name 
 	w := v.platform.At(path)
 	export, err := w.Export(waiting, name)
 	if err != nil {
-		v.found(Failure, "see the export's conditions, and kcp's log", "%v", err)
+		v.Found(Failure, "see the export's conditions, and kcp's log", "%v", err)
 		return
 	}
 	var slice apisv1alpha1.APIExportEndpointSlice
 	if err := w.Get(ctx, client.ObjectKey{Name: name}, &slice); err != nil {
-		v.found(Failure, v.reinstall, "the endpoint slice of %s cannot be read: %v", name, err)
+		v.Found(Failure, v.reinstall, "the endpoint slice of %s cannot be read: %v", name, err)
 		return
 	}
 
 	// The installer binds these three itself. Any other may be without an endpoint until its first binding.
 	if len(slice.Status.APIExportEndpoints) == 0 && slices.Contains([]string{marketplace.TenantExportName, modules.ExportName, lookup.ExportName}, name) || slice.Spec.APIExport.Name != name {
-		v.found(Failure, "see its conditions; or delete it, and "+v.reinstall, "the endpoint slice %s in %s lists no shard for that export", name, path)
+		v.Found(Failure, "see its conditions; or delete it, and "+v.reinstall, "the endpoint slice %s in %s lists no shard for that export", name, path)
 		return
 	}
 
@@ -55,7 +55,7 @@ func (v *check) checkExport(ctx context.Context, path logicalcluster.Path, name 
 			here, err = w.Version.ListBindings(ctx, c)
 		}
 		if err != nil {
-			v.found(Failure, "see that this shard runs, and that its URL can be reached from here and from Souk's binaries", "%s does not answer at %s: %v", name, endpoint.URL, err)
+			v.Found(Failure, "see that this shard runs, and that its URL can be reached from here and from Souk's binaries", "%s does not answer at %s: %v", name, endpoint.URL, err)
 			continue
 		}
 		answered++
@@ -64,7 +64,7 @@ func (v *check) checkExport(ctx context.Context, path logicalcluster.Path, name 
 		})...)
 	}
 	if answered == len(slice.Status.APIExportEndpoints) {
-		v.ok("%s has %s, on %s", name, spelling.Plural(len(bindings), "binding"), spelling.Plural(answered, "shard"))
+		v.OK("%s has %s, on %s", name, spelling.Plural(len(bindings), "binding"), spelling.Plural(answered, "shard"))
 	}
 	v.checkClaims(export, bindings)
 }
@@ -80,18 +80,18 @@ func (v *check) checkClaims(export *marketplace.APIExport, bindings []*kcpapi.Bi
 		if len(open) == 0 && failure == "" {
 			continue
 		}
-		edit := fmt.Sprintf("its admin can mend it with `kubectl edit apibinding %s`, at /clusters/%s", b.Name, b.Cluster)
+		edit := fmt.Sprintf("its admin can correct it with `kubectl edit apibinding %s`, at /clusters/%s", b.Name, b.Cluster)
 		faulty++
 		switch {
 		case faulty > namedAtMost:
 		case len(open) > 0:
-			v.found(Warning, edit, "the workspace %s does not accept the claims of %s on %s", b.Cluster, export.Name, access.Names(open))
+			v.Found(Warning, edit, "the workspace %s does not accept the claims of %s on %s", b.Cluster, export.Name, access.Names(open))
 		default:
-			v.found(Warning, edit, "the binding of %s in the workspace %s fails: %s", export.Name, b.Cluster, failure)
+			v.Found(Warning, edit, "the binding of %s in the workspace %s fails: %s", export.Name, b.Cluster, failure)
 		}
 	}
 	if faulty > namedAtMost {
-		v.found(Warning, "mend those above, and run this again", "so do %d more bindings of %s", faulty-namedAtMost, export.Name)
+		v.Found(Warning, "correct those above, and run this again", "so do %d more bindings of %s", faulty-namedAtMost, export.Name)
 	}
 }
 
@@ -99,7 +99,7 @@ func (v *check) checkClaims(export *marketplace.APIExport, bindings []*kcpapi.Bi
 func (v *check) checkRoots(ctx context.Context) {
 	record := paths.RootsConfigMap(nil)
 	if err := v.platform.Core.Get(ctx, client.ObjectKeyFromObject(record), record); err != nil {
-		v.found(Failure, v.reinstall+", with a --root for each root", "the roots cannot be read: %v", err)
+		v.Found(Failure, v.reinstall+", with a --root for each root", "the roots cannot be read: %v", err)
 		return
 	}
 	roots := paths.RootsOf(record)
@@ -108,17 +108,17 @@ func (v *check) checkRoots(ctx context.Context) {
 		path := roots[cluster]
 		switch bindings, err := v.platform.Version.ListBindings(ctx, v.platform.At(path)); {
 		case err != nil:
-			v.found(Failure, v.reinstall, "the root %s cannot be read: %v", path, err)
+			v.Found(Failure, v.reinstall, "the root %s cannot be read: %v", path, err)
 		case !slices.ContainsFunc(bindings, func(b *kcpapi.Binding) bool {
 			return b.Bound && b.Cluster == cluster && b.ExportName == marketplace.TenantExportName
 		}):
-			v.found(Failure, v.reinstall, "the root %s was made anew, or does not bind %s, so no path below it is confirmed", path, marketplace.TenantExportName)
+			v.Found(Failure, v.reinstall, "the root %s was made anew, or does not bind %s, so no path below it is confirmed", path, marketplace.TenantExportName)
 		default:
 			sound = append(sound, path.String())
 		}
 	}
 	slices.Sort(sound)
 	if len(sound) == len(roots) {
-		v.ok("paths are confirmed below %s", strings.Join(sound, ", "))
+		v.OK("paths are confirmed below %s", strings.Join(sound, ", "))
 	}
 }

@@ -5,25 +5,18 @@ import (
 	"context"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
-	coordinationv1 "k8s.io/api/coordination/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
-	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/kcpclient"
+	"github.com/souk-project/souk/internal/kit/lease"
 )
-
-// leaseSlack allows for clocks that differ.
-const leaseSlack = 30 * time.Second
 
 // VirtualWorkspace is one of Souk's.
 type VirtualWorkspace struct {
@@ -50,29 +43,29 @@ func (v *check) checkController(ctx context.Context, home logicalcluster.Path, b
 	start := "start " + binary + ", or see its log"
 	if url, given := v.Probes[binary]; given {
 		if err := v.probe(ctx, url); err != nil {
-			v.found(Failure, start, "%s is not ready: %v", binary, err)
+			v.Found(Failure, start, "%s is not ready: %v", binary, err)
 		} else {
-			v.ok("%s is ready", binary)
+			v.OK("%s is ready", binary)
 		}
 		return
 	}
 
-	var lease *coordinationv1.Lease
-	leases, err := coordinationclient.NewForConfig(kcpclient.InWorkspace(v.platform.Config, home))
+	seen, err := lease.Read(ctx, kcpclient.InWorkspace(v.platform.Config, home), binary)
+	renewed := false
 	if err == nil {
-		lease, err = leases.Leases(kcpclient.SystemNamespace).Get(ctx, binary, metav1.GetOptions{})
+		renewed, err = seen.Changes(ctx, lease.Turn)
 	}
 	switch {
 	case apierrors.IsNotFound(err):
-		v.found(neverRan, "start it; if it runs with --leader-elect=false, pass --probe "+binary+"=URL", "%s has never been the leader", binary)
+		v.Found(neverRan, "start it; if it runs with --leader-elect=false, pass --probe "+binary+"=URL", "%s has never been the leader", binary)
 	case err != nil:
-		v.found(Failure, "see kcp's log", "the lease of %s cannot be read: %v", binary, err)
-	case ptr.Deref(lease.Spec.HolderIdentity, "") == "" || lease.Spec.RenewTime == nil:
-		v.found(Failure, start, "%s has no leader", binary)
-	case time.Since(lease.Spec.RenewTime.Time) > time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second+leaseSlack:
-		v.found(Failure, start, "%s has had no leader since %s", binary, lease.Spec.RenewTime.UTC().Format(time.RFC3339))
+		v.Found(Failure, "see kcp's log", "the lease of %s cannot be read: %v", binary, err)
+	case seen.Holder() == "":
+		v.Found(Failure, start, "%s has no leader", binary)
+	case !renewed:
+		v.Found(Failure, start, "%s has no leader, as %s has not renewed its lease for %s", binary, seen.Holder(), lease.Turn)
 	default:
-		v.ok("%s is led by %s", binary, *lease.Spec.HolderIdentity)
+		v.OK("%s is led by %s", binary, seen.Holder())
 	}
 }
 
@@ -95,10 +88,10 @@ func (v *check) checkVirtualWorkspace(ctx context.Context, service VirtualWorksp
 	}
 	switch {
 	case err == nil:
-		v.ok("%s answers at %s", service.Binary, url)
+		v.OK("%s answers at %s", service.Binary, url)
 	case service.URL == "" && (apierrors.IsNotFound(err) || apierrors.IsForbidden(err)):
-		v.found(Warning, "map that path in the front-proxy, or pass "+service.Flag, "%s was not found at %s", service.Binary, url)
+		v.Found(Warning, "map that path in the front-proxy, or pass "+service.Flag, "%s was not found at %s", service.Binary, url)
 	default:
-		v.found(Failure, "start "+service.Binary+", or see its log and its /readyz", "%s does not serve at %s: %v", service.Binary, url, err)
+		v.Found(Failure, "start "+service.Binary+", or see its log and its /readyz", "%s does not serve at %s: %v", service.Binary, url, err)
 	}
 }

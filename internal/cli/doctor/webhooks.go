@@ -29,12 +29,12 @@ func (v *check) checkModuleWebhooks(ctx context.Context) {
 	circular := &modules.ModuleDefinition{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: modules.ModuleDefinitionSpec{Requires: []string{name}}}
 	switch err := v.platform.Create(ctx, circular, client.DryRunAll); {
 	case apierrors.IsInvalid(err):
-		v.ok("kcp reaches the modules' webhooks")
+		v.OK("kcp reaches the modules' webhooks")
 		v.reached = v.platform.WebhookHost(ctx)
 	case err == nil:
-		v.found(Warning, "run module-controller-manager, with a --webhook-url that kcp can reach", "kcp admits wrong module settings, as their webhooks do not answer")
+		v.Found(Warning, "run module-controller-manager, with a --webhook-url that kcp can reach", "kcp admits wrong module settings, as their webhooks do not answer")
 	default:
-		v.found(Warning, "run module-controller-manager, with a --webhook-url that kcp can reach", "the modules' webhooks cannot be tried: %v", err)
+		v.Found(Warning, "run module-controller-manager, with a --webhook-url that kcp can reach", "the modules' webhooks cannot be tried: %v", err)
 	}
 }
 
@@ -49,20 +49,20 @@ func (v *check) checkWebhook(ctx context.Context, owner string, webhook module.W
 		return
 	}
 	if v.isReady && isBeside(u.Hostname(), v.reached) {
-		v.ok("%s is served by a ready workload at %s, in a namespace whose Services kcp reaches", owner, u.Host)
+		v.OK("%s is served by a ready workload at %s, in a namespace whose Services kcp reaches", owner, u.Host)
 		return
 	}
 	err = v.handshake(ctx, u, webhook)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case err == nil:
-		v.ok("%s answers at %s", owner, u.Host)
+		v.OK("%s answers at %s", owner, u.Host)
 	case untrusted:
-		v.found(Failure, v.reinstall, "%s does not trust the server at %s: %v", owner, u.Host, err)
+		v.Found(Failure, v.reinstall, "%s does not trust the server at %s: %v", owner, u.Host, err)
 	case errors.Is(err, syscall.ECONNREFUSED):
-		v.found(Failure, "start the module's controller, or "+v.reinstall+" with its --webhook-url", "%s points at %s, where nothing listens", owner, u.Host)
+		v.Found(Failure, "start the module's controller, or "+v.reinstall+" with its --webhook-url", "%s points at %s, where nothing listens", owner, u.Host)
 	default:
-		v.found(Warning, "run this where kcp runs, to be sure", "%s points at %s, which cannot be reached from here: %v", owner, u.Host, err)
+		v.Found(Warning, "run this where kcp runs, to be sure", "%s points at %s, which cannot be reached from here: %v", owner, u.Host, err)
 	}
 }
 

@@ -50,7 +50,7 @@ func (c *Cluster) find(ctx context.Context, p *install.Platform) error {
 }
 
 // remove also deletes what the module controller and the modules' workloads have made beside the releases.
-func (c *Cluster) remove(ctx context.Context, p *install.Platform) error {
+func (c *Cluster) remove(ctx context.Context, p *install.Platform, progress func(string)) error {
 	if err := c.find(ctx, p); err != nil {
 		return err
 	}
@@ -74,16 +74,26 @@ func (c *Cluster) remove(ctx context.Context, p *install.Platform) error {
 		return err
 	}
 	for _, kind := range kinds {
-		var list metav1.PartialObjectMetadataList
-		list.SetGroupVersionKind(kind)
-		if err := objects.List(ctx, &list, client.MatchingLabels{modules.PlatformLabel: p.Cluster.String()}, client.HasLabels{modules.ModuleLabel}); err != nil && !meta.IsNoMatchError(err) {
-			return fmt.Errorf("list each %s on the cluster: %w", kind.Kind, err)
+		if err := deleteEach(ctx, objects, kind, client.MatchingLabels{modules.PlatformLabel: p.Cluster.String()}, client.HasLabels{modules.ModuleLabel}); err != nil {
+			return err
 		}
-		for _, obj := range list.Items {
-			obj.SetGroupVersionKind(kind)
-			if err := objects.Delete(ctx, &obj); client.IgnoreNotFound(err) != nil {
-				return fmt.Errorf("delete the %s %s on the cluster: %w", kind.Kind, client.ObjectKeyFromObject(&obj), err)
-			}
+	}
+	if err := deleteEach(ctx, objects, kinds[0], client.MatchingLabels(p.InstallerLabels())); err != nil {
+		return err
+	}
+	return c.removeNamespaces(ctx, objects, p, progress)
+}
+
+func deleteEach(ctx context.Context, objects client.Client, kind schema.GroupVersionKind, selectors ...client.ListOption) error {
+	var list metav1.PartialObjectMetadataList
+	list.SetGroupVersionKind(kind)
+	if err := objects.List(ctx, &list, selectors...); err != nil && !meta.IsNoMatchError(err) {
+		return fmt.Errorf("list each %s on the cluster: %w", kind.Kind, err)
+	}
+	for _, obj := range list.Items {
+		obj.SetGroupVersionKind(kind)
+		if err := objects.Delete(ctx, &obj); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("delete the %s %s on the cluster: %w", kind.Kind, client.ObjectKeyFromObject(&obj), err)
 		}
 	}
 	return nil

@@ -5,53 +5,50 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	"github.com/souk-project/souk/internal/core/install"
-	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/kcpclient"
+	"github.com/souk-project/souk/internal/kit/lease"
 )
 
 const (
 	pluginController = "plugin-controller-manager"
-	// stopTime is more than a lease lasts.
+	// stopTime is how long its pods may go on running after their release is gone.
 	stopTime = 90 * time.Second
 )
 
 // awaitPlugins refuses to go on beside that controller, which would uninstall the release of each plugin that is deleted.
-func (s *survey) awaitPlugins(ctx context.Context, _ func(string)) error {
+// No replica is left once its Lease has lain untouched for longer than a standby would leave it.
+func (s *survey) awaitPlugins(ctx context.Context, progress func(string)) error {
 	i := slices.IndexFunc(s.exports, func(e export) bool { return e.name == plugins.ExportName })
 	if i < 0 {
 		return nil
 	}
-	leases, err := coordinationclient.NewForConfig(s.exports[i].home.Config)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, stopTime)
-	defer cancel()
-	return await.Until(ctx, "the end of "+pluginController, func(ctx context.Context) error {
-		lease, err := leases.Leases(kcpclient.SystemNamespace).Get(ctx, pluginController, metav1.GetOptions{})
-		if err != nil || !isHeld(lease.Spec) {
-			return await.GiveUp(client.IgnoreNotFound(err))
+	seen, err := lease.Read(ctx, s.exports[i].home.Config, pluginController)
+	announce := sync.OnceFunc(func() { progress("Waiting, because " + pluginController + " still runs") })
+	for start := time.Now(); err == nil; {
+		var runs bool
+		if runs, err = seen.Changes(ctx, seen.Succession()); !runs {
+			break
 		}
-		return errors.New("it still runs, and would uninstall tenants' releases; stop it, or pass --runtime-kubeconfig")
-	})
-}
-
-func isHeld(lease coordinationv1.LeaseSpec) bool {
-	lasts := time.Duration(ptr.Deref(lease.LeaseDurationSeconds, 0)) * time.Second
-	return ptr.Deref(lease.HolderIdentity, "") != "" && lease.RenewTime != nil && time.Since(lease.RenewTime.Time) < lasts
+		if time.Since(start) > stopTime {
+			return fmt.Errorf("%s still runs, and would uninstall tenants' releases; stop it, or pass --runtime-kubeconfig", pluginController)
+		}
+		announce()
+	}
+	if client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("watch the lease of %s: %w", pluginController, err)
+	}
+	return nil
 }
 
 // deleteWebhooks lets finalizers be removed although nothing serves the webhooks any more.

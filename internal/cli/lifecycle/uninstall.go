@@ -163,11 +163,11 @@ func (u *Uninstallation) retype(ctx context.Context, _ func(string)) error {
 	return forEach(ctx, u.Backup.Items, isOf(workspaceTypes), func(item Item) error { return u.setDefaults(ctx, item, false) })
 }
 
-func (u *Uninstallation) removeWorkloads(ctx context.Context, _ func(string)) error {
+func (u *Uninstallation) removeWorkloads(ctx context.Context, progress func(string)) error {
 	if u.Cluster == nil {
 		return nil
 	}
-	return u.Cluster.remove(ctx, u.Platform)
+	return u.Cluster.remove(ctx, u.Platform, progress)
 }
 
 // unbind ends with the core's exports, whose bindings show where Souk was.

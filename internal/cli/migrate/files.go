@@ -66,7 +66,7 @@ func offeringFor(export *unstructured.Unstructured) (*unstructured.Unstructured,
 	case len(validation.IsDNS1123Subdomain(export.GetName())) > 0:
 		return nil, fmt.Errorf("APIExport %q: metadata.name must be the export's name, in lower-case letters, digits, '-' and '.'", export.GetName())
 	case len(validation.IsDNS1123Subdomain(provider)) > 0:
-		return nil, fmt.Errorf("APIExport %s: the label %s must be a string that names a ProviderMetadata; mend it, or remove it", export.GetName(), marketplace.ContentForLabel)
+		return nil, fmt.Errorf("APIExport %s: the label %s must be a string that names a ProviderMetadata; correct it, or remove it", export.GetName(), marketplace.ContentForLabel)
 	}
 	offering := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"apiExportName": export.GetName(), "providerMetadataName": provider}}}
 	offering.SetGroupVersionKind(offeringKind)

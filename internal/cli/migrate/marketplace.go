@@ -16,12 +16,12 @@ import (
 
 func (s *snapshot) planTenants(p *Plan) {
 	stage := p.stage("Tenants")
-	stage.Advice = "Mend each, and run this again."
+	stage.Advice = "Correct each, and run this again."
 	for _, w := range s.workspaces {
 		switch old, obstacle := kcpapi.BindingFor(s.old.APIExport, w.bindings), w.cannotBind(s.tenants, nil); {
 		case old == nil:
 		case !old.Bound:
-			stage.leave(w, "its APIBinding %s is not Bound, so nothing in it is moved; mend or delete it: %s", old.Name, old.Message)
+			stage.leave(w, "its APIBinding %s is not Bound, so nothing in it is moved; correct or delete it: %s", old.Name, old.Message)
 		case obstacle != "":
 			stage.leave(w, "%s", obstacle)
 		case w.bound(s.tenants) == nil:
@@ -38,7 +38,7 @@ type provider struct {
 
 func (s *snapshot) planProviders(p *Plan) {
 	stage := p.stage("Providers")
-	stage.Advice = "The marketplace goes on reading these from the old export. Mend or delete each, and run this again."
+	stage.Advice = "The marketplace goes on reading these from the old export. Correct or delete each, and run this again."
 	for _, w := range s.workspaces {
 		if w.bound(s.old) == nil {
 			continue

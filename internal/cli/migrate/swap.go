@@ -75,7 +75,7 @@ func (sw *swap) hasOtherKinds() bool {
 
 func (sw *swap) plan(p *Plan, s *snapshot) {
 	stage := p.stage(sw.kind.Kind + "s")
-	stage.Advice = fmt.Sprintf("kcp can move this kind only by deleting the old binding, with all that it holds. Nothing there was changed. Mend the cause and run this again, or pass --skip=%s to leave them", sw.resource)
+	stage.Advice = fmt.Sprintf("kcp can move this kind only by deleting the old binding, with all that it holds. Nothing there was changed. Correct the cause and run this again, or pass --skip=%s to leave them", sw.resource)
 	if sw.resource == Content {
 		stage.Advice += "; Souk goes on serving them in place, or with --unsplit-kubeconfig"
 	}

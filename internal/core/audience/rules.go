@@ -1,4 +1,7 @@
 // Package audience holds the rule that says who is shown which provider. It does no I/O.
+//
+// "Nothing by default" is a TenantConfig and not a flag, so that the controller and the virtual workspace cannot disagree on it.
+// Workspaces of the same tenants share one narrowed list, so TenantConfigs add nothing to a warm request.
 package audience
 
 import (

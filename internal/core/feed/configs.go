@@ -21,7 +21,7 @@ import (
 )
 
 // Ignored is the verdict on a config that does not count.
-var Ignored = status.False(lookup.ReasonIgnored, "It counts only in namespace %s of the platform workspace. Move it there.", lookup.Namespace)
+var Ignored = status.False(lookup.ReasonIgnored, "This object counts only in namespace %s of the platform workspace. Move it there.", lookup.Namespace)
 
 const nameField = "metadata.name"
 

@@ -65,7 +65,7 @@ func (w *Workspace) replaceClaims(ctx context.Context, export *unstructured.Unst
 	return cmp.Or(err, w.Patch(ctx, export.DeepCopy(), client.RawPatch(types.MergePatchType, patch), fieldOwner))
 }
 
-// repair is ApplyAll for objects that were applied before. It writes only those that have lost something.
+// repair is ApplyAll for objects that were applied before. It writes only those that have changed.
 func (w *Workspace) repair(ctx context.Context, objects ...*unstructured.Unstructured) error {
 	for _, obj := range objects {
 		found, err := w.inspect(ctx, nil, obj)

@@ -11,10 +11,8 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	"github.com/kcp-dev/sdk/apis/tenancy"
-	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
@@ -53,7 +51,7 @@ type Options struct {
 	ProviderGroups []string
 	// Budget holds for each provider's workspace. For a zero count or size, that of an earlier run stays.
 	Budget budget.Limit
-	// KubeconfigDir gets a file <binary>.kubeconfig for each binary.
+	// KubeconfigDir, if set, gets a file <binary>.kubeconfig for each binary.
 	KubeconfigDir string
 	// KCPURL replaces the installer's own address of kcp in those files.
 	KCPURL string
@@ -65,7 +63,8 @@ type Options struct {
 	Progress func(message string)
 }
 
-func (o Options) validate() error {
+// Validate names each option that is wrong.
+func (o Options) Validate() error {
 	errs := []error{CheckPath("--platform-workspace", o.Platform), CheckURL("--kcp-url", o.KCPURL), CheckURL("--webhook-url", o.WebhookURL)}
 	for _, root := range o.Roots {
 		errs = append(errs, CheckPath("--root", root))
@@ -100,7 +99,7 @@ type coreValues struct {
 
 // Core installs or upgrades the core, with an admin's credentials.
 func Core(ctx context.Context, admin *rest.Config, opts Options) error {
-	if err := opts.validate(); err != nil {
+	if err := opts.Validate(); err != nil {
 		return err
 	}
 	root, err := Root(admin)
@@ -109,7 +108,7 @@ func Core(ctx context.Context, admin *rest.Config, opts Options) error {
 	}
 	tenancyExport, err := root.Export(ctx, tenancy.GroupName)
 	if err != nil {
-		return fmt.Errorf("installing takes the credentials of kcp's admin: %w", err)
+		return fmt.Errorf("installing needs the credentials of kcp's admin: %w", err)
 	}
 	values := coreValues{Platform: opts.Platform, Core: opts.Platform.Join(paths.CoreWorkspace), TenancyIdentity: tenancyExport.Status.IdentityHash}
 
@@ -151,35 +150,28 @@ func Core(ctx context.Context, admin *rest.Config, opts Options) error {
 	if err := applyBuiltIn(ctx, platform, opts, BuiltIn()...); err != nil {
 		return err
 	}
-	files := Kubeconfigs{}
-	for _, binary := range []string{MarketplaceController, MarketplaceVirtualWorkspace, CatalogReader} {
-		if files[binary], err = core.Kubeconfig(ctx, opts.KCPURL, binary); err != nil {
+	if opts.KubeconfigDir != "" {
+		files, err := core.CoreKubeconfigs(ctx, opts.KCPURL)
+		if err != nil {
 			return err
 		}
-	}
-	if err := files.Write(opts.KubeconfigDir, opts.Progress); err != nil {
-		return err
+		if err := files.Write(opts.KubeconfigDir, opts.Progress); err != nil {
+			return err
+		}
 	}
 	opts.Progress(fmt.Sprintf("Updating the role %s in each workspace that has it", viewer.Role))
 	return syncViewers(ctx, root, opts.Progress)
 }
 
-// providerGroups returns the wanted groups, or else those already in force.
-func providerGroups(ctx context.Context, core *Workspace, wanted []string) ([]string, error) {
-	if len(wanted) > 0 {
-		return wanted, nil
-	}
-	var binding rbacv1.ClusterRoleBinding
-	if err := core.Get(ctx, client.ObjectKey{Name: "souk:provider"}, &binding); err != nil {
-		return []string{DefaultProviderGroup}, client.IgnoreNotFound(err)
-	}
-	var groups []string
-	for _, subject := range binding.Subjects {
-		if subject.Kind == rbacv1.GroupKind {
-			groups = append(groups, subject.Name)
+// CoreKubeconfigs returns those of the core's accounts, of which w is the workspace.
+func (w *Workspace) CoreKubeconfigs(ctx context.Context, kcpURL string) (files Kubeconfigs, err error) {
+	files = Kubeconfigs{}
+	for _, binary := range []string{MarketplaceController, MarketplaceVirtualWorkspace, CatalogReader} {
+		if files[binary], err = w.Kubeconfig(ctx, kcpURL, binary); err != nil {
+			return nil, err
 		}
 	}
-	return groups, nil
+	return files, nil
 }
 
 // recordBudget writes keys that the manifest does not have, so that applying it again leaves them.

@@ -9,6 +9,7 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 	"github.com/kcp-dev/sdk/apis/core"
 	"github.com/kcp-dev/sdk/apis/tenancy"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -21,7 +22,7 @@ type Expected struct {
 	Workspace logicalcluster.Path
 	// Live is nil if it is missing.
 	Live *unstructured.Unstructured
-	// Changed says that it has lost some of what was applied.
+	// Changed says that it has lost some of what was applied, or grants more.
 	Changed bool
 }
 
@@ -99,9 +100,45 @@ func (w *Workspace) inspect(ctx context.Context, all []Expected, objects ...*uns
 		case err != nil:
 			return nil, fmt.Errorf("read %s %s in %s: %w", obj.GetKind(), obj.GetName(), w.Path, err)
 		default:
-			e.Changed = !hasFields(e.Live, wanted)
+			e.Changed = !hasFields(e.Live, wanted) || grantsMore(e.Live, wanted)
 		}
 		all = append(all, e)
 	}
 	return all, nil
+}
+
+// grantsMore reports whether an object that has every field of another also has further rules, subjects or claims, or further items within those.
+func grantsMore(live, wanted *unstructured.Unstructured) bool {
+	var field []string
+	switch kind := wanted.GroupVersionKind(); {
+	case kind.GroupKind() == module.ExportKind:
+		field = []string{"spec", "permissionClaims"}
+	case kind.Group != rbacv1.GroupName:
+		return false
+	case wanted.Object["rules"] != nil && wanted.Object["aggregationRule"] == nil:
+		field = []string{"rules"}
+	case wanted.Object["subjects"] != nil:
+		field = []string{"subjects"}
+	default:
+		// An apply would not take back what it does not set.
+		return false
+	}
+	has, _, _ := unstructured.NestedFieldNoCopy(live.Object, field...)
+	wants, _, _ := unstructured.NestedFieldNoCopy(wanted.Object, field...)
+	return countItems(has) > countItems(wants)
+}
+
+// countItems counts the items of all lists in a value.
+func countItems(value any) (count int) {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, field := range value {
+			count += countItems(field)
+		}
+	case []any:
+		for _, item := range value {
+			count += 1 + countItems(item)
+		}
+	}
+	return count
 }

@@ -3,7 +3,6 @@ package install
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -11,14 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/souk-project/souk/internal/kit/await"
 	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
@@ -26,6 +21,9 @@ import (
 func KubeconfigPath(dir, binary string) string {
 	return filepath.Join(dir, binary+".kubeconfig")
 }
+
+// KubeconfigSecret names the Secret in which a Helm release's chart finds those files.
+func KubeconfigSecret(release string) string { return release + "-kubeconfigs" }
 
 // CheckURL refuses a flag's value that is neither empty nor an HTTPS URL.
 func CheckURL(flag, text string) error {
@@ -37,6 +35,15 @@ func CheckURL(flag, text string) error {
 
 // Kubeconfigs are the contents of files, by their names without the ending.
 type Kubeconfigs map[string][]byte
+
+// SecretData has them under the names of their files.
+func (k Kubeconfigs) SecretData() map[string][]byte {
+	data := map[string][]byte{}
+	for name, content := range k {
+		data[KubeconfigPath("", name)] = content
+	}
+	return data
+}
 
 // Write saves them, for their owner's eyes only.
 func (k Kubeconfigs) Write(dir string, progress func(message string)) error {
@@ -51,24 +58,29 @@ func (k Kubeconfigs) Write(dir string, progress func(message string)) error {
 
 // Kubeconfig returns the credentials of one of the workspace's service accounts. The URL and the account may be empty.
 func (w *Workspace) Kubeconfig(ctx context.Context, kcpURL, account string) ([]byte, error) {
-	admin := rest.CopyConfig(w.Config)
-	if err := rest.LoadTLSFiles(admin); err != nil {
-		return nil, err
-	}
-	base, _ := kcpclient.SplitHost(cmp.Or(kcpURL, admin.Host))
-	cluster := &clientcmdapi.Cluster{
-		Server: base + w.Path.RequestPath(), CertificateAuthorityData: admin.CAData, InsecureSkipTLSVerify: admin.Insecure,
-	}
-	if kcpURL == "" {
-		cluster.TLSServerName = admin.ServerName
-	}
-
-	name, user := cmp.Or(account, "anonymous"), &clientcmdapi.AuthInfo{}
+	user := &clientcmdapi.AuthInfo{}
 	if account != "" {
 		var err error
 		if user.Token, err = w.token(ctx, account); err != nil {
 			return nil, err
 		}
+	}
+	return w.KubeconfigAs(kcpURL, cmp.Or(account, "anonymous"), user)
+}
+
+// KubeconfigAs returns a kubeconfig for the workspace that names no file. The URL may be empty.
+func (w *Workspace) KubeconfigAs(kcpURL, name string, user *clientcmdapi.AuthInfo) ([]byte, error) {
+	admin := rest.CopyConfig(w.Config)
+	if err := rest.LoadTLSFiles(admin); err != nil {
+		return nil, err
+	}
+	own, _ := kcpclient.SplitHost(admin.Host)
+	base, _ := kcpclient.SplitHost(cmp.Or(kcpURL, own))
+	cluster := &clientcmdapi.Cluster{
+		Server: base + w.Path.RequestPath(), CertificateAuthorityData: admin.CAData, InsecureSkipTLSVerify: admin.Insecure,
+	}
+	if base == own {
+		cluster.TLSServerName = admin.ServerName
 	}
 	return clientcmd.Write(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{"kcp": cluster},
@@ -76,27 +88,4 @@ func (w *Workspace) Kubeconfig(ctx context.Context, kcpURL, account string) ([]b
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: "kcp", AuthInfo: name}},
 		CurrentContext: name,
 	})
-}
-
-// token returns a service account's token. It lasts until its Secret is deleted.
-func (w *Workspace) token(ctx context.Context, account string) (token string, err error) {
-	key := client.ObjectKey{Namespace: kcpclient.SystemNamespace, Name: account + "-token"}
-	err = await.Until(ctx, "the token of "+account, func(ctx context.Context) error {
-		secret := &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, Annotations: map[string]string{corev1.ServiceAccountNameKey: account}},
-			Type:       corev1.SecretTypeServiceAccountToken,
-		}
-		if err := w.createIfMissing(ctx, secret); err != nil {
-			return await.GiveUp(err)
-		}
-		if err := w.Get(ctx, key, secret); err != nil {
-			return err
-		}
-		token = string(secret.Data[corev1.ServiceAccountTokenKey])
-		if token == "" {
-			return errors.New("kcp has not filled in its Secret")
-		}
-		return nil
-	})
-	return token, err
 }

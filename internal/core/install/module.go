@@ -17,7 +17,7 @@ import (
 // Module switches a module on, and applies its kcp objects as the module controller
 // would, so that a platform can do without that. It also writes the module's kubeconfigs.
 func Module(ctx context.Context, admin *rest.Config, opts Options, name string) error {
-	if err := opts.validate(); err != nil {
+	if err := opts.Validate(); err != nil {
 		return err
 	}
 	p, err := OpenPlatform(ctx, admin, opts.Platform)
@@ -85,6 +85,20 @@ func (p *Platform) pathOf(child string) logicalcluster.Path {
 }
 
 func (p *Platform) child(name string) *Workspace { return p.At(p.pathOf(name)) }
+
+// PartOfSouk marks what Souk has made on the runtime cluster. A namespace with it goes when Souk does, unless someone else uses it.
+var PartOfSouk = map[string]string{"app.kubernetes.io/part-of": "souk"}
+
+// What `souk install` has made there has this label and value.
+const (
+	ManagedByLabel = "app.kubernetes.io/managed-by"
+	Installer      = "souk"
+)
+
+// InstallerLabels mark the Secrets that `souk install` has made on the runtime cluster.
+func (p *Platform) InstallerLabels() map[string]string {
+	return map[string]string{ManagedByLabel: Installer, modules.PlatformLabel: p.Cluster.String()}
+}
 
 // Labels mark what belongs to one of the platform's modules.
 func (p *Platform) Labels(module string) map[string]string {

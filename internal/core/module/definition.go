@@ -1,6 +1,8 @@
 // Package module holds the rules for modules: what a sound definition is, which
 // settings it accepts, and which modules are on. It does no I/O, and the
 // webhooks, the controller and the command line all judge by it.
+//
+// Migrations are CEL because its cost is counted. So settings that pass once always pass, which a time limit could not promise.
 package module
 
 import (

@@ -33,7 +33,7 @@ func Set(pairs, unset []string) Change {
 			values = module.With(values, key, nil)
 		}
 		if version := module.VersionOf(*spec); len(pairs) > 0 && version != d.Latest() {
-			return fmt.Errorf("the stored settings are in version %d, and cannot be migrated to %d; mend them with --unset, or with kubectl edit", version, d.Latest())
+			return fmt.Errorf("the stored settings are in version %d, and cannot be migrated to %d; correct them with --unset, or with kubectl edit", version, d.Latest())
 		}
 		for _, pair := range pairs {
 			key, text, found := strings.Cut(pair, "=")

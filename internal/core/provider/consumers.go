@@ -12,7 +12,6 @@ import (
 	"github.com/kcp-dev/logicalcluster/v3"
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	"github.com/kcp-dev/sdk/apis/core"
-	kcpcorev1alpha1 "github.com/kcp-dev/sdk/apis/core/v1alpha1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -67,14 +66,12 @@ func (c *Client) Consumers(ctx context.Context, export *marketplace.APIExport, s
 
 // Shards returns the URLs of kcp and its shards, or nil for a user who may not list them. An operator may, and must not trust the workspace that they look at.
 func (c *Client) Shards(ctx context.Context) ([]string, error) {
-	var list kcpcorev1alpha1.ShardList
-	if err := c.At(core.RootCluster.Path()).List(ctx, &list); kcpclient.IsAbsent(err) || apierrors.IsUnauthorized(err) {
-		return nil, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("list kcp's shards: %w", err)
+	shards, allowed, err := kcpclient.Shards(ctx, c.Config)
+	if !allowed {
+		return nil, err
 	}
 	urls := []string{c.Config.Host}
-	for _, shard := range list.Items {
+	for _, shard := range shards {
 		urls = append(urls, shard.Spec.BaseURL, shard.Spec.VirtualWorkspaceURL)
 	}
 	return urls, nil

@@ -1,6 +1,8 @@
 // Package viewer keeps the ClusterRole of a workspace's Viewers, who read everything but Secrets and other workspaces' objects.
 //
 // RBAC cannot leave a resource out of "*". So the role names what kcp itself serves, and gains each API that is installed.
+//
+// Clients extend the role as the user. An aggregated role would need Souk to write RBAC in tenants' workspaces with its own authority.
 package viewer
 
 import (

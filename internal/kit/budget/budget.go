@@ -1,4 +1,6 @@
 // Package budget says how much of a service one workspace's objects may take.
+//
+// A budget goes by age, and counts nothing that Souk writes because an object is over it. So all replicas reach the same verdict, and it does not flap.
 package budget
 
 import (

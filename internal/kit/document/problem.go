@@ -91,7 +91,7 @@ func (ps *Problems) Add(problems ...Problem) {
 			limit /= 2
 		}
 		if len(*ps) == limit {
-			p.Path, p.Message = nil, "there are too many problems to list more like this; mend the others first"
+			p.Path, p.Message = nil, "there are too many problems to list more like this; correct the others first"
 		}
 		if len(*ps) <= limit {
 			*ps = append(*ps, p)

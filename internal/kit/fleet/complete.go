@@ -27,7 +27,6 @@ const (
 	probeTimeout    = 5 * time.Second
 	// probeLimit is how many bindings are read from a shard that the slice does not list.
 	probeLimit = 10
-	exportsAt  = "/services/apiexport/"
 )
 
 // maintainedFor returns for how long kcp has been filling a slice, which this process has seen so since a time.
@@ -85,7 +84,7 @@ func (f *Fleet) unlistedShards(ctx context.Context, slice *apisv1alpha1.APIExpor
 
 func shardsOf(slice *apisv1alpha1.APIExportEndpointSlice) (shards []string) {
 	for _, endpoint := range slice.Status.APIExportEndpoints {
-		shard, _, _ := strings.Cut(endpoint.URL, exportsAt)
+		shard, _, _ := strings.Cut(endpoint.URL, kcpclient.ExportsPath)
 		shards = append(shards, shard)
 	}
 	return shards
@@ -94,7 +93,7 @@ func shardsOf(slice *apisv1alpha1.APIExportEndpointSlice) (shards []string) {
 // sample returns some of a shard's bindings to a slice's export. kcp refuses the request where there are none.
 func (f *Fleet) sample(ctx context.Context, shard string, slice *apisv1alpha1.APIExportEndpointSlice) ([]*kcpapi.Binding, error) {
 	cluster, name := logicalcluster.From(slice), slice.Spec.APIExport.Name
-	c, err := kcpclient.New(kcpclient.At(f.source.Config, shard+exportsAt+cluster.String()+"/"+name, logicalcluster.Wildcard))
+	c, err := kcpclient.New(kcpclient.At(f.source.Config, shard+kcpclient.ExportsPath+cluster.String()+"/"+name, logicalcluster.Wildcard))
 	if err != nil {
 		return nil, err
 	}

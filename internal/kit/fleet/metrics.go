@@ -11,16 +11,16 @@ import (
 
 var (
 	memberCount = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
-		Name: "souk_export_workspaces", Help: "Workspaces with a Bound binding to the export.",
+		Name: "souk_export_workspaces", Help: "Workspaces with a Bound binding to the export. The lookup service names another installation's export <cluster>/<export>.",
 	}, []string{"export"})
 	shardCount = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
 		Name: "souk_export_shards", Help: "Shards on which the export is followed.",
 	}, []string{"export"})
 	slicePresent = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
-		Name: "souk_export_slice_present", Help: "1 while the export's APIExportEndpointSlice exists.",
+		Name: "souk_export_slice_present", Help: "1 while the export's APIExportEndpointSlice exists. At 0, known shards are still followed.",
 	}, []string{"export"})
 	watchErrors = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
-		Name: "souk_export_watch_errors_total", Help: "Watches through the export that failed and were retried.",
+		Name: "souk_export_watch_errors_total", Help: "Watches through the export that failed and were retried. While it rises, answers may be out of date.",
 	}, []string{"export"})
 )
 

@@ -71,7 +71,8 @@ func leaveRollingUpdate(target *resource.Info, field, strategy string) error {
 
 // dropManualFields removes what only a manual `helm upgrade` has set. It follows the apply of all else.
 func dropManualFields(target *resource.Info, before *unstructured.Unstructured) (err error) {
-	if slices.ContainsFunc(before.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+	// Under the command's own name, the apply has removed them, and this would remove all else.
+	if fieldManager != commandManager && slices.ContainsFunc(before.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Manager == commandManager && entry.Operation == metav1.ManagedFieldsOperationApply
 	}) {
 		_, err = patch(target, commandManager, types.ApplyPatchType, identityOf(target), nil)

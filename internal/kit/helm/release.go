@@ -35,6 +35,8 @@ type Release struct {
 	Values map[string]any
 	// Urgent has it tried even if the same source and values have just failed.
 	Urgent bool
+	// Reapply has it applied even if it is deployed already, which restores its objects.
+	Reapply bool
 	// SkipCRDs leaves out the chart's folder crds.
 	SkipCRDs bool
 
@@ -82,7 +84,7 @@ func (c Cluster) Ensure(ctx context.Context, r Release) error {
 	case last == nil:
 	case !r.owns(last):
 		return fmt.Errorf("the Helm release %s exists, and is someone else's; uninstall it, or choose another namespace", r.NamespacedName)
-	case r.isIn(last, digest):
+	case r.isIn(last, digest) && !r.Reapply:
 		return nil
 	}
 	if err := s.history.recentFailure(r, digest); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
+	"github.com/kcp-dev/sdk/apis/core"
 	kcpcorev1alpha1 "github.com/kcp-dev/sdk/apis/core/v1alpha1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -108,6 +109,21 @@ func Exists(ctx context.Context, admin *rest.Config, path logicalcluster.Path) (
 
 // IsAbsent tells kcp's admin that an object or its workspace does not exist. Some kcp versions answer 403 for an unknown workspace.
 func IsAbsent(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) }
+
+// Shards returns kcp's shards, unless the user may not list them.
+func Shards(ctx context.Context, cfg *rest.Config) (_ []kcpcorev1alpha1.Shard, allowed bool, _ error) {
+	root, err := New(InWorkspace(cfg, core.RootCluster.Path()))
+	if err != nil {
+		return nil, false, err
+	}
+	var list kcpcorev1alpha1.ShardList
+	if err := root.List(ctx, &list); IsAbsent(err) || apierrors.IsUnauthorized(err) {
+		return nil, false, nil
+	} else if err != nil {
+		return nil, false, fmt.Errorf("list kcp's shards: %w", err)
+	}
+	return list.Items, true, nil
+}
 
 // Slice reads an APIExportEndpointSlice in the workspace of cfg.
 func Slice(ctx context.Context, cfg *rest.Config, name string) (*apisv1alpha1.APIExportEndpointSlice, error) {

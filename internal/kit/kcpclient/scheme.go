@@ -49,7 +49,7 @@ var Core = new(Scheme).With(
 	Group{authorizationv1.SchemeGroupVersion, authorizationv1.AddToScheme, []string{"SelfSubjectAccessReview", "SubjectAccessReview"}, nil},
 	Group{schema.GroupVersion{Group: "apiextensions.k8s.io", Version: "v1"}, nil, []string{"CustomResourceDefinition"}, nil},
 	Group{rbacv1.SchemeGroupVersion, rbacv1.AddToScheme, []string{"ClusterRole", "ClusterRoleBinding"}, []string{"Role", "RoleBinding"}},
-	Group{corev1.SchemeGroupVersion, corev1.AddToScheme, []string{"Namespace"}, []string{"ConfigMap", "Secret", "ServiceAccount"}},
+	Group{corev1.SchemeGroupVersion, corev1.AddToScheme, []string{"Namespace"}, []string{"ConfigMap", "Secret", "Service", "ServiceAccount"}},
 	Group{lookup.GroupVersion, lookup.AddToScheme, nil, []string{"ClientConfig", "ClusterConfig", "LoginConfig", "Suspension", "TenantConfig"}},
 	Group{marketplace.GroupVersion, marketplace.AddToScheme, []string{"AccessRequest", "ConsumerRequest", "MarketplaceEntry", "Offering", "ProviderMetadata"}, nil},
 	Group{modules.GroupVersion, modules.AddToScheme, []string{"ModuleDefinition"}, nil},

@@ -125,7 +125,7 @@ func (c *Client) AuthURL(f Flow, scopes []string) string {
 	return config.AuthCodeURL(f.State, options...)
 }
 
-// Refusal is an error that trying again will not mend.
+// Refusal is an error that trying again will not correct.
 type Refusal string
 
 func (r Refusal) Error() string { return string(r) }

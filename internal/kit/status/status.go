@@ -22,7 +22,7 @@ import (
 const MaxMessage = 32768
 
 var writes = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
-	Name: "souk_controller_writes_total", Help: "Writes sent to kcp, whatever their outcome.",
+	Name: "souk_controller_writes_total", Help: "Writes sent to kcp, whatever their outcome. It is flat on an idle platform.",
 }, []string{"kind", "verb"})
 
 // Verdict is a condition without its type and times.

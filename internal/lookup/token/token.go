@@ -2,6 +2,8 @@
 //
 // A token is a JWT whose key comes from the platform's signing key, and from its client's UID and password.
 // So any replica can check it, and it is void once either of the two is another.
+//
+// A login therefore writes nothing. Only a logout or a change of password stores an object.
 package token
 
 import (

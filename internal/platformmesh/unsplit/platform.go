@@ -1,5 +1,8 @@
 // Package unsplit describes a Platform Mesh whose one export serves providers'
 // metadata and portal content, and lets Souk's services follow that export.
+//
+// That export is a fallback source of the same facts. Each object counts as Souk's export tells it, and else as the old one does.
+// So no step of a migration has to be atomic, and a workspace that kcp cannot move is still served.
 package unsplit
 
 import (
@@ -32,7 +35,7 @@ type Options struct {
 // AddFlags binds the options of a service that follows Souk's exports too.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Kubeconfig, "unsplit-kubeconfig", "", "Kubeconfig for the platform workspace of an unsplit Platform Mesh, to also follow its export.")
-	flags.StringVar(&o.Slice, "unsplit-endpoint-slice", ExportName, "APIExportEndpointSlice of that export.")
+	flags.StringVar(&o.Slice, "unsplit-endpoint-slice", ExportName, "APIExportEndpointSlice of Platform Mesh's export.")
 }
 
 // Platform is an unsplit platform. A nil one is none.

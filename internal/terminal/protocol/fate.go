@@ -16,8 +16,8 @@ import (
 // Stopped is an agent's reason for closing when it gets a signal. It does not know why, but its Terminal's status soon does.
 const Stopped = "the terminal was stopped"
 
-// statusLag is how long a kubelet and the controller may take to say why a pod has stopped.
-const statusLag, statusPoll = 10 * time.Second, 200 * time.Millisecond
+// statusLag is how long a kubelet and the controller may take to say why a pod has stopped, also on a busy node.
+const statusLag, statusPoll = 30 * time.Second, 200 * time.Millisecond
 
 // Failure is why a terminal has ended against its user's will.
 type Failure string

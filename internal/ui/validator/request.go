@@ -2,14 +2,15 @@ package validator
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"strings"
-
-	"golang.org/x/sync/semaphore"
+	"time"
 
 	ui "github.com/souk-project/souk/apis/ui/v1alpha1"
 	"github.com/souk-project/souk/internal/kit/document"
@@ -23,6 +24,8 @@ const (
 	maxFindings = 1000
 	// Only largeAtOnce requests of over smallRequest are read at a time, so slow uploads hold up no small ones.
 	smallRequest, largeAtOnce = 256 << 10, 2
+	// maxWaiting requests may wait to be read, and as many to be checked. Each holds about smallRequest.
+	maxWaiting = 128
 )
 
 type request struct {
@@ -45,42 +48,68 @@ type finding struct {
 
 // validation answers POST /validate.
 type validation struct {
-	large *semaphore.Weighted
+	large queue
 	// checking bounds the documents that are in memory as trees, which are many times their size.
-	checking *semaphore.Weighted
+	checking queue
 }
 
 func newValidation() validation {
-	return validation{semaphore.NewWeighted(largeAtOnce), semaphore.NewWeighted(1)}
+	return validation{newQueue(largeAtOnce, maxWaiting), newQueue(1, maxWaiting)}
 }
 
 func (v validation) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+	// The server's time limits are for slow clients, so each starts again after a wait for a turn.
+	deadlines := http.NewResponseController(w)
+	_ = deadlines.SetWriteDeadline(time.Time{})
 	body := http.MaxBytesReader(w, req.Body, maxRequestSize)
-	// A failed read fails again below.
-	start, _ := io.ReadAll(io.LimitReader(body, smallRequest))
+	start, err := io.ReadAll(io.LimitReader(body, smallRequest))
 	if len(start) == smallRequest {
-		if v.large.Acquire(req.Context(), 1) != nil {
-			return
+		if err = v.large.enter(req.Context()); err == nil {
+			defer v.large.leave()
+			_ = deadlines.SetReadDeadline(time.Now().Add(requestTimeout))
 		}
-		defer v.large.Release(1)
 	}
-	in, err := decodeRequest(io.MultiReader(bytes.NewReader(start), body))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		http.Error(w, fmt.Sprintf("the request is too large; the limit on a document is %d KiB", ui.MaxContentSize>>10), http.StatusRequestEntityTooLarge)
-		return
-	} else if err != nil {
-		http.Error(w, `send a JSON object with the strings "contentType" and "contentConfiguration": `+err.Error(), http.StatusBadRequest)
+	var (
+		in  request
+		out response
+	)
+	if err == nil {
+		in, err = decodeRequest(io.MultiReader(bytes.NewReader(start), body))
+	}
+	if err == nil {
+		// A deadline that passed now would cancel the request.
+		_ = deadlines.SetReadDeadline(time.Time{})
+		out, err = v.check(req.Context(), in)
+	}
+	_ = deadlines.SetWriteDeadline(time.Now().Add(requestTimeout))
+	if err != nil {
+		refuse(w, err)
 		return
 	}
-	if v.checking.Acquire(req.Context(), 1) != nil {
-		return
-	}
-	out := func() response {
-		defer v.checking.Release(1)
-		return validate(in)
-	}()
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(out)
+}
+
+func (v validation) check(ctx context.Context, in request) (response, error) {
+	if err := v.checking.enter(ctx); err != nil {
+		return response{}, err
+	}
+	defer v.checking.leave()
+	return validate(in), nil
+}
+
+func refuse(w http.ResponseWriter, err error) {
+	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
+	case tooLarge:
+		http.Error(w, fmt.Sprintf("the request is too large; the limit on a document is %d KiB", ui.MaxContentSize>>10), http.StatusRequestEntityTooLarge)
+	case errors.Is(err, errBusy):
+		w.Header().Set("Retry-After", "1")
+		http.Error(w, err.Error(), http.StatusTooManyRequests)
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		http.Error(w, fmt.Sprintf("the request took over %s to arrive; send it again", requestTimeout), http.StatusRequestTimeout)
+	default:
+		http.Error(w, `send a JSON object with the strings "contentType" and "contentConfiguration": `+err.Error(), http.StatusBadRequest)
+	}
 }
 
 func decodeRequest(body io.Reader) (request, error) {

@@ -20,6 +20,7 @@ import (
 	"github.com/souk-project/souk/internal/kit/service"
 )
 
+// requestTimeout is how long a client may take to send a request, and to read its answer.
 const requestTimeout = 30 * time.Second
 
 var requests = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
@@ -48,7 +49,11 @@ func (s *Server) Run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("--bind-address and --server-port: %w", err)
 	}
-	return service.Serve(ctx, &http.Server{Handler: s.Handler(), ReadTimeout: requestTimeout, WriteTimeout: 2 * requestTimeout}, listener)
+	return service.Serve(ctx, s.httpServer(), listener)
+}
+
+func (s *Server) httpServer() *http.Server {
+	return &http.Server{Handler: s.Handler(), ReadTimeout: requestTimeout, WriteTimeout: 2 * requestTimeout}
 }
 
 // Handler has all of its routes.

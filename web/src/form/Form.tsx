@@ -1,3 +1,6 @@
+// The usual form libraries compile schemas with eval, which the content security policy forbids, and keep values as doubles,
+// which rounds large integers. This form changes one field of the YAML at a time, and leaves validation to kcp's dry run.
+
 // A form made from a schema. It changes one value at a time, so whatever it does not show stays as it is.
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";

@@ -1,3 +1,6 @@
+// Luigi only loads pages, and gets only nodes that the portal has checked. Its own navigation would let one provider's
+// parameter or web component disturb all others, and its styles weigh a megabyte.
+
 import { useEffect, useState } from "preact/hooks";
 import { pause, post } from "../api/http";
 import { theme } from "../shell/theme";

@@ -27,7 +27,7 @@ export function Sidebar({ tree, current }: { tree?: Tree; current?: Match }) {
       )}
       {explaining && (
         <Dialog title="Pages that were left out" onClose={() => setExplaining(false)}>
-          <p>Their authors can mend these in the ContentConfigurations named here.</p>
+          <p>Their authors can correct these in the ContentConfigurations named here.</p>
           <ul class="bullets">
             {problems.map(({ source, reason }, i) => (
               <li key={i}>

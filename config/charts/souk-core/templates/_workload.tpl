@@ -117,6 +117,8 @@ spec:
   issuerRef: {{ toJson .root.Values.tls.issuerRef }}
   dnsNames: [{{ .name }}.{{ .root.Release.Namespace }}, {{ .name }}.{{ .root.Release.Namespace }}.svc]
   usages: [server auth]
+{{- else if and .root.Values.tls.selfIssued (not .values.tlsSecret) }}
+{{- $_ := set . "selfIssued" true }}
 {{- end }}
 {{- end }}
 
@@ -124,7 +126,8 @@ spec:
 {{- define "souk.mapping" -}}
 - path: {{ index . 1 }}
   backend: https://{{ index . 2 }}.{{ (first .).Release.Namespace }}.svc:8443{{ index . 3 }}
-  backend_server_ca: /etc/kcp/tls/ca/tls.crt
+  {{- $tls := (first .).Values.tls }}
+  backend_server_ca: {{ if and $tls.selfIssued (not $tls.issuerRef) }}/etc/souk/ca.crt{{ else }}/etc/kcp/tls/ca/tls.crt{{ end }}
   proxy_client_cert: /etc/kcp-front-proxy/requestheader-client/tls.crt
   proxy_client_key: /etc/kcp-front-proxy/requestheader-client/tls.key
 {{- end }}
@@ -166,7 +169,7 @@ apiVersion: v1
 kind: Namespace
 metadata:
   name: {{ $name | quote }}
-  labels: {pod-security.kubernetes.io/enforce: restricted}
+  labels: {pod-security.kubernetes.io/enforce: restricted, app.kubernetes.io/part-of: souk}
   annotations: {helm.sh/resource-policy: keep}
 {{- end }}
 {{- end }}
@@ -309,6 +312,9 @@ spec:
 apiVersion: v1
 kind: Service
 {{- include "souk.meta" . }}
+{{- if .selfIssued }}
+    modules.platform-mesh.io/serving-certificate: "true"
+{{- end }}
 spec:
   selector:
     {{- include "souk.selector" . | nindent 4 }}

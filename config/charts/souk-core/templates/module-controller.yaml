@@ -11,6 +11,10 @@
 - {apiGroups: [cert-manager.io], resources: [certificates], verbs: {{ $verbs }}}
 {{- end }}
 
+{{- $issues := and .Values.tls.selfIssued (not .Values.tls.issuerRef) }}
+{{- if and $issues (not .Values.moduleController.enabled) }}
+{{- fail "tls.selfIssued: the module controller issues the certificates, so set moduleController.enabled, or set tls.selfIssued to false" }}
+{{- end }}
 {{- if .Values.moduleController.enabled }}
 {{- $own := .Values.moduleController }}
 {{- $part := dict "root" $ "name" "module-controller-manager" "values" $own }}
@@ -24,6 +28,9 @@
   (printf "--webhook-url=%s" ($own.webhookURL | default (printf "https://%s.%s.svc:9443" $part.name .Release.Namespace)))
   (printf "--builtin-chart-values=%s/chart/values.yaml" $part.dir)) }}
 {{- with $own.kcpURL }}{{ include "souk.args" (list $part (printf "--kcp-url=%s" .)) }}{{ end }}
+{{- $certified := list .Release.Namespace }}
+{{- if or $own.clusterAdmin (has "platform-mesh-system" $own.namespaces) }}{{ $certified = append $certified "platform-mesh-system" | uniq }}{{ end }}
+{{- if $issues }}{{ include "souk.args" (list $part (printf "--certificate-namespaces=%s" (join "," $certified))) }}{{ end }}
 
 {{- $common := pick .Values "image" "imagePullSecrets" "unsplitKubeconfigSecret" "kubernetesURL" "logLevel" "tls" "frontProxy" "workloads" | deepCopy }}
 {{- $_ := set $common.image "tag" (include "souk.tag" $) }}
@@ -53,6 +60,7 @@ subjects: [{kind: ServiceAccount, namespace: {{ .Release.Namespace | quote }}, n
 {{- end }}
 {{- else }}
 {{- $namespaces := $own.namespaces }}
+{{- if $issues }}{{ $namespaces = append $namespaces .Release.Namespace | uniq }}{{ end }}
 {{- $terminals := dig "terminal" "namespace" "terminal-sessions" $own.chartValues }}
 {{- if or (hasKey $own.chartValues "terminal") (lookup "v1" "Namespace" "" $terminals) }}{{ $namespaces = append $namespaces $terminals | uniq }}{{ end }}
 {{- include "souk.args" (list $part (printf "--runtime-namespaces=%s" (join "," $namespaces))) }}

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v49b660c7cc.accessrequests.marketplace.platform-mesh.io
+  name: v727c0ab9ca.accessrequests.marketplace.platform-mesh.io
 spec:
   group: marketplace.platform-mesh.io
   names:
@@ -103,8 +103,8 @@ spec:
           description: status holds the provider's answer.
           properties:
             conditions:
-              description: conditions holds Ready, which is true while the request
-                is approved. Its message has the provider's words.
+              description: conditions has the type Ready, which is true while the
+                request is approved. Its message has the provider's words.
               items:
                 description: Condition contains details for one aspect of the current
                   state of this API Resource.
@@ -169,7 +169,7 @@ spec:
               format: int64
               type: integer
             phase:
-              description: phase is how far the request has come.
+              description: phase is the state of the request.
               enum:
               - Pending
               - Approved

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v318690a815.clientconfigs.lookup.platform-mesh.io
+  name: v4d5d5eec7c.clientconfigs.lookup.platform-mesh.io
 spec:
   group: lookup.platform-mesh.io
   names:
@@ -60,8 +60,8 @@ spec:
           nullable: true
           properties:
             client:
-              description: client has the password. A change of it ends the client's
-                tokens.
+              description: client has the password. Changing the password ends the
+                client's tokens.
               properties:
                 password:
                   description: password has at least 8 characters. Anyone who may
@@ -74,11 +74,11 @@ spec:
                     not count.
                   properties:
                     key:
-                      description: key is one of its data.
+                      description: key is a key of the Secret's data.
                       maxLength: 253
                       type: string
                     name:
-                      description: name is the Secret's.
+                      description: name is the Secret's name.
                       maxLength: 253
                       minLength: 1
                       type: string
@@ -93,7 +93,7 @@ spec:
                 message: must have at least 8 characters
                 rule: '!has(self.password) || size(self.password) >= 8'
             roles:
-              description: roles must have at least one.
+              description: roles say what the client may do. At least one is required.
               items:
                 description: Role is what a client may do.
                 enum:
@@ -131,7 +131,7 @@ spec:
           description: status is kept while the module lookup is on.
           properties:
             conditions:
-              description: conditions holds Ready.
+              description: conditions has the type Ready.
               items:
                 description: Condition contains details for one aspect of the current
                   state of this API Resource.

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v7b48b42adb.clusterconfigs.lookup.platform-mesh.io
+  name: v9e53814abf.clusterconfigs.lookup.platform-mesh.io
 spec:
   group: lookup.platform-mesh.io
   names:
@@ -57,8 +57,9 @@ spec:
           description: spec says which installation it is.
           properties:
             credentials:
-              description: credentials are for another installation. Without them,
-                it is the local one; of several such, the oldest counts.
+              description: credentials reach another installation. A ClusterConfig
+                without them describes the local installation, and only the oldest
+                such object counts.
               properties:
                 kubeconfig:
                   description: 'kubeconfig must hold its credentials itself: one that
@@ -73,11 +74,11 @@ spec:
                         key defaults to config.
                       properties:
                         key:
-                          description: key is one of its data.
+                          description: key is a key of the Secret's data.
                           maxLength: 253
                           type: string
                         name:
-                          description: name is the Secret's.
+                          description: name is the Secret's name.
                           maxLength: 253
                           minLength: 1
                           type: string
@@ -101,7 +102,7 @@ spec:
                     pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$
                     type: string
                   value:
-                    description: value may be empty.
+                    description: value is the label's value, and may be empty.
                     pattern: ^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$
                     type: string
                 required:
@@ -117,7 +118,7 @@ spec:
           description: status is kept while the module lookup is on.
           properties:
             conditions:
-              description: conditions holds Ready.
+              description: conditions has the type Ready.
               items:
                 description: Condition contains details for one aspect of the current
                   state of this API Resource.

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v0306c9cb7c.consumerrequests.marketplace.platform-mesh.io
+  name: vb3da2f0b37.consumerrequests.marketplace.platform-mesh.io
 spec:
   group: marketplace.platform-mesh.io
   names:
@@ -74,14 +74,14 @@ spec:
                 below one of the platform's roots.
               type: string
             reason:
-              description: reason is the tenant's own word too.
+              description: reason is the tenant's explanation, which nobody checks.
               type: string
             requestUID:
-              description: requestUID is that of the AccessRequest.
+              description: requestUID is the UID of the tenant's AccessRequest.
               type: string
             subject:
-              description: subject is who is to get the right. It is the tenant's
-                own word.
+              description: subject is the user or group that is to get the right to
+                bind. The tenant writes it, and nobody checks it.
               properties:
                 kind:
                   description: kind is User or Group.

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: vabe5bfda25.loginconfigs.lookup.platform-mesh.io
+  name: v4346943090.loginconfigs.lookup.platform-mesh.io
 spec:
   group: lookup.platform-mesh.io
   names:
@@ -58,18 +58,19 @@ spec:
                 rule: self.contains('-----BEGIN CERTIFICATE-----') && !self.contains('PRIVATE
                   KEY')
             cliClientID:
-              description: cliClientID is that of `souk login`. It must be a public
-                client, which may redirect to loopback. It defaults to clientID.
+              description: cliClientID is the OpenID client of `souk login`. It must
+                be a public client, which may redirect to loopback. It defaults to
+                clientID.
               maxLength: 256
               type: string
             clientID:
-              description: clientID is that of web portals.
+              description: clientID is the OpenID client of web portals.
               maxLength: 256
               minLength: 1
               type: string
             issuerURL:
-              description: issuerURL is the OpenID issuer's. In it and in the clients'
-                IDs, `{organization}` stands for the organization's name.
+              description: issuerURL is the URL of the OpenID issuer. In it and in
+                the clients' IDs, `{organization}` stands for the organization's name.
               maxLength: 2048
               type: string
               x-kubernetes-validations:

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: vcbc78264f2.marketplaceentries.marketplace.platform-mesh.io
+  name: vfb678a595f.marketplaceentries.marketplace.platform-mesh.io
 spec:
   group: marketplace.platform-mesh.io
   names:
@@ -91,7 +91,7 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 spec:
-                  description: spec is the original's.
+                  description: spec is copied from the original object.
                   properties:
                     identity:
                       description: identity points to the secret behind the export's
@@ -284,10 +284,11 @@ spec:
                       x-kubernetes-list-type: atomic
                   type: object
                 status:
-                  description: status is the original's.
+                  description: status is copied from the original object.
                   properties:
                     conditions:
-                      description: conditions are kcp's.
+                      description: conditions are copied from kcp's status of the
+                        export.
                       items:
                         description: ExportCondition is a condition in kcp's shape.
                         properties:
@@ -339,8 +340,9 @@ spec:
                   type: object
               type: object
             claims:
-              description: claims are the Offering's. The entry's status.claims has
-                them with the access that each claim gives.
+              description: claims are the provider's reasons for its permission claims.
+                The entry's status.claims has them with the access that each claim
+                gives.
               items:
                 description: ClaimTerms is what a provider says about the permission
                   claim on one resource.
@@ -370,13 +372,15 @@ spec:
               type: array
               x-kubernetes-list-type: atomic
             deprecationMessage:
-              description: deprecationMessage is the Offering's, unless that is Available.
+              description: deprecationMessage tells tenants what to do. It is absent
+                while the entry is Available.
               type: string
             description:
-              description: description is the Offering's, or else the provider's.
+              description: description comes from the Offering, or else from the ProviderMetadata.
               type: string
             displayName:
-              description: displayName is the Offering's, or else the provider's.
+              description: displayName is the Offering's title, or else the provider's
+                name.
               type: string
             kinds:
               description: kinds are what the export adds to a workspace.
@@ -409,8 +413,8 @@ spec:
               type: array
               x-kubernetes-list-type: atomic
             lifecycle:
-              description: lifecycle is the Offering's. A labelled export is Available,
-                and that of a suspended provider is Withdrawn.
+              description: lifecycle comes from the Offering. A labelled export is
+                Available, and a suspended provider's entry is Withdrawn.
               enum:
               - Available
               - Deprecated
@@ -438,7 +442,7 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 spec:
-                  description: spec is the original's.
+                  description: spec is copied from the original object.
                   properties:
                     category:
                       description: category groups providers in a catalog.
@@ -701,11 +705,11 @@ spec:
                   - displayName
                   type: object
                 status:
-                  description: status is the original's, without the names of entries,
-                    as a workspace may not be shown them all.
+                  description: status is copied from the original object, without
+                    the names of entries, as a workspace may not be shown them all.
                   properties:
                     conditions:
-                      description: conditions holds Ready.
+                      description: conditions has the type Ready.
                       items:
                         description: Condition contains details for one aspect of
                           the current state of this API Resource.
@@ -789,20 +793,20 @@ spec:
               - spec
               type: object
             releaseNotes:
-              description: releaseNotes are the Offering's.
+              description: releaseNotes say what the current release has changed.
               type: string
             suspension:
               description: suspension is the operator's reason for suspending the
-                provider. It is absent unless they have.
+                provider. It is absent unless the provider is suspended.
               type: string
             tags:
-              description: tags are the Offering's, or else the provider's.
+              description: tags come from the Offering, or else from the ProviderMetadata.
               items:
                 type: string
               type: array
               x-kubernetes-list-type: atomic
             version:
-              description: version is the Offering's.
+              description: version is the provider's name for the current release.
               type: string
           required:
           - apiExport
@@ -821,10 +825,10 @@ spec:
                     description: message explains the phase.
                     type: string
                   name:
-                    description: name is the AccessRequest's.
+                    description: name identifies the AccessRequest.
                     type: string
                   phase:
-                    description: phase is how far it has come.
+                    description: phase is the state of the request.
                     enum:
                     - Pending
                     - Approved
@@ -833,7 +837,8 @@ spec:
                     - Blocked
                     type: string
                   subject:
-                    description: subject is whom it is for.
+                    description: subject is the user or group that the request is
+                      for.
                     properties:
                       kind:
                         description: kind is User or Group.
@@ -960,7 +965,7 @@ spec:
                     type: string
                   open:
                     description: |-
-                      open is true if the entry is installed, and the request goes beyond the grant. It is false for
+                      open is true if the entry is installed, and the provider asks for more than the workspace has granted. It is false for
                       an optional claim that the workspace has rejected, and for the objects that it has chosen to leave out.
                     type: boolean
                   optional:
@@ -968,7 +973,7 @@ spec:
                       works without the claim.
                     type: boolean
                   reason:
-                    description: reason is the provider's own word on why it needs
+                    description: reason is the provider's explanation of why it needs
                       the access.
                     type: string
                   requested:
@@ -1076,7 +1081,7 @@ spec:
                       is one.
                     type: string
                   optional:
-                    description: optional is true if that claim is.
+                    description: optional is true if the tenant may decline that claim.
                     type: boolean
                 type: object
               type: array

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v80f6221818.moduledefinitions.modules.platform-mesh.io
+  name: vc20b51972e.moduledefinitions.modules.platform-mesh.io
 spec:
   group: modules.platform-mesh.io
   names:
@@ -29,7 +29,7 @@ spec:
     schema:
       description: |-
         ModuleDefinition says what a module is. It is applied with the operator's
-        credentials, so writing one takes as much trust as having those.
+        credentials, so let only those write one whom you would trust with these credentials.
       properties:
         apiVersion:
           description: |-
@@ -56,7 +56,7 @@ spec:
                 is a runtime cluster.
               properties:
                 name:
-                  description: name is the chart's in a Helm repository.
+                  description: name is the chart's name in a Helm repository.
                   maxLength: 253
                   type: string
                 namespace:
@@ -80,8 +80,8 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 version:
-                  description: version is the chart's in a Helm repository, or in
-                    an OCI registry if uri has none.
+                  description: version is the chart's version in a Helm repository,
+                    or in an OCI registry if uri has none.
                   maxLength: 128
                   type: string
               required:
@@ -94,7 +94,7 @@ spec:
                 deleteResources:
                   description: |-
                     deleteResources names resources of the module's exports, as PLURAL.GROUP, whose objects are
-                    deleted in every workspace. It is for what stands for something running, and holds no data.
+                    deleted in every workspace. Use it for kinds that represent something running, and hold no data.
                   items:
                     maxLength: 320
                     type: string
@@ -104,7 +104,7 @@ spec:
                 finalizers:
                   description: |-
                     finalizers are removed from the objects of the module's exports, and of its runtimeKinds.
-                    On the former, those named after the object's own API group are removed anyway.
+                    On the exports' objects, Souk always removes the finalizers that are named after the object's own API group.
                   items:
                     maxLength: 320
                     type: string
@@ -124,17 +124,17 @@ spec:
                 runtimeKinds:
                   description: |-
                     runtimeKinds are the kinds of objects that the workload makes on the runtime cluster. Those with
-                    the module's and the platform's label are deleted; each kind only once the one before it is gone.
+                    the module's and the platform's label are deleted, one kind after another in this order.
                   items:
                     description: RuntimeKind is a kind on the runtime cluster.
                     properties:
                       apiVersion:
-                        description: apiVersion is its group and version.
+                        description: apiVersion is the kind's group and version.
                         maxLength: 320
                         pattern: ^([^/]+/)?[^/]+$
                         type: string
                       kind:
-                        description: kind is its name.
+                        description: kind is the kind's name.
                         maxLength: 63
                         minLength: 1
                         type: string
@@ -157,7 +157,8 @@ spec:
                 labels:
                   additionalProperties:
                     type: string
-                  description: labels go on the ConfigMap, beside Souk's own two.
+                  description: labels go on the ConfigMap, beside the labels in which
+                    Souk names the module and the platform.
                   type: object
                 name:
                   description: name defaults to the module's name and "-settings".
@@ -173,7 +174,8 @@ spec:
               maxLength: 256
               type: string
             enabledByDefault:
-              description: enabledByDefault holds where no ModuleSettings sets spec.enabled.
+              description: enabledByDefault switches the module on unless a ModuleSettings
+                sets spec.enabled.
               type: boolean
             requires:
               description: requires names the modules that must be on while this one
@@ -201,8 +203,8 @@ spec:
                 description: SettingsVersion is one shape of a module's settings.
                 properties:
                   migration:
-                    description: migration turns settings of the version before into
-                      this one's. Without it, they carry over as they are.
+                    description: migration converts settings from the previous version
+                      to this version. Without it, they carry over as they are.
                     properties:
                       cel:
                         description: cel is an expression over the variable settings,
@@ -220,7 +222,7 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   version:
-                    description: version is its number.
+                    description: version is the number of this shape.
                     format: int32
                     minimum: 1
                     type: integer
@@ -276,13 +278,14 @@ spec:
                         and a service account's token.
                       properties:
                         name:
-                          description: name is the file's, without .kubeconfig.
+                          description: name is the file's name, without .kubeconfig.
                           maxLength: 128
                           pattern: ^[a-z0-9][-a-z0-9]*$
                           type: string
                         serviceAccount:
-                          description: serviceAccount is among the objects, in namespace
-                            souk-system. Without it, the file has no credentials.
+                          description: serviceAccount names a ServiceAccount among
+                            this workspace's objects, in the namespace souk-system.
+                            Without it, the file has no credentials.
                           maxLength: 200
                           minLength: 1
                           type: string
@@ -293,7 +296,7 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   name:
-                    description: name is that of a child of the platform workspace,
+                    description: name is the name of a child of the platform workspace,
                       which is made if it is missing. Leave it out for the platform
                       workspace itself.
                     maxLength: 63
@@ -328,7 +331,8 @@ spec:
                         minLength: 1
                         type: string
                       url:
-                        description: url goes before each webhook's path.
+                        description: url is the base URL to which each webhook's path
+                          is appended.
                         maxLength: 2048
                         pattern: ^https://[^/]
                         type: string
@@ -345,7 +349,7 @@ spec:
           description: ModuleDefinitionStatus is written by Souk alone.
           properties:
             conditions:
-              description: conditions holds Accepted, Installed and Ready.
+              description: conditions has the types Accepted, Installed and Ready.
               items:
                 description: Condition contains details for one aspect of the current
                   state of this API Resource.
@@ -406,8 +410,9 @@ spec:
               - type
               x-kubernetes-list-type: map
             enabled:
-              description: enabled says whether the module is to be on, once defaults,
-                errors and requirements are counted.
+              description: enabled says whether the module is to be on, after its
+                default, its errors and other modules' requirements are taken into
+                account.
               type: boolean
             observedGeneration:
               description: observedGeneration is the generation that this status describes.

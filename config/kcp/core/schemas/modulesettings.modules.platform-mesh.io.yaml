@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v97305584fd.modulesettings.modules.platform-mesh.io
+  name: v0ca6f64154.modulesettings.modules.platform-mesh.io
 spec:
   group: modules.platform-mesh.io
   names:
@@ -37,8 +37,8 @@ spec:
       type: string
     name: v1alpha1
     schema:
-      description: ModuleSettings switches and configures the module of its name.
-        Without one, a module has its defaults.
+      description: ModuleSettings switches and configures the module of the same name.
+        Without it, a module has its defaults.
       properties:
         apiVersion:
           description: |-
@@ -71,7 +71,7 @@ spec:
                     description: ChartSource says where a Helm chart is.
                     properties:
                       name:
-                        description: name is the chart's in a Helm repository.
+                        description: name is the chart's name in a Helm repository.
                         maxLength: 253
                         type: string
                       plainHTTP:
@@ -85,7 +85,7 @@ spec:
                         pattern: ^(oci|https?|builtin)://[^/]
                         type: string
                       version:
-                        description: version is the chart's in a Helm repository,
+                        description: version is the chart's version in a Helm repository,
                           or in an OCI registry if uri has none.
                         maxLength: 128
                         type: string
@@ -125,7 +125,7 @@ spec:
               - unknownModule
               type: string
             conditions:
-              description: conditions holds Accepted and Ready.
+              description: conditions has the types Accepted and Ready.
               items:
                 description: Condition contains details for one aspect of the current
                   state of this API Resource.
@@ -186,8 +186,9 @@ spec:
               - type
               x-kubernetes-list-type: map
             enabled:
-              description: enabled says whether the module is to be on, once defaults,
-                errors and requirements are counted.
+              description: enabled says whether the module is to be on, after its
+                default, its errors and other modules' requirements are taken into
+                account.
               type: boolean
             lastAccepted:
               description: lastAccepted is the spec that is in force, migrated to
@@ -204,7 +205,7 @@ spec:
                         description: ChartSource says where a Helm chart is.
                         properties:
                           name:
-                            description: name is the chart's in a Helm repository.
+                            description: name is the chart's name in a Helm repository.
                             maxLength: 253
                             type: string
                           plainHTTP:
@@ -219,8 +220,8 @@ spec:
                             pattern: ^(oci|https?|builtin)://[^/]
                             type: string
                           version:
-                            description: version is the chart's in a Helm repository,
-                              or in an OCI registry if uri has none.
+                            description: version is the chart's version in a Helm
+                              repository, or in an OCI registry if uri has none.
                             maxLength: 128
                             type: string
                         required:

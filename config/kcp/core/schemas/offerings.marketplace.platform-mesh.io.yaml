@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v3aa148e8b1.offerings.marketplace.platform-mesh.io
+  name: v08d868047d.offerings.marketplace.platform-mesh.io
 spec:
   group: marketplace.platform-mesh.io
   names:
@@ -74,8 +74,9 @@ spec:
           nullable: true
           properties:
             acceptedRelease:
-              description: acceptedRelease says that the breaking changes of one release
-                are meant. The condition Compatible gives the value to set.
+              description: acceptedRelease confirms that the breaking changes of one
+                release are intended. The condition Compatible gives the value to
+                set.
               maxLength: 64
               type: string
             apiExportName:
@@ -123,17 +124,17 @@ spec:
               x-kubernetes-list-type: map
             dependencies:
               description: dependencies are offerings that a workspace should install
-                first. Those whose kinds the export claims need not be listed.
+                first. You need not list an offering whose kinds the export claims.
               items:
                 description: ExportReference names an offered APIExport.
                 properties:
                   name:
-                    description: name is the APIExport's.
+                    description: name is the APIExport's name.
                     maxLength: 253
                     minLength: 1
                     type: string
                   path:
-                    description: path is that of the export's workspace. It defaults
+                    description: path is the path of the export's workspace. It defaults
                       to this workspace.
                     maxLength: 512
                     type: string
@@ -166,7 +167,7 @@ spec:
                   they have installed an offering.
                 properties:
                   object:
-                    description: object is of one of the export's kinds, and takes
+                    description: object must have one of the export's kinds, and takes
                       up to 64 KiB as JSON.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
@@ -202,15 +203,15 @@ spec:
               type: string
             successor:
               description: successor is the offering that tenants should use instead.
-                Only a workspace that is shown it learns of it.
+                A workspace that may not see the successor is not told of it.
               properties:
                 name:
-                  description: name is the APIExport's.
+                  description: name is the APIExport's name.
                   maxLength: 253
                   minLength: 1
                   type: string
                 path:
-                  description: path is that of the export's workspace. It defaults
+                  description: path is the path of the export's workspace. It defaults
                     to this workspace.
                   maxLength: 512
                   type: string
@@ -237,8 +238,8 @@ spec:
           description: status names the entry, or says why there is none.
           properties:
             conditions:
-              description: conditions holds Ready, SchemasFound, PathConfirmed, ClaimsValid,
-                Compatible, ExamplesValid and ReferencesFound.
+              description: conditions has the types Ready, SchemasFound, PathConfirmed,
+                ClaimsValid, Compatible, ExamplesValid and ReferencesFound.
               items:
                 description: Condition contains details for one aspect of the current
                   state of this API Resource.
@@ -336,23 +337,26 @@ spec:
               format: int64
               type: integer
             release:
-              description: release is what the next release is compared with.
+              description: release records the release with which Souk compares the
+                export's next one.
               properties:
                 apiExportName:
-                  description: apiExportName names the export that it is of.
+                  description: apiExportName names the export that the release belongs
+                    to.
                   type: string
                 baseline:
-                  description: baseline has the schemas of the last release that was
-                    found compatible, if this one was not.
+                  description: baseline has the schemas of the last compatible release.
+                    It is set only while the current release has not been found compatible.
                   items:
                     description: SchemaReference identifies an APIResourceSchema,
                       whose content cannot change.
                     properties:
                       name:
-                        description: name is the schema's.
+                        description: name is the APIResourceSchema's name.
                         type: string
                       uid:
-                        description: uid tells it from another that had its name.
+                        description: uid tells the schema from an earlier one of the
+                          same name.
                         type: string
                     required:
                     - name
@@ -361,16 +365,17 @@ spec:
                   type: array
                   x-kubernetes-list-type: atomic
                 schemas:
-                  description: schemas are the release's.
+                  description: schemas are the APIResourceSchemas of the release.
                   items:
                     description: SchemaReference identifies an APIResourceSchema,
                       whose content cannot change.
                     properties:
                       name:
-                        description: name is the schema's.
+                        description: name is the APIResourceSchema's name.
                         type: string
                       uid:
-                        description: uid tells it from another that had its name.
+                        description: uid tells the schema from an earlier one of the
+                          same name.
                         type: string
                     required:
                     - name

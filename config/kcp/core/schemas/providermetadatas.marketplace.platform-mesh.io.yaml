@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: vfb8f8c0aaf.providermetadatas.marketplace.platform-mesh.io
+  name: vb0edc45153.providermetadatas.marketplace.platform-mesh.io
 spec:
   group: marketplace.platform-mesh.io
   names:
@@ -317,7 +317,7 @@ spec:
           description: status says whether the metadata is in use.
           properties:
             conditions:
-              description: conditions holds Ready.
+              description: conditions has the type Ready.
               items:
                 description: Condition contains details for one aspect of the current
                   state of this API Resource.

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: vaf682f48f1.suspensions.lookup.platform-mesh.io
+  name: v6a8b980b7f.suspensions.lookup.platform-mesh.io
 spec:
   group: lookup.platform-mesh.io
   names:
@@ -102,7 +102,7 @@ spec:
               type: array
               x-kubernetes-list-type: atomic
             conditions:
-              description: conditions holds Ready.
+              description: conditions has the type Ready.
               items:
                 description: Condition contains details for one aspect of the current
                   state of this API Resource.

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v968ab16cb6.tenantconfigs.lookup.platform-mesh.io
+  name: vcecc265c5c.tenantconfigs.lookup.platform-mesh.io
 spec:
   group: lookup.platform-mesh.io
   names:
@@ -126,7 +126,7 @@ spec:
                     excludeNames:
                       description: |-
                         excludeNames are left out of what matchNames match, and may have the same wildcards. They also leave out a provider whose path is not confirmed.
-                        They are not for workspaces, as a tenant could then get out by naming one.
+                        spec.workspaces cannot have them, because a tenant could then escape by giving a workspace an excluded name.
                       items:
                         description: NamePattern is a name or a path, with wildcards.
                         maxLength: 512
@@ -222,7 +222,7 @@ spec:
                     excludeNames:
                       description: |-
                         excludeNames are left out of what matchNames match, and may have the same wildcards. They also leave out a provider whose path is not confirmed.
-                        They are not for workspaces, as a tenant could then get out by naming one.
+                        spec.workspaces cannot have them, because a tenant could then escape by giving a workspace an excluded name.
                       items:
                         description: NamePattern is a name or a path, with wildcards.
                         maxLength: 512
@@ -319,7 +319,7 @@ spec:
                     excludeNames:
                       description: |-
                         excludeNames are left out of what matchNames match, and may have the same wildcards. They also leave out a provider whose path is not confirmed.
-                        They are not for workspaces, as a tenant could then get out by naming one.
+                        spec.workspaces cannot have them, because a tenant could then escape by giving a workspace an excluded name.
                       items:
                         description: NamePattern is a name or a path, with wildcards.
                         maxLength: 512
@@ -354,8 +354,9 @@ spec:
                   to ['*']
                 rule: has(self.nameSelector) || has(self.labelSelector)
             workspaces:
-              description: workspaces are the tenant's. A workspace of several tenants
-                sees what any of them does, and one of none sees everything.
+              description: workspaces selects the tenant's workspaces. A workspace
+                that several TenantConfigs match sees what any of them shows. A workspace
+                that none matches sees everything.
               properties:
                 nameSelector:
                   description: nameSelector selects by confirmed path.
@@ -363,7 +364,7 @@ spec:
                     excludeNames:
                       description: |-
                         excludeNames are left out of what matchNames match, and may have the same wildcards. They also leave out a provider whose path is not confirmed.
-                        They are not for workspaces, as a tenant could then get out by naming one.
+                        spec.workspaces cannot have them, because a tenant could then escape by giving a workspace an excluded name.
                       items:
                         description: NamePattern is a name or a path, with wildcards.
                         maxLength: 512
@@ -405,13 +406,13 @@ spec:
           description: status shows what that matches.
           properties:
             clusters:
-              description: clusters names the first 100 that match.
+              description: clusters names the first 100 installations that match.
               items:
                 type: string
               type: array
               x-kubernetes-list-type: atomic
             conditions:
-              description: conditions holds Ready.
+              description: conditions has the type Ready.
               items:
                 description: Condition contains details for one aspect of the current
                   state of this API Resource.
@@ -480,7 +481,7 @@ spec:
               format: int64
               type: integer
             providerCount:
-              description: providerCount counts them all.
+              description: providerCount is the number of all such providers.
               format: int32
               type: integer
             providers:
@@ -491,12 +492,12 @@ spec:
               type: array
               x-kubernetes-list-type: atomic
             workspaceCount:
-              description: workspaceCount counts them all.
+              description: workspaceCount is the number of all such workspaces.
               format: int32
               type: integer
             workspaces:
-              description: workspaces names the first 100 that are the tenant's, and
-                bind the marketplace.
+              description: workspaces names the first 100 workspaces that are the
+                tenant's, and bind the marketplace.
               items:
                 type: string
               type: array

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: vbedf6698ae.clusters.plugins.platform-mesh.io
+  name: vf3c491cd52.clusters.plugins.platform-mesh.io
 spec:
   group: plugins.platform-mesh.io
   names:
@@ -68,12 +68,13 @@ spec:
                   properties:
                     key:
                       default: config
-                      description: key is the file's.
+                      description: key is the key of the Secret's data that holds
+                        the file.
                       maxLength: 253
                       pattern: ^[-.\w]+$
                       type: string
                     name:
-                      description: name is the Secret's.
+                      description: name is the Secret's name.
                       maxLength: 253
                       pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                       type: string
@@ -90,8 +91,8 @@ spec:
           description: status says whether it answers.
           properties:
             conditions:
-              description: conditions holds Ready, and for an AdminPlugin or a Plugin
-                also Applied.
+              description: conditions has the types Ready, and for an AdminPlugin
+                or a Plugin also Applied.
               items:
                 description: Condition contains details for one aspect of the current
                   state of this API Resource.
@@ -152,7 +153,8 @@ spec:
               - type
               x-kubernetes-list-type: map
             kubernetesVersion:
-              description: kubernetesVersion is as the cluster last told it.
+              description: kubernetesVersion is the version that the cluster last
+                reported.
               type: string
             observedGeneration:
               description: observedGeneration is the generation that this status describes.

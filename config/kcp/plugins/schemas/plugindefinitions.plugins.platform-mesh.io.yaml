@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v852460febc.plugindefinitions.plugins.platform-mesh.io
+  name: v0d4b641426.plugindefinitions.plugins.platform-mesh.io
 spec:
   group: plugins.platform-mesh.io
   names:
@@ -56,22 +56,22 @@ spec:
             does not declare as options.
           properties:
             description:
-              description: description says what it is for.
+              description: description says what the plugin is for.
               maxLength: 4096
               type: string
             displayName:
-              description: displayName is its title.
+              description: displayName is the plugin's title.
               maxLength: 256
               type: string
             docMarkDownUrl:
-              description: docMarkDownUrl leads to its manual.
+              description: docMarkDownUrl is the URL of the plugin's manual, in Markdown.
               maxLength: 2048
               type: string
             helmChart:
               description: helmChart is what is installed.
               properties:
                 name:
-                  description: name is the chart's in the repository.
+                  description: name is the chart's name in the repository.
                   maxLength: 253
                   pattern: ^\w[-.\w]*$
                   type: string
@@ -89,7 +89,8 @@ spec:
                     a PluginDefinition can have it.
                   properties:
                     name:
-                      description: name is the Secret's, in the definition's namespace.
+                      description: name is the name of a Secret in the definition's
+                        namespace.
                       maxLength: 253
                       pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                       type: string
@@ -97,7 +98,7 @@ spec:
                   - name
                   type: object
                 version:
-                  description: version is an exact one, such as 1.2.3.
+                  description: version is the chart's exact version, such as 1.2.3.
                   maxLength: 128
                   pattern: ^v?\d+\.\d+\.\d+([-+][-+.\w]+)?$
                   type: string
@@ -119,14 +120,14 @@ spec:
                   allowRawText:
                     description: |-
                       allowRawText lets an AdminPlugin's text have line breaks, other control characters and a template's opening braces. With those, a value could
-                      write manifests of its own, so set it only if the chart quotes the value and never passes it to tpl. A Plugin's text always may.
+                      write manifests of its own, so set it only if the chart quotes the value and never passes it to tpl. A Plugin's text may always have them.
                     type: boolean
                   default:
                     description: default is used if an instance gives no value. Without
                       it, the chart's own stays. A secret can have none.
                     x-kubernetes-preserve-unknown-fields: true
                   description:
-                    description: description tells users what it does.
+                    description: description tells users what the option does.
                     maxLength: 2048
                     type: string
                   name:
@@ -147,12 +148,12 @@ spec:
                     maxLength: 1024
                     type: string
                   required:
-                    description: required has an instance refused that leaves it without
-                      a value.
+                    description: required refuses an instance that gives the option
+                      no value.
                     type: boolean
                   type:
-                    description: type is that of the value. A secret is a string that
-                      must come from a Secret.
+                    description: type is the type of the option's value. A secret
+                      is a string that must come from a Secret.
                     enum:
                     - string
                     - secret
@@ -171,7 +172,7 @@ spec:
               - name
               x-kubernetes-list-type: map
             version:
-              description: version is the plugin's, as users are shown it.
+              description: version is the plugin's version, as users are shown it.
               maxLength: 128
               type: string
           required:
@@ -181,8 +182,8 @@ spec:
           description: status says whether it can be used.
           properties:
             conditions:
-              description: conditions holds Ready, and for an AdminPlugin or a Plugin
-                also Applied.
+              description: conditions has the types Ready, and for an AdminPlugin
+                or a Plugin also Applied.
               items:
                 description: Condition contains details for one aspect of the current
                   state of this API Resource.

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: v35e394ce7a.pluginpresets.plugins.platform-mesh.io
+  name: vf2f3a7e705.pluginpresets.plugins.platform-mesh.io
 spec:
   group: plugins.platform-mesh.io
   names:
@@ -119,13 +119,13 @@ spec:
                 description: DriftExemption names fields of a release's objects.
                 properties:
                   kind:
-                    description: kind is the objects', such as Deployment.
+                    description: kind is the objects' kind, such as Deployment.
                     maxLength: 63
                     minLength: 1
                     type: string
                   name:
-                    description: name is that of one object. Without it, all of the
-                      kind are meant.
+                    description: name selects one object. Without it, all objects
+                      of the kind are exempt.
                     maxLength: 253
                     type: string
                   paths:
@@ -156,7 +156,7 @@ spec:
                   With neither, its value is null.
                 properties:
                   name:
-                    description: name is the option's.
+                    description: name is the name of the option to set.
                     maxLength: 253
                     type: string
                     x-kubernetes-validations:
@@ -166,31 +166,33 @@ spec:
                         the whole map
                       rule: self.matches('^[-_a-zA-Z0-9]+([.][-_a-zA-Z0-9]+)*$')
                   value:
-                    description: value is of the option's type. null removes the definition's
-                      default and the chart's, as in Helm.
+                    description: value must have the option's type. null removes the
+                      definition's default and the chart's, as in Helm.
                     nullable: true
                     x-kubernetes-preserve-unknown-fields: true
                   valueFrom:
-                    description: valueFrom is for a secret or a string.
+                    description: valueFrom takes the value from a Secret. The option
+                      must have the type secret or string.
                     properties:
                       secret:
-                        description: secret is in this workspace, and has the label
-                          plugins.platform-mesh.io/credentials=true.
+                        description: secret names a Secret in this workspace, which
+                          must have the label plugins.platform-mesh.io/credentials=true.
                         properties:
                           key:
-                            description: key is that of the value. If the value is
-                              one line, a line break at its end is dropped.
+                            description: key is the key of the Secret's data that
+                              holds the value. If the value is one line, a line break
+                              at its end is dropped.
                             maxLength: 253
                             pattern: ^[-.\w]+$
                             type: string
                           name:
-                            description: name is the Secret's.
+                            description: name is the Secret's name.
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
                           namespace:
                             description: namespace defaults to "default" for an AdminPlugin.
-                              Any other kind can name only its own.
+                              Any other kind can name only a Secret in its own namespace.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
@@ -211,8 +213,8 @@ spec:
               x-kubernetes-list-type: map
             releaseNamespace:
               default: default
-              description: releaseNamespace is on the cluster, and is made if it is
-                missing.
+              description: releaseNamespace is the release's namespace on the cluster.
+                Souk creates it if it is missing.
               maxLength: 63
               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
               type: string
@@ -227,12 +229,12 @@ spec:
           description: status sums up its Plugins.
           properties:
             clusters:
-              description: clusters counts those that match.
+              description: clusters is the number of Clusters that match.
               format: int32
               type: integer
             conditions:
-              description: conditions holds Ready, and for an AdminPlugin or a Plugin
-                also Applied.
+              description: conditions has the types Ready, and for an AdminPlugin
+                or a Plugin also Applied.
               items:
                 description: Condition contains details for one aspect of the current
                   state of this API Resource.
@@ -297,7 +299,8 @@ spec:
               format: int64
               type: integer
             readyPlugins:
-              description: readyPlugins counts those of them whose Plugin is Ready.
+              description: readyPlugins is the number of those Clusters whose Plugin
+                is Ready.
               format: int32
               type: integer
           type: object

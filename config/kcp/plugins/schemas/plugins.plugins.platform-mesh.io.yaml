@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: vd4f101bf9d.plugins.plugins.platform-mesh.io
+  name: v9c0343fb8c.plugins.plugins.platform-mesh.io
 spec:
   group: plugins.platform-mesh.io
   names:
@@ -38,7 +38,7 @@ spec:
     name: v1alpha1
     schema:
       description: Plugin is a release of a tenant's chart on one of their Clusters.
-        The release has its name.
+        The release has the Plugin's name.
       properties:
         apiVersion:
           description: |-
@@ -80,13 +80,13 @@ spec:
                 description: DriftExemption names fields of a release's objects.
                 properties:
                   kind:
-                    description: kind is the objects', such as Deployment.
+                    description: kind is the objects' kind, such as Deployment.
                     maxLength: 63
                     minLength: 1
                     type: string
                   name:
-                    description: name is that of one object. Without it, all of the
-                      kind are meant.
+                    description: name selects one object. Without it, all objects
+                      of the kind are exempt.
                     maxLength: 253
                     type: string
                   paths:
@@ -117,7 +117,7 @@ spec:
                   With neither, its value is null.
                 properties:
                   name:
-                    description: name is the option's.
+                    description: name is the name of the option to set.
                     maxLength: 253
                     type: string
                     x-kubernetes-validations:
@@ -127,31 +127,33 @@ spec:
                         the whole map
                       rule: self.matches('^[-_a-zA-Z0-9]+([.][-_a-zA-Z0-9]+)*$')
                   value:
-                    description: value is of the option's type. null removes the definition's
-                      default and the chart's, as in Helm.
+                    description: value must have the option's type. null removes the
+                      definition's default and the chart's, as in Helm.
                     nullable: true
                     x-kubernetes-preserve-unknown-fields: true
                   valueFrom:
-                    description: valueFrom is for a secret or a string.
+                    description: valueFrom takes the value from a Secret. The option
+                      must have the type secret or string.
                     properties:
                       secret:
-                        description: secret is in this workspace, and has the label
-                          plugins.platform-mesh.io/credentials=true.
+                        description: secret names a Secret in this workspace, which
+                          must have the label plugins.platform-mesh.io/credentials=true.
                         properties:
                           key:
-                            description: key is that of the value. If the value is
-                              one line, a line break at its end is dropped.
+                            description: key is the key of the Secret's data that
+                              holds the value. If the value is one line, a line break
+                              at its end is dropped.
                             maxLength: 253
                             pattern: ^[-.\w]+$
                             type: string
                           name:
-                            description: name is the Secret's.
+                            description: name is the Secret's name.
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
                           namespace:
                             description: namespace defaults to "default" for an AdminPlugin.
-                              Any other kind can name only its own.
+                              Any other kind can name only a Secret in its own namespace.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
@@ -172,8 +174,8 @@ spec:
               x-kubernetes-list-type: map
             releaseNamespace:
               default: default
-              description: releaseNamespace is on the cluster, and is made if it is
-                missing.
+              description: releaseNamespace is the release's namespace on the cluster.
+                Souk creates it if it is missing.
               maxLength: 63
               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
               type: string
@@ -188,8 +190,8 @@ spec:
           description: status describes the release.
           properties:
             conditions:
-              description: conditions holds Ready, and for an AdminPlugin or a Plugin
-                also Applied.
+              description: conditions has the types Ready, and for an AdminPlugin
+                or a Plugin also Applied.
               items:
                 description: Condition contains details for one aspect of the current
                   state of this API Resource.
@@ -250,24 +252,24 @@ spec:
               - type
               x-kubernetes-list-type: map
             inputDigest:
-              description: inputDigest stands for the versions of the spec, the definition
-                and the Secrets that Ready speaks of.
+              description: inputDigest is a digest of the spec, the definition and
+                the Secrets that the condition Ready describes.
               type: string
             kept:
               description: |-
                 kept names the volumes, claims, namespaces and CustomResourceDefinitions that only earlier revisions had.
-                Souk never deletes those. Each leaves this list once you have.
+                Souk never deletes those. An object leaves this list once you delete it.
               items:
                 description: KeptObject names an object on a release's cluster.
                 properties:
                   apiVersion:
-                    description: apiVersion is the object's.
+                    description: apiVersion is the object's API version.
                     type: string
                   kind:
-                    description: kind is the object's.
+                    description: kind is the object's kind.
                     type: string
                   name:
-                    description: name is the object's.
+                    description: name is the object's name.
                     type: string
                   namespace:
                     description: namespace is empty for a kind that has none.
@@ -285,24 +287,25 @@ spec:
               format: int64
               type: integer
             release:
-              description: release is set before anything is installed.
+              description: release names the Helm release. Souk sets it before it
+                installs anything.
               properties:
                 chartVersion:
-                  description: chartVersion is that revision's.
+                  description: chartVersion is the chart's version in that revision.
                   type: string
                 name:
-                  description: name is the release's.
+                  description: name is the release's name.
                   type: string
                 namespace:
-                  description: namespace holds it.
+                  description: namespace is the release's namespace.
                   type: string
                 revision:
-                  description: revision is the one that is deployed.
+                  description: revision is the number of the deployed revision.
                   format: int32
                   type: integer
                 version:
-                  description: version is the definition's, as of the last install
-                    or upgrade that worked.
+                  description: version is the definition's version, as of the last
+                    install or upgrade that worked.
                   type: string
               required:
               - name

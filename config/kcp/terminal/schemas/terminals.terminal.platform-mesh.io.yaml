@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: vd27910b9a1.terminals.terminal.platform-mesh.io
+  name: v3366c22983.terminals.terminal.platform-mesh.io
 spec:
   group: terminal.platform-mesh.io
   names:
@@ -86,7 +86,7 @@ spec:
           description: status says whether the shell can be reached, and where.
           properties:
             conditions:
-              description: conditions holds Ready.
+              description: conditions has the type Ready.
               items:
                 description: Condition contains details for one aspect of the current
                   state of this API Resource.
@@ -155,7 +155,7 @@ spec:
               format: date-time
               type: string
             nextReconcileTime:
-              description: nextReconcileTime is there for clients that ask for it.
+              description: nextReconcileTime exists for clients that query this field.
                 Souk does not set it.
               format: date-time
               type: string

@@ -2,7 +2,7 @@
 apiVersion: apis.kcp.io/v1alpha1
 kind: APIResourceSchema
 metadata:
-  name: vfe9e93505d.contentconfigurations.ui.platform-mesh.io
+  name: v871d559a69.contentconfigurations.ui.platform-mesh.io
 spec:
   group: ui.platform-mesh.io
   names:
@@ -134,7 +134,7 @@ spec:
             the latest.
           properties:
             conditions:
-              description: conditions holds Ready, Valid and Warnings.
+              description: conditions has the types Ready, Valid and Warnings.
               items:
                 description: Condition contains details for one aspect of the current
                   state of this API Resource.
@@ -200,7 +200,7 @@ spec:
               type: string
             nextReconcileTime:
               description: |-
-                nextReconcileTime is there for clients that ask for it. Souk does not set
+                nextReconcileTime exists for clients that query this field. Souk does not set
                 it, as that would cost a write for every refresh.
               format: date-time
               type: string

@@ -1,4 +1,4 @@
-// Command kubectl is the real kubectl, built from its module so that the tests need none installed.
+// Command kubectl is the real kubectl, built from its module for the terminal's image and for the tests.
 package main
 
 import (
