@@ -68,6 +68,21 @@ var _ = Describe("The portal's workspaces", Label("portal"), Ordered, ContinueOn
 		Expect(Run(Command("kubectl", "--kubeconfig", file, "--token", tenant.Config.BearerToken, "get", "namespaces"))).To(Printing("default"))
 	})
 
+	It("offer no action before kcp has said that the user may take it", func() {
+		t := tenant.Browse()
+		Expect(t.SetBlockedURLs([]string{"*/rights"})).To(Succeed())
+		Expect(t.Reload()).To(Succeed())
+		t.Shows(".outage", "what you see may be old")
+		t.Shows(".card", "PostgreSQL databases")
+		Expect(t.Text(".card button")()).To(BeEmpty())
+		Expect(t.Text("nav a")()).To(Equal("Home\nMarketplace"))
+
+		Expect(t.SetBlockedURLs([]string{"*/nothing"})).To(Succeed())
+		t.Focus("Install PostgreSQL databases")
+		t.Shows("nav", "Members")
+		Eventually(t.Text(".outage")).Should(BeEmpty())
+	})
+
 	It("say when the marketplace hangs, and on a phone when the server is gone", func() {
 		portal := StartReplica(localstack.Portal, "--marketplace-url="+NewOrigin(http.HandlerFunc(Hanging)).URL)
 		t := tenant.SignIn(portal.URL)

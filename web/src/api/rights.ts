@@ -1,7 +1,7 @@
 // What the user may do, as kcp says. All that is on the screen is asked about again every few seconds, so that it follows a change of role.
 import { signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
-import { ApiError, call, PATIENCE, portalApi } from "./http";
+import { call, hasCode, PATIENCE, portalApi } from "./http";
 
 export interface Action {
   verb: string;
@@ -27,27 +27,31 @@ let polling = false;
 async function ask(workspace: string, keys: string[]) {
   for (let i = 0; i < keys.length; i += BATCH) {
     const batch = keys.slice(i, i + BATCH);
-    let allowed: boolean[] = [];
-    try {
-      allowed = await call(portalApi(workspace, "/rights"), { method: "POST", body: `[${batch.join()}]`, patience: PATIENCE });
-      outage.value = undefined;
-    } catch (error) {
-      outage.value = error instanceof ApiError && error.code >= 400 && error.code < 500 ? undefined : error;
-    }
-    // If kcp has never said, the user may try.
+    const request = { method: "POST", body: `[${batch.join()}]`, patience: PATIENCE } as const;
+    const allowed = await call<boolean[]>(portalApi(workspace, "/rights"), request);
     const known = answers.value;
-    const next = batch.map((key, j) => [key, allowed[j] ?? known.get(key) ?? true] as const);
+    const next = batch.map((key, j) => [key, allowed[j] === true] as const);
     if (next.some(([key, answer]) => known.get(key) !== answer)) answers.value = new Map([...known, ...next]);
   }
 }
 
+/** Without an answer, each right stays as kcp last said, or unknown, until the next poll. */
+function refresh(workspace: string, keys: string[]) {
+  if (keys.length === 0) return;
+  ask(workspace, keys).then(
+    () => (outage.value = undefined),
+    // A login that is refused is no outage, and each page says so itself.
+    (error: unknown) => (outage.value = hasCode(error, 401) ? undefined : error),
+  );
+}
+
 function want(workspace: string, keys: string[]) {
-  if (fresh.length === 0) setTimeout(() => void ask(workspace, [...new Set(fresh.splice(0))]));
+  if (fresh.length === 0) setTimeout(() => refresh(workspace, [...new Set(fresh.splice(0))]));
   fresh = fresh.concat(keys.filter((key) => !wanted.has(key)));
   for (const key of keys) wanted.set(key, (wanted.get(key) ?? 0) + 1);
   if (!polling) {
     polling = true;
-    const poll = () => !document.hidden && void ask(workspace, [...wanted.keys()]);
+    const poll = () => !document.hidden && refresh(workspace, [...wanted.keys()]);
     setInterval(poll, INTERVAL);
     document.addEventListener("visibilitychange", poll);
   }
