@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -112,9 +113,15 @@ func (t *Tab) Resize(width, height int) {
 	Expect(t.SetViewport(&proto.EmulationSetDeviceMetricsOverride{Width: width, Height: height})).To(Succeed())
 }
 
+// Visit opens an address. For another route of the open page it does not use Navigate, which would abort that page's running requests.
 func (t *Tab) Visit(address string) {
 	GinkgoHelper()
-	Expect(t.Navigate(address)).To(Succeed())
+	open, _, _ := strings.Cut(Must(t.Info()).URL, "#")
+	if route, same := strings.CutPrefix(address, open+"#"); same {
+		t.Go(route)
+	} else {
+		Expect(t.Navigate(address)).To(Succeed())
+	}
 }
 
 // SignIn opens the marketplace of the portal at an address as the workspace's user, with their token.
