@@ -43,7 +43,9 @@ run: build ## Run kcp, Souk and the samples until Ctrl-C. ARGS go to "souk up".
 test: web test-unit test-e2e ## Run all tests. SOUK_KCP chooses the kcp binary, and SOUK_BROWSER the browser.
 
 test-e2e: web ## Run the specs against kcp. MODULE=plugins runs those of one module.
-	GOGC=$${GOGC:-400} go run github.com/onsi/ginkgo/v2/ginkgo --procs=$(PROCS) --timeout=90m --label-filter='$(MODULE)' $(GINKGOFLAGS) ./test/e2e
+	@rm -f bin/test/failures
+	GOGC=$${GOGC:-400} go run github.com/onsi/ginkgo/v2/ginkgo --procs=$(PROCS) --timeout=90m --label-filter='$(MODULE)' $(GINKGOFLAGS) ./test/e2e \
+		|| { cat bin/test/failures 2>/dev/null; exit 1; }
 
 test-cluster: web ## Install Souk on the cluster of KUBECONFIG, use it, and remove it. CONTRIBUTING.md says what that needs.
 	go run github.com/onsi/ginkgo/v2/ginkgo --tags=cluster --timeout=90m -v $(GINKGOFLAGS) ./test/cluster

@@ -4,6 +4,8 @@ package e2e_test
 import (
 	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -38,9 +40,15 @@ var _ = ReportAfterSuite("SOUK_NO_SKIP", func(suite Report) {
 	}
 })
 
-// Ginkgo's summary names failures without their messages, and a long log is often kept only in part.
+// Ginkgo's summary names failures without their messages, and often only the end of a long log is kept. So make prints this file last.
 var _ = ReportAfterSuite("why specs failed", func(suite Report) {
+	var lines []byte
 	for _, spec := range suite.SpecReports.WithState(types.SpecStateFailureStates) {
-		AddReportEntry(spec.Failure.Location.String(), fmt.Sprintf("%.1500s", spec.Failure.Message+spec.Failure.ForwardedPanic))
+		if failure := spec.Failure; spec.LeafNodeType != types.NodeTypeReportAfterSuite {
+			words := strings.Fields(failure.Message + " " + failure.ForwardedPanic)
+			lines = fmt.Appendf(lines, "%s: %.400s\n", filepath.Base(failure.Location.String()), strings.Join(words, " "))
+		}
 	}
+	Expect(os.MkdirAll(ToolsDir(), 0o750)).To(Succeed())
+	Expect(os.WriteFile(filepath.Join(ToolsDir(), "failures"), lines, 0o600)).To(Succeed())
 })

@@ -9,6 +9,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gcustom"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
@@ -80,7 +81,10 @@ func (r Response) List() marketplace.MarketplaceEntryList {
 	return Decode[marketplace.MarketplaceEntryList](r.Body)
 }
 
-func HaveCode(code int) OmegaMatcher { return HaveField("Code", code) }
+// HaveCode matches a Response or a Result. It shows all of one that fails, as a code alone does not say why.
+func HaveCode(code int) OmegaMatcher {
+	return gcustom.MakeMatcher(HaveField("Code", code).Match).WithTemplate(`Expected {{.To}} have the code {{.Data}}: {{printf "%+.2000v" .Actual}}`, code)
+}
 
 func Listing(name string) OmegaMatcher {
 	return SatisfyAll(HaveCode(http.StatusOK), HaveField("Body", ContainSubstring(fmt.Sprintf(`"name":%q`, name))))

@@ -40,13 +40,13 @@ func Start(cmd *exec.Cmd) *gexec.Session {
 
 type Result struct {
 	Code     int
-	Out, Err string
+	Err, Out string
 }
 
 func Run(cmd *exec.Cmd) Result {
 	GinkgoHelper()
 	session := Start(cmd).Wait("5m")
-	return Result{session.ExitCode(), string(session.Out.Contents()), string(session.Err.Contents())}
+	return Result{Code: session.ExitCode(), Err: string(session.Err.Contents()), Out: string(session.Out.Contents())}
 }
 
 func Printing(texts ...string) OmegaMatcher { return EndWith(0, "Out", texts) }
@@ -54,7 +54,7 @@ func Printing(texts ...string) OmegaMatcher { return EndWith(0, "Out", texts) }
 func FailWith(texts ...string) OmegaMatcher { return EndWith(1, "Err", texts) }
 
 func EndWith(code int, stream string, texts []string) OmegaMatcher {
-	matchers := []OmegaMatcher{HaveField("Code", code)}
+	matchers := []OmegaMatcher{HaveCode(code)}
 	for _, text := range texts {
 		matchers = append(matchers, HaveField(stream, ContainSubstring(text)))
 	}
