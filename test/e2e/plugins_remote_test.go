@@ -172,6 +172,10 @@ func remoteSpecs(pw *PluginWorld) {
 		m.Put("Plugin", "prying", "{definition: prying, cluster: qa}")
 		Eventually(m.Plugin("prying")).Should(BeInstalled())
 		Expect([]int{pw.Fetches("prying-1.0.0.tgz"), pw.Fetches("schema.json")}).To(Equal([]int{1, 0}))
+
+		By("enforcing the rest of it")
+		m.Put("Plugin", "prying", "{definition: prying, cluster: qa, optionValues: [{name: replicas, value: 4}]}")
+		Eventually(m.Plugin("prying")).Should(SatisfyAll(BeUnready(plugins.ReasonFailed, "/replicas"), HaveField("Status.Release.Revision", BeEquivalentTo(1))))
 	})
 
 	It("stops a chart that takes too much, and goes on", func() {

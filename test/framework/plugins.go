@@ -62,7 +62,7 @@ func (pw *PluginWorld) Start() {
 	}
 	pw.Registry = NewOrigin(http.NotFound)
 	prying := ToolChart("prying", "1.0.0", "")
-	prying.Schema = fmt.Appendf(nil, `{"$ref": "%s/schema.json"}`, pw.Registry.URL)
+	prying.Schema = fmt.Appendf(nil, `{"$ref": "%s/schema.json", "properties": {"replicas": {"maximum": 3}}}`, pw.Registry.URL)
 	// Real charts bring such files, which an organization's installer may not apply.
 	alerts := ToolChart("alerts", "0.15.5", "")
 	alerts.Files = []*common.File{{Name: "crds/widgets.yaml", Data: []byte(WidgetCRD)}}

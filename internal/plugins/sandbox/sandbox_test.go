@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-
-	chart "helm.sh/helm/v4/pkg/chart/v2"
 )
 
 func TestRedact(t *testing.T) {
@@ -53,28 +51,6 @@ func TestFormerTexts(t *testing.T) {
 	current := texts(map[string]any{"a": "kept-value"})
 	if got := formerTexts(map[string]any{"a": "kept-value", "b": []any{map[string]any{"c": "old-token"}, "on", 1}}, current); fmt.Sprint(got) != "[old-token]" {
 		t.Errorf("got %v", got)
-	}
-}
-
-func TestOnlyASchemaThatStandsAloneIsKept(t *testing.T) {
-	for schema, want := range map[string]string{
-		`{"$schema": "http://json-schema.org/draft-07/schema#", "definitions": {"a": {}}, "$ref": "#/definitions/a"}`: "kept",
-		`{"properties": {"a": {"$ref": "other.json"}}}`:                                                               "dropped",
-		`{"$schema": "https://schemas.invalid/own"}`:                                                                  "dropped",
-		`{"$id": "https://schemas.invalid/", "$ref": "other"}`:                                                        "dropped",
-		`{"type": 3}`: "refused",
-	} {
-		parent, sub := &chart.Chart{}, &chart.Chart{Schema: []byte(schema)}
-		parent.AddDependency(sub)
-		got := "kept"
-		if containSchemas(parent) != nil {
-			got = "refused"
-		} else if sub.Schema == nil {
-			got = "dropped"
-		}
-		if got != want {
-			t.Errorf("%s is %s", schema, got)
-		}
 	}
 }
 
