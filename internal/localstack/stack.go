@@ -119,7 +119,7 @@ func StartKCP(ctx context.Context, opts Options) (*Stack, error) {
 		return nil, err
 	}
 	s := &Stack{opts: opts, stopFollowing: func() {}, removeEnv: func() {}}
-	for _, step := range []func(context.Context) error{s.claimDir, s.loadState, s.findServers, s.writeCredentials, s.startKCP} {
+	for _, step := range []func(context.Context) error{s.claimDir, s.loadState, s.findServers, s.writeCredentials, s.startKCP, s.buildOpenAPI} {
 		if err := step(ctx); err != nil {
 			s.Stop()
 			return nil, err
