@@ -83,7 +83,7 @@ func (r Response) List() marketplace.MarketplaceEntryList {
 
 // HaveCode matches a Response or a Result. It shows all of one that fails, as a code alone does not say why.
 func HaveCode(code int) OmegaMatcher {
-	return gcustom.MakeMatcher(HaveField("Code", code).Match).WithTemplate(`Expected {{.To}} have the code {{.Data}}: {{printf "%+.2000v" .Actual}}`, code)
+	return gcustom.MakeMatcher(HaveField("Code", code).Match).WithTemplate(`Expected {{.To}} have the code {{.Data}}: {{printf "%+v" .Actual | printf "%.2000s"}}`, code)
 }
 
 func Listing(name string) OmegaMatcher {
