@@ -168,7 +168,7 @@ var _ = Describe("One provider's large objects", Label("core"), OwnPlatform, Ord
 		Expect(PeakMiB(controller.OS())).To(BeNumerically("<", 256))
 	})
 
-	// This comes last, as deleting its 100 MB can block etcd for longer than etcd lets a request take.
+	// This comes last, so that no other spec has to wait for its 100 MB to be deleted.
 	It("have their newest content left out, until there is room again", func() {
 		const count = 200
 		var earlier []string

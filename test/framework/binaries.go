@@ -51,8 +51,9 @@ func BuildBinaries() []byte {
 func ToolsDir() string { return Must(filepath.Abs(filepath.Join(Repository, "bin", "test"))) }
 
 // tunedScript has kcp trade memory for CPU, and log little. Its etcd does not wait for the disk, which only a crash of the machine would tell.
+// The memory limit leaves room above the 2.3 GB that the specs of budgets keep in use.
 const tunedScript = `#!/bin/sh
-export GOGC=400 GOMEMLIMIT=3GiB GODEBUG=madvdontneed=0 UNSAFE_E2E_HACK_DISABLE_ETCD_FSYNC=true
+export GOGC=400 GOMEMLIMIT=4GiB GODEBUG=madvdontneed=0 UNSAFE_E2E_HACK_DISABLE_ETCD_FSYNC=true
 [ "$1" = start ] && set -- "$@" --v=0
 exec "$0.real" "$@"
 `

@@ -10,6 +10,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"golang.org/x/sys/unix"
 
 	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/localstack"
@@ -74,7 +75,22 @@ func (p *Platform) PrintLogsOnFailure() {
 }
 
 func StackOptions() localstack.Options {
-	return localstack.Options{Dir: GinkgoT().TempDir(), KCPBinary: KCPBinary, BinDir: BinDir, Progress: report}
+	return localstack.Options{Dir: stackDir(), KCPBinary: KCPBinary, BinDir: BinDir, Progress: report}
+}
+
+// stackDir returns a folder in memory, if there is room for one.
+//
+// kcp's cache server has no watch cache. Whenever one of its watches is renewed, etcd reads all that has been written since
+// that watch's last event, and takes no writes meanwhile. From a slow disk, that outlasts the 7 s that etcd gives a request.
+func stackDir() string {
+	const memory, room = "/dev/shm", 4 << 30
+	var fs unix.Statfs_t
+	if err := unix.Statfs(memory, &fs); err != nil || float64(fs.Bavail)*float64(fs.Bsize) < room {
+		return GinkgoT().TempDir()
+	}
+	dir := Must(os.MkdirTemp(memory, "souk-"))
+	DeferCleanup(os.RemoveAll, dir)
+	return dir
 }
 
 // Adopt stops a stack when its spec, or the suite, ends.
