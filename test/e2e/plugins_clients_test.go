@@ -67,6 +67,31 @@ func pluginCommandSpecs(pw *PluginWorld) {
 
 		Expect(Member{Workspace: pw.Enter(localstack.Globex, localstack.GlobexAdmin)}.Plugins("list")).To(FailWith("souk marketplace install " + plugins.ExportName))
 	})
+
+	It("deletes a replaced Secret only if it can see that no other plugin uses it", func() {
+		m, name := pw.NewOwner(), Unique("own")
+		m.Put("PluginDefinition", "tool", "{helmChart: %s, options: [{name: token, type: secret}]}", pw.ToolAt("1.0.0"))
+		setToken := func(user *Workspace, token string) Result {
+			return Member{Workspace: user}.Plugins("install", "tool", "--cluster=qa", "--name="+name, "--set=token="+token, "--yes")
+		}
+		inUse := func() string { return Must(m.Plugin(name)()).Spec.OptionValues[0].ValueFrom.Secret.Name }
+		share := func() string {
+			m.Put("PluginPreset", "later", "{definition: tool, clusterSelector: {matchLabels: {stage: later}}, optionValues: [{name: token, valueFrom: {secret: {name: %s, key: token}}}]}", inUse())
+			return inUse()
+		}
+		Expect(setToken(m.Workspace, "first")).To(Printing("Installed"))
+		Expect(setToken(m.Workspace, "second")).To(Printing("Installed"))
+		Expect(m.SecretsOf(name)()).To(ConsistOf(inUse()))
+
+		second := share()
+		Expect(setToken(m.Workspace, "third")).To(Printing("Installed"))
+		Expect(m.SecretsOf(name)()).To(ConsistOf(second, inUse()))
+
+		third := share()
+		m.Grant(localstack.GlobexAdmin, "{apiGroups: ['', plugins.platform-mesh.io], resources: [secrets, adminplugins, plugins, plugindefinitions, clusters], verbs: ['*']}")
+		Expect(setToken(m.AsUser(localstack.GlobexAdmin), "fourth")).To(FailWith("is stored", "whether another plugin uses the Secret default/"+third))
+		Expect(m.SecretsOf(name)()).To(ConsistOf(second, third, inUse()))
+	})
 }
 
 func pluginPageSpecs(pw *PluginWorld) {
@@ -143,6 +168,16 @@ func pluginPageSpecs(pw *PluginWorld) {
 			t.Shows(".instance", "Installed")
 			Expect(rendered()).NotTo(MatchRegexp(`token|"size":\d`))
 			Expect(m.SecretsOf(name)()).To(BeEmpty())
+
+			By("keeping a replaced secret while kcp does not say whether another plugin uses it")
+			Expect(m.Plugins("install", name, "--set=password=first", "--yes")).To(Printing("Installed"))
+			Expect(t.SetBlockedURLs([]string{"*/namespaces/default/pluginpresets*"})).To(Succeed())
+			Expect(t.Reload()).To(Succeed())
+			t.Press("Change values of " + name)
+			t.Fill("password", "second")
+			t.Confirm("Save")
+			Eventually(rendered).Should(ContainSubstring(`"password":"second"`))
+			Expect(m.SecretsOf(name)()).To(HaveLen(2))
 
 			By("failing to list the instances")
 			m.Grant(localstack.GlobexAdmin, "{apiGroups: [plugins.platform-mesh.io], resources: [adminplugindefinitions], verbs: [list, watch]}")

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,6 +19,7 @@ import (
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	"github.com/souk-project/souk/internal/kit/await"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 // Apply writes a plan's objects, and returns the instance as it is stored.
@@ -57,26 +59,41 @@ func (s *Inventory) tidySecrets(ctx context.Context, p *Plan, stored Instance) (
 		owned.OwnerReferences = ownedBy(stored)
 		err = s.client.Patch(ctx, owned, client.MergeFrom(p.Secret))
 	}
-	// A preset's Plugins follow their preset.
-	named := slices.Clone(*stored.Values)
-	for _, other := range s.Instances {
-		if other.GetUID() != stored.GetUID() && metav1.GetControllerOf(other) == nil {
-			named = append(named, *other.Values...)
-		}
-	}
 	for _, old := range p.before {
-		if old.ValueFrom == nil || slices.ContainsFunc(named, func(v plugins.OptionValue) bool {
-			return v.ValueFrom != nil && v.ValueFrom.Secret.Name == old.ValueFrom.Secret.Name
-		}) {
-			continue
-		}
-		ref, secret := old.ValueFrom.Secret, &corev1.Secret{}
-		key := client.ObjectKey{Namespace: cmp.Or(ref.Namespace, stored.GetNamespace(), corev1.NamespaceDefault), Name: ref.Name}
-		if s.client.Get(ctx, key, secret) == nil && slices.ContainsFunc(secret.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == stored.GetUID() }) {
-			err = errors.Join(err, client.IgnoreNotFound(s.client.Delete(ctx, secret)))
+		if old.ValueFrom != nil && !stored.names(old.ValueFrom.Secret.Name) {
+			ref := old.ValueFrom.Secret
+			err = errors.Join(err, s.dropSecret(ctx, stored, client.ObjectKey{Namespace: cmp.Or(ref.Namespace, stored.GetNamespace(), corev1.NamespaceDefault), Name: ref.Name}))
 		}
 	}
 	return err
+}
+
+// dropSecret deletes a Secret that was made for an instance, once kcp has said that no other instance names it.
+func (s *Inventory) dropSecret(ctx context.Context, owner Instance, key client.ObjectKey) error {
+	secret := &corev1.Secret{}
+	if err := s.client.Get(ctx, key, secret); err != nil && !kcpclient.IsAbsent(err) {
+		return fmt.Errorf("read the Secret %s: %w", key, err)
+	}
+	if !slices.ContainsFunc(secret.OwnerReferences, func(ref metav1.OwnerReference) bool { return ref.UID == owner.GetUID() }) {
+		return nil
+	}
+	for _, list := range []client.ObjectList{&plugins.AdminPluginList{}, &plugins.PluginPresetList{}, &plugins.PluginList{}} {
+		if err := s.client.List(ctx, list, client.InNamespace(key.Namespace)); err != nil {
+			return fmt.Errorf("see whether another plugin uses the Secret %s: %w", key, err)
+		}
+		items, _ := meta.ExtractList(list)
+		for _, item := range items {
+			// A preset's Plugins follow their preset.
+			if other := instanceOf(item.(client.Object)); metav1.GetControllerOf(other) == nil && other.names(key.Name) {
+				return nil
+			}
+		}
+	}
+	return client.IgnoreNotFound(s.client.Delete(ctx, secret))
+}
+
+func (i Instance) names(secret string) bool {
+	return slices.ContainsFunc(*i.Values, func(v plugins.OptionValue) bool { return v.ValueFrom != nil && v.ValueFrom.Secret.Name == secret })
 }
 
 // Await returns once an instance is Ready, or has failed, or is a preset without a cluster. With newSecret, the controller is given time to see that.

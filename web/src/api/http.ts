@@ -16,6 +16,11 @@ export class ApiError extends Error {
 
 export const hasCode = (error: unknown, ...codes: number[]) => error instanceof ApiError && codes.includes(error.code);
 
+/** Catches the failure to read what is not there, or not for this user to see. */
+export function unlessAbsent(error: unknown): undefined {
+  if (!hasCode(error, 403, 404)) throw error;
+}
+
 /** The session's key, which the server wants beside its cookie. No other origin can read it. */
 export const KEY = "souk.key";
 export const sessionKey = () => localStorage.getItem(KEY) ?? "";

@@ -1,6 +1,6 @@
 // Where a kind's schema and examples come from.
 import { groupOf, openApiUrl, type Served } from "../api/discovery";
-import { call, hasCode } from "../api/http";
+import { call, unlessAbsent } from "../api/http";
 import { asFields, asList, asText, isFields, type Fields } from "../api/objects";
 import type { Schema } from "../form/schema";
 import { examplesOf, qualified, schemasOf, type Entry, type Example } from "../marketplace/entry";
@@ -29,10 +29,6 @@ async function fromOpenApi(workspace: string, served: Served): Promise<Schema | 
       .map(asFields)
       .some(({ group, kind }) => group === groupOf(served) && kind === served.kind);
   return inlined(Object.values(all).find(isKind), all) as Schema | undefined;
-}
-
-function unlessAbsent(error: unknown): undefined {
-  if (!hasCode(error, 403, 404)) throw error;
 }
 
 export interface Sources {

@@ -1,5 +1,5 @@
 import { urlOf } from "../api/discovery";
-import { ApiError, call, hasCode, list, MERGE, post, remove, retryOnConflict, withQuery } from "../api/http";
+import { ApiError, call, hasCode, list, MERGE, post, remove, retryOnConflict, unlessAbsent, withQuery } from "../api/http";
 import type { KubeObject } from "../api/objects";
 import { inPlainWords } from "../api/refusal";
 import { notify } from "../ui/messages";
@@ -42,10 +42,13 @@ async function write(workspace: string, instance: Instance, optionValues: Option
   });
 }
 
-/** Whether another instance names a Secret. A preset's Plugins follow their preset. */
-async function isShared(workspace: string, { metadata: { uid } }: Instance, name: string) {
-  const kinds = ["AdminPlugin", "PluginPreset", "Plugin"];
-  const lists = await Promise.all(kinds.map((kind) => list<Instance>(kindUrl(workspace, kind)).catch(() => ({ items: [] }))));
+/** Whether another instance names a Secret. It fails if kcp does not say. A preset's Plugins follow their preset. */
+async function isShared(workspace: string, { metadata: { uid } }: Instance, namespace: string, name: string) {
+  const urls = [
+    kindUrl(workspace, "AdminPlugin"),
+    ...["PluginPreset", "Plugin"].map((kind) => kindUrl(workspace, kind, namespace)),
+  ];
+  const lists = await Promise.all(urls.map((url) => list<Instance>(url)));
   return lists
     .flatMap(({ items }) => items)
     .some(
@@ -60,10 +63,11 @@ async function isShared(workspace: string, { metadata: { uid } }: Instance, name
 async function dropSecrets(workspace: string, before: Instance, after: OptionValue[]) {
   for (const { valueFrom } of before.spec.optionValues ?? []) {
     if (!valueFrom || after.some((value) => value.valueFrom?.secret.name === valueFrom.secret.name)) continue;
-    if (await isShared(workspace, before, valueFrom.secret.name)) continue;
-    const url = secretUrl(workspace, valueFrom.secret.namespace ?? before.metadata.namespace, valueFrom.secret.name);
-    const secret = await call<{ metadata: { ownerReferences?: { uid: string }[] } }>(url).catch(() => undefined);
-    if (secret?.metadata.ownerReferences?.some(({ uid }) => uid === before.metadata.uid)) await call(url, { method: "DELETE" });
+    const { name, namespace = before.metadata.namespace ?? "default" } = valueFrom.secret;
+    const url = secretUrl(workspace, namespace, name);
+    const secret = await call<{ metadata: { ownerReferences?: { uid: string }[] } }>(url).catch(unlessAbsent);
+    const isOwn = secret?.metadata.ownerReferences?.some(({ uid }) => uid === before.metadata.uid);
+    if (isOwn && !(await isShared(workspace, before, namespace, name))) await call(url, { method: "DELETE" });
   }
 }
 
