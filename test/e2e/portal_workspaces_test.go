@@ -83,6 +83,20 @@ var _ = Describe("The portal's workspaces", Label("portal"), Ordered, ContinueOn
 		Eventually(t.Text(".outage")).Should(BeEmpty())
 	})
 
+	It("are offered in the switcher only once kcp has let the user in", func() {
+		t := tenant.Browse()
+		Expect(t.SetBlockedURLs([]string{"*nowhere/apis"})).To(Succeed())
+		t.Press("Switch workspace: " + organization)
+		t.Fill("Workspace", "nowhere")
+		t.Shows("dialog", "Some workspaces may be missing")
+		Expect(t.Text("dialog li")()).To(BeEmpty())
+		Expect(t.Text("dialog")()).NotTo(ContainSubstring("No workspace was found"))
+
+		Expect(t.SetBlockedURLs([]string{"*/nothing"})).To(Succeed())
+		t.Press("Try again")
+		t.Shows("dialog", "No workspace was found")
+	})
+
 	It("say when the marketplace hangs, and on a phone when the server is gone", func() {
 		portal := StartReplica(localstack.Portal, "--marketplace-url="+NewOrigin(http.HandlerFunc(Hanging)).URL)
 		t := tenant.SignIn(portal.URL)

@@ -61,8 +61,9 @@ async function start(): Promise<Start> {
 /** Gives nothing if the user must choose. */
 async function startingPoint(session: Session) {
   if (session.workspace) return session.workspace;
-  const likely = await enterable((await candidates(session)).slice(0, MAX_CANDIDATES));
-  return likely.length === 1 || likely[0] === recent(session)[0] ? likely[0] : undefined;
+  const known = await candidates(session);
+  const { paths, error = known.error } = await enterable(known.paths.slice(0, MAX_CANDIDATES));
+  return (paths.length === 1 && error === undefined) || paths[0] === recent(session)[0] ? paths[0] : undefined;
 }
 
 export function App() {

@@ -4,8 +4,19 @@ import type { Session } from "../auth/session";
 import { useLast, useLoad } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Field } from "../ui/parts";
-import { Loading } from "../ui/states";
-import { candidates, childrenOf, enterable, forgetDoors, matching, MAX_CANDIDATES, nameOf, workspaceHref } from "./workspace";
+import { Loading, Note } from "../ui/states";
+import { sentence } from "../ui/text";
+import {
+  candidates,
+  childrenOf,
+  enterable,
+  forgetDoors,
+  matching,
+  MAX_CANDIDATES,
+  merged,
+  nameOf,
+  workspaceHref,
+} from "./workspace";
 
 /** Milliseconds after a keystroke in which another may come. */
 const TYPING = 150;
@@ -15,31 +26,36 @@ export function WorkspacePicker({ session, current }: { session: Session; curren
   const [text, setText] = useState("");
   const [going, setGoing] = useState(false);
   useEffect(() => forgetDoors, []);
-  const { value: known } = useLoad(async () => {
-    const found = await Promise.all([candidates(session, current), current ? childrenOf(current) : []]);
-    return [...new Set(found.flat())].sort();
-  }, [current]);
+  const { value: known, retry } = useLoad(
+    async () => merged(await Promise.all([candidates(session, current), ...(current ? [childrenOf(current)] : [])])),
+    [current],
+  );
   const { value: latest } = useLoad(
     async (stop) => {
       await pause(text ? TYPING : 0, stop);
       if (!known || stop.aborted) return undefined;
-      const all = matching(known, text, session);
-      return { choices: await enterable(all.slice(0, MAX_CANDIDATES)), more: all.length > MAX_CANDIDATES };
+      const all = matching([...known.paths].sort(), text, session);
+      const { paths, error = known.error } = await enterable(all.slice(0, MAX_CANDIDATES));
+      return { choices: paths, error, more: all.length > MAX_CANDIDATES };
     },
     [known, text],
   );
   const shown = useLast(latest);
 
-  // Enter waits for the choices that belong to the text.
+  // Enter waits for the choices that belong to the text. If some are missing, the first may not be the best.
   useEffect(() => {
     if (!going || !latest) return;
     setGoing(false);
-    if (latest.choices[0]) location.assign(workspaceHref(latest.choices[0]));
+    if (latest.choices[0] && latest.error === undefined) location.assign(workspaceHref(latest.choices[0]));
   }, [going, latest]);
   const goToFirst = (event: KeyboardEvent) => {
     if (event.key !== "Enter") return;
     event.preventDefault();
     setGoing(true);
+  };
+  const tryAgain = () => {
+    forgetDoors();
+    retry();
   };
   return (
     <div class="stack">
@@ -53,7 +69,15 @@ export function WorkspacePicker({ session, current }: { session: Session; curren
         onKeyDown={goToFirst}
       />
       {!shown && <Loading what="Looking for your workspaces" />}
-      {latest?.choices.length === 0 && (
+      {latest?.error !== undefined && (
+        <Note tone="warning">
+          <p>Some workspaces may be missing here. {sentence(latest.error)}</p>
+          <button type="button" onClick={tryAgain}>
+            Try again
+          </button>
+        </Note>
+      )}
+      {latest?.choices.length === 0 && latest.error === undefined && (
         <p class="muted">No workspace was found that you may enter. Its admin can tell you its whole path.</p>
       )}
       <ul class="choices">

@@ -34,17 +34,29 @@ export function remember(session: Session, workspace: string) {
 /** Fails unless the user may enter. */
 export const enter = (workspace: string) => call(api("kcp", workspace, "/apis"));
 
-const doors = new Map<string, Promise<boolean>>();
+export interface Found {
+  paths: string[];
+  /** Why there may be more. A refusal is an answer, and so no such reason. */
+  error?: unknown;
+}
 
-/** Returns those that the user may enter. It asks about each once for each opening of the switcher. */
-export async function enterable(workspaces: string[]): Promise<string[]> {
+const none = (error: unknown): Found => ({ paths: [], error: hasCode(error, 400, 401, 403, 404) ? undefined : error });
+
+export const merged = (all: Found[]): Found => ({
+  paths: [...new Set(all.flatMap(({ paths }) => paths))],
+  error: all.find(({ error }) => error !== undefined)?.error,
+});
+
+const doors = new Map<string, Promise<Found>>();
+
+/** Returns those that kcp lets the user enter. It asks about each once for each opening of the switcher. */
+export async function enterable(workspaces: string[]): Promise<Found> {
   const tryDoor = (workspace: string) => {
-    const known = doors.get(workspace) ?? enter(workspace).then(Boolean, (error: unknown) => !hasCode(error, 400, 401, 403, 404));
+    const known = doors.get(workspace) ?? enter(workspace).then(() => ({ paths: [workspace] }), none);
     doors.set(workspace, known);
     return known;
   };
-  const open = await Promise.all(workspaces.map(tryDoor));
-  return workspaces.filter((_, i) => open[i]);
+  return merged(await Promise.all(workspaces.map(tryDoor)));
 }
 
 export const forgetDoors = () => doors.clear();
@@ -52,13 +64,9 @@ export const forgetDoors = () => doors.clear();
 export const childrenUrl = (workspace: string) => api("kcp", workspace, "/apis/tenancy.kcp.io/v1alpha1/workspaces");
 
 /** A user who may not list them has none to choose from. */
-export async function childrenOf(workspace: string): Promise<string[]> {
-  const children = list<KubeObject>(childrenUrl(workspace));
-  return children.then(
-    ({ items }) =>
-      items.filter(({ metadata }) => !metadata.deletionTimestamp).map(({ metadata }) => `${workspace}:${metadata.name}`),
-    () => [],
-  );
+export function childrenOf(workspace: string): Promise<Found> {
+  const pathOf = ({ metadata }: KubeObject) => (metadata.deletionTimestamp ? [] : `${workspace}:${metadata.name}`);
+  return list<KubeObject>(childrenUrl(workspace)).then(({ items }) => ({ paths: items.flatMap(pathOf) }), none);
 }
 
 /** A group's name may have its identity provider's prefix, as in oidc:acme or /acme. */
@@ -69,17 +77,16 @@ export const namesIn = (groups: string[]) =>
  * kcp cannot say where a user is a member, so these are the likely places: where they have been,
  * what lies above the current workspace, and the organizations that they can list or that their groups are named after.
  */
-export async function candidates(session: Session, current = ""): Promise<string[]> {
+export async function candidates(session: Session, current = ""): Promise<Found> {
   const { organizations, groups, workspace } = session;
   const above = current.split(":").map((_, i, names) => names.slice(0, i).join(":"));
-  const all = new Set([
+  const guessed = [
     ...recent(session),
     workspace,
     ...above.filter((path) => path.startsWith(`${organizations}:`)),
     ...namesIn(groups).map((name) => `${organizations}:${name}`),
-    ...(await childrenOf(organizations)),
-  ]);
-  return [...all].filter(isWorkspace);
+  ];
+  return merged([{ paths: guessed.filter(isWorkspace) }, await childrenOf(organizations)]);
 }
 
 /** The candidates that a text may mean, best first. It may be a whole path, or one that starts at an organization. */
