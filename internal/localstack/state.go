@@ -10,6 +10,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/moby/sys/atomicwriter"
+
 	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/ui/authors"
 )
@@ -90,9 +92,4 @@ func (s *Stack) saveState() error {
 }
 
 // writeFile replaces a private file at once, so that no reader sees a part of it.
-func writeFile(path string, data []byte) error {
-	if err := os.WriteFile(path+".new", data, 0o600); err != nil { //nolint:gosec // The path is in the stack's folder.
-		return err
-	}
-	return os.Rename(path+".new", path)
-}
+func writeFile(path string, data []byte) error { return atomicwriter.WriteFile(path, data, 0o600) }

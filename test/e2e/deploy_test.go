@@ -256,8 +256,11 @@ subjects: [{kind: User, name: nearly}]`)
 			Expect(Run(Command("kubectl", "diff", "--filename="+file, "--server-side", "--force-conflicts", "--kubeconfig="+operator))).To(Equal(Result{}))
 		}
 
+		checkedOut := filepath.Join(dir, "secret-souk-core-kubeconfigs.yaml")
+		Expect(os.Chmod(checkedOut, 0o644)).To(Succeed()) //nolint:gosec // Git leaves it so.
 		Expect(export()).To(HaveCode(0))
 		Expect(build()).To(Equal(built))
+		Expect(Must(os.Stat(checkedOut)).Mode().Perm()).To(BeEquivalentTo(0o600))
 		encrypted := filepath.Join(dir, "secret-souk-admin-kubeconfig.yaml")
 		Expect(os.WriteFile(encrypted, []byte("data: ENC[abc]"), 0o600)).To(Succeed())
 		Expect(export()).To(HaveCode(0))

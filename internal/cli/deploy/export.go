@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/moby/sys/atomicwriter"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -78,7 +79,7 @@ func (p *Plan) export(secrets []*corev1.Secret, proxy *FrontProxy) error {
 	}
 	write := func(name, text string) {
 		p.Progress("Writing " + filepath.Join(p.ExportDir, name))
-		errs = append(errs, os.WriteFile(filepath.Join(p.ExportDir, name), []byte(text), 0o600))
+		errs = append(errs, atomicwriter.WriteFile(filepath.Join(p.ExportDir, name), []byte(text), 0o600))
 	}
 	// This comes first, so that the next run knows the folder even after an interruption.
 	write(valuesFile, valuesHeader+version.String()+"\n"+encode(p.values))

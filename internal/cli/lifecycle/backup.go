@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/kcp-dev/logicalcluster/v3"
+	"github.com/moby/sys/atomicwriter"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -195,13 +196,9 @@ func (b *Backup) continues(path string) error {
 
 // replace writes a file that only its owner may read. An interruption leaves the earlier one whole.
 func (b *Backup) replace(path string) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".souk-backup")
+	data, err := json.Marshal(b)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.Remove(file.Name()) }()
-	if err := cmp.Or(json.NewEncoder(file).Encode(b), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	return atomicwriter.WriteFile(path, append(data, '\n'), 0o600)
 }

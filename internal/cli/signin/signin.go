@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/moby/sys/atomicwriter"
 
 	"github.com/souk-project/souk/internal/kit/openid"
 )
@@ -56,7 +57,7 @@ func (a *Account) withToken(ctx context.Context, change func(openid.Token) (open
 	next, err := change(token)
 	if next != token {
 		data, _ = json.Marshal(next)
-		if writeErr := os.WriteFile(file, data, 0o600); writeErr != nil {
+		if writeErr := atomicwriter.WriteFile(file, data, 0o600); writeErr != nil {
 			return next, writeErr
 		}
 	}

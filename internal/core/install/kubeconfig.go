@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/moby/sys/atomicwriter"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -49,7 +50,7 @@ func (k Kubeconfigs) SecretData() map[string][]byte {
 func (k Kubeconfigs) Write(dir string, progress func(message string)) error {
 	for _, name := range slices.Sorted(maps.Keys(k)) {
 		progress("Writing " + KubeconfigPath(dir, name))
-		if err := cmp.Or(os.MkdirAll(dir, 0o700), os.WriteFile(KubeconfigPath(dir, name), k[name], 0o600)); err != nil {
+		if err := cmp.Or(os.MkdirAll(dir, 0o700), atomicwriter.WriteFile(KubeconfigPath(dir, name), k[name], 0o600)); err != nil {
 			return fmt.Errorf("--kubeconfig-dir: %w", err)
 		}
 	}
