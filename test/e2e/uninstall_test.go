@@ -168,8 +168,14 @@ var _ = Describe("Leaving a platform, and coming back", Label("release"), OwnPla
 			saved = filepath.Join(GinkgoT().TempDir(), "backup.json")
 			return outside(home, "backup", saved)
 		}
-		Eventually(backup).Should(Printing("1 Plugin"))
-		whole := backup().Out
+		By("saving all or nothing while kcp starts to serve the exports")
+		Eventually(backup).Should(HaveCode(0))
+		first := ReadFile(saved)
+		for _, kind := range []string{"AccessRequest", "ConsumerRequest", "ModuleSettings", "Plugin"} {
+			Expect(strings.Contains(first, `"kind":"`+kind+`"`)).To(BeTrue(), kind)
+		}
+		whole := backup()
+		Expect(whole).To(Printing("1 Plugin"))
 		// Only a newer kcp has made it.
 		slice := Objects("{apiVersion: apis.kcp.io/v1alpha1, kind: APIExportEndpointSlice, metadata: {name: %s}, spec: {export: {name: %[1]s} } }", group)[0]
 		Expect(client.IgnoreAlreadyExists(provider.Create(Ctx, slice))).To(Succeed())
@@ -183,7 +189,7 @@ var _ = Describe("Leaving a platform, and coming back", Label("release"), OwnPla
 				g.Expect(urls).To(HaveEach(HavePrefix(inner)))
 			}
 		}).Should(Succeed())
-		Expect(backup()).To(Printing(whole))
+		Expect(backup()).To(Printing(whole.Out))
 		Expect(outside(home, "platform", "usage")).To(Printing(group, localstack.Acme.String()))
 		Expect(outside(home, "doctor").Out).To(MatchRegexp(marketplace.TenantExportName + ` has \d+ bindings, on 1 shard`))
 		Expect(outside(provider, "provider", "consumers", group)).To(Printing(tenant.Cluster.String()))

@@ -3,19 +3,15 @@ package lifecycle
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	apisv1alpha1 "github.com/kcp-dev/sdk/apis/apis/v1alpha1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	lookup "github.com/souk-project/souk/apis/lookup/v1alpha1"
@@ -33,15 +29,6 @@ import (
 
 var builtInExports = []string{
 	marketplace.TenantExportName, marketplace.ProviderExportName, modules.ExportName, lookup.ExportName, ui.ExportName, terminal.ExportName, plugins.ExportName,
-}
-
-// export is one of Souk's own APIExports.
-type export struct {
-	home      *install.Workspace
-	cluster   logicalcluster.Name
-	name      string
-	identity  string
-	resources []schema.GroupVersionResource
 }
 
 // survey is what a platform has of Souk.
@@ -119,62 +106,10 @@ func (s *survey) isHome(cluster logicalcluster.Name) bool {
 	return slices.ContainsFunc(s.exports, func(e export) bool { return e.cluster == cluster })
 }
 
-// shards returns a client for the export's objects on each shard. Not even kcp's admin may write all of those in their own workspaces.
-func (e export) shards(ctx context.Context, in logicalcluster.Path) (all []dynamic.Interface, _ error) {
-	slice, err := kcpclient.Slice(ctx, e.home.Config, e.name)
-	if err != nil {
-		return nil, err
-	}
-	for _, endpoint := range slice.Status.APIExportEndpoints {
-		c, err := dynamic.NewForConfig(kcpclient.At(e.home.Config, endpoint.URL, in))
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, c)
-	}
-	return all, nil
-}
-
-// each visits a resource's objects in all the workspaces that bind the export.
-func (e export) each(ctx context.Context, resource schema.GroupVersionResource, visit func(*unstructured.Unstructured)) error {
-	shards, err := e.shards(ctx, logicalcluster.Wildcard)
-	for _, shard := range shards {
-		pages := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-			return shard.Resource(resource).List(ctx, opts)
-		})
-		// kcp answers 404 on a shard where nobody binds the export.
-		err = errors.Join(err, client.IgnoreNotFound(pages.EachListItem(ctx, metav1.ListOptions{}, func(obj runtime.Object) error {
-			visit(obj.(*unstructured.Unstructured))
-			return nil
-		})))
-	}
-	if err != nil {
-		return fmt.Errorf("list the %s of all who bind %s: %w", resource.Resource, e.name, err)
-	}
-	return nil
-}
-
-// write makes one call on whichever shard has a workspace.
-func (e export) write(ctx context.Context, cluster logicalcluster.Name, call func(dynamic.Interface) error) error {
-	shards, err := e.shards(ctx, cluster.Path())
-	if err == nil && len(shards) == 0 {
-		return fmt.Errorf("%s is not served on any shard yet", e.name)
-	}
-	for _, shard := range shards {
-		if err = call(shard); !kcpclient.IsAbsent(err) {
-			break
-		}
-	}
-	return err
-}
-
 // bindings visits each APIBinding to the export, apart from those in Souk's own workspaces.
 func (s *survey) bindings(ctx context.Context, e export, visit func(*unstructured.Unstructured)) error {
-	resource := schema.GroupVersionResource{Group: apisv1alpha1.SchemeGroupVersion.Group, Version: string(s.Version), Resource: apiBindings}
-	return e.each(ctx, resource, func(binding *unstructured.Unstructured) {
-		name, _, _ := unstructured.NestedString(binding.Object, "spec", "reference", "export", "name")
-		cluster, _, _ := unstructured.NestedString(binding.Object, "status", "apiExportClusterName")
-		if name == e.name && cluster == e.cluster.String() && !s.isHome(logicalcluster.From(binding)) {
+	return e.each(ctx, e.bindingResource(), func(binding *unstructured.Unstructured) {
+		if e.isTargetOf(binding) && !s.isHome(logicalcluster.From(binding)) {
 			visit(binding)
 		}
 	})
