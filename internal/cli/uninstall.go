@@ -13,6 +13,7 @@ import (
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	"github.com/souk-project/souk/internal/cli/lifecycle"
 	"github.com/souk-project/souk/internal/kit/kcpclient"
+	"github.com/souk-project/souk/internal/kit/spelling"
 )
 
 func newUninstall() *cobra.Command {
@@ -84,6 +85,9 @@ func printUninstallation(out io.Writer, plan *lifecycle.Uninstallation, file str
 		say(out, "  delete the Secrets that Souk has made on the cluster, and the namespaces that it has made, unless those hold anything else")
 	}
 	say(out, "  save in %s, and then delete, %s", file, describeBackup(plan.Backup))
+	if plan.Earlier > 0 {
+		say(out, "  keep in that file %s that only an earlier try has saved; if you had given that try up, pass a new file to --save", spelling.Plural(plan.Earlier, "object"))
+	}
 	say(out, "  delete the workspaces %s, and the built-in modules' accounts", strings.Join(plan.Workspaces(), ", "))
 	printRemains(out, plan)
 }

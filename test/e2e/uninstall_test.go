@@ -117,6 +117,7 @@ var _ = Describe("Leaving a platform, and coming back", Label("release"), OwnPla
 
 		second := Start(home.Command("souk", "uninstall", "--save", file, "--yes"))
 		Eventually(second, "4m").Should(gexec.Exit(0))
+		Expect(second.Out).To(gbytes.Say("that only an earlier try has saved"))
 		for _, name := range []string{"core", "plugins"} {
 			Expect(kcpclient.Exists(Ctx, p.Root.Config, localstack.Platform.Join(name))).To(BeFalse())
 		}

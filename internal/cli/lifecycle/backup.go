@@ -148,19 +148,40 @@ func (b *Backup) Count() (bindings, workspaces int, kinds map[string]int) {
 	return bindings, clusters.Len(), kinds
 }
 
-// merge adds what an earlier backup has and this one lacks. Only the earlier one knows which modules were on.
-func (b *Backup) merge(earlier *Backup) {
-	b.Items = slices.DeleteFunc(b.Items, isOf("modulesettings"))
+// merge adds what an earlier backup has and this one lacks, and returns how many items that are.
+func (b *Backup) merge(earlier *Backup) (added int) {
+	b.undoSwitches(earlier)
 	has := sets.New[string]()
 	for _, item := range b.Items {
 		has.Insert(item.String())
 	}
 	for _, item := range earlier.Items {
 		if !has.Has(item.String()) {
-			b.Items = append(b.Items, item)
+			b.Items, added = append(b.Items, item), added+1
 		}
 	}
 	maps.Copy(b.Identities, earlier.Identities)
+	return added
+}
+
+// undoSwitches takes from an earlier backup which modules were on before an uninstallation switched them off. All other settings stay the later ones.
+func (b *Backup) undoSwitches(earlier *Backup) {
+	b.Items = slices.DeleteFunc(b.Items, func(item Item) bool {
+		spec, _ := item.Object.Object["spec"].(map[string]any)
+		if item.Resource != "modulesettings" || spec["enabled"] != false {
+			return false
+		}
+		delete(spec, "enabled")
+		i := slices.IndexFunc(earlier.Items, func(old Item) bool { return old.Resource == item.Resource && old.String() == item.String() })
+		if i < 0 {
+			// The switch has made these settings, if they say nothing else.
+			return len(spec) == 0
+		}
+		if enabled, set, _ := unstructured.NestedBool(earlier.Items[i].Object.Object, "spec", "enabled"); set {
+			spec["enabled"] = enabled
+		}
+		return false
+	})
 }
 
 // Read returns an error that wraps fs.ErrNotExist if there is no such file.
@@ -181,17 +202,16 @@ func Read(path string) (*Backup, error) {
 	return b, nil
 }
 
-// continues adds what an interrupted uninstallation has saved in a file, if there is one.
-func (b *Backup) continues(path string) error {
+// continues adds what an interrupted uninstallation has saved in a file, if there is one. It returns how many items only the file has.
+func (b *Backup) continues(path string) (int, error) {
 	earlier, err := Read(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil
+		return 0, nil
 	case err != nil || !earlier.Uninstalling || earlier.Core != b.Core:
-		return fmt.Errorf("%s exists, and is not from an earlier try at this uninstallation; choose a new file", path)
+		return 0, fmt.Errorf("%s exists, and is not from an earlier try at this uninstallation; choose a new file", path)
 	}
-	b.merge(earlier)
-	return nil
+	return b.merge(earlier), nil
 }
 
 // replace writes a file that only its owner may read. An interruption leaves the earlier one whole.

@@ -26,6 +26,8 @@ import (
 type Uninstallation struct {
 	*survey
 	Backup *Backup
+	// Earlier counts its items that are no longer in kcp, and come from the file of an earlier try.
+	Earlier int
 	// Modules are those that are on, each before those that it requires.
 	Modules []string
 	// Cluster is nil unless the workloads are to go too.
@@ -66,7 +68,7 @@ func PlanUninstall(ctx context.Context, p *install.Platform, cluster *Cluster, f
 			return nil, err
 		}
 	}
-	if err := u.Backup.continues(file); err != nil {
+	if u.Earlier, err = u.Backup.continues(file); err != nil {
 		return nil, fmt.Errorf("--save: %w", err)
 	}
 	return u, nil
