@@ -13,6 +13,7 @@ import (
 	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
@@ -37,6 +38,14 @@ var _ = Describe("Leaving a platform, and coming back", Label("release"), OwnPla
 		provider = p.Enter(paths.ProvidersRoot.Join("shop"), localstack.ProviderAdmin)
 	}
 	souk := func(args ...string) Result { return Run(home.Command("souk", args...)) }
+	inbox := func() []marketplace.ConsumerRequest {
+		var requests marketplace.ConsumerRequestList
+		Expect(provider.List(Ctx, &requests)).To(Succeed())
+		return requests.Items
+	}
+	deny := func() {
+		Expect(provider.Provider("deny", inbox()[0].Name, "-m", "Not yet.", "--yes")).To(Printing("Denied"))
+	}
 	BeforeAll(func() {
 		opts, group, file = StackOptions(), NewGroup(), filepath.Join(GinkgoT().TempDir(), "backup.json")
 		opts.APIOnly, opts.Enable = true, []string{"plugins"}
@@ -55,9 +64,7 @@ var _ = Describe("Leaving a platform, and coming back", Label("release"), OwnPla
 		provider.EmptyExport(closed)
 		tenant.Sees(provider.Offer(closed, "team"))
 		Expect(tenant.Marketplace("request", closed, "--reason=Please.")).To(Printing("Pending"))
-		var requests marketplace.ConsumerRequestList
-		Expect(provider.List(Ctx, &requests)).To(Succeed())
-		Expect(provider.Provider("deny", requests.Items[0].Name, "-m", "Not yet.", "--yes")).To(Printing("Denied"))
+		deny()
 
 		tenant.Install(plugins.ExportName)
 		Expect(tenant.ApplyFile(PluginObject("Cluster", "qa", "{kubeconfig: {secretRef: {name: qa} } }"))).To(HaveCode(0))
@@ -83,8 +90,19 @@ var _ = Describe("Leaving a platform, and coming back", Label("release"), OwnPla
 
 		provider.Remove(&marketplace.Offering{}, group)
 		provider.Metadata("team", "Renamed")
+		By("asking again, which the saved refusal does not answer")
+		var earlier marketplace.AccessRequestList
+		Expect(tenant.List(Ctx, &earlier)).To(Succeed())
+		again := &marketplace.AccessRequest{ObjectMeta: metav1.ObjectMeta{Name: earlier.Items[0].Name}, Spec: earlier.Items[0].Spec}
+		tenant.Remove(&marketplace.AccessRequest{}, again.Name)
+		provider.Remove(&marketplace.ConsumerRequest{}, inbox()[0].Name)
+		Expect(tenant.Create(Ctx, again)).To(Succeed())
+		pending := ConsistOf(SatisfyAll(HaveField("Spec.RequestUID", again.UID), HaveField("Status", BeZero())))
+		Eventually(inbox).Should(pending)
 		Expect(souk("restore", saved)).To(Printing("Restored 1 object."))
 		tenant.Sees(entry, Titled("Renamed"))
+		Expect(inbox()).To(pending)
+		deny()
 		Expect(souk("uninstall", "--save", saved, "--yes")).To(FailWith("choose a new file"))
 	})
 
@@ -100,6 +118,11 @@ var _ = Describe("Leaving a platform, and coming back", Label("release"), OwnPla
 	})
 
 	It("uninstalls across an interruption, and leaves tenants' workspaces working", func() {
+		By("deleting a Cluster that a Plugin still needs")
+		qa := Fetch[plugins.Cluster](client.NewNamespacedClient(tenant, "default"), "qa")
+		Eventually(qa).Should(HaveField("Finalizers", Not(BeEmpty())))
+		Expect(tenant.Delete(Ctx, Must(qa()))).To(Succeed())
+
 		By("holding one binding up")
 		provider.PatchYAML(&marketplace.Offering{}, group, "metadata: {finalizers: [example.com/hold]}")
 

@@ -106,6 +106,9 @@ func (s *survey) isWritten(item Item) bool {
 		return inPlatform && item.Object.GetDeletionTimestamp() == nil
 	case "moduledefinitions":
 		return inPlatform && !slices.Contains(install.BuiltIn(), item.Object.GetName())
+	case "clusters":
+		// One that is being deleted stays for as long as Plugins need it.
+		return !s.isHome(item.cluster())
 	default:
 		return !s.isHome(item.cluster()) && item.Object.GetDeletionTimestamp() == nil
 	}

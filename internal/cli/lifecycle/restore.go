@@ -23,6 +23,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
 	plugins "github.com/souk-project/souk/apis/plugins/v1alpha1"
 	"github.com/souk-project/souk/internal/core/install"
 	"github.com/souk-project/souk/internal/core/module"
@@ -35,6 +36,9 @@ import (
 // settleTime is how long kcp may refuse an object because it has not finished that object's binding.
 const settleTime = time.Minute
 
+// restoredAnnotation has the UID that an AccessRequest had in the backup, so that a later run of the restore knows it too.
+const restoredAnnotation = marketplace.GroupName + "/restored-from"
+
 var errNoNamespace = errors.New("its namespace is gone")
 
 // restoration creates what is missing, and changes nothing that is there.
@@ -42,8 +46,10 @@ type restoration struct {
 	*survey
 	*Backup
 	// uids has each saved object's UID as it is now.
-	uids    sync.Map
-	created atomic.Int64
+	uids sync.Map
+	// requests has the same for each AccessRequest, unless that is a later one of the same name, which no saved answer is for.
+	requests sync.Map
+	created  atomic.Int64
 }
 
 // Restore installs the core with a backup's settings, and then creates its objects. It returns how many were missing.
@@ -230,16 +236,19 @@ func (r *restoration) count(err error) error {
 // renewed returns an object without what kcp and the controllers have added, and with the UIDs that its owners have now.
 func (r *restoration) renewed(saved *unstructured.Unstructured) *unstructured.Unstructured {
 	obj := kcpapi.Reusable(saved)
-	current := func(uid types.UID) types.UID {
-		now, _ := r.uids.LoadOrStore(uid, uid)
+	current := func(known *sync.Map, uid types.UID) types.UID {
+		now, _ := known.LoadOrStore(uid, uid)
 		return now.(types.UID)
 	}
 	owners, labels, annotations := obj.GetOwnerReferences(), obj.GetLabels(), obj.GetAnnotations()
 	for i := range owners {
-		owners[i].UID = current(owners[i].UID)
+		owners[i].UID = current(&r.uids, owners[i].UID)
 	}
-	if uid, has, _ := unstructured.NestedString(obj.Object, "spec", "requestUID"); has {
-		_ = unstructured.SetNestedField(obj.Object, string(current(types.UID(uid))), "spec", "requestUID")
+	if uid := requestOf(obj); uid != "" {
+		_ = unstructured.SetNestedField(obj.Object, string(current(&r.requests, uid)), "spec", "requestUID")
+	}
+	if obj.GetKind() == "AccessRequest" {
+		annotations[restoredAnnotation] = string(saved.GetUID())
 	}
 	maps.DeleteFunc(labels, func(key, _ string) bool { return strings.Contains(key, "internal.apis.kcp.io/") })
 	delete(annotations, logicalcluster.AnnotationKey)
@@ -249,6 +258,12 @@ func (r *restoration) renewed(saved *unstructured.Unstructured) *unstructured.Un
 	obj.SetFinalizers(nil)
 	delete(obj.Object, "status")
 	return obj
+}
+
+// requestOf returns the UID of the AccessRequest that a ConsumerRequest is a copy of. It is empty for any other kind.
+func requestOf(obj *unstructured.Unstructured) types.UID {
+	uid, _, _ := unstructured.NestedString(obj.Object, "spec", "requestUID")
+	return types.UID(uid)
 }
 
 func (r *restoration) create(ctx context.Context, objects dynamic.ResourceInterface, item Item, obj *unstructured.Unstructured) error {
@@ -261,12 +276,16 @@ func (r *restoration) create(ctx context.Context, objects dynamic.ResourceInterf
 	if err != nil {
 		return err
 	}
-	r.uids.Store(item.Object.GetUID(), live.GetUID())
+	saved := item.Object.GetUID()
+	r.uids.Store(saved, live.GetUID())
+	if live.GetAnnotations()[restoredAnnotation] == string(saved) {
+		r.requests.Store(saved, live.GetUID())
+	}
 	// A status also has what cannot be worked out again, such as a provider's answer or a plugin's release. Conditions can be.
 	status, _, _ := unstructured.NestedMap(item.Object.Object, "status")
 	delete(status, "conditions")
 	delete(status, "observedGeneration")
-	if len(status) == 0 || (!missing && live.Object["status"] != nil) {
+	if len(status) == 0 || (!missing && live.Object["status"] != nil) || requestOf(live) != requestOf(obj) {
 		return nil
 	}
 	patch, err := json.Marshal(map[string]any{"status": status})
