@@ -3,10 +3,12 @@ package e2e_test
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -48,6 +50,13 @@ var _ = Describe("souk install, given a cluster", Label("release"), OwnPlatform,
 	secret := func(name string) func() (*corev1.Secret, error) { return Fetch[corev1.Secret](cluster.System(), name) }
 	pod := func(name string) corev1.PodTemplateSpec {
 		return Must(Fetch[appsv1.Deployment](cluster.System(), name)()).Spec.Template
+	}
+	// relabel makes a Secret one of another platform, and returns the platform that it was of.
+	relabel := func(name, platform string) string {
+		stored := Must(secret(name)())
+		was := stored.Labels[modules.PlatformLabel]
+		Expect(cluster.Patch(Ctx, stored, MergePatch(fmt.Sprintf("metadata: {labels: {%s: %s}}", modules.PlatformLabel, platform)))).To(Succeed())
+		return was
 	}
 	printedCA := func(out string) string { return out[strings.LastIndex(out, "-----BEGIN"):] }
 	// ask is the front-proxy, as far as trust goes.
@@ -229,14 +238,38 @@ subjects: [{kind: User, name: nearly}]`)
 		Expect(souk("install", "--reset-values")).To(FailWith("--image: "))
 
 		By("with the kubeconfig of another kcp")
-		kubeconfigs := Must(secret("souk-core-kubeconfigs")())
-		relabel := func(platform string) {
-			Expect(cluster.Patch(Ctx, kubeconfigs, MergePatch(fmt.Sprintf("metadata: {labels: {%s: %s}}", modules.PlatformLabel, platform)))).To(Succeed())
-		}
-		own := kubeconfigs.Labels[modules.PlatformLabel]
-		relabel("elsewhere")
+		defer relabel("souk-core-kubeconfigs", relabel("souk-core-kubeconfigs", "elsewhere"))
 		Expect(souk("install")).To(FailWith("is for another kcp"))
-		relabel(own)
+	})
+
+	It("replaces the stored credentials only if kcp refuses them, and shows them to no other kcp", func() {
+		var tries, answer atomic.Int64
+		kcp := p.NewBalancer(p.KCPURL())
+		// Only the stored credentials impersonate nobody.
+		door := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("Impersonate-User") != "" {
+				kcp.Config.Handler.ServeHTTP(w, r)
+				return
+			}
+			tries.Add(1)
+			w.WriteHeader(int(answer.Load()))
+		}))
+		door.TLS = kcp.TLS
+		door.StartTLS()
+		DeferCleanup(door.Close)
+		checkAt := func(code int64) Result {
+			answer.Store(code)
+			cmd := root.Command("souk", "check", "--runtime-kubeconfig="+operator)
+			cmd.Args = append(cmd.Args, "--as=colleague", "--as-group=system:kcp:admin", "--server="+door.URL+localstack.Root.RequestPath())
+			return Run(cmd)
+		}
+		Expect(checkAt(http.StatusUnauthorized)).To(Printing("the module controller gets your credentials"))
+		Expect(checkAt(http.StatusServiceUnavailable)).To(FailWith("kcp has not said whether the credentials in the Secret souk-admin-kubeconfig still work"))
+
+		Expect(tries.Swap(0)).NotTo(BeZero())
+		defer relabel("souk-admin-kubeconfig", relabel("souk-admin-kubeconfig", "elsewhere"))
+		Expect(checkAt(http.StatusUnauthorized)).To(FailWith("is for another kcp"))
+		Expect(tries.Load()).To(BeZero())
 	})
 
 	It("exports the same objects for GitOps, and the same files each time", func() {

@@ -9,6 +9,7 @@ import (
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/cert"
@@ -34,40 +35,45 @@ func (c *credentials) outlasts(other *credentials) bool {
 	return !other.end.IsZero() && c.end.After(other.end)
 }
 
-// chooseAdmin returns the module controller's credentials, or nil if its Secret is to stay as it is.
+// chooseAdmin sets the module controller's credentials.
 // Those that it has stay while they work, unless the user's are known to last longer. So a colleague's run does not shorten their life.
-func (p *Plan) chooseAdmin(ctx context.Context, secret *corev1.Secret) (*credentials, error) {
-	given, err := lasting(p.KCP, time.Now())
+func (p *Plan) chooseAdmin(ctx context.Context, secret *corev1.Secret) error {
+	p.credentials, p.credentialsErr = lasting(p.KCP, time.Now())
 	if secret == nil {
-		return given, err
+		return nil
 	}
-	config, unreadable := kubeconfig.Parse(secret.Data["kubeconfig"], "")
-	switch {
-	case unreadable != nil && p.cluster == nil:
-		// The export's file has been encrypted.
-		return nil, nil
-	case unreadable != nil:
-		return given, err
+	config, err := kubeconfig.Parse(secret.Data["kubeconfig"], "")
+	if err != nil {
+		if p.cluster == nil {
+			// The export's file has been encrypted.
+			p.credentials, p.credentialsErr = nil, nil
+		}
+		return nil
 	}
-	stored, storedErr := lasting(config, time.Now())
-	if storedErr != nil || !p.isAdmin(ctx, config) || (err == nil && given.outlasts(stored)) {
-		return given, err
+	stored, _ := lasting(config, time.Now())
+	if stored == nil || (p.credentials != nil && p.credentials.outlasts(stored)) {
+		return nil
 	}
-	stored.isStored = true
-	return stored, nil
+	switch works, err := p.isAdmin(ctx, config); {
+	case works:
+		stored.isStored = true
+		p.credentials, p.credentialsErr = stored, nil
+	case err != nil && !apierrors.IsUnauthorized(err) && !apierrors.IsForbidden(err):
+		return fmt.Errorf("kcp has not said whether the credentials in the Secret %s still work; try again, or delete it to have them replaced: %w", adminSecret, err)
+	}
+	return nil
 }
 
 // isAdmin tries credentials at the user's own address of kcp, as the pods' may be out of reach.
-func (p *Plan) isAdmin(ctx context.Context, other *rest.Config) bool {
+func (p *Plan) isAdmin(ctx context.Context, other *rest.Config) (bool, error) {
 	config := rest.AnonymousClientConfig(p.KCP)
 	config.BearerToken, config.CertData, config.KeyData, config.Impersonate = other.BearerToken, other.CertData, other.KeyData, other.Impersonate
 	config.Timeout = callTimeout
 	root, err := install.Root(config)
 	if err != nil {
-		return false
+		return false, err
 	}
-	allowed, _ := may(ctx, root, everything)
-	return allowed
+	return may(ctx, root, everything)
 }
 
 // lasting fails for credentials that would soon stop working in a pod.

@@ -59,6 +59,8 @@ func (p *Plan) settleSecrets(ctx context.Context) error {
 		}
 		if secret != nil && cmp.Or(secret.Labels[modules.PlatformLabel], platform.String()) != platform.String() {
 			errs = append(errs, fmt.Errorf("--kubeconfig: the Secret %s is for another kcp or platform workspace; check your context, or delete that Secret to move the release", key))
+			// Its credentials must not be tried at this one.
+			return "", nil
 		}
 		return name, secret
 	}
@@ -66,7 +68,7 @@ func (p *Plan) settleSecrets(ctx context.Context) error {
 	if p.values.hasModuleController() {
 		var stored *corev1.Secret
 		if p.admin, stored = claim("moduleController.adminKubeconfigSecret", adminSecret); p.admin != "" {
-			p.credentials, p.credentialsErr = p.chooseAdmin(ctx, stored)
+			errs = append(errs, p.chooseAdmin(ctx, stored))
 		}
 		if own, _ := claim("virtualWorkspace.tlsSecret", install.MarketplaceVirtualWorkspace+"-tls"); own != "" && p.values.get("tls.selfIssued") == nil && !p.values.hasIssuer() {
 			p.values.set("tls.selfIssued", true)

@@ -82,7 +82,9 @@ func (e export) eachOn(ctx context.Context, shard dynamic.Interface, resource sc
 }
 
 func eachItem(ctx context.Context, objects dynamic.ResourceInterface, visit func(*unstructured.Unstructured)) error {
-	pages := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) { return objects.List(ctx, opts) })
+	pages := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
+		return objects.List(ctx, opts)
+	})
 	return pages.EachListItem(ctx, metav1.ListOptions{}, func(obj runtime.Object) error {
 		visit(obj.(*unstructured.Unstructured))
 		return nil
