@@ -30,6 +30,8 @@ const (
 	firstSweep = 5 * time.Second
 	// quietRetries is how long a module may fail before its status says so, as kcp's caches lag behind a new object.
 	quietRetries = 3 * time.Second
+	// slowFailure is the time from which a pass that fails is reported at once, as a second one would double the wait.
+	slowFailure = 30 * time.Second
 )
 
 // target is what a module should be. Its zero value is for one that has no definition.
@@ -198,9 +200,9 @@ func (w *workers) reconcile(parent context.Context, name string) (reconcile.Resu
 		return reconcile.Result{RequeueAfter: rolloutPoll}, nil
 	case err != nil:
 		if j.failingSince.IsZero() {
-			j.failingSince = start
+			j.failingSince = time.Now()
 		}
-		if time.Since(j.failingSince) > quietRetries {
+		if time.Since(j.failingSince) > quietRetries || time.Since(start) > slowFailure {
 			report(uniformly(status.False(modules.ReasonFailed, "The module could not be applied, and the controller will retry: %v", err)))
 		}
 		return reconcile.Result{}, err
