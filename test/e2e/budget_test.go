@@ -42,6 +42,8 @@ var _ = Describe("One provider's large objects", Label("core"), OwnPlatform, Ord
 		neighbour              string
 	)
 	const mebibyte = 1 << 20
+	// whileWriting bounds a wait behind the writes to all those objects, each of which can take kcp a second.
+	const whileWriting = 8 * time.Minute
 	several := func(count int, each func(i int) client.Object) {
 		GinkgoHelper()
 		var group errgroup.Group
@@ -120,8 +122,8 @@ var _ = Describe("One provider's large objects", Label("core"), OwnPlatform, Ord
 			return &apisv1alpha1.APIExport{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("api-", i), Labels: map[string]string{marketplace.ContentForLabel: "greedy"}}}
 		})
 		several(40, func(i int) client.Object { return metadata(fmt.Sprint("unused-", i)) })
-		Eventually(Fetch[marketplace.ProviderMetadata](greedy, "greedy")).Should(BeUnready(marketplace.ReasonOverBudget, "43 of its 50 entries leave out its inline icons"))
-		Eventually(Fetch[marketplace.ProviderMetadata](greedy, "unused-39")).Should(BeUnready(marketplace.ReasonOverBudget, "500 offerings and 8Mi"))
+		Eventually(Fetch[marketplace.ProviderMetadata](greedy, "greedy"), whileWriting).Should(BeUnready(marketplace.ReasonOverBudget, "43 of its 50 entries leave out its inline icons"))
+		Eventually(Fetch[marketplace.ProviderMetadata](greedy, "unused-39"), whileWriting).Should(BeUnready(marketplace.ReasonOverBudget, "500 offerings and 8Mi"))
 		staySmall(func() {
 			Eventually(ofGreedy).Should(SatisfyAll(HaveLen(exports), ContainElement(withIcon), ContainElement(Not(withIcon))))
 			for _, header := range []string{"Accept-Encoding: identity", "X-Gzip: is the client's default", "Accept: application/yaml"} {
@@ -149,8 +151,8 @@ var _ = Describe("One provider's large objects", Label("core"), OwnPlatform, Ord
 
 		setBudget("--max-offerings-size=64Mi")
 		Expect(p.Doctor().Out).To(ContainSubstring("each workspace may list 50 offerings, of 64Mi"))
-		Eventually(Fetch[marketplace.ProviderMetadata](greedy, "unused-39")).Should(BeReady(marketplace.ReasonAccepted))
-		Eventually(Fetch[marketplace.ProviderMetadata](greedy, "greedy")).Should(BeUnready(marketplace.ReasonOverBudget, "The newest 2 of its 52"))
+		Eventually(Fetch[marketplace.ProviderMetadata](greedy, "unused-39"), whileWriting).Should(BeReady(marketplace.ReasonAccepted))
+		Eventually(Fetch[marketplace.ProviderMetadata](greedy, "greedy"), whileWriting).Should(BeUnready(marketplace.ReasonOverBudget, "The newest 2 of its 52"))
 		Expect(Run(tenant.Command("souk", "install", "--max-offerings-size=64"))).To(FailWith("--max-offerings-size", "such as 16Mi"))
 	})
 
@@ -164,7 +166,7 @@ var _ = Describe("One provider's large objects", Label("core"), OwnPlatform, Ord
 			return &ui.ContentConfiguration{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("page-%03d", i)}, Spec: []ui.ContentConfigurationSpec{Remote(origin.URL), Inline(ui.ContentTypeYAML, expanding)}[i%2]}
 		})
 		Expect(controller.Start(Ctx)).To(Succeed())
-		Eventually(reason).WithTimeout(4 * time.Minute).WithArguments("page-299").Should(Equal(ui.ReasonOverBudget))
+		Eventually(reason, whileWriting).WithArguments("page-299").Should(Equal(ui.ReasonOverBudget))
 		Expect(PeakMiB(controller.OS())).To(BeNumerically("<", 256))
 	})
 
@@ -189,9 +191,9 @@ var _ = Describe("One provider's large objects", Label("core"), OwnPlatform, Ord
 			return slices.DeleteFunc(slices.Sorted(maps.Keys(results)), func(name string) bool { return !strings.HasPrefix(name, "page-") }), err
 		}
 		staySmall(func() {
-			Eventually(reason).WithTimeout(4 * time.Minute).WithArguments(name(count - 1)).Should(Equal(ui.ReasonOverBudget))
+			Eventually(reason, whileWriting).WithArguments(name(count - 1)).Should(Equal(ui.ReasonOverBudget))
 			Eventually(served).Should(HaveLen(16))
-			Eventually(func() float64 { return Backlog(p.Process(ContentController).MetricsURL) }).Should(BeZero())
+			Eventually(func() float64 { return Backlog(p.Process(ContentController).MetricsURL) }, whileWriting).Should(BeZero())
 			Expect(modest.Navigation()()).To(HaveKey("page"))
 		}, ContentWorkspace, ContentController)
 		Expect(Metric(p.Process(ContentController).MetricsURL, WritesMetric)).To(BeZero(), "a restart changes no verdict")

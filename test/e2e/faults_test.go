@@ -135,7 +135,8 @@ var _ = Describe("After a fault, informers equal fresh lists, and stored entries
 			Expect(Shared.Process(binary).OS().Pid).To(Equal(before[binary]), binary)
 		}
 		Expect(failures()).To(BeNumerically(">", earlier))
-		Expect(Operator().Modules("enable", "ui")).To(Printing("The module is on"))
+		// client-go may back off for a minute, which is longer than the command waits for a first word.
+		Eventually(func() Result { return Operator().Modules("enable", "ui") }, "3m").Should(Printing("The module is on"))
 	})
 
 	It("objects are deleted while the services' watches are down", func() {
@@ -285,7 +286,7 @@ var _ = Describe("After a fault, informers equal fresh lists, and stored entries
 		for range 200 {
 			watches = append(watches, stream(tenant.HTTP(), url))
 		}
-		Expect(goroutines()).To(BeNumerically(">=", before+200))
+		Eventually(Metric).WithArguments(r.MetricsURL, "souk_watches").Should(BeNumerically(">=", 200))
 		edit()
 		for _, watch := range watches {
 			Expect(watch.Close()).To(Succeed())

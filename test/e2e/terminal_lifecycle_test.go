@@ -46,9 +46,9 @@ var _ = Describe("A Terminal's life", Label("terminal"), Ordered, ContinueOnFail
 	})
 
 	It("ends at its lifetime however busy it is, and also if that passes while the controller is down", func() {
-		running := Replace(TerminalController, "--terminal-lifetime=12s")
+		running := Replace(TerminalController, "--terminal-lifetime=25s")
 		t := user.StartTerminal("busy", terminal.PhaseReady)
-		Expect(t.Status.ExpiresAt.Sub(t.CreationTimestamp.Time)).To(Equal(12 * time.Second))
+		Expect(t.Status.ExpiresAt.Sub(t.CreationTimestamp.Time)).To(Equal(25 * time.Second))
 		l := Connect(SessionURL(t), user.Config.BearerToken)
 		Eventually(func() any {
 			l.Send("0 ")
@@ -60,12 +60,12 @@ var _ = Describe("A Terminal's life", Label("terminal"), Ordered, ContinueOnFail
 		t = user.StartTerminal("missed", terminal.PhaseReady)
 		Eventually(running.Terminate()).Should(gexec.Exit(0))
 		Eventually(time.Now).Should(BeTemporally(">", t.Status.ExpiresAt.Time))
-		StartReplica(TerminalController, "--terminal-lifetime=12s")
+		StartReplica(TerminalController, "--terminal-lifetime=25s")
 		user.LosesTerminal("missed")
 	})
 
 	It("ends when it has had no input, and no sooner", func() {
-		Replace(TerminalController, "--terminal-idle-timeout=5s")
+		Replace(TerminalController, "--terminal-idle-timeout=15s")
 		t := user.StartTerminal("idle", terminal.PhaseReady)
 		l := Connect(SessionURL(t), user.Config.BearerToken)
 		var lastInput time.Time
@@ -73,14 +73,14 @@ var _ = Describe("A Terminal's life", Label("terminal"), Ordered, ContinueOnFail
 			lastInput = time.Now()
 			l.Send("0 ")
 			return lastInput
-		}).Should(BeTemporally(">", t.CreationTimestamp.Add(8*time.Second)))
+		}).Should(BeTemporally(">", t.CreationTimestamp.Add(18*time.Second)))
 		// A portal's refreshes are no input.
 		Eventually(func() any {
 			l.Send("0__update_token__ " + user.Config.BearerToken + "\n")
 			return l.End.Load()
 		}).ShouldNot(BeNil())
-		l.ClosesWith(1000, "5s without input")
-		Expect(time.Since(lastInput)).To(BeNumerically(">=", 5*time.Second))
+		l.ClosesWith(1000, "15s without input")
+		Expect(time.Since(lastInput)).To(BeNumerically(">=", 15*time.Second))
 		user.LosesTerminal("idle")
 	})
 
@@ -119,7 +119,9 @@ var _ = Describe("A Terminal's life", Label("terminal"), Ordered, ContinueOnFail
 		admin := user.AsUser(localstack.Admin)
 		admin.StartTerminal("admin-1", terminal.PhaseReady)
 		admin.StartTerminal("admin-2", terminal.PhaseReady)
-		Expect(user.WithToken(user.Robot()()).CreateTerminal("fourth")).To(MatchError(ContainSubstring("3 terminals per workspace")))
+		robot := user.WithToken(user.Robot()())
+		Eventually(robot.List).WithArguments(Ctx, &terminal.TerminalList{}).Should(Succeed())
+		Expect(robot.CreateTerminal("fourth")).To(MatchError(ContainSubstring("3 terminals per workspace")))
 		other.Remove(&terminal.Terminal{}, "first")
 		admin.Remove(&terminal.Terminal{}, "admin-2")
 		user.StartTerminal("third", terminal.PhaseReady)

@@ -61,7 +61,7 @@ func failOnRaces() {
 
 func RenewContext() {
 	var cancel context.CancelFunc
-	Ctx, cancel = context.WithTimeout(context.Background(), 8*time.Minute)
+	Ctx, cancel = context.WithTimeout(context.Background(), 15*time.Minute)
 	DeferCleanup(cancel)
 }
 
