@@ -47,7 +47,7 @@ type restoration struct {
 	*Backup
 	// uids has each saved object's UID as it is now.
 	uids sync.Map
-	// requests has the same for each AccessRequest, unless that is a later one of the same name, which no saved answer is for.
+	// requests has the present UID of each saved AccessRequest, by that and by its saved one. It lacks a later request of the same name, which no saved answer is for.
 	requests sync.Map
 	created  atomic.Int64
 }
@@ -278,14 +278,18 @@ func (r *restoration) create(ctx context.Context, objects dynamic.ResourceInterf
 	}
 	saved := item.Object.GetUID()
 	r.uids.Store(saved, live.GetUID())
-	if live.GetAnnotations()[restoredAnnotation] == string(saved) {
+	if live.GetUID() == saved || live.GetAnnotations()[restoredAnnotation] == string(saved) {
 		r.requests.Store(saved, live.GetUID())
+		r.requests.Store(live.GetUID(), live.GetUID())
+	}
+	if _, known := r.requests.Load(requestOf(live)); !known && requestOf(live) != "" {
+		return nil
 	}
 	// A status also has what cannot be worked out again, such as a provider's answer or a plugin's release. Conditions can be.
 	status, _, _ := unstructured.NestedMap(item.Object.Object, "status")
 	delete(status, "conditions")
 	delete(status, "observedGeneration")
-	if len(status) == 0 || (!missing && live.Object["status"] != nil) || requestOf(live) != requestOf(obj) {
+	if len(status) == 0 || (!missing && live.Object["status"] != nil) {
 		return nil
 	}
 	patch, err := json.Marshal(map[string]any{"status": status})
