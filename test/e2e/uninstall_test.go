@@ -13,7 +13,6 @@ import (
 	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
 	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	marketplace "github.com/souk-project/souk/apis/marketplace/v1alpha1"
@@ -90,14 +89,12 @@ var _ = Describe("Leaving a platform, and coming back", Label("release"), OwnPla
 
 		provider.Remove(&marketplace.Offering{}, group)
 		provider.Metadata("team", "Renamed")
-		By("asking again, which the saved refusal does not answer")
-		var earlier marketplace.AccessRequestList
-		Expect(tenant.List(Ctx, &earlier)).To(Succeed())
-		again := &marketplace.AccessRequest{ObjectMeta: metav1.ObjectMeta{Name: earlier.Items[0].Name}, Spec: earlier.Items[0].Spec}
-		tenant.Remove(&marketplace.AccessRequest{}, again.Name)
-		provider.Remove(&marketplace.ConsumerRequest{}, inbox()[0].Name)
-		Expect(tenant.Create(Ctx, again)).To(Succeed())
-		pending := ConsistOf(SatisfyAll(HaveField("Spec.RequestUID", again.UID), HaveField("Status", BeZero())))
+		By("asking again after the saved refusal has run out")
+		Expect(tenant.Kubectl("", "delete", "accessrequests", "--all")).To(HaveCode(0))
+		Expect(provider.Kubectl("", "patch", "consumerrequest", inbox()[0].Name, "--subresource=status", "--type=merge", `--patch={"status":{"decisionTime":"2020-01-01T00:00:00Z"}}`)).To(HaveCode(0))
+		Eventually(inbox).Should(BeEmpty())
+		Expect(tenant.Marketplace("request", closed, "--reason=Please.")).To(HaveCode(0))
+		pending := ConsistOf(HaveField("Status", BeZero()))
 		Eventually(inbox).Should(pending)
 		Expect(souk("restore", saved)).To(Printing("Restored 1 object."))
 		tenant.Sees(entry, Titled("Renamed"))
