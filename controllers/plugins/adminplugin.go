@@ -28,7 +28,7 @@ func (p *pass) syncAdminPlugin(ctx context.Context, old *plugins.AdminPlugin) er
 		return p.save(ctx, old, next, done == nil || done.err != nil)
 	}
 
-	w := p.admit(old, org)
+	w := p.admit(ctx, old, org)
 	switch {
 	case placed && hasFinalizer(old):
 		p.converge(ctx, old, s, at, w)
@@ -43,10 +43,10 @@ func (p *pass) syncAdminPlugin(ctx context.Context, old *plugins.AdminPlugin) er
 }
 
 // admit checks all that the webhook does, and what it cannot.
-func (p *pass) admit(obj *plugins.AdminPlugin, org organization) desired {
+func (p *pass) admit(ctx context.Context, obj *plugins.AdminPlugin, org organization) desired {
 	approved := p.approved[obj.Spec.Definition]
 	d, err := approved.usable(obj.Spec.Definition)
-	w := p.desiredOf(obj, obj.Spec.OptionValues, d, err)
+	w := p.desiredOf(ctx, obj, &obj.Status.Status, obj.Spec.OptionValues, d, err)
 	switch {
 	case w.err != nil:
 	case isDeleted(approved) && obj.Status.Organization == "":

@@ -2,6 +2,7 @@ package plugins
 
 import (
 	"cmp"
+	"context"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -22,7 +23,7 @@ type desired struct {
 }
 
 // desiredOf checks an instance against its definition, or passes on why it has none.
-func (p *pass) desiredOf(obj client.Object, given []plugins.OptionValue, d *plugin.Definition, err error) desired {
+func (p *pass) desiredOf(ctx context.Context, obj client.Object, s *plugins.Status, given []plugins.OptionValue, d *plugin.Definition, err error) desired {
 	if err != nil {
 		return desired{err: err}
 	}
@@ -32,6 +33,9 @@ func (p *pass) desiredOf(obj client.Object, given []plugins.OptionValue, d *plug
 	}
 	inputs := []any{given, d.HelmChart, d.Options}
 	use := func(field string, ref plugins.SecretKeyReference) {
+		if err == nil && !lacksSecret(obj, s) {
+			p.fetchIfUncached(ctx, ref)
+		}
 		version, unusable := p.secretVersion(field, ref)
 		if obj.GetNamespace() != "" {
 			unusable = cmp.Or(unusable, p.checkUnreserved(field, ref))

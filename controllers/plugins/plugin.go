@@ -26,7 +26,7 @@ func (p *pass) syncPlugin(ctx context.Context, old *plugins.Plugin) error {
 	}
 
 	d, err := p.definitionOf(old.Namespace, old.Spec.PluginTemplate)
-	w := p.desiredOf(old, old.Spec.OptionValues, d, err)
+	w := p.desiredOf(ctx, old, &old.Status.Status, old.Spec.OptionValues, d, err)
 	w.exemptions = old.Spec.IgnoreDrift
 	// Its preset is about to change it, and may have dropped a Secret that it still names.
 	if preset := p.presetOf(old); w.err != nil && preset != nil && preset.Status.ObservedGeneration != preset.Generation && !isDeleted(preset) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -38,6 +39,23 @@ func (w workspace) secretVersion(field string, ref plugins.SecretKeyReference) (
 	return secret.ResourceVersion, nil
 }
 
+// lacksSecret reports whether a status already says so of the present spec. From then on, the Secret's event is enough.
+func lacksSecret(obj client.Object, s *plugins.Status) bool {
+	ready := meta.FindStatusCondition(s.Conditions, plugins.ConditionReady)
+	return ready != nil && ready.ObservedGeneration == obj.GetGeneration() && ready.Reason == plugins.ReasonSecretUnusable
+}
+
+// fetchIfUncached asks kcp before a Secret counts as missing, as its event can come after that of the instance that names it.
+func (p *pass) fetchIfUncached(ctx context.Context, ref plugins.SecretKeyReference) {
+	key, secret := keyOf(ref.Namespace, ref.Name), &corev1.Secret{}
+	if p.secrets[key] != nil {
+		return
+	}
+	if p.getSecret(ctx, p.cluster, ref, secret) == nil && isReadable(secret) {
+		p.secrets[key] = secret
+	}
+}
+
 // checkUnreserved keeps from Plugins the Secrets of the kinds that fewer people may write. A Plugin's chart could show its values to its author.
 func (w workspace) checkUnreserved(field string, ref plugins.SecretKeyReference) error {
 	key := keyOf(ref.Namespace, ref.Name)
@@ -62,16 +80,20 @@ func (w workspace) checkUnreserved(field string, ref plugins.SecretKeyReference)
 	return nil
 }
 
-// readData asks kcp. Its errors are fit for a status.
-func (r *reconciler) readData(ctx context.Context, cluster logicalcluster.Name, field string, ref plugins.SecretKeyReference) (map[string][]byte, error) {
+func (r *reconciler) getSecret(ctx context.Context, cluster logicalcluster.Name, ref plugins.SecretKeyReference, into *corev1.Secret) error {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	var secret corev1.Secret
 	c, err := r.live(ctx, cluster)
-	if err == nil {
-		err = c.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, &secret)
+	if err != nil {
+		return err
 	}
-	if err != nil && !kcpclient.IsAbsent(err) {
+	return c.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, into)
+}
+
+// readData asks kcp. Its errors are fit for a status.
+func (r *reconciler) readData(ctx context.Context, cluster logicalcluster.Name, field string, ref plugins.SecretKeyReference) (map[string][]byte, error) {
+	var secret corev1.Secret
+	if err := r.getSecret(ctx, cluster, ref, &secret); err != nil && !kcpclient.IsAbsent(err) {
 		log.FromContext(ctx).Error(err, "Cannot read a Secret")
 		return nil, errors.New("kcp could not be asked for a Secret; this is tried again")
 	} else if !isReadable(&secret) {
