@@ -36,7 +36,16 @@ func (r *deliveryReconciler) Reconcile(ctx context.Context, req mcreconcile.Requ
 	}
 
 	provider, now := logicalcluster.Name(req.ClusterName), time.Now()
-	plan := planInbox(r.asked(provider), present.Items, now)
+	asked := r.asked(provider)
+	plan := planInbox(asked, present.Items, now)
+	if len(plan.create) > 0 {
+		// The cache may lack the copies of the last pass, which count towards the limit.
+		var stored marketplace.ConsumerRequestList
+		if err := cl.GetAPIReader().List(ctx, &stored); err != nil {
+			return reconcile.Result{}, err
+		}
+		plan = planInbox(asked, stored.Items, now)
+	}
 	mustWait := func(request *marketplace.ConsumerRequest) bool {
 		if r.pace.take(lane{provider, request.Spec.Organization}, now) {
 			return false
