@@ -103,3 +103,25 @@ func TestAnOrganizationsRequestsArePaced(t *testing.T) {
 		t.Errorf("%d lanes are kept after an idle hour", len(p.lanes))
 	}
 }
+
+func TestOnlyAnEarlierRequestsRefusalRunsOut(t *testing.T) {
+	for _, c := range []struct {
+		decision marketplace.RequestPhase
+		age      time.Duration
+		asking   types.UID
+		want     bool
+	}{
+		{marketplace.RequestDenied, 25 * time.Hour, "second", true},
+		{marketplace.RequestRevoked, 25 * time.Hour, "second", true},
+		{marketplace.RequestDenied, 23 * time.Hour, "second", false},
+		{marketplace.RequestDenied, 25 * time.Hour, "first", false},
+		{marketplace.RequestApproved, 25 * time.Hour, "second", false},
+		{"", 25 * time.Hour, "second", false},
+	} {
+		delivered := consumerRequest("a", "org", "first")
+		delivered.Status.Decision, delivered.Status.DecisionTime.Time = c.decision, noon.Add(-c.age)
+		if got := isOutdated(delivered, c.asking, noon); got != c.want {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}

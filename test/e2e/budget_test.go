@@ -80,9 +80,12 @@ var _ = Describe("One provider's large objects", Label("core"), OwnPlatform, Ord
 		err = tenant.Virtual().List(Ctx, &list, client.MatchingLabels{marketplace.ProviderLabel: "greedy"})
 		return list.Items, err
 	}
-	reason := func(name string) string {
-		ready := meta.FindStatusCondition(Must(greedy.Cc(name)()).Status.Conditions, ui.ConditionReady)
-		return cmp.Or(ready, &metav1.Condition{}).Reason
+	reason := func(name string) (string, error) {
+		cc, err := greedy.Cc(name)()
+		if err != nil {
+			return "", err
+		}
+		return cmp.Or(meta.FindStatusCondition(cc.Status.Conditions, ui.ConditionReady), &metav1.Condition{}).Reason, nil
 	}
 	withIcon := HaveField("Spec.ProviderMetadata.Spec.Icon", Not(BeNil()))
 	setBudget := func(flags ...string) {

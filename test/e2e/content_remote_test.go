@@ -36,6 +36,7 @@ var _ = Describe("Remote content", Label("ui"), func() {
 		Eventually(cc).Should(BeComplete(Page("First")))
 		source.Serve(Sending(Page("Second")))
 		Eventually(cc).Should(BeComplete(Page("Second")))
+		Eventually(author.Navigation()).Should(HaveKeyWithValue("remote", Page("Second")))
 
 		for _, fault := range []struct {
 			handler http.HandlerFunc

@@ -59,7 +59,12 @@ var _ = Describe("The lookup service's logins", Label("lookup"), Ordered, Contin
 		everywhere(second, badToken)
 		Eventually(func() int { return revocationsOf(name) }).Should(Equal(2))
 		Configure("ClientConfig", name, inlineClient, "first-password")
-		third := LogIn(name, "first-password")
+		// The replica may be the one that has written the status. A password that is repeated counts as one guess.
+		logIn := func() Outsider {
+			Eventually(Outsider{URL: Shared.LookupURL()}.Attempt).WithArguments(name, "first-password").Should(HaveCode(http.StatusOK))
+			return LogIn(name, "first-password")
+		}
+		third := logIn()
 		everywhere(third, HaveCode(http.StatusOK))
 		everywhere(second, badToken)
 
@@ -67,7 +72,7 @@ var _ = Describe("The lookup service's logins", Label("lookup"), Ordered, Contin
 		Expect(Operator().Kubectl("", "delete", "clientconfig", name, "--namespace=souk-config")).To(HaveCode(0))
 		everywhere(third, badToken)
 		Configure("ClientConfig", name, inlineClient, "first-password")
-		LogIn(name, "first-password")
+		logIn()
 		Expect(third.Get("/auth/verify")()).To(badToken)
 		Eventually(replica.Terminate()).Should(gexec.Exit(0))
 		Expect(string(replica.Err.Contents())).NotTo(SatisfyAny(ContainSubstring("first-password"), ContainSubstring(third.Token)))

@@ -98,6 +98,7 @@ var _ = Describe("The lookup service, with two kcp servers", Label("lookup"), Or
 
 	It("pages across clusters and replicas, and follows a remote catalog", func() {
 		other := Outsider{URL: StartReplica(localstack.LookupService).URL, Token: admin.Token}
+		Eventually(other.Entries("all", "")).Should(HaveLen(4))
 		first := admin.Page("all", "limit=3")
 		Expect(first).To(SatisfyAll(HaveField("Items", HaveLen(3)), HaveField("Total", 4)))
 		Expect(other.Entries("all", "limit=3&continue="+first.Continue)()).To(ConsistOf(remoteName + "/provider-2.example.com"))
@@ -258,7 +259,7 @@ var _ = Describe("The lookup service, with two kcp servers", Label("lookup"), Or
 
 		By("starting a replica meanwhile, which has none of its entries")
 		late := Outsider{URL: StartReplica(localstack.LookupService).URL, Token: admin.Token}
-		Expect(late.Page("all", "")).To(SatisfyAll(HaveField("Total", 3), HaveField("Clusters", HaveExactElements(HaveField("Stale", false), HaveField("Stale", true)))))
+		Eventually(late.Page).WithArguments("all", "").Should(SatisfyAll(HaveField("Total", 3), HaveField("Clusters", HaveExactElements(HaveField("Stale", false), HaveField("Stale", true)))))
 
 		far.Crash(localstack.KCP)
 		Expect(kcp.AwaitReady(Ctx)).To(Succeed())

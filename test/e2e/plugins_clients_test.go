@@ -89,7 +89,9 @@ func pluginCommandSpecs(pw *PluginWorld) {
 
 		third := share()
 		m.Grant(localstack.GlobexAdmin, "{apiGroups: ['', plugins.platform-mesh.io], resources: [secrets, adminplugins, plugins, plugindefinitions, clusters], verbs: ['*']}")
-		Expect(setToken(m.AsUser(localstack.GlobexAdmin), "fourth")).To(FailWith("is stored", "whether another plugin uses the Secret default/"+third))
+		guest := m.AsUser(localstack.GlobexAdmin)
+		Eventually(guest.List).WithArguments(Ctx, &plugins.PluginList{}).Should(Succeed())
+		Expect(setToken(guest, "fourth")).To(FailWith("is stored", "whether another plugin uses the Secret default/"+third))
 		Expect(m.SecretsOf(name)()).To(ConsistOf(second, third, inUse()))
 	})
 }
@@ -181,6 +183,7 @@ func pluginPageSpecs(pw *PluginWorld) {
 
 			By("failing to list the instances")
 			m.Grant(localstack.GlobexAdmin, "{apiGroups: [plugins.platform-mesh.io], resources: [adminplugindefinitions], verbs: [list, watch]}")
+			Eventually(m.AsUser(localstack.GlobexAdmin).List).WithArguments(Ctx, &plugins.AdminPluginDefinitionList{}).Should(Succeed())
 			guest := m.AsUser(localstack.GlobexAdmin).SignIn(pw.PortalURL())
 			guest.Shows("[role=alert]", "Could not load the plugins", "adminplugins")
 			Expect(guest.Text(".card")()).NotTo(ContainSubstring("Vault"))

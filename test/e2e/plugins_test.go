@@ -1,6 +1,9 @@
 package e2e_test
 
 import (
+	"net/http"
+	"syscall"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -88,8 +91,9 @@ var _ = Describe("Plugins", Label("plugins"), OwnPlatform, Ordered, ContinueOnFa
 		}
 		m.Put("AdminPlugin", "kept", "{definition: plutono}")
 		m.Put("AdminPlugin", "dropped", "{definition: plutono}")
-		kept, dropped := m.Runs("kept"), m.Runs("dropped")
+		kept, dropped, metrics := m.Runs("kept"), m.Runs("dropped"), pw.Controller().MetricsURL
 		Expect(pw.Home.Modules("disable", "plugins")).To(Printing("The module is off"))
+		Eventually(func() error { _, err := Get(http.DefaultClient, metrics)(); return err }).Should(MatchError(syscall.ECONNREFUSED), "the controller has stopped")
 		Eventually(func() error { return m.Try("AdminPlugin", "new", "{definition: plutono}") }).Should(MatchError(ContainSubstring("the module plugins is off")))
 		m.Drop("AdminPlugin", "dropped")
 		m.Loses("AdminPlugin", "dropped")

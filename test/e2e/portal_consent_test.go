@@ -223,6 +223,7 @@ var _ = Describe("The portal, where access is granted and objects are deleted,",
 		tenant.Loses(entry)
 		t.Fill("Search", group)
 		t.Shows("main", "1 of")
+		t.Shows(".card", "no longer offered")
 		Must(t.Script(`() => document.querySelector(".card a").click()`)())
 		t.Shows("main", "no longer offered", "Installed")
 		t.Shows(granted, "all Secrets")

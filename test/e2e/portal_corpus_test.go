@@ -64,9 +64,12 @@ var _ = Describe("The pages of real providers", Label("portal"), Ordered, Contin
 		provider.ApplyYAML("{apiVersion: apis.kcp.io/v1alpha1, kind: APIExport, metadata: {name: %s}, spec: {latestResourceSchemas: [%s]} }", export, strings.Join(schemas, ", "))
 		provider.AllowBinding()
 		provider.Metadata("team", "Team")
-		Expect(provider.Create(Ctx, contentOf(file, export))).To(Succeed())
+		content := contentOf(file, export)
+		Expect(provider.Create(Ctx, content)).To(Succeed())
 		entry := provider.Offer(export, "team")
 		tenant.BindEntry(export, tenant.Sees(entry))
+		// Until then, the portal has a page of its own for each kind.
+		Eventually(tenant.Navigation()).Should(HaveKey(HavePrefix(content.GetName())))
 		return tenant, tenant.Browse()
 	}
 

@@ -205,6 +205,7 @@ var _ = Describe("The portal's pages for a kind that has none of its own", Label
 		Eventually(storage).Should(ContainSubstring("souk.draft"))
 		Expect(storage()).NotTo(ContainSubstring("hunter2"))
 		t.Press("Sign out")
+		Eventually(t.Script(`() => location.pathname`)).Should(Equal("/"))
 		t.Fill("Token", tenant.Config.BearerToken)
 		t.Fill("Workspace", tenant.Path.String())
 		t.Press("Sign in")

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -174,7 +175,7 @@ var _ = Describe("The portal's marketplace", Label("portal"), Ordered, ContinueO
 	It("keeps the search and filters in the URL, and draws few of 1,000 entries", func() {
 		tenant := NewTenant()
 		list := Must(tenant.Fetching(EntriesPath)()).List()
-		model := list.Items[0]
+		model := list.Items[slices.IndexFunc(list.Items, func(e marketplace.MarketplaceEntry) bool { return strings.HasPrefix(e.Name, "databases.example.com") })]
 		list.Items = nil
 		for i := range 1000 {
 			entry := model.DeepCopy()

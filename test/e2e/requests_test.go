@@ -60,6 +60,7 @@ var _ = Describe("A request for access", Label("core"), func() {
 		By("asking again after that refusal has run out")
 		Expect(tenant.Kubectl("", "delete", "accessrequests", "--all")).To(HaveCode(0))
 		Expect(provider.Kubectl("", "patch", "consumerrequest", request, "--subresource=status", "--type=merge", `--patch={"status":{"decisionTime":"2020-01-01T00:00:00Z"}}`)).To(HaveCode(0))
+		Eventually(inbox).Should(BeEmpty())
 		Expect(tenant.Marketplace("request", group, "--reason=It is signed.")).To(Printing("It is Pending"))
 		Expect(provider.Provider("deny", request, "--yes")).To(Printing("Denied"))
 

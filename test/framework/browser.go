@@ -2,6 +2,7 @@ package framework
 
 import (
 	"context"
+	"fmt"
 	"net/url"
 	"os"
 	"os/exec"
@@ -266,7 +267,13 @@ func (t *Tab) Escape() {
 func (t *Tab) Frame(text string) *Tab {
 	GinkgoHelper()
 	inner := &Tab{}
-	Eventually(func() (any, error) {
+	Eventually(func() (_ any, err error) {
+		// Workaround: rod panics on a frame that has just been removed.
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("read the frame: %v", cause)
+			}
+		}()
 		element, err := t.Sleeper(rod.NotFoundSleeper).Element("iframe")
 		if err != nil {
 			return nil, err

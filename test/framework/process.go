@@ -187,8 +187,9 @@ func AwaitIdle(name string) {
 	Eventually(Backlog).WithArguments(Shared.Process(name).MetricsURL).Should(BeZero())
 }
 
+// Backlog reads the stages in the order in which work passes them, so that none slips through between two readings.
 func Backlog(metricsURL string) float64 {
-	return Metric(metricsURL, "workqueue_depth") + Metric(metricsURL, "controller_runtime_active_workers") + Metric(metricsURL, "souk_uncounted_changes")
+	return Metric(metricsURL, "souk_uncounted_changes") + Metric(metricsURL, "workqueue_depth") + Metric(metricsURL, "controller_runtime_active_workers")
 }
 
 // WritesAfterRestart restarts a controller, and returns how often it has written once it is idle.
