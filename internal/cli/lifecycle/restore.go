@@ -54,7 +54,7 @@ type restoration struct {
 
 // Restore installs the core with a backup's settings, and then creates its objects. It returns how many were missing.
 func Restore(ctx context.Context, admin *rest.Config, b *Backup, opts install.Options) (created int, _ error) {
-	opts.Platform = logicalcluster.NewPath(b.Platform)
+	opts.Platform, opts.KeepDefinitions = logicalcluster.NewPath(b.Platform), true
 	if err := b.addSettings(ctx, admin, &opts); err != nil {
 		return 0, err
 	}

@@ -8,9 +8,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	modules "github.com/souk-project/souk/apis/modules/v1alpha1"
 	"github.com/souk-project/souk/config"
+	"github.com/souk-project/souk/internal/kit/kcpclient"
 )
 
 const definitionFile = "definition.yaml"
@@ -48,7 +50,15 @@ func applyBuiltIn(ctx context.Context, platform *Workspace, opts Options, names 
 		if err != nil {
 			return err
 		}
-		if err := platform.ApplyAll(ctx, &unstructured.Unstructured{Object: fields}); err != nil {
+		obj := &unstructured.Unstructured{Object: fields}
+		if opts.KeepDefinitions {
+			if err := platform.Get(ctx, client.ObjectKeyFromObject(obj), obj.DeepCopy()); err == nil {
+				continue
+			} else if !kcpclient.IsAbsent(err) {
+				return fmt.Errorf("read the definition of %s: %w", name, err)
+			}
+		}
+		if err := platform.ApplyAll(ctx, obj); err != nil {
 			return err
 		}
 	}

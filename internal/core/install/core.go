@@ -59,6 +59,8 @@ type Options struct {
 	WebhookURL string
 	// Adjust, if set, may change each built-in definition before it is applied.
 	Adjust func(*modules.ModuleDefinition)
+	// KeepDefinitions leaves each built-in definition that exists as it is.
+	KeepDefinitions bool
 	// Progress is told of each step as it begins.
 	Progress func(message string)
 }
